@@ -1,0 +1,6 @@
+"""Caching for compilers of Python functions, on the standard library alone.
+
+`digest` and `fingerprint` name code, `source` finds it, `methods` holds method tables, `edges`
+records and replays what a compile looked up, `store` keeps the result and `events` logs it.
+Import the module that you need: a warm start pays for every one.
+"""

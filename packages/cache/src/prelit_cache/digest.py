@@ -1,0 +1,69 @@
+"""Digests of plain data and of code objects, which need no source."""
+
+from __future__ import annotations
+
+import marshal
+import opcode
+import sys
+from _blake2 import blake2b  # hashlib loads OpenSSL, which costs 4 ms and 3.6 MB
+from types import CodeType
+from typing import Any
+
+DIGEST_SIZE = 16
+
+_NESTED_FLAG = 0x10
+_CONSTANT_OPCODES = frozenset(opcode.hasconst)
+_INTERPRETER = (sys.implementation.cache_tag, sys.hexversion, sys.flags.optimize)
+
+
+def encode(data: Any) -> bytes:
+    """Serialise nested tuples of strings, bytes and numbers, equal values to equal bytes."""
+    # Later versions of the format record which objects are shared or interned.
+    return marshal.dumps(data, 2)
+
+
+def checksum(data: bytes) -> bytes:
+    return blake2b(data, digest_size=DIGEST_SIZE).digest()
+
+
+def digest(data: Any) -> str:
+    return checksum(encode(data)).hex()
+
+
+def code_digest(code: CodeType) -> str:
+    """Name what a code object does on this interpreter, whatever its file, lines and docstring."""
+    return digest((_INTERPRETER, _behaviour(code)))
+
+
+def _behaviour(code: CodeType) -> tuple[object, ...]:
+    constants = list(code.co_consts)
+    if constants and type(constants[0]) is str and not _reads_first_constant(code.co_code):
+        constants[0] = None
+    return (
+        code.co_name,
+        code.co_code,
+        code.co_exceptiontable,
+        tuple(map(_constant, constants)),
+        (code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars),
+        (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount),
+        code.co_flags & ~_NESTED_FLAG,
+    )
+
+
+def _reads_first_constant(bytecode: bytes) -> bool:
+    return any(
+        not argument and operation in _CONSTANT_OPCODES
+        for operation, argument in zip(bytecode[::2], bytecode[1::2], strict=True)
+    )
+
+
+def _constant(value: object) -> object:
+    if isinstance(value, CodeType):
+        return ["code", _behaviour(value)]
+    if isinstance(value, frozenset):  # its order follows the hash seed
+        return ["set", sorted(encode(_constant(item)) for item in value)]
+    if isinstance(value, slice):
+        return ["slice", repr(value)]
+    if isinstance(value, tuple):
+        return tuple(map(_constant, value))
+    return value

@@ -1,0 +1,42 @@
+"""Fingerprints of live functions, which read source only when no alias is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from types import FunctionType
+
+from prelit_cache.digest import code_digest
+from prelit_cache.store import default_store
+
+Alias = tuple[str, str]
+
+_NO_SOURCE = "code:"
+_aliases: dict[str, str] = {}
+
+
+def fingerprint(function: FunctionType) -> str:
+    """Name the function's syntax tree or, where it has no source, its code."""
+    return alias(function)[1]
+
+
+def alias(function: FunctionType) -> Alias:
+    """Return the digest of the function's code, and its fingerprint."""
+    name = code_digest(function.__code__)
+    known = _aliases.get(name) or default_store().read_alias(name)
+    if known is None:
+        from prelit_cache.source import SourceUnavailable, find_definition
+        from prelit_cache.syntax import serialise
+
+        try:
+            known = serialise(find_definition(function).node)[0]
+        except SourceUnavailable:
+            return name, _NO_SOURCE + name
+        default_store().write_alias(name, known)
+    _aliases[name] = known
+    return name, known
+
+
+def learn(aliases: Iterable[Alias]) -> None:
+    """Take the aliases that an entry carries, which spares a file read for each helper."""
+    for name, known in aliases:
+        _aliases.setdefault(name, known)

@@ -1,0 +1,162 @@
+"""Find the definition from which a live function was compiled.
+
+A file may have changed since its import, so text is trusted only after compiling it again has
+given the function's own code.
+"""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import linecache
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from prelit_cache.digest import code_digest
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_FUTURE_FLAGS = __future__.annotations.compiler_flag
+_TAG_LINE = 1 << 24
+
+
+class SourceUnavailable(Exception):
+    """No text at hand compiles to the function's code."""
+
+
+class Definition(NamedTuple):
+    """A function's syntax tree, which is shared: copy it before changing it."""
+
+    node: FunctionNode
+    filename: str
+    lines: list[str]
+
+
+def find_definition(function: FunctionType) -> Definition:
+    code = function.__code__
+    wanted = code_digest(code)
+    had_text = False
+    for text in _texts(function):
+        had_text = True
+        node = _match(text, function, wanted)
+        if node is not None:
+            return Definition(node, code.co_filename, _lines(text))
+    if had_text and not code.co_filename.startswith("<"):
+        raise SourceUnavailable(
+            f"{code.co_filename} has changed since `{code.co_name}` was imported from it; "
+            "reload the module or restart Python"
+        )
+    raise SourceUnavailable(
+        f"the source of `{code.co_name}` is not available; define it in a file or a notebook "
+        "cell, or register its text in linecache"
+    )
+
+
+def _texts(function: FunctionType) -> Iterator[str]:
+    filename = function.__code__.co_filename
+    remembered = "".join(linecache.getlines(filename, function.__globals__))
+    if remembered:
+        yield remembered
+    # linecache may still hold the file as it was before the module was reloaded.
+    entry: Any = linecache.cache.get(filename, ())
+    if len(entry) > 1 and entry[1] is not None:
+        current = "".join(linecache.updatecache(filename, function.__globals__))
+        if current and current != remembered:
+            yield current
+    if filename == "<string>" and sys.argv[:1] == ["-c"]:
+        yield sys.orig_argv[-len(sys.argv)].removeprefix("-c")
+
+
+@lru_cache(maxsize=32)
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").split("\n")  # str.splitlines also splits at form feeds
+
+
+@lru_cache(maxsize=32)
+def _parse(text: str) -> tuple[list[ast.stmt], dict[str, list[tuple[int, FunctionNode]]]]:
+    """Return the statements, and by name each function with the statement that holds it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text.removeprefix("\ufeff")).body
+    except (SyntaxError, ValueError):
+        return [], {}
+    functions: dict[str, list[tuple[int, FunctionNode]]] = {}
+    for position, statement in enumerate(statements):
+        for node in ast.walk(statement):
+            if isinstance(node, FunctionNode):
+                functions.setdefault(getattr(node, "name", "<lambda>"), []).append((position, node))
+    return statements, functions
+
+
+def _first_line(node: FunctionNode) -> int:
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+
+
+def _match(text: str, function: FunctionType, wanted: str) -> FunctionNode | None:
+    statements, functions = _parse(text)
+    code = function.__code__
+    candidates = sorted(
+        functions.get(code.co_name, ()),
+        key=lambda candidate: abs(_first_line(candidate[1]) - code.co_firstlineno),
+    )
+    imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
+    for position, node in candidates:
+        # Calls compile differently on names that the same unit imports, and IPython compiles each
+        # statement as a unit. The whole file is right for a module, but slow when it is long.
+        statement = statements[position]
+        for unit in ([*imports, statement], [statement], statements):
+            if wanted in _recompile(unit, node, text, function):
+                return node
+    return None
+
+
+def _recompile(
+    unit: list[ast.stmt], node: FunctionNode, text: str, function: FunctionType
+) -> list[str]:
+    """Compile `unit` as `function` was compiled, and digest the code that `node` gave."""
+    code = function.__code__
+    span = node.lineno, node.end_lineno
+    if isinstance(node, ast.Lambda):  # tells apart the lambdas of one line
+        node.lineno = node.end_lineno = _TAG_LINE
+    try:
+        line = _first_line(node)
+        with warnings.catch_warnings(action="ignore"):
+            module = _rewrite_as_pytest(ast.Module(unit, []), text, function.__globals__)
+            flags = code.co_flags & _FUTURE_FLAGS | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            compiled = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+    except SyntaxError:
+        return []
+    finally:
+        node.lineno, node.end_lineno = span
+    return [
+        code_digest(inner.replace(co_flags=_with_futures(inner, code)))
+        for inner in _nested_code(compiled)
+        if inner.co_firstlineno == line and inner.co_name == code.co_name
+    ]
+
+
+def _with_futures(code: CodeType, model: CodeType) -> int:
+    return code.co_flags & ~_FUTURE_FLAGS | model.co_flags & _FUTURE_FLAGS
+
+
+def _rewrite_as_pytest(module: ast.Module, text: str, namespace: dict[str, Any]) -> ast.Module:
+    rewriter = namespace.get("@pytest_ar")
+    if rewriter is None or not any(isinstance(node, ast.Assert) for node in ast.walk(module)):
+        return module
+    import copy
+
+    module = copy.deepcopy(module)
+    config = getattr(namespace.get("__loader__"), "config", None)
+    rewriter.rewrite_asserts(module, text.encode(), namespace.get("__file__"), config)
+    return module
+
+
+def _nested_code(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _nested_code(constant)

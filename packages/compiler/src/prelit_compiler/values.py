@@ -1,0 +1,195 @@
+"""Describe Python values as the compiler sees them: all that compiled code may depend on.
+
+A description is plain data whose first item is a kind. The kinds in `DATA_KINDS` travel to the
+kernel at each launch; everything else is fixed when it is compiled. The mode says how a value was
+reached, which decides whether a number is data.
+"""
+
+from __future__ import annotations
+
+import struct
+import sys
+from enum import Enum
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from prelit_cache.edges import AMBIGUOUS, MISSING, Description
+from prelit_cache.fingerprint import fingerprint
+from prelit_cache.methods import Lineage
+from prelit_compiler.language import Val, Wrapper
+
+ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
+DATA_KINDS = frozenset({"array", "number", "reference", "struct"})
+MAXIMUM_NESTING = 32
+MAXIMUM_TUPLE = 4096
+
+Part = tuple[str, Any, str]  # step, key, mode
+
+WEAK_CLASSES = (bool, int, float, complex)
+_DTYPE_NAMES = {
+    f"{kind}{size}": f"{name}{8 * size}"
+    for kind, name, sizes in (
+        ("i", "int", (1, 2, 4, 8)),
+        ("u", "uint", (1, 2, 4, 8)),
+        ("f", "float", (2, 4, 8)),
+        ("c", "complex", (8, 16)),
+    )
+    for size in sizes
+} | {"b1": "bool_", "O8": "object_"}
+_LIBRARIES = ("builtins", "math", "cmath", "operator", "numpy", "prelit_compiler.language", "types")
+_PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
+    MethodType: ("__func__", "__self__"),
+    property: ("fget",),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+}
+_WEAK_LINEAGES: dict[type, Lineage] = {
+    bool: (bool, int, *np.integer.__mro__),
+    int: (int, *np.integer.__mro__),
+    float: (float, *np.floating.__mro__),
+    complex: (complex, *np.complexfloating.__mro__),
+}
+
+
+class HostArray(np.ndarray[Any, Any]):
+    """The base of ndarray subclasses whose indexing is known to be NumPy's own."""
+
+
+class _Unsupported(Exception):
+    pass
+
+
+def lineage(cls: type) -> Lineage:
+    """The classes that a method may name to match a value of `cls`, most specific first."""
+    return _WEAK_LINEAGES.get(cls) or cls.__mro__
+
+
+def describe(value: Any, mode: str) -> Description:
+    cls = type(value)
+    try:
+        if value is MISSING or value is AMBIGUOUS:
+            return ("missing",) if value is MISSING else ("ambiguous",)
+        if isinstance(value, np.ndarray):
+            return _describe_array(value)
+        if cls in WEAK_CLASSES or isinstance(value, np.number | np.bool_):
+            return _describe_number(value, mode)
+        if isinstance(value, np.void):
+            return "struct", describe_dtype(value.dtype)
+        if isinstance(value, np.dtype):
+            return "dtype", describe_dtype(value)
+    except _Unsupported as error:
+        return "unsupported", str(error)
+    if value is None or value is Ellipsis or cls is str:
+        return "constant", cls.__name__, value
+    if isinstance(value, Enum):
+        return ("reference",)
+    if (fields := record_fields(cls)) is not None:
+        return "record", fields
+    if cls is tuple:
+        if len(value) > MAXIMUM_TUPLE:
+            return "unsupported", f"a tuple of over {MAXIMUM_TUPLE} items; use a NumPy array"
+        return "tuple", len(value)
+    if cls is Val or cls in _PART_ATTRIBUTES:
+        return (cls.__name__.lower(),)
+    if isinstance(value, Wrapper):
+        return ("wrapper",)
+    if (name := library_name(value)) is not None:
+        return "named", name
+    if cls is FunctionType:
+        return "function", fingerprint(value)
+    if isinstance(value, type):
+        bases = tuple(library_name(base) or base.__name__ for base in value.__mro__)
+        return "class", bases, record_fields(value)
+    if isinstance(value, ModuleType):
+        return ("module",)
+    return "object", cls.__name__
+
+
+def parts(value: Any, description: Description, mode: str) -> list[Part]:
+    """The steps to the values that `value` is made of."""
+    kind = description[0]
+    if kind == "tuple":
+        return [("item", position, mode) for position in range(description[1])]
+    if kind == "record":
+        fields: list[Part] = [
+            ("item", position, mode) if isinstance(value, tuple) else ("attribute", name, mode)
+            for position, name in enumerate(description[1])
+        ]
+        return [("type", None, CONSTANT), *fields]
+    if kind == "val":
+        return [("attribute", "value", CONSTANT)]
+    if kind == "wrapper":
+        return [("attribute", "function", mode)]
+    return [("attribute", name, mode) for name in _PART_ATTRIBUTES.get(type(value), ())]
+
+
+def record_fields(cls: type) -> tuple[str, ...] | None:
+    if issubclass(cls, tuple):
+        return getattr(cls, "_fields", None)
+    fields = getattr(cls, "__dataclass_fields__", None)
+    if fields is None:
+        return None
+    # Class variables are listed too. dataclasses.fields() would cost an import.
+    return tuple(name for name, field in fields.items() if field._field_type.name == "_FIELD")
+
+
+def library_name(value: Any) -> str | None:
+    """Name an object of the libraries whose meaning the compiler builds in."""
+    if value is None:
+        return "builtins:None"
+    name = getattr(value, "__name__", None) if callable(value) else None
+    if not isinstance(name, str):
+        return None
+    if isinstance(value, type):
+        name = {"function": "FunctionType", "module": "ModuleType"}.get(name, name)
+        name = {"method": "MethodType", "ellipsis": "EllipsisType"}.get(name, name)
+        name = "BuiltinFunctionType" if value is BuiltinFunctionType else name
+    for library in _LIBRARIES:
+        if getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
+            return f"{library}:{name}"
+    return None
+
+
+def _describe_number(value: Any, mode: str) -> Description:
+    weak = type(value) in WEAK_CLASSES
+    name = type(value).__name__ if weak else describe_dtype(value.dtype)
+    if mode == ARGUMENT or (mode == CELL and isinstance(value, float | np.floating)):
+        return "number", name
+    if not weak:
+        return "constant", name, value.tobytes()
+    if isinstance(value, int):
+        return "constant", name, int(value)
+    return "constant", name, struct.pack("<dd", value.real, value.imag)
+
+
+def _describe_array(array: Any) -> Description:
+    cls = type(array)
+    if cls is not np.ndarray and not issubclass(cls, HostArray | np.memmap):
+        if hasattr(cls, "filled"):
+            raise _Unsupported("a masked array; pass its .filled(value), or its .data and .mask")
+        if cls.__name__ != "recarray":
+            raise _Unsupported(f"a {cls.__name__}, a subclass of ndarray; pass np.asarray() of it")
+    if not array.flags.aligned:
+        raise _Unsupported("an array that is not aligned in memory; pass a .copy() of it")
+    contiguous = not array.ndim or array.shape[-1] < 2 or array.strides[-1] == array.itemsize
+    return "array", describe_dtype(array.dtype), array.ndim, contiguous
+
+
+def describe_dtype(dtype: np.dtype[Any]) -> Any:
+    """A name in NumPy, or for a structured dtype (size, ((name, offset, shape, dtype), ...))."""
+    if dtype.names is not None and dtype.fields is not None:
+        fields = [(name, *dtype.fields[name][:2]) for name in dtype.names]
+        return dtype.itemsize, tuple(
+            (name, offset, field.shape, describe_dtype(field.base))
+            for name, field, offset in fields
+        )
+    name = _DTYPE_NAMES.get(f"{dtype.kind}{dtype.itemsize}")
+    if name is None:
+        raise _Unsupported(
+            f"of dtype {dtype}, which kernels do not support; convert it with .astype()"
+        )
+    if not dtype.isnative:
+        raise _Unsupported(f"byte-swapped; convert it with .astype(np.{name})")
+    return name

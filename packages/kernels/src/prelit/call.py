@@ -1,0 +1,147 @@
+"""Check a launch before anything runs: bind its arguments and normalise its range."""
+
+from __future__ import annotations
+
+import math
+import operator
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from prelit_cache.edges import MISSING, Description, follow
+from prelit_compiler.values import ARGUMENT, MAXIMUM_NESTING, describe, parts
+
+if TYPE_CHECKING:
+    from prelit.backends import Backend
+    from prelit.kernels import Launchable
+
+MAXIMUM_RANK = 8
+MAXIMUM_ITEMS = 1 << 56
+MAXIMUM_WORKGROUP = 1 << 16
+
+_HAS_STAR = 0x04
+
+
+class Call:
+    """One launch. `ndrange` is () for a sequential function, and `workgroup` None if automatic.
+
+    `values` holds the arguments in the order of the parameters, those of `*args` last. `routes`
+    says how each arrived: by a position, by a keyword, or (None) as a default.
+    """
+
+    def __init__(
+        self,
+        owner: Launchable,
+        arguments: tuple[Any, ...],
+        keywords: dict[str, Any],
+        ndrange: Any = None,
+        workgroup: Any = None,
+        backend: str | Backend | None = None,
+    ) -> None:
+        self.owner = owner
+        self.function: FunctionType = owner.function
+        self.name = self.function.__name__
+        self.arguments = arguments
+        self.keywords = keywords
+        self.given_sizes = ndrange, workgroup
+        self.backend = backend
+        self.names, self.routes = self._bind()
+        self.values = [self._fetch(*pair) for pair in zip(self.names, self.routes, strict=True)]
+        self.arrays: list[Any] = []
+        self.signature = tuple(map(self._describe, self.names, self.values))
+        self.ndrange, self.workgroup = ((), None) if owner.sequential else self._check_sizes()
+
+    def _bind(self) -> tuple[list[str], list[int | str | None]]:
+        code = self.function.__code__
+        count = code.co_argcount + code.co_kwonlyargcount
+        names = list(code.co_varnames[:count])
+        given = len(self.arguments)
+        routes: list[int | str | None] = [None] * count
+        routes[: min(given, code.co_argcount)] = range(min(given, code.co_argcount))
+        for keyword in self.keywords:
+            if keyword not in names[code.co_posonlyargcount :]:
+                raise TypeError(f"{self.name}() got an unexpected keyword argument {keyword!r}")
+            if routes[names.index(keyword)] is not None:
+                raise TypeError(f"{self.name}() got multiple values for argument {keyword!r}")
+            routes[names.index(keyword)] = keyword
+        if given > code.co_argcount and not code.co_flags & _HAS_STAR:
+            raise TypeError(
+                f"{self.name}() takes {code.co_argcount} positional arguments "
+                f"({', '.join(names[: code.co_argcount])}) but got {given}"
+            )
+        for position in range(code.co_argcount, given):
+            names.append(f"{code.co_varnames[count]}[{position - code.co_argcount}]")
+            routes.append(position)
+        return names, routes
+
+    def _fetch(self, name: str, route: int | str | None) -> Any:
+        if route is not None:
+            return self.arguments[route] if isinstance(route, int) else self.keywords[route]
+        value = follow(self.function, "default", name)
+        if value is MISSING:
+            raise TypeError(f"{self.name}() is missing the argument {name!r}")
+        return value
+
+    def _describe(self, name: str, value: Any, mode: str = ARGUMENT, depth: int = 0) -> Description:
+        """Describe an argument with all its parts, refusing what no kernel can take."""
+        description = describe(value, mode)
+        kind = description[0]
+        problem = None
+        if kind == "unsupported":
+            problem = description[1]
+        elif kind == "missing":
+            problem = "not set"
+        elif kind == "object" and mode == ARGUMENT and not callable(value):
+            cure = "np.asarray() of it" if hasattr(value, "__len__") else "a dataclass"
+            problem = f"a {description[1]}, which kernels do not take; pass {cure} or a tuple"
+        elif depth > MAXIMUM_NESTING:
+            problem = f"nested over {MAXIMUM_NESTING} deep"
+        if problem:
+            raise TypeError(f"argument `{name}` of {self.name}() is {problem}")
+        if description == ("number", "int") and not -(1 << 63) <= value < 1 << 63:
+            raise OverflowError(
+                f"argument `{name}` of {self.name}() does not fit in 64 signed bits; "
+                "pass np.uint64() or float() of it"
+            )
+        if kind == "array":
+            self.arrays.append(value)
+        inner = [
+            self._describe(
+                f"{name}[{key}]" if step == "item" else f"{name}.{key}",
+                follow(value, step, key),
+                part_mode,
+                depth + 1,
+            )
+            for step, key, part_mode in parts(value, description, mode)
+        ]
+        return (description, *inner)
+
+    def _check_sizes(self) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+        ndrange, workgroup = self.given_sizes
+        if ndrange is None:
+            raise TypeError(f"{self.name}() needs ndrange=, the number of work-items on each axis")
+        ndrange = _sizes("ndrange", ndrange, 0, MAXIMUM_ITEMS)
+        if workgroup is not None:
+            workgroup = _sizes("workgroup", workgroup, 1, MAXIMUM_WORKGROUP)
+            if workgroup == (1,):
+                workgroup *= len(ndrange)
+            if len(workgroup) != len(ndrange):
+                raise ValueError(f"workgroup {workgroup} and ndrange {ndrange} differ in rank")
+        return ndrange, workgroup
+
+
+def _sizes(name: str, given: Any, least: int, most: int) -> tuple[int, ...]:
+    is_sequence = isinstance(given, tuple | list) or getattr(given, "ndim", 0) == 1
+    items = given if is_sequence else (given,)
+    if not 1 <= len(items) <= MAXIMUM_RANK:
+        raise ValueError(f"{name} must have 1 to {MAXIMUM_RANK} axes, not {len(items)}")
+    try:
+        if any(isinstance(item, bool) for item in items):
+            raise TypeError
+        sizes = tuple(map(operator.index, items))
+    except TypeError:
+        raise TypeError(f"{name} must be an int or a tuple of ints, not {given!r}") from None
+    if min(sizes) < least:
+        raise ValueError(f"{name} must be at least {least} on every axis, not {given!r}")
+    if math.prod(size or 1 for size in sizes) > most:
+        raise ValueError(f"{name} {given!r} is over the limit of {most:,} work-items")
+    return sizes

@@ -1,0 +1,137 @@
+"""`@kernel` and `@function`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import update_wrapper
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, overload
+
+from prelit.backends import Backend, choose_backend
+from prelit.call import Call
+from prelit_compiler.language import Wrapper
+
+if TYPE_CHECKING:
+    from prelit.reflection import Compiled
+
+Sizes = int | tuple[int, ...]
+
+_LAUNCH_KEYWORDS = frozenset({"ndrange", "workgroup", "backend"})
+
+
+def _no_plans(*_: object) -> Any:
+    return NotImplemented
+
+
+class Launchable(Wrapper):
+    """A Python function with its compile options and the plans of its recent launches."""
+
+    sequential: bool
+
+    def __init__(self, function: Callable[..., Any], fastmath: bool, boundscheck: bool) -> None:
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"prelit compiles Python functions, not {function!r}")
+        update_wrapper(self, function, updated=())  # type: ignore[arg-type]
+        self.function = function
+        self._options = bool(fastmath), bool(boundscheck)
+        # A back-end installs these two. The launcher runs the first plan whose guards hold, or
+        # returns NotImplemented.
+        self._plans: tuple[Any, ...] = ()
+        self._launcher: Callable[..., Any] = _no_plans
+
+    @property
+    def fastmath(self) -> bool:
+        return self._options[0]
+
+    @property
+    def boundscheck(self) -> bool:
+        return self._options[1]
+
+    def compile(
+        self,
+        /,
+        *arguments: Any,
+        ndrange: Sizes | None = None,
+        workgroup: Sizes | None = None,
+        target: str | None = None,
+        **keywords: Any,
+    ) -> Compiled:
+        """Compile for these arguments without running, to look at the code and the remarks."""
+        from prelit.reflection import Compiled
+
+        return Compiled(Call(self, arguments, keywords, ndrange, workgroup), target or "cpu")
+
+    def __repr__(self) -> str:
+        return f"<prelit.{type(self).__name__.lower()} {self.function.__qualname__}>"
+
+
+class Kernel(Launchable):
+    """A function that runs once for each work-item of a range."""
+
+    sequential = False
+
+    def __init__(self, function: Callable[..., Any], fastmath: bool, boundscheck: bool) -> None:
+        super().__init__(function, fastmath, boundscheck)
+        code = function.__code__
+        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        for name in _LAUNCH_KEYWORDS.intersection(parameters[code.co_posonlyargcount :]):
+            raise TypeError(f"{code.co_name}() cannot have a parameter `{name}`: launches use it")
+
+    def __call__(
+        self,
+        /,
+        *arguments: Any,
+        ndrange: Sizes | None = None,
+        workgroup: Sizes | None = None,
+        backend: str | Backend | None = None,
+        **keywords: Any,
+    ) -> None:
+        result = self._launcher(self._plans, arguments, keywords, ndrange, workgroup, backend)
+        if result is NotImplemented:
+            call = Call(self, arguments, keywords, ndrange, workgroup, backend)
+            choose_backend(call).launch(call)
+
+
+class Function(Launchable):
+    """Sequential code that returns values. In a kernel it is an ordinary helper."""
+
+    sequential = True
+
+    def __call__(
+        self, /, *arguments: Any, backend: str | Backend | None = None, **keywords: Any
+    ) -> Any:
+        result = self._launcher(self._plans, arguments, keywords, None, None, backend)
+        if result is NotImplemented:
+            call = Call(self, arguments, keywords, backend=backend)
+            return choose_backend(call).launch(call)
+        return result
+
+
+@overload
+def kernel(function: Callable[..., Any], /) -> Kernel: ...
+@overload
+def kernel(
+    *, fastmath: bool = False, boundscheck: bool = True
+) -> Callable[[Callable[..., Any]], Kernel]: ...
+def kernel(function: Any = None, /, *, fastmath: bool = False, boundscheck: bool = True) -> Any:
+    """Make a kernel, launched as `k(*arguments, ndrange=..., workgroup=None, backend=None)`.
+
+    `fastmath` allows fusing, reordering and approximating float operations. Without
+    `boundscheck`, an index out of bounds reads or overwrites other memory.
+    """
+    if function is None:
+        return lambda function: Kernel(function, fastmath, boundscheck)
+    return Kernel(function, fastmath, boundscheck)
+
+
+@overload
+def function(function: Callable[..., Any], /) -> Function: ...
+@overload
+def function(
+    *, fastmath: bool = False, boundscheck: bool = True
+) -> Callable[[Callable[..., Any]], Function]: ...
+def function(function: Any = None, /, *, fastmath: bool = False, boundscheck: bool = True) -> Any:
+    """Compile sequential code that returns numbers, tuples or records. Options are a kernel's."""
+    if function is None:
+        return lambda function: Function(function, fastmath, boundscheck)
+    return Function(function, fastmath, boundscheck)

@@ -1,0 +1,49 @@
+"""Users' method tables. Registering a method loads no compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar
+
+from prelit_cache.methods import MethodTable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_tables: dict[str | None, MethodTable] = {}
+# Launches guard on this object's identity, so that a new method makes them replay their edges.
+generation = {"current": object()}
+
+
+def user_tables(backend: str) -> list[MethodTable]:
+    """The users' tables that apply to a back-end, in the order of look-up."""
+    return [_table(backend), _table(None)]
+
+
+def _table(backend: str | None) -> MethodTable:
+    return _tables.setdefault(backend, MethodTable(f"overloads for {backend or 'all back-ends'}"))
+
+
+def overload(
+    function: Callable[..., Any], *argument_classes: type, backend: str | None = None
+) -> Callable[[F], F]:
+    """Use the decorated function wherever a kernel calls `function` on arguments of these classes.
+
+    With `backend`, the method applies on that back-end alone.
+    """
+    if not callable(function):
+        raise TypeError(f"overload() takes the function to extend first, not {function!r}")
+    for cls in argument_classes:
+        if not isinstance(cls, type):
+            raise TypeError(f"overload() takes a class for each argument, not {cls!r}")
+    if backend is not None and not isinstance(backend, str):
+        raise TypeError(f"overload() takes the name of a back-end, not {backend!r}")
+
+    def register(implementation: F) -> F:
+        if not isinstance(implementation, FunctionType):
+            raise TypeError(f"@overload decorates a Python function, not {implementation!r}")
+        _table(backend).add(function, argument_classes, implementation)
+        generation["current"] = object()
+        return implementation
+
+    return register
