@@ -1,0 +1,11 @@
+"""The back-end that runs kernels as Python: for debugging, and as the compiler's oracle.
+
+To stay an independent witness it shares no code with the compiler. `rewrite` reroutes a function's
+operators and calls to `hooks`, `scheduler` runs the work-items, and `memory` watches what they
+touch.
+"""
+
+from prelit.interpreter.backend import InterpreterBackend
+from prelit.interpreter.errors import DataRace, UnsetMemory
+
+__all__ = ["DataRace", "InterpreterBackend", "UnsetMemory"]

@@ -1,0 +1,133 @@
+"""Index arrays and structured elements, checking bounds and telling `memory` of each access.
+
+Kernels hold the real arrays, so a debugger shows them as they are. `name` is the array's
+expression in the source, for messages.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert, type_name
+from prelit.interpreter.memory import READ, WRITE, Array
+from prelit.interpreter.state import Index, current
+from prelit_compiler.errors import CompileError
+
+
+def load(container: Array | np.void, key: Any, name: str) -> Any:
+    array, key, name = _resolve_field(container, key, name)
+    index = check_index(array, key, name)
+    if index is None:
+        return array[key]
+    if array.dtype.names is None:  # a structured element is a view, and reads nothing yet
+        current.get().launch.memory.touch(READ, array, index, name)
+    return array[index]
+
+
+def store(container: Array | np.void, key: Any, value: Any, name: str) -> None:
+    array, key, name = _resolve_field(container, key, name)
+    index = check_index(array, key, name)
+    check_writable(array, name)
+    if array.dtype.names is not None:
+        key = key if index is None else (*index, ...)  # a view, even of one element
+        _store_fields(array[key], value, name)
+        return
+    if isinstance(value, np.ndarray):
+        raise CompileError(f"cannot assign an array to `{name}`; copy the elements in a loop")
+    value = convert(value, array.dtype.type)
+    memory = current.get().launch.memory
+    if index is None:
+        view = array[key]
+        for element in np.ndindex(view.shape):
+            memory.touch(WRITE, view, element, name)
+        view[...] = value
+    else:
+        memory.touch(WRITE, array, index, name)
+        array[index] = value
+
+
+def elements(array: Array, name: str) -> Iterator[Any]:
+    """Iterate over the first axis, reading each element when its turn comes."""
+    if not array.ndim:
+        raise CompileError(f"cannot iterate over `{name}`, which has no axes")
+    return (load(array, position, name) for position in range(len(array)))
+
+
+def check_writable(array: Array, name: str) -> None:
+    if not array.flags.writeable:
+        raise ValueError(f"cannot write to `{name}`, which is read-only")
+    if array.dtype.kind == "O":
+        raise CompileError(f"cannot write to `{name}`: references are never stored")
+
+
+def check_index(array: Array, key: Any, name: str) -> Index | None:
+    """Return the element that `key` names, counted from the start, or None if it names a view."""
+    shape = array.shape
+    parts = key if isinstance(key, tuple) else (key,)
+    used = len(parts)
+    index = []
+    axis = 0
+    for part in parts:
+        if part is None or part is ...:
+            used -= 1
+    if used > len(shape):
+        raise CompileError(f"too many indices for `{name}`, whose shape is {shape}")
+    for part in parts:
+        if type(part) in INTEGERS:
+            position, extent = int(part), shape[axis]
+            if not -extent <= position < extent:
+                raise IndexError(
+                    f"index {position} is out of bounds for axis {axis} of `{name}`, "
+                    f"whose shape is {shape}"
+                )
+            index.append(position % extent)
+            axis += 1
+        elif type(part) is slice:
+            axis += 1
+        elif part is ...:
+            axis += len(shape) - used
+        elif part is not None:
+            raise CompileError(f"`{name}` takes integers and slices, not {type_name(part)}")
+    return tuple(index) if len(index) == len(parts) == len(shape) else None
+
+
+def _resolve_field(container: Array | np.void, key: Any, name: str) -> tuple[Array, Any, str]:
+    """Turn access to a field into plain indexing of a view."""
+    if isinstance(container, np.void):
+        field = key if isinstance(key, str) else (container.dtype.names or ())[key]
+        view = _field(np.asarray(container), field, name)
+        return view, (), f"{name}.{field}"
+    if isinstance(key, str):
+        return _field(container, key, name), ..., f"{name}.{key}"
+    return container, key, name
+
+
+def _field(array: Array, field: str, name: str) -> Array:
+    if field not in (array.dtype.names or ()):
+        raise CompileError(f"`{name}` has no field {field!r}")
+    return array[field]
+
+
+def _store_fields(target: Array, value: Any, name: str) -> None:
+    # Field by field, so that each is converted as by a store and padding is never touched.
+    fields = target.dtype.names or ()
+    if type(value) in NUMBERS:
+        values = [value] * len(fields)
+    elif isinstance(value, np.void):
+        values = [load(value, field, "the assigned value") for field in value.dtype.names or ()]
+    elif isinstance(value, tuple):
+        values = list(value)
+    else:
+        raise CompileError(f"cannot assign {type_name(value)} to a structured element of `{name}`")
+    if len(values) != len(fields):
+        raise CompileError(f"`{name}` has {len(fields)} fields, but got {len(values)} values")
+    for field, part in zip(fields, values, strict=True):
+        if isinstance(part, np.ndarray) and isinstance(value, np.void):  # a field with a shape
+            for index in np.ndindex(part.shape):
+                element = load(part, index, "the assigned value")
+                store(target[field], (..., *index), element, f"{name}.{field}")
+        else:
+            store(target, field, part, name)

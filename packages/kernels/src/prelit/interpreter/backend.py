@@ -1,0 +1,113 @@
+"""Set up a launch on the interpreter."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from prelit.backends import Backend
+from prelit.call import Call
+from prelit.interpreter.conversions import INTEGERS, type_name
+from prelit.interpreter.errors import show
+from prelit.interpreter.memory import Memory
+from prelit.interpreter.scheduler import Scheduler
+from prelit.interpreter.state import Index, Launch
+from prelit.interpreter.translate import Translator
+from prelit.overloads import user_tables
+from prelit_compiler.errors import CompileError
+from prelit_compiler.language import Val
+from prelit_compiler.values import record_fields
+
+_AUTOMATIC_ITEMS = 64
+_LARGEST_SUBGROUP = 64  # a ballot has one bit for each lane
+
+
+class InterpreterBackend(Backend):
+    """Runs kernels as Python, and reports data races and reads of unset memory."""
+
+    name = "interpreter"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._subgroup_size = 8
+
+    @property
+    def subgroup_size(self) -> int:
+        """The lanes in a sub-group: a power of two, up to 64."""
+        return self._subgroup_size
+
+    @subgroup_size.setter
+    def subgroup_size(self, size: int) -> None:
+        if type(size) not in INTEGERS:
+            raise TypeError(f"subgroup_size must be an int, not {size!r}")
+        if not 1 <= size <= _LARGEST_SUBGROUP or size & (size - 1):
+            raise ValueError(
+                f"subgroup_size must be a power of two from 1 to {_LARGEST_SUBGROUP}, not {size}"
+            )
+        self._subgroup_size = int(size)
+
+    def launch(self, call: Call) -> Any:
+        translate = Translator()
+        function = translate(call.function)
+        arguments, keywords = _arguments(call)
+        result = None
+
+        def body() -> None:
+            nonlocal result
+            result = function(*arguments, **keywords)
+            if call.ndrange and result is not None:
+                raise CompileError(
+                    f"a kernel returns nothing, but {call.name}() returns {type_name(result)}; "
+                    f"store it in an array, or use @function\n{show((function.__code__, -1))}"
+                )
+
+        launch = Launch(
+            ndrange=call.ndrange,
+            workgroup=call.workgroup or _automatic_workgroup(call.ndrange),
+            subgroup_size=self._subgroup_size,
+            tables=[table for table in user_tables(self.name) if table],
+            translate=translate,
+            memory=Memory(concurrent=bool(call.ndrange)),
+            scheduler=Scheduler(body),
+        )
+        try:
+            launch.scheduler.run(launch.groups())
+        finally:
+            launch.memory.forget()
+        return result
+
+
+def _automatic_workgroup(ndrange: Index) -> Index:
+    """Powers of two that cover the range from its last axis on, while items are left."""
+    sizes: list[int] = []
+    left = _AUTOMATIC_ITEMS
+    for extent in reversed(ndrange):
+        sizes.insert(0, min(left, 1 << max(extent - 1, 0).bit_length()))
+        left //= sizes[0]
+    return tuple(sizes)
+
+
+def _arguments(call: Call) -> tuple[list[Any], dict[str, Any]]:
+    code = call.function.__code__
+    values = [_unwrap(value) for value in call.values]
+    start, end = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
+    keywords = dict(zip(call.names[start:end], values[start:end], strict=True))
+    return values[:start] + values[end:], keywords
+
+
+def _unwrap(value: Any) -> Any:
+    """Replace each `Val` by its value, in a copy of any tuple or record that holds one."""
+    if type(value) is Val:
+        return _unwrap(value.value)
+    if isinstance(value, tuple):
+        parts = tuple(tuple.__iter__(value))
+        unwrapped = [_unwrap(part) for part in parts]
+        changed = any(new is not old for new, old in zip(unwrapped, parts, strict=True))
+        return tuple.__new__(type(value), unwrapped) if changed else value
+    result = value
+    for field in record_fields(type(value)) or ():
+        part = getattr(value, field)
+        if (new := _unwrap(part)) is not part:
+            result = copy.copy(value) if result is value else result
+            object.__setattr__(result, field, new)
+    return result

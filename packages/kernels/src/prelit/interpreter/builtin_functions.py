@@ -1,0 +1,147 @@
+"""Python's built-in functions, where a kernel's differ or would read an array unobserved."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from prelit.interpreter.conversions import (
+    COMPLEXES,
+    FLOATS,
+    NUMBERS,
+    WHOLE,
+    common_class,
+    meet,
+    refusal,
+    to_integer,
+    wrap,
+)
+from prelit.interpreter.operators import binary, iterate, special, truth
+from prelit_compiler.language import Val, unroll
+
+_ABSENT = object()
+
+
+def _int(value: Any = 0, *base: int) -> Any:
+    if type(value) in WHOLE or type(value) in FLOATS:
+        return to_integer(value)
+    if isinstance(value, str):
+        return int(value, *base)
+    return _by_method("int", value)
+
+
+def _float(value: Any = 0.0) -> Any:
+    if type(value) in WHOLE or type(value) in FLOATS or isinstance(value, str):
+        return float(value)
+    return _by_method("float", value)
+
+
+def _complex(real: Any = 0.0, imag: Any = _ABSENT) -> Any:
+    if type(real) not in NUMBERS and not isinstance(real, str):
+        return _by_method("complex", real)
+    if imag is _ABSENT:
+        return complex(real)
+    parts = [complex(part) if type(part) in COMPLEXES else _float(part) for part in (real, imag)]
+    return complex(*parts)
+
+
+def _by_method(name: str, value: Any, *arguments: Any) -> Any:
+    if method := special(value, name):
+        return method(*arguments)
+    raise refusal(name, value)
+
+
+def _round(number: Any, ndigits: Any = None) -> Any:
+    cls = type(number)
+    if cls not in WHOLE and cls not in FLOATS:
+        return _by_method("round", number, *(() if ndigits is None else (ndigits,)))
+    if ndigits is None:
+        return to_integer(number if cls in WHOLE else np.rint(number))
+    if cls is np.bool_:
+        raise refusal(round, number, ndigits)
+    try:
+        result = round(number, ndigits)
+    except OverflowError:
+        return number * float("inf")
+    return wrap(result) if type(result) is int else result
+
+
+def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
+    if mod is None:
+        return binary(operator.pow, base, exp)
+    if not all(type(value) in (bool, int) for value in (base, exp, mod)):
+        raise refusal(pow, base, exp, mod)
+    return pow(wrap(base), wrap(exp), wrap(mod)) if wrap(mod) else 0
+
+
+def _extreme(
+    better: Callable[[Any, Any], Any], *values: Any, key: Any = None, default: Any = _ABSENT
+) -> Any:
+    """Choose as Python does, so the first of equals wins and a NaN only in first place."""
+    if len(values) == 1:
+        values = tuple(iterate(values[0]))
+    if not values:
+        if default is _ABSENT:
+            raise ValueError(f"{'min' if better is operator.lt else 'max'}() of an empty sequence")
+        return default
+    ranks = values if key is None else [key(value) for value in values]
+    best = 0
+    for position in range(1, len(values)):
+        if truth(binary(better, ranks[position], ranks[best])):
+            best = position
+    if all(type(value) in NUMBERS for value in values):
+        return meet(values[best], common_class(values))
+    return values[best]
+
+
+def _sum(values: Any, /, start: Any = 0) -> Any:
+    return reduce(partial(binary, operator.add), iterate(values), start)
+
+
+def _len(value: Any) -> Any:
+    method = special(value, "len")
+    return method() if method else len(value)
+
+
+def _reversed(values: Any) -> Iterable[Any]:
+    return iterate(values[::-1]) if isinstance(values, np.ndarray) else reversed(values)
+
+
+def _print(
+    *values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: bool = False
+) -> None:
+    text = (" " if sep is None else sep).join(map(str, values)) + ("\n" if end is None else end)
+    stream = sys.stdout if file is None else file
+    if stream is not None:
+        stream.write(text)
+        if flush:
+            stream.flush()
+
+
+BUILTIN_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    bool: lambda value=False: truth(value),
+    int: _int,
+    float: _float,
+    complex: _complex,
+    round: _round,
+    pow: _pow,
+    min: partial(_extreme, operator.lt),
+    max: partial(_extreme, operator.gt),
+    sum: _sum,
+    any: lambda values: any(map(truth, iterate(values))),
+    all: lambda values: all(map(truth, iterate(values))),
+    len: _len,
+    tuple: lambda values=(): tuple(iterate(values)),
+    enumerate: lambda iterable, start=0: enumerate(iterate(iterable), start),
+    zip: lambda *values, strict=False: zip(*map(iterate, values), strict=strict),
+    reversed: _reversed,
+    print: _print,
+    operator.index: lambda value: wrap(operator.index(value)),
+    unroll: unroll,
+    Val: lambda value: value,
+}

@@ -1,0 +1,118 @@
+"""Decide what a call runs: a user's overload, a built-in, or a rewritten Python function."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from prelit.interpreter.atomics import ATOMICS
+from prelit.interpreter.builtin_functions import BUILTIN_FUNCTIONS
+from prelit.interpreter.math_functions import MATH_FUNCTIONS, elementwise
+from prelit.interpreter.operators import ARITHMETIC, OPERATORS, special
+from prelit.interpreter.state import current
+from prelit.interpreter.workgroups import WORKGROUP_FUNCTIONS
+from prelit_cache.methods import AmbiguousMethods, dispatch
+from prelit_compiler.errors import CompileError
+from prelit_compiler.language import Wrapper
+from prelit_compiler.values import lineage
+
+Function = Callable[..., Any]
+
+
+def find_overload(function: Any, arguments: tuple[Any, ...]) -> Function | None:
+    launch = current.get().launch
+    for table in launch.tables:
+        if table.knows(function):
+            break
+    else:
+        return None
+    try:
+        method = dispatch(launch.tables, function, [lineage(type(value)) for value in arguments])
+    except AmbiguousMethods as tie:
+        raise CompileError(f"the call is ambiguous between the overloads {tie}") from None
+    return None if method is None else launch.translate(method.implementation)
+
+
+def callee(function: Any, name: str = "the array", constant_power: bool = False) -> Any:
+    """What to call in place of `function`.
+
+    The kernel's own frame makes the call, as `breakpoint()` and `super()` need. `name` is the text
+    of the first argument, and `constant_power` says that the second one is a constant.
+    """
+    if id(function) in _BUILT_IN:
+        implementation = _BUILT_IN[id(function)]
+        if function in ATOMICS:
+            implementation = partial(implementation, name)
+        elif function in _IN_PLACE:
+            implementation = partial(implementation, constant_power=constant_power)
+        elif constant_power and (function is pow or function is operator.pow):
+            implementation = _to_constant_power
+        elif function is min or function is max:
+            implementation = partial(_with_key, implementation)
+    else:
+        implementation = _user_callable(function)
+    for table in current.get().launch.tables:
+        if table.knows(function):
+            return partial(_overloaded, function, implementation)
+    return implementation
+
+
+def _user_callable(function: Any) -> Any:
+    if type(function) is FunctionType:
+        return current.get().launch.translate(function)
+    if type(function) is MethodType:
+        return MethodType(callee(function.__func__), function.__self__)
+    if isinstance(function, Wrapper):
+        return callee(function.function)
+    if isinstance(function, np.ufunc):
+        return partial(elementwise, function)
+    if type(function) is partial:
+        return partial(callee(function.func), *function.args, **function.keywords)
+    return special(function, "call") or function
+
+
+def _overloaded(function: Any, otherwise: Function, /, *arguments: Any, **keywords: Any) -> Any:
+    return (find_overload(function, arguments) or otherwise)(*arguments, **keywords)
+
+
+def _with_key(extreme: Function, *values: Any, key: Any = None, **keywords: Any) -> Any:
+    return extreme(*values, key=None if key is None else callee(key), **keywords)
+
+
+def _to_constant_power(base: Any, power: Any) -> Any:
+    if type(base) in (bool, int) and type(power) is int and power < 0:
+        base = float(base)
+    return OPERATORS[operator.pow](base, power)
+
+
+def _in_place(name: str, plain: Any, left: Any, right: Any, constant_power: bool) -> Any:
+    if method := special(left, name):
+        result = method(right)
+        if result is not NotImplemented:
+            return result
+    return callee(plain, constant_power=constant_power)(left, right)
+
+
+_IN_PLACE = {
+    getattr(operator, in_place): partial(_in_place, in_place, getattr(operator, name))
+    for name in ARITHMETIC
+    for in_place in [f"i{name.rstrip('_')}"]
+}
+# By identity, since a callable need not be hashable.
+_BUILT_IN: dict[int, Function] = {
+    id(function): implementation
+    for table in (
+        OPERATORS,
+        _IN_PLACE,
+        BUILTIN_FUNCTIONS,
+        MATH_FUNCTIONS,
+        ATOMICS,
+        WORKGROUP_FUNCTIONS,
+    )
+    for function, implementation in table.items()
+}

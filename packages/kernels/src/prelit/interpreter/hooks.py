@@ -1,0 +1,136 @@
+"""What rewritten code calls. `rewrite` shows the syntax that each hook stands for.
+
+Operators arrive by their names in the `operator` module. `name` is the source text of the value
+that is indexed, for messages.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+from prelit.interpreter import operators
+from prelit.interpreter.calls import callee as callee
+from prelit.interpreter.calls import find_overload
+from prelit.interpreter.conversions import NUMBERS
+from prelit.interpreter.operators import OPERATORS
+from prelit.interpreter.operators import get_attribute as get_attribute
+from prelit.interpreter.scheduler import Stopped
+from prelit.interpreter.state import current
+
+#: The nesting of a target list: None for a single target, else a pattern for each part.
+Pattern = tuple["Pattern", ...] | None
+
+make_slice = slice
+
+
+def operate(operation: str, *operands: Any) -> Any:
+    function = getattr(operator, operation)
+    return (find_overload(function, operands) or OPERATORS[function])(*operands)
+
+
+def operate_by_call(operation: str, left: Any, right: Any, constant_power: bool) -> Any:
+    """The slower way, for the operators that `callee` has to refine: powers and in-place ones."""
+    return callee(getattr(operator, operation), constant_power=constant_power)(left, right)
+
+
+def compare(operation: str, left: Any, right: Any) -> Any:
+    if operation in ("in", "not in"):
+        return operators.truth(operate("contains", right, left)) == (operation == "in")
+    return operate(operation, left, right)
+
+
+class Link:
+    """An operand in a chain of comparisons, with the operator to its left."""
+
+    def __init__(self, value: Any, operation: str = "") -> None:
+        self.value = value
+        self.operation = operation
+
+    def __lt__(self, right: Link) -> Any:
+        return condition(compare(right.operation, self.value, right.value))
+
+
+class _Condition:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __bool__(self) -> bool:
+        return operators.truth(self.value)
+
+
+def condition(value: Any) -> Any:
+    """Wrap a value whose truth Python is about to test, if that may run the user's code."""
+    return value if type(value) in NUMBERS else _Condition(value)
+
+
+def outcome(value: Any) -> Any:
+    """Undo `condition`."""
+    return value.value if type(value) is _Condition else value
+
+
+def get_item(container: Any, key: Any, name: str) -> Any:
+    if method := find_overload(operator.getitem, (container, key)):
+        return method(container, key)
+    return operators.get_item(container, key, name)
+
+
+class Items:
+    """Stands in for a container in the target of an assignment."""
+
+    def __init__(self, container: Any, name: str) -> None:
+        self.container = container
+        self.name = name
+
+    def __getitem__(self, key: Any) -> Any:
+        return get_item(self.container, key, self.name)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if method := find_overload(operator.setitem, (self.container, key, value)):
+            method(self.container, key, value)
+        else:
+            operators.set_item(self.container, key, value, self.name)
+
+
+class Attributes(Items):
+    def __getitem__(self, key: Any) -> Any:
+        return get_attribute(self.container, key, self.name)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        operators.set_attribute(self.container, key, value, self.name)
+
+
+def fetch(target: Items, key: Any) -> tuple[Items, Any, Any]:
+    """The first half of an augmented assignment, which reads before the right side runs."""
+    return target, key, target[key]
+
+
+def update(
+    operation: str, fetched: tuple[Items, Any, Any], value: Any, constant_power: bool
+) -> None:
+    target, key, old = fetched
+    target[key] = operate_by_call(operation, old, value, constant_power)
+
+
+def iterate(values: Any, name: str, pattern: Pattern = None) -> Iterable[Any]:
+    """Iterate, preparing each item to be unpacked by `pattern`."""
+    items = operators.iterate(values, name)
+    return items if pattern is None else (unpack(item, name, pattern) for item in items)
+
+
+def unpack(value: Any, name: str, pattern: Pattern) -> Any:
+    """Read the arrays that a target list is about to take apart."""
+    if pattern is None:
+        return value
+    parts = tuple(operators.iterate(value, name))
+    if len(parts) != len(pattern):
+        return parts
+    return tuple(unpack(part, name, inner) for part, inner in zip(parts, pattern, strict=True))
+
+
+def poll() -> bool:
+    """End a loop after Ctrl-C, which Python itself delivers to the main thread alone."""
+    if current.get().launch.scheduler.stopped:
+        raise Stopped
+    return True

@@ -1,0 +1,177 @@
+"""Watch the bytes that work-items touch, for data races and for reads of unset memory.
+
+Accesses are filed by address, in words of eight bytes with a mask of the bytes touched, so aliases
+and views of any dtype need no special case.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prelit.interpreter.errors import DataRace, Place, UnsetMemory, current_place, show
+from prelit.interpreter.state import Index, WorkItem, current
+
+Array = np.ndarray[Any, Any]
+
+READ, WRITE, UPDATE, EXCHANGE = "reads", "writes", "atomically updates", "atomically exchanges"
+_COMPATIBLE = {
+    READ: {READ},
+    WRITE: set(),
+    UPDATE: {UPDATE, EXCHANGE},
+    EXCHANGE: {UPDATE, EXCHANGE},
+}
+_REMEMBERED_VIEWS = 4096
+
+
+class _Access(NamedTuple):
+    item: WorkItem
+    barriers_passed: int
+    place: Place
+    name: str
+    element: Index
+
+
+#: By word, then by kind of access and mask: the one or two accesses that a later one may race with.
+History = dict[int, dict[tuple[str, int], list[_Access]]]
+
+
+class Scratch(np.ndarray[Any, Any]):
+    """Owns the bytes of a local or private array. Kernels get plain views, which lead here."""
+
+    space: str
+    place: Place
+    #: None for private memory, which cannot race.
+    history: History | None
+    #: By word, the mask of the bytes that have been set.
+    written: dict[int, int]
+
+
+@dataclass(slots=True)
+class Allocation:
+    """One call of `local_array` in the text.
+
+    Compiled code reuses its memory at each visit. Here each visit has an array of its own, which
+    starts unset, and they share a history, which shows the races of that reuse.
+    """
+
+    arrays: list[Array] = field(default_factory=list)
+    history: History = field(default_factory=dict)
+
+
+def allocate(shape: Index, dtype: np.dtype[Any], history: History | None) -> Array:
+    owner = Scratch(shape, dtype)
+    owner.space = "private" if history is None else "local"
+    owner.place, owner.history, owner.written = current_place(), history, {}
+    array = owner.view(np.ndarray)
+    array[...] = np.zeros((), dtype)
+    return array
+
+
+class Memory:
+    """What one launch has touched."""
+
+    def __init__(self, concurrent: bool) -> None:
+        self._history: History | None = {} if concurrent else None
+        # Both hold on to their arrays, so that no `id` or address is used again.
+        self._views: dict[int, tuple[Array, int, Scratch | None]] = {}
+        self._owners: dict[int, object] = {}
+
+    def touch(self, kind: str, array: Array, index: Index, name: str) -> None:
+        """Note an access to an element, whose index is in bounds and not negative."""
+        _, address, scratch = self._views.get(id(array)) or self._find(array)
+        history = self._history if scratch is None else scratch.history
+        if history is None and scratch is None:
+            return
+        for position, stride in zip(index, array.strides, strict=True):
+            address += position * stride
+        item = current.get()
+        access = _Access(item, item.group.barriers_passed, current_place(), name, index)
+        word = address >> 3
+        remaining = (1 << array.itemsize) - 1 << (address & 7)
+        while remaining:
+            mask = remaining & 0xFF
+            if history is not None:
+                _check_order(history.setdefault(word, {}), kind, mask, access)
+            if scratch is not None:
+                _check_set(scratch, word, kind, mask, access)
+            remaining >>= 8
+            word += 1
+
+    def forget(self) -> None:
+        """Let go of the arrays now: the history is in a cycle with the launch."""
+        self._history = None
+        self._views.clear()
+        self._owners.clear()
+
+    def _find(self, array: Array) -> tuple[Array, int, Scratch | None]:
+        owner: Any = array
+        while isinstance(owner.base, np.ndarray | np.void):
+            owner = owner.base
+        address, scratch = _address(array), None
+        if isinstance(owner, Scratch):
+            address, scratch = address - _address(owner), owner
+        else:
+            self._owners[id(owner)] = owner
+        if len(self._views) >= _REMEMBERED_VIEWS:
+            self._views.clear()
+        view = self._views[id(array)] = array, address, scratch
+        return view
+
+
+def _address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def _check_order(
+    word: dict[tuple[str, int], list[_Access]], kind: str, mask: int, access: _Access
+) -> None:
+    item = access.item
+    for (earlier_kind, earlier_mask), accesses in word.items():
+        if earlier_mask & mask and earlier_kind not in _COMPATIBLE[kind]:
+            for earlier in accesses:
+                if earlier.item is not item and not _barrier_between(earlier, access):
+                    raise _race(earlier_kind, earlier, kind, access)
+    # Groups run in turn, so an access from another group races with all that follows. Within a
+    # group, any later item differs from one of two.
+    alike = word.get((kind, mask))
+    if alike is None or _barrier_between(alike[0], access):
+        word[kind, mask] = [access]
+    elif len(alike) == 1 and alike[0].item is not item:
+        alike.append(access)
+
+
+def _barrier_between(earlier: _Access, later: _Access) -> bool:
+    return (
+        earlier.item.group is later.item.group and earlier.barriers_passed < later.barriers_passed
+    )
+
+
+def _check_set(scratch: Scratch, word: int, kind: str, mask: int, access: _Access) -> None:
+    written = scratch.written.get(word, 0)
+    if kind in (WRITE, EXCHANGE):  # an exchange is the only way for several items to set a flag
+        scratch.written[word] = written | mask
+    elif mask & ~written:
+        hint = "" if scratch.history is None else " yet; is a barrier missing?"
+        raise UnsetMemory(
+            f"read of {scratch.space} memory that has not been set{hint}\n"
+            f"{_describe(kind, access)}\nwhich was allocated at\n{show(scratch.place)}"
+        )
+
+
+def _race(first_kind: str, first: _Access, second_kind: str, second: _Access) -> DataRace:
+    if first.item.group is second.item.group:
+        cause = "with no barrier between them"
+    else:
+        cause = "of different work-groups, which no barrier can order"
+    return DataRace(
+        f"data race between two work-items {cause}\n"
+        f"{_describe(first_kind, first)}\n{_describe(second_kind, second)}"
+    )
+
+
+def _describe(kind: str, access: _Access) -> str:
+    element = f"element {list(access.element)} of " if access.element else ""
+    return f"{access.item} {kind} {element}`{access.name}`\n{show(access.place)}"

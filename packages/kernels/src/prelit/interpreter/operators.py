@@ -1,0 +1,184 @@
+"""Operators on any value, before users' overloads.
+
+Python would run a record's methods as they were written. They are looked up here instead, so that
+they run rewritten, like all of a kernel's code.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from prelit.interpreter import arithmetic, arrays
+from prelit.interpreter.arithmetic import COMPARISONS, Operator
+from prelit.interpreter.conversions import NUMBERS, refusal, type_name
+from prelit.interpreter.state import current
+from prelit_compiler.errors import CompileError
+from prelit_compiler.values import record_fields
+
+ARITHMETIC = (
+    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
+    *("lshift", "rshift", "and_", "or_", "xor"),
+)
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_UNNAMED = "the array"
+
+
+def special(value: Any, name: str) -> Callable[..., Any] | None:
+    """The method `__name__` of a value, bound and rewritten, if it is written in Python."""
+    method = getattr(type(value), f"__{name}__", None)
+    if type(method) is not FunctionType or isinstance(value, np.ndarray | np.void):
+        return None
+    if name == "eq" and method.__code__.co_qualname.startswith("__create_fn__"):
+        return partial(_dataclasses_equal, value)
+    return partial(current.get().launch.translate(method), value)
+
+
+def unary(function: Operator, value: Any) -> Any:
+    if type(value) in NUMBERS:
+        return arithmetic.unary(function, value)
+    if method := special(value, function.__name__):
+        return method()
+    raise refusal(function, value)
+
+
+def binary(function: Operator, left: Any, right: Any) -> Any:
+    if type(left) in NUMBERS and type(right) in NUMBERS:
+        return arithmetic.binary(function, left, right)
+    methods = _methods(function, left, right)
+    for method, other in methods:
+        result = method(other)
+        if result is not NotImplemented:
+            return result
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        raise CompileError(f"{refusal(function, left, right)}; kernels work on single elements")
+    if function is operator.ne and (special(left, "eq") or special(right, "eq")):
+        return not truth(binary(operator.eq, left, right))
+    if function is operator.eq or function is operator.ne:
+        equal = left is right if methods else _equal(left, right)
+        return equal == (function is operator.eq)
+    # Beside a tuple, a NumPy number would make an array of it.
+    if methods or isinstance(left, np.generic) or isinstance(right, np.generic):
+        raise refusal(function, left, right)
+    try:
+        return function(left, right)
+    except TypeError:
+        raise refusal(function, left, right) from None
+
+
+def _methods(function: Operator, left: Any, right: Any) -> list[tuple[Callable[..., Any], Any]]:
+    """The bound methods that Python would try, in its order, each with its argument."""
+    name = function.__name__.rstrip("_")
+    reflected = _MIRRORED.get(name, f"r{name}")
+    attempts = [(special(left, name), right), (special(right, reflected), left)]
+    if type(left) is type(right):
+        attempts = attempts if function in COMPARISONS else attempts[:1]
+    elif isinstance(right, type(left)):
+        inherited, own = (getattr(type(side), f"__{reflected}__", None) for side in (left, right))
+        if function in COMPARISONS or own is not inherited:
+            attempts.reverse()
+    return [(method, other) for method, other in attempts if method is not None]
+
+
+def _equal(left: Any, right: Any) -> bool:
+    # Python's own comparison takes an object as equal to itself, even a NaN.
+    if isinstance(left, tuple) and isinstance(right, tuple):
+        return len(left) == len(right) and all(
+            truth(binary(operator.eq, *pair)) for pair in zip(left, right, strict=True)
+        )
+    return not isinstance(left, tuple) and not isinstance(right, tuple) and bool(left == right)
+
+
+def _dataclasses_equal(left: Any, right: Any) -> Any:
+    if type(left) is not type(right):
+        return NotImplemented
+    fields = left.__dataclass_fields__
+    names = [name for name in record_fields(type(left)) or () if fields[name].compare]
+    return _equal(*(tuple(getattr(side, name) for name in names) for side in (left, right)))
+
+
+def truth(value: Any) -> bool:
+    if type(value) in NUMBERS:
+        return bool(value)
+    if isinstance(value, np.ndarray):
+        raise CompileError("an array is neither true nor false; test an element, or its .size")
+    method = special(value, "bool") or special(value, "len")
+    return bool(method() if method else value)
+
+
+def negation(value: Any) -> bool:
+    return not truth(value)
+
+
+def contains(container: Any, value: Any) -> bool:
+    if method := special(container, "contains"):
+        return truth(method(value))
+    if isinstance(container, tuple | list | np.ndarray):
+        return any(truth(binary(operator.eq, part, value)) for part in iterate(container))
+    return (int(value) if isinstance(value, np.integer) else value) in container
+
+
+def iterate(value: Any, name: str = _UNNAMED) -> Iterable[Any]:
+    if isinstance(value, np.ndarray):
+        return arrays.elements(value, name)
+    if isinstance(value, np.void):
+        return (arrays.load(value, field, name) for field in value.dtype.names or ())
+    method = special(value, "iter")
+    return method() if method else value  # type: ignore[no-any-return]
+
+
+def get_item(container: Any, key: Any, name: str = _UNNAMED) -> Any:
+    if isinstance(container, (np.ndarray, np.void)):
+        return arrays.load(container, key, name)
+    method = special(container, "getitem")
+    return method(key) if method else container[key]
+
+
+def set_item(container: Any, key: Any, value: Any, name: str = _UNNAMED) -> None:
+    if isinstance(container, (np.ndarray, np.void)):
+        arrays.store(container, key, value, name)
+    elif method := special(container, "setitem"):
+        method(key, value)
+    else:
+        raise CompileError(f"cannot assign to an item of {type_name(container)}")
+
+
+def get_attribute(owner: Any, attribute: str, name: str) -> Any:
+    if isinstance(owner, np.void) and attribute in (owner.dtype.names or ()):
+        return arrays.load(owner, attribute, name)
+    member = getattr(type(owner), attribute, None)
+    if type(member) is property and type(member.fget) is FunctionType:
+        return current.get().launch.translate(member.fget)(owner)
+    return getattr(owner, attribute)
+
+
+def set_attribute(owner: Any, attribute: str, value: Any, name: str) -> None:
+    if not isinstance(owner, np.void | np.recarray):
+        raise CompileError(f"cannot assign to `{name}.{attribute}`: records are immutable")
+    arrays.store(owner, attribute, value, name)
+
+
+OPERATORS: dict[Any, Callable[..., Any]] = {
+    **{
+        function: partial(binary, function)
+        for function in (divmod, *COMPARISONS, *(getattr(operator, name) for name in ARITHMETIC))
+    },
+    **{
+        function: partial(unary, function)
+        for function in (operator.neg, operator.pos, operator.invert, abs)
+    },
+    operator.abs: partial(unary, abs),
+    operator.inv: partial(unary, operator.invert),
+    operator.truth: truth,
+    operator.not_: negation,
+    operator.is_: operator.is_,
+    operator.is_not: operator.is_not,
+    operator.contains: contains,
+    operator.getitem: get_item,
+    operator.setitem: set_item,
+}
