@@ -1,0 +1,5 @@
+import prelit.testing
+
+
+class TestCPU(prelit.testing.Conformance):
+    backend = "cpu"

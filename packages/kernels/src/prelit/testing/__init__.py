@@ -1,0 +1,49 @@
+"""The conformance suite.
+
+A back-end runs it under pytest by naming itself:
+
+    class TestMine(prelit.testing.Conformance):
+        backend = "mine"
+"""
+
+from prelit.testing.arithmetic import Arithmetic
+from prelit.testing.atomics import Atomics
+from prelit.testing.barriers import Barriers
+from prelit.testing.closures import Closures
+from prelit.testing.constructs import Constructs
+from prelit.testing.conversions import Conversions
+from prelit.testing.devices import Devices
+from prelit.testing.exceptions import Exceptions
+from prelit.testing.indices import Indices
+from prelit.testing.local_memory import LocalMemory
+from prelit.testing.memory import Memory
+from prelit.testing.printing import Printing
+from prelit.testing.ragged_ranges import RaggedRanges
+from prelit.testing.records import Records
+from prelit.testing.references import References
+from prelit.testing.special_functions import SpecialFunctions
+from prelit.testing.subgroups import Subgroups
+
+__all__ = ["Conformance"]
+
+
+class Conformance(
+    Arithmetic,
+    Atomics,
+    Barriers,
+    Closures,
+    Constructs,
+    Conversions,
+    Devices,
+    Exceptions,
+    Indices,
+    LocalMemory,
+    Memory,
+    Printing,
+    RaggedRanges,
+    Records,
+    References,
+    SpecialFunctions,
+    Subgroups,
+):
+    """Every test of the suite. A subclass sets `backend` to a name or a `prelit.Backend`."""
