@@ -128,7 +128,7 @@ def test_math_functions_of_several_reals(left, right, backend):
     texts += ["math.fma(a, b, 0.25)"] if "fma" in MATH_NAMES else []
     expressions = list(map(typed, texts))
     exact = ["math.isclose(a, b, rel_tol=0.3)", "math.isclose(a, b, abs_tol=1.0)"]
-    exact += ["math.prod((a, a, a))", "math.prod((b, 0.5), start=3)"]
+    exact += ["math.prod((int(a), 3, 4))", "math.prod((b, 0.5), start=3)"]
     for text in exact:
         expressions.append(Expression(text, eval(f"lambda a, b: {text}")))
     check(backend, expressions, map(left, [2, 3, 7, 10]), map(right, [0.5, 2.5, 3.0, 6.5, 9.0]))
