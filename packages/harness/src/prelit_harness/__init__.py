@@ -1,0 +1,6 @@
+"""The `prelit` command, and the measurements that it shares with the benchmarks.
+
+`sandbox` runs a script once under `probe`, which yields one of the `runs`. `rounds` repeats that
+with cold and warm caches, `phases` finds the first kernel in a run, `latency` takes the medians
+and `tables` prints them. Nothing here imports prelit: only the measured script does.
+"""

@@ -1,0 +1,5 @@
+import sys
+
+from prelit_harness.command import main
+
+sys.exit(main())

@@ -1,0 +1,123 @@
+"""Run a script in a fresh process, with private caches, and leave nothing behind."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from prelit_harness.runs import PRELIT, Event, Import, MeasurementError, Run, Script
+
+DEFAULT_TIMEOUT = 300.0
+
+_PROBE = Path(__file__).with_name("probe.py")
+_ERROR_LINES = 20
+_ERROR_BYTES = 4000
+
+
+class Sandbox:
+    """A temporary folder for caches and reports, removed at the end of the `with` block."""
+
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._timeout = timeout
+        self._temporary = tempfile.TemporaryDirectory(prefix="prelit-harness-")
+        self._folder = Path(self._temporary.name).resolve()
+
+    def __enter__(self) -> Sandbox:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._temporary.cleanup()
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._folder))
+
+    def write_script(self, source: str) -> Script:
+        path = self.new_folder() / "script.py"
+        path.write_text(source, encoding="utf-8")
+        return Script(path)
+
+    def run(self, script: Script, cache: Path) -> Run:
+        if not os.path.isfile(script.path):
+            problem = "is not a file" if os.path.exists(script.path) else "does not exist"
+            raise MeasurementError(f"{script.path} {problem}")
+        folder = self.new_folder()
+        report, errors = folder / "report", folder / "errors"
+        packages = ",".join(script.stack.packages)
+        command = [sys.executable, _PROBE, report, packages, script.path, *script.arguments]
+        status = self._execute(command, self._environment(script, cache), errors)
+        if status != 0:
+            raise MeasurementError(f"{script.path} {self._describe(status)}{_tail(errors)}")
+        if not report.exists():
+            raise MeasurementError(
+                f"{script.path} skipped Python's exit handlers, as os._exit and os.exec do, "
+                f"so its measurements were lost{_tail(errors)}"
+            )
+        return _read_report(script, report)
+
+    def _environment(self, script: Script, cache: Path) -> dict[str, str]:
+        environment = dict(os.environ)
+        environment[PRELIT.cache_variable] = environment[script.stack.cache_variable] = str(cache)
+        # Where bytecode is not or cannot be written, each run would time Python compiling modules.
+        forbidden = environment.pop("PYTHONDONTWRITEBYTECODE", "")
+        if forbidden or not environment.get("PYTHONPYCACHEPREFIX"):
+            environment["PYTHONPYCACHEPREFIX"] = str(self._folder / "bytecode")
+        return environment
+
+    def _execute(
+        self, command: list[str | Path], environment: dict[str, str], errors: Path
+    ) -> int | None:
+        """Return the exit status, or None after the timeout."""
+        # A file, because a pipe would stay open for as long as any child of the script lives.
+        with errors.open("wb") as stream:
+            process = subprocess.Popen(
+                command,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=stream,
+                start_new_session=True,
+            )
+            try:
+                return process.wait(self._timeout)
+            except subprocess.TimeoutExpired:
+                return None
+            finally:
+                _stop_with_children(process)
+
+    def _describe(self, status: int | None) -> str:
+        if status is None:
+            return f"was stopped at the timeout of {self._timeout:g} s"
+        if status < 0:
+            return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+        return f"failed with exit status {status}"
+
+
+def _stop_with_children(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        process.kill()
+    else:
+        # macOS refuses to signal a group of zombies.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _tail(errors: Path) -> str:
+    with errors.open("rb") as stream:
+        stream.seek(max(0, errors.stat().st_size - _ERROR_BYTES))
+        lines = stream.read().decode(errors="replace").splitlines()[-_ERROR_LINES:]
+    return ":" + "".join(f"\n  {line}" for line in lines) if lines else ""
+
+
+def _read_report(script: Script, path: Path) -> Run:
+    report = marshal.loads(path.read_bytes())
+    report["imports"] = tuple(Import(*fields) for fields in report["imports"])
+    report["events"] = tuple(Event(*fields) for fields in report["events"])
+    report["modules"] = frozenset(report["modules"])
+    return Run(script, **report)

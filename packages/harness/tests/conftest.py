@@ -1,0 +1,58 @@
+import tempfile
+import textwrap
+
+import pytest
+
+from prelit_harness.runs import Script
+from prelit_harness.sandbox import Sandbox
+
+# A compiler in miniature: it keeps a file in the cache and logs its work as a launch does.
+LAUNCH = """
+import os
+from prelit_cache.events import Event, Phase, record
+
+stored = os.path.join(os.environ["PRELIT_CACHE_DIR"], "stored")
+event = Event("loaded" if os.path.exists(stored) else "compiled", "[bold]step")
+with Phase("load" if event.kind == "loaded" else "store", event):
+    open(stored, "a").close()
+with Phase("run", event):
+    record(event)
+"""
+
+
+@pytest.fixture(autouse=True)
+def shared_bytecode(monkeypatch, tmp_path_factory):
+    """Spare each test the compiling of NumPy and the standard library."""
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+@pytest.fixture
+def temporary_folder(monkeypatch, tmp_path):
+    """The folder in which the harness, in this process or another, makes its own."""
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def write_script(tmp_path):
+    def write(source="", *arguments, launches=False, name="script.py"):
+        path = tmp_path / name
+        path.write_text((LAUNCH if launches else "") + textwrap.dedent(source))
+        return Script(path, arguments)
+
+    return write
+
+
+@pytest.fixture
+def run(sandbox):
+    return lambda script: sandbox.run(script, sandbox.new_folder())

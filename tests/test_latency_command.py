@@ -1,0 +1,85 @@
+"""`prelit latency` on real kernels."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from prelit_harness.command import main
+from prelit_harness.latency import measure_latency
+from prelit_harness.runs import PRELIT, Script
+
+HEAT = Path(__file__).resolve().parent.parent / "examples" / "heat.py"
+
+FILL = """\
+import prelit
+import numpy as np
+
+@prelit.kernel
+def fill(x):
+    x[prelit.global_index()] = 1
+
+"""
+
+
+@pytest.fixture(autouse=True)
+def shared_bytecode(monkeypatch, tmp_path_factory):
+    """Spare each test the compiling of NumPy and the standard library."""
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+@pytest.fixture
+def report_on(tmp_path, capsys):
+    def report(ending):
+        script = tmp_path / "fill.py"
+        script.write_text(FILL + ending)
+        status = main(["latency", "--rounds", "1", str(script)])
+        return status, "".join(capsys.readouterr())
+
+    return report
+
+
+def test_heat_example_compiles_when_cold_and_only_loads_when_warm(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRELIT_CACHE_DIR", str(tmp_path / "own"))
+    latency = measure_latency(Script(HEAT), rounds=1)
+    cold, warm = latency.cold, latency.warm
+
+    assert latency.kernel == "diffuse"
+    assert (cold.counts["compiled"], cold.counts["loaded"]) == (1, 0)
+    assert (warm.counts["compiled"], warm.counts["loaded"], warm.counts["inferred"]) == (0, 1, 0)
+    assert "llvmlite" in cold.runs[0].modules
+    assert "llvmlite" not in warm.runs[0].modules
+    assert not (tmp_path / "own").exists()
+
+    always = {"import numpy", "import prelit", "script", "run"}
+    compiling = {"infer", "optimise", "generate", "store"}
+    assert always | compiling <= {phase for phase, seconds in cold.phases.items() if seconds > 0}
+    assert always | {"load"} <= {phase for phase, seconds in warm.phases.items() if seconds > 0}
+    for start in (cold, warm):  # nothing is counted twice
+        assert start.seconds <= start.runs[0].seconds
+
+    ours = {name for name in cold.runs[0].modules if re.fullmatch(r"prelit\w*", name)}
+    assert ours <= set(PRELIT.packages)
+
+
+def test_counts_cover_the_whole_script(report_on):
+    status, report = report_on("for dtype in 'fd': fill(np.zeros(4, dtype), ndrange=4)")
+    assert status == 0, report
+    assert "(fill)" in report
+    assert re.search(r"kernels compiled +2 +0\b", report)
+    assert re.search(r"kernels loaded +0 +2\b", report)
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("", "launched no kernel"),
+        ("fill.compile(np.zeros(4), ndrange=4)", "launched no kernel"),
+        ("fill(np.zeros(4), ndrange=5)", "IndexError"),
+    ],
+)
+def test_script_without_a_finished_launch_is_explained(report_on, ending, message):
+    status, report = report_on(ending)
+    assert status == 1
+    assert message in report
