@@ -1,0 +1,1 @@
+"""Benchmarks that asv tracks across commits."""
