@@ -91,8 +91,8 @@ def test_outermost_imports_are_timed_and_their_modules_unchanged(write_script, r
             assert type(module.__loader__) is type(json.__loader__)
             assert vars(module.__loader__).keys() == vars(json.__loader__).keys()
     """)
-    numpy, prelit, digest = run(script).imports
-    assert (numpy.module, prelit.module) == ("numpy", "prelit")
+    ast_classes, numpy, prelit, digest = run(script).imports
+    assert (ast_classes.module, numpy.module, prelit.module) == ("numpy", "numpy", "prelit")
     assert digest.module == "prelit_cache.digest"
     assert prelit.started < numpy.started < numpy.finished < prelit.finished
 

@@ -17,7 +17,7 @@ def test_cold_runs_always_compile_and_warm_runs_never(write_script, tmp_path, mo
     assert [run.count("compiled") for run in latency.cold.runs] == [1, 1, 1]
     assert [run.count("loaded") for run in latency.warm.runs] == [1, 1, 1]
     assert latency.warm.counts["compiled"] == 0
-    assert [[each.module for each in run.imports] for run in latency.floor.runs] == [["numpy"]] * 3
+    assert [{each.module for each in run.imports} for run in latency.floor.runs] == [{"numpy"}] * 3
     assert not (tmp_path / "own").exists()
 
 

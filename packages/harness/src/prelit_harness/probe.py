@@ -114,7 +114,11 @@ def main() -> None:
     atexit.register(write_report, report_path, os.getpid(), report)
 
     cpu_started = process_time()
-    report["started"] = perf_counter()
+    started = report["started"] = perf_counter()
+    # The first compile() takes a millisecond to make the classes of `ast`. Under `python SCRIPT`
+    # NumPy pays for that, by importing `ast`, so it must not count against the script.
+    compile("", path, "exec")
+    for_numpy = "numpy", started, perf_counter()
     try:
         with open(path, "rb") as file:
             code = compile(file.read(), path, "exec", dont_inherit=True)
@@ -126,6 +130,8 @@ def main() -> None:
     finally:
         report["finished"] = perf_counter()
         report["cpu_seconds"] = process_time() - cpu_started
+        if "numpy" in sys.modules:
+            timer.imports.insert(0, for_numpy)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ class Script:
 
 
 class Import(NamedTuple):
-    """The import of NumPy, or an outermost one from the stack, which may enclose NumPy's."""
+    """A part of NumPy's import, or an outermost import from the stack, which may enclose one."""
 
     module: str
     started: float
