@@ -1,5 +1,6 @@
-"""Keep every pytest run, in every package, away from the user's cache and settings."""
+"""Keep every pytest run, in every package, away from the user's cache, and verify all IR."""
 
+import importlib.util
 import tempfile
 
 import pytest
@@ -14,3 +15,5 @@ def pytest_configure(config):
     patch.setenv("PRELIT_CACHE_DIR", cache.name)
     for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_LOG"):
         patch.delenv(name, raising=False)
+    if importlib.util.find_spec("prelit_compiler") is not None:
+        patch.setattr("prelit_compiler.pipeline.Compilation.verifies", True)

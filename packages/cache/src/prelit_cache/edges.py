@@ -69,6 +69,7 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "item": lambda container, key: container[key],
     "length": lambda container, _: len(container),
     "type": lambda value, _: type(value),
+    "address": lambda value, _: value,
     "named": lambda _, name: find_named(name),
     "argument": lambda call, position: call.values[position],
     "function": lambda call, _: call.function,

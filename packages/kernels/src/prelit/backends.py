@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
     from prelit.call import Call
+    from prelit.specialise import Specialiser
 
 # A static table: scanning entry points costs 30 ms.
 _BUILT_IN = {
@@ -45,6 +46,10 @@ class Backend:
     def launch(self, call: Call) -> Any:
         """Run a checked call, and return what a sequential function returns."""
         raise NotImplementedError
+
+    def specialiser(self, variant: str | None) -> Specialiser:
+        """Return what compiles for the target "NAME:variant", or for this back-end's device."""
+        raise ValueError(f"the {self.name!r} back-end compiles nothing")
 
     def devices(self) -> list[str]:
         """Name the devices that this back-end can use."""

@@ -7,6 +7,7 @@ import operator
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+from prelit.overloads import generation
 from prelit_cache.edges import MISSING, Description, follow
 from prelit_compiler.values import ARGUMENT, MAXIMUM_NESTING, describe, parts
 
@@ -44,6 +45,7 @@ class Call:
         self.keywords = keywords
         self.given_sizes = ndrange, workgroup
         self.backend = backend
+        self.generation = generation["current"]  # read before any look-up that it vouches for
         self.names, self.routes = self._bind()
         self.values = [self._fetch(*pair) for pair in zip(self.names, self.routes, strict=True)]
         self.arrays: list[Any] = []

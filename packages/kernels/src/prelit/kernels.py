@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Sizes = int | tuple[int, ...]
 
+_PLANS_KEPT = 64
 _LAUNCH_KEYWORDS = frozenset({"ndrange", "workgroup", "backend"})
 
 
@@ -34,8 +35,7 @@ class Launchable(Wrapper):
         update_wrapper(self, function, updated=())  # type: ignore[arg-type]
         self.function = function
         self._options = bool(fastmath), bool(boundscheck)
-        # A back-end installs these two. The launcher runs the first plan whose guards hold, or
-        # returns NotImplemented.
+        # The launcher runs the first plan whose guards hold, or returns NotImplemented.
         self._plans: tuple[Any, ...] = ()
         self._launcher: Callable[..., Any] = _no_plans
 
@@ -60,6 +60,12 @@ class Launchable(Wrapper):
         from prelit.reflection import Compiled
 
         return Compiled(Call(self, arguments, keywords, ndrange, workgroup), target or "cpu")
+
+    def _install(self, launcher: Callable[..., Any], plan: tuple[Any, ...]) -> None:
+        """Try `plan` first from now on, in place of the one whose last item, its shape, is equal."""
+        others = [each for each in self._plans if each[-1] != plan[-1]]
+        self._plans = (plan, *others[: _PLANS_KEPT - 1])
+        self._launcher = launcher
 
     def __repr__(self) -> str:
         return f"<prelit.{type(self).__name__.lower()} {self.function.__qualname__}>"

@@ -1,0 +1,158 @@
+"""Infer calls: find the method by multiple dispatch, bind the arguments, and use its instance."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from prelit_cache.edges import AMBIGUOUS, MISSING
+from prelit_cache.methods import AmbiguousMethods, dispatch
+from prelit_compiler.diagnostics import suggestion
+from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.scopes import Scope
+from prelit_compiler.frontend.types import DYNAMIC, Compound, Typed, compound
+from prelit_compiler.library import records
+from prelit_compiler.library.tables import no_method
+from prelit_compiler.values import library_name, lineage, record_fields
+
+Keywords = Mapping[str, Typed]
+
+
+def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
+    if callee.kind == "method":
+        function, first = callee.members
+        return call(frame, function, [first, *arguments], keywords)
+    if callee.kind == "closure":
+        return _call_closure(frame, callee, arguments, keywords)
+    if callee.kind == "record" and (method := records.find_method(frame, callee, "__call__")):
+        return call(frame, method, [callee, *arguments], keywords)
+    if callee.object is DYNAMIC or not callable(callee.object):
+        hint = "index with [], not ()" if callee.type.scalars[1:] else None
+        raise frame.error(f"a value of type {callee.type} cannot be called", hint)
+    return operate(frame, callee.object, *arguments, **keywords)
+
+
+def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
+    """Call a Python function as users' code does: their tables come first."""
+    if not frame.built_in:
+        classes = [argument.type.cls for argument in arguments]
+        method = frame.inference.recorder.user_method(function, classes)
+        if method is AMBIGUOUS:
+            try:
+                dispatch(frame.inference.user_tables, function, list(map(lineage, classes)))
+            except AmbiguousMethods as methods:
+                hint = "add a method that is more specific than both"
+                raise frame.error(f"the overloads {methods} are ambiguous here", hint) from None
+        if method is not MISSING:
+            return _call_function(frame, method, arguments, keywords)
+    return apply(frame, function, arguments, keywords)
+
+
+def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
+    if (result := records.apply_special_method(frame, function, arguments)) is not None:
+        return result
+    lineages = [lineage(argument.type.cls) for argument in arguments]
+    method = dispatch(frame.inference.built_in_tables, function, lineages)
+    if method is not None:
+        return _call_method(frame, function, method.implementation, arguments, keywords)
+    if library_name(function) is None:
+        if isinstance(function, FunctionType):
+            return _call_function(frame, function, arguments, keywords)
+        if isinstance(function, type) and record_fields(function) is not None:
+            constructor, names = records.constructor(frame, function)
+            positional = constructor.__code__.co_varnames[1 : constructor.__code__.co_argcount]
+            signature = _Signature(function.__name__, positional, names)
+            values = signature.bind(frame, arguments, keywords, _defaults(frame, constructor))
+            return records.construct(frame, function, [values[name] for name in names])
+    raise no_method(frame, function, arguments)
+
+
+def _call_method(
+    frame: Frame,
+    function: Any,
+    method: Callable[..., Typed],
+    arguments: Sequence[Typed],
+    keywords: Keywords,
+) -> Typed:
+    try:
+        return method(frame, *arguments, **keywords)
+    except TypeError:
+        try:
+            inspect.signature(method).bind(frame, *arguments, **keywords)
+        except TypeError as mismatch:
+            raise frame.error(f"{function.__name__}() in a kernel: {mismatch}") from None
+        raise
+
+
+def _defaults(frame: Frame, function: FunctionType) -> Callable[[str], Typed | None]:
+    return lambda name: look_up(frame, function, "default", name)
+
+
+def _call_function(
+    frame: Frame, function: FunctionType, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    scope = frame.inference.scope_of(frame, function)
+    values = _Signature.of(scope).bind(frame, arguments, keywords, _defaults(frame, function))
+    return frame.inference.call_instance(frame, scope, values, {})
+
+
+def _call_closure(
+    frame: Frame, closure: Typed, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    assert isinstance(closure.type, Compound)
+    code, members = closure.type.tag, closure.members
+    scope = code.maker.scope.source.scope(code.node)
+    defaults = dict(zip(code.defaults, members[len(code.captured) :], strict=True))
+    values = _Signature.of(scope).bind(frame, arguments, keywords, defaults.get)
+    captured = dict(zip(code.captured, members, strict=False))
+    return frame.inference.call_instance(frame, scope, values, captured)
+
+
+class _Signature(NamedTuple):
+    name: str
+    positional: Sequence[str]
+    by_keyword: Sequence[str]
+    rest: str | None = None
+
+    @classmethod
+    def of(cls, scope: Scope) -> _Signature:
+        arguments = scope.node.args
+        return cls(
+            scope.name,
+            [each.arg for each in arguments.posonlyargs + arguments.args],
+            [each.arg for each in arguments.args + arguments.kwonlyargs],
+            arguments.vararg.arg if arguments.vararg else None,
+        )
+
+    def bind(
+        self,
+        frame: Frame,
+        arguments: Sequence[Typed],
+        keywords: Keywords,
+        default: Callable[[str], Typed | None],
+    ) -> dict[str, Typed]:
+        values = dict(zip(self.positional, arguments, strict=False))
+        extra = arguments[len(self.positional) :]
+        if self.rest is not None:
+            values[self.rest] = compound("tuple", extra)
+        elif extra:
+            raise frame.error(
+                f"{self.name}() takes {len(self.positional)} positional arguments "
+                f"but got {len(arguments)}"
+            )
+        for name, value in keywords.items():
+            if name not in self.by_keyword:
+                hint = suggestion(name, self.by_keyword)
+                raise frame.error(f"{self.name}() has no parameter `{name}`", hint)
+            if name in values:
+                raise frame.error(f"{self.name}() got two values for `{name}`")
+            values[name] = value
+        for name in (*self.positional, *self.by_keyword):
+            found = values.get(name) or default(name)
+            if found is None:
+                raise frame.error(f"{self.name}() is missing the argument `{name}`")
+            values[name] = found
+        return values

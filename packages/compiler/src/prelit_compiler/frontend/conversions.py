@@ -1,0 +1,188 @@
+"""Convert values between types, and find the type in which two paths meet."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from prelit_compiler.frontend.capture import address_of
+from prelit_compiler.frontend.forms import require
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.types import (
+    FLOAT,
+    INT,
+    NONE,
+    PYTHON_BOOL,
+    REFERENCE,
+    UNBOUND,
+    Array,
+    Compound,
+    Number,
+    Type,
+    Typed,
+    number_of,
+    real_part,
+    weak_bool,
+)
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.folding import make_constant
+from prelit_compiler.ir.nodes import BOOL, INT64, Constant, Value, integer_range
+
+_LARGEST_FLOAT = int(np.finfo(float).max)
+
+
+def number_type(frame: Frame, value: Typed) -> Number:
+    if not isinstance(value.type, Number):
+        hint = "index it to get an element" if isinstance(value.type, Array) else None
+        raise frame.error(f"expected a number, not {value.type}", hint)
+    return value.type
+
+
+def cast(frame: Frame, value: Typed, target: Number) -> Typed:
+    """Convert a number as a store does: integers wrap, and floats truncate and saturate."""
+    source = number_type(frame, value)
+    ir = frame.ir
+    if source.kind == "c":
+        if target.kind == "b":
+            return Typed(target, [ir.binary("or", *(ir.convert(x, BOOL) for x in value.leaves))])
+        if target.kind != "c":
+            raise frame.error(f"{source} cannot be converted to {target}", "take .real or abs()")
+        return Typed(target, [ir.convert(leaf, target.scalar) for leaf in value.leaves])
+    if target.kind == "c":
+        real = cast(frame, value, real_part(target)).leaf
+        return Typed(target, [real, make_constant(target.scalar, 0)])
+    leaf = value.leaf
+    if source is INT and target.kind == "f":  # NumPy takes a Python int by way of a Python float
+        if abs(value.constant or 0) > _LARGEST_FLOAT:
+            raise frame.error("this int is too large to convert to a float")
+        leaf = ir.convert(leaf, FLOAT.scalar)
+    if isinstance(leaf, Constant):
+        return Typed(target, [make_constant(target.scalar, leaf.value)])
+    return Typed(target, [ir.convert(leaf, target.scalar)])
+
+
+def promote(frame: Frame, value: Typed, target: Number) -> Typed:
+    """Convert an operand as NumPy does: a weak int must fit."""
+    if value.type is INT and target.kind in "iu" and not target.weak:
+        low, high = integer_range(target.scalar)
+        fits: Value = Constant(BOOL, low <= (value.constant or 0) <= high)
+        if value.constant is None and target.scalar != INT64:
+            fits = frame.ir.binary("less_equal", low, value.leaf)
+            if target.size < 8:
+                fits = frame.ir.binary("and", fits, frame.ir.binary("less_equal", value.leaf, high))
+        require(
+            frame, fits, OverflowError, "Python integer ", value, f" out of bounds for {target}"
+        )
+    return cast(frame, value, target)
+
+
+def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
+    """An integer of any type as 64 signed bits. Those that do not fit saturate, and never wrap."""
+    if value.kind not in ("i", "u") and value.type is not PYTHON_BOOL:
+        hint = "use // to divide integers, or int() to truncate" if value.kind == "f" else None
+        raise frame.error(f"{what} must be an integer, not {value.type}", hint)
+    low, high = integer_range(INT64)
+    if value.constant is not None:
+        return integer(min(max(int(value.constant), low), high))
+    leaf = value.leaf
+    if integer_range(leaf.type)[1] > high:
+        leaf = frame.ir.binary("minimum", leaf, high)
+    return frame.ir.convert(leaf, INT64)
+
+
+def common_number(first: Number, second: Number) -> Number:
+    if first.weak and second.weak:
+        return max(first, second, key=lambda number: "bifc".index(number.kind))
+    operands = [number.cls() if number.weak else number.dtype for number in (first, second)]
+    common = number_of(np.result_type(*operands))
+    assert common is not None
+    return common
+
+
+def join(first: Type, second: Type) -> Type | None:
+    """Return the type that holds values of both, or None if there is none."""
+    if first == second:
+        return first
+    if _may_be_unbound(first) or _may_be_unbound(second):
+        types = [_when_bound(each) for each in (first, second) if each != UNBOUND.type]
+        inner = join(types[0], types[-1])
+        return inner and Compound("maybe", [PYTHON_BOOL, inner])
+    if isinstance(first, Number) and isinstance(second, Number):
+        common = common_number(first, second)
+        loses_digits = common.kind in "fc" and {first.name, second.name} & {"int64", "uint64"}
+        return None if loses_digits else common
+    if {first, second} == {REFERENCE, NONE.type}:
+        return REFERENCE
+    if isinstance(first, Array) and isinstance(second, Array):
+        if (first.element, first.rank, first.space) == (second.element, second.rank, second.space):
+            return Array(first.element, first.rank, False, first.space)
+    elif isinstance(first, Compound) and isinstance(second, Compound):
+        shapes = [(each.kind, each.tag, len(each.members)) for each in (first, second)]
+        if shapes[0] == shapes[1]:
+            members = [member for member in map(join, first.members, second.members) if member]
+            if len(members) == len(first.members):
+                return Compound(first.kind, members, first.tag)
+    return None
+
+
+def _may_be_unbound(type_: Type) -> bool:
+    return type_ == UNBOUND.type or (isinstance(type_, Compound) and type_.kind == "maybe")
+
+
+def _when_bound(type_: Type) -> Type:
+    return type_.members[1] if isinstance(type_, Compound) and type_.kind == "maybe" else type_
+
+
+def meet(frame: Frame, values: list[Typed], subject: str) -> Typed:
+    """Return the values' common type, without leaves, and the origin of the one that set it."""
+    result = Typed(values[0].type, (), values[0].origin)
+    for value in values[1:]:
+        common = join(result.type, value.type)
+        if common is None:
+            raise _conflict(frame, result, value, subject)
+        if common != result.type:
+            result = Typed(common, (), value.origin or result.origin)
+    return result
+
+
+def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Exception:
+    hint = "give it one type on every path"
+    if all(isinstance(_when_bound(each.type), Number) for each in (first, second)):
+        hint = "a float cannot hold every 64-bit integer; cast one of them"
+    frame.ir.site = second.origin or frame.ir.site
+    if first.origin is None:
+        return frame.error(f"{subject} may be {first.type} or {second.type}", hint)
+    related = [(first.origin, f"it is {first.type} here")]
+    problem = f"{subject} is {second.type} here, and {first.type} on another path"
+    return frame.error(problem, hint, related)
+
+
+def widen(frame: Frame, value: Typed, target: Type) -> Typed:
+    """Convert `value` to a type that `join` gave for it."""
+    if isinstance(target, Number):
+        return promote(frame, value, target)
+    if isinstance(target, Compound):
+        if value.type == UNBOUND.type:
+            return Typed(target, [make_constant(scalar, 0) for scalar in target.scalars])
+        members = value.members if value.kind == target.kind else [weak_bool(True), value]
+        widened = map(lambda member, type_: widen(frame, member, type_), members, target.members)
+        return Typed(target, [leaf for member in widened for leaf in member.leaves])
+    if value.type == target:
+        return value
+    if isinstance(target, Array):
+        return Typed(target, [*value.leaves, integer(target.element.size)])
+    return as_reference(frame, value)
+
+
+def as_reference(frame: Frame, value: Typed) -> Typed:
+    if value.type is REFERENCE:
+        return value
+    address = address_of(frame, value.object)
+    if address is None:
+        raise frame.error(f"a value of type {value.type} has no identity to compare with `is`")
+    return Typed(REFERENCE, [address])
+
+
+def select(frame: Frame, condition: Value, chosen: Typed, other: Typed) -> Typed:
+    """Choose between two values of one type."""
+    pairs = zip(chosen.leaves, other.leaves, strict=True)
+    return Typed(chosen.type, [frame.ir.select(condition, *pair) for pair in pairs])

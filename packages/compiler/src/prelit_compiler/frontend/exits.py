@@ -1,0 +1,116 @@
+"""Where paths meet: collect the paths that reach a label, then give it its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+from typing import NamedTuple, NoReturn
+
+from prelit_compiler.frontend.conversions import meet, widen
+from prelit_compiler.frontend.frame import Frame, RegionEnded
+from prelit_compiler.frontend.types import UNBOUND, Typed
+from prelit_compiler.ir.nodes import Constant, Label, Region, Site, Value, identity_of
+
+#: The variable that carries the value of an expression or a function to a label.
+RESULT = "<result>"
+
+
+class _Arrival(NamedTuple):
+    region: Region
+    variables: dict[str, Typed]
+    site: Site | None
+    operands: list[Value]
+
+
+class Exit:
+    def __init__(self, frame: Frame, label: Label, subject: str = "this value") -> None:
+        self.arrivals: list[_Arrival] = []
+        self._frame = frame
+        self._label = label
+        self._subject = subject
+        self._before = dict(frame.variables)
+
+    def arrive(self, result: Typed | None = None) -> NoReturn:
+        """End the region here. Its jump is added by `close`, once the types are known."""
+        frame = self._frame
+        if result is not None:
+            frame.variables[RESULT] = Typed(
+                result.type, result.leaves, result.origin or frame.ir.site
+            )
+        self.arrivals.append(_Arrival(frame.ir.region, frame.variables, frame.ir.site, []))
+        raise RegionEnded
+
+    def close(self, live: Container[str] | None = None) -> None:
+        """Go on after the label with the merged variables; without `live`, with all of them."""
+        frame = self._frame
+        if not self.arrivals:
+            frame.end_region()
+        before = self._before.items()
+        changed = {name for each in self.arrivals for name, _ in each.variables.items() ^ before}
+        frame.variables = dict(self._before)
+        for name in sorted(changed):
+            frame.variables.pop(name, None)
+            if live is None or name in live:
+                frame.variables[name] = self._merge(name)
+        for arrival in self.arrivals:
+            with frame.ir.inside(arrival.region):
+                frame.ir.jump(self._label, arrival.operands)
+
+    def _merge(self, name: str) -> Typed:
+        frame = self._frame
+        values = [arrival.variables.get(name, UNBOUND) for arrival in self.arrivals]
+        common = meet(frame, values, self._subject if name == RESULT else f"`{name}`")
+        if any(value.type != common.type for value in values) or _differ(values):
+            site = frame.ir.site
+            for position, arrival in enumerate(self.arrivals):
+                frame.ir.site = values[position].origin or arrival.site
+                with frame.ir.inside(arrival.region):
+                    values[position] = widen(frame, values[position], common.type)
+            frame.ir.site = site
+        outside = self._before.get(name, UNBOUND).leaves
+        leaves = []
+        for column in zip(*(value.leaves for value in values), strict=True):
+            leaf = column[0]
+            agreed = len(set(map(identity_of, column))) == 1
+            if not (agreed and (isinstance(leaf, Constant) or leaf in outside)):
+                leaf = Value(leaf.type)
+                self._label.parameters.append(leaf)
+                for arrival, operand in zip(self.arrivals, column, strict=True):
+                    arrival.operands.append(operand)
+            leaves.append(leaf)
+        return Typed(common.type, leaves, common.origin)
+
+
+def _differ(values: list[Typed]) -> bool:
+    """Constants that agree stay exact; any others must be made to fit their type."""
+    return len({tuple(map(identity_of, value.leaves)) for value in values}) > 1
+
+
+def branch(
+    frame: Frame,
+    condition: Value,
+    then: Callable[[], Typed | None],
+    otherwise: Callable[[], Typed | None],
+    live: Container[str] | None = None,
+) -> Typed:
+    """Run one of two arms, and merge their variables and results."""
+    if isinstance(condition, Constant):
+        return (then if condition.value else otherwise)() or UNBOUND
+    operation = frame.ir.construct("if", [condition])
+    end = Exit(frame, operation.end)
+    frame.fill(operation.regions[0], lambda: end.arrive(then()))
+    frame.fill(operation.regions[1], lambda: end.arrive(otherwise()))
+    end.close(live)
+    return frame.variables.pop(RESULT, UNBOUND)
+
+
+def block(frame: Frame, build: Callable[[Exit], object], live: Container[str] | None) -> None:
+    """Run `build` in a block that it may leave early through the exit that it is given."""
+    operation = frame.ir.construct("block")
+    end = Exit(frame, operation.end)
+
+    def body() -> None:
+        build(end)
+        end.arrive()
+
+    frame.fill(operation.regions[0], body)
+    end.close(live)

@@ -1,0 +1,252 @@
+"""Infer expressions."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from prelit_compiler.diagnostics import suggestion
+from prelit_compiler.errors import CompileError
+from prelit_compiler.frontend import closures
+from prelit_compiler.frontend.calls import call, operate
+from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.exits import branch
+from prelit_compiler.frontend.forms import require
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.types import NONE, UNBOUND, Typed, compound, literal, weak_bool
+from prelit_compiler.ir.nodes import Value
+from prelit_compiler.library import iteration
+from prelit_compiler.library.attributes import get_attribute
+from prelit_compiler.library.printing import check_format
+from prelit_compiler.values import MAXIMUM_NESTING, MAXIMUM_TUPLE
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    getattr(ast, node): getattr(operator, function)
+    for node, function in (
+        pair.split(":")
+        for pair in ["Add:add", "Sub:sub", "Mult:mul", "Div:truediv", "FloorDiv:floordiv", "Mod:mod", "Pow:pow", "MatMult:matmul", "LShift:lshift", "RShift:rshift", "BitAnd:and_", "BitOr:or_", "BitXor:xor", "USub:neg", "UAdd:pos", "Invert:invert", "Eq:eq", "NotEq:ne", "Lt:lt", "LtE:le", "Gt:gt", "GtE:ge", "Is:is_", "IsNot:is_not"]
+    )
+}
+_UNSUPPORTED = {
+    "List ListComp": ("a list", "use a tuple, or prelit.private_array() for scratch space"),
+    "Dict DictComp Set SetComp": ("a dict or set", "use a tuple or a named tuple"),
+    "Try TryStar": ("`try`", "test the condition first"),
+    "Import ImportFrom": ("`import`", "import at the top of the file"),
+    "Global Nonlocal": ("assigning to an outer variable", "write to an array, or return the value"),
+    "Yield YieldFrom": ("`yield`", None),
+    "Match": ("`match`", "use `if` and `elif`"),
+    "ClassDef": ("a class definition", "define it outside the kernel"),
+}
+# Python's own optimiser folds integer powers and shifts up to this size.
+_LITERAL_BITS = 128
+
+
+def unsupported(frame: Frame, node: ast.AST) -> CompileError:
+    name = type(node).__name__
+    found = (entry for names, entry in _UNSUPPORTED.items() if name in names.split())
+    what, hint = next(found, (f"`{name.lower()}`", None))
+    return frame.error(f"{what} is not supported in a kernel", hint)
+
+
+def evaluate(frame: Frame, node: ast.expr) -> Typed:
+    with frame.at(node):
+        if type(node) not in _HANDLERS:
+            raise unsupported(frame, node)
+        value = _HANDLERS[type(node)](frame, node)
+        if (
+            len(value.leaves) > 16 * MAXIMUM_TUPLE
+            or getattr(value.type, "depth", 0) > MAXIMUM_NESTING
+        ):
+            raise frame.error(f"this value is too large, or nested over {MAXIMUM_NESTING} deep")
+        return value
+
+
+def evaluate_all(frame: Frame, nodes: Sequence[ast.expr]) -> list[Typed]:
+    values = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            values += iteration.items(frame, evaluate(frame, node.value))
+        else:
+            values.append(evaluate(frame, node))
+    return values
+
+
+def condition(frame: Frame, node: ast.expr) -> Value:
+    """Evaluate for truth alone, so that the operands of `and` and `or` need no common type."""
+    with frame.at(node):
+        if isinstance(node, ast.BoolOp):
+            steps = [lambda each=each: weak_bool(condition(frame, each)) for each in node.values]
+            return _short_circuit(frame, isinstance(node.op, ast.And), steps).leaf
+        return _truth(frame, evaluate(frame, node))
+
+
+def bind(frame: Frame, name: str, value: Typed) -> Typed:
+    frame.variables[name] = Typed(value.type, value.leaves, frame.ir.site)
+    return value
+
+
+def _truth(frame: Frame, value: Typed) -> Value:
+    return frame.apply(operator.truth, value).leaf
+
+
+def _short_circuit(frame: Frame, is_and: bool, steps: Sequence[Callable[[], Typed]]) -> Typed:
+    value = steps[0]()
+    if len(steps) == 1:
+        return value
+    arms = (lambda: _short_circuit(frame, is_and, steps[1:])), (lambda: value)
+    return branch(frame, _truth(frame, value), arms[not is_and], arms[is_and])
+
+
+def _name(frame: Frame, node: ast.Name) -> Typed:
+    name = node.id
+    if name in frame.scope.locals or name in frame.captured:
+        variables = frame.variables if name in frame.scope.locals else frame.captured
+        return closures.refresh(frame, _bound(frame, name, variables.get(name, UNBOUND)))
+    function = frame.scope.source.function
+    step = "cell" if name in function.__code__.co_freevars else "global"
+    value = look_up(frame, function, step, name)
+    if value is None:
+        known = [
+            *frame.scope.locals,
+            *frame.captured,
+            *function.__globals__,
+            *function.__builtins__,
+        ]
+        raise frame.error(f"name `{name}` is not defined", suggestion(name, known))
+    return value
+
+
+def _bound(frame: Frame, name: str, value: Typed) -> Typed:
+    problem = f"`{name}` is read before it is given a value"
+    if value.type == closures.ITSELF.type:
+        raise frame.error(f"`{name}` is a nested function that calls itself", "use a loop")
+    if value.type == UNBOUND.type:
+        # In a loop this may be only the first attempt, which knows nothing of earlier iterations.
+        frame.pending_errors.append(frame.error(problem))
+        frame.end_region()
+    if value.kind == "maybe":
+        is_bound, value = value.members
+        require(frame, is_bound.leaf, UnboundLocalError, problem)
+    return value
+
+
+def _exact(node: ast.expr, depth: int = 0) -> int | None:
+    """The value of an expression of int literals alone, which does not wrap."""
+    if isinstance(node, ast.Constant):
+        return node.value if type(node.value) is int else None
+    if depth > MAXIMUM_NESTING or not isinstance(node, ast.BinOp | ast.UnaryOp):
+        return None
+    operands = []
+    for child in [node.right, node.left] if isinstance(node, ast.BinOp) else [node.operand]:
+        if (operand := _exact(child, depth + 1)) is None:
+            return None
+        operands.insert(0, operand)
+    if isinstance(node.op, ast.Pow | ast.LShift) and operands[1] > _LITERAL_BITS:
+        return None
+    try:
+        value = OPERATORS[type(node.op)](*operands)
+    except (ArithmeticError, KeyError, TypeError, ValueError):
+        return None
+    return value if type(value) is int and value.bit_length() < 1024 else None
+
+
+def _operator(frame: Frame, node: ast.BinOp | ast.UnaryOp) -> Typed:
+    if (exact := _exact(node)) is not None:
+        return literal(exact)
+    if isinstance(node, ast.UnaryOp):
+        if isinstance(node.op, ast.Not):
+            return weak_bool(frame.ir.invert(condition(frame, node.operand)))
+        return operate(frame, OPERATORS[type(node.op)], evaluate(frame, node.operand))
+    # A long sum leans left. Walking down it in a loop keeps it clear of the nesting limit.
+    spine = [node]
+    while isinstance(spine[-1].left, ast.BinOp) and _exact(spine[-1].left) is None:
+        spine.append(spine[-1].left)
+    value = evaluate(frame, spine[-1].left)
+    for each in reversed(spine):
+        with frame.at(each):
+            value = operate(frame, OPERATORS[type(each.op)], value, evaluate(frame, each.right))
+    return value
+
+
+def _boolean(frame: Frame, node: ast.BoolOp) -> Typed:
+    steps = [lambda each=each: evaluate(frame, each) for each in node.values]
+    return _short_circuit(frame, isinstance(node.op, ast.And), steps)
+
+
+def _compare(frame: Frame, node: ast.Compare) -> Typed:
+    operands = [evaluate(frame, node.left)]
+
+    def step(position: int) -> Typed:
+        kind, right = node.ops[position], node.comparators[position]
+        operands.append(evaluate(frame, right))
+        if not isinstance(kind, ast.In | ast.NotIn):
+            return operate(frame, OPERATORS[type(kind)], *operands[position:])
+        found = _truth(frame, operate(frame, operator.contains, operands[-1], operands[-2]))
+        return weak_bool(found if isinstance(kind, ast.In) else frame.ir.invert(found))
+
+    return _short_circuit(frame, True, [lambda n=n: step(n) for n in range(len(node.ops))])
+
+
+def _conditional(frame: Frame, node: ast.IfExp) -> Typed:
+    test = condition(frame, node.test)
+    return branch(
+        frame, test, lambda: evaluate(frame, node.body), lambda: evaluate(frame, node.orelse)
+    )
+
+
+def _call(frame: Frame, node: ast.Call) -> Typed:
+    callee = evaluate(frame, node.func)
+    arguments = evaluate_all(frame, node.args)
+    keywords = {}
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            raise frame.error("`**` arguments are not supported in a kernel")
+        keywords[keyword.arg] = evaluate(frame, keyword.value)
+    return call(frame, callee, arguments, keywords)
+
+
+def _subscript(frame: Frame, node: ast.Subscript) -> Typed:
+    container = evaluate(frame, node.value)
+    return operate(frame, operator.getitem, container, evaluate(frame, node.slice))
+
+
+def _slice(frame: Frame, node: ast.Slice) -> Typed:
+    bounds = (node.lower, node.upper, node.step)
+    return compound("slice", [evaluate(frame, each) if each else NONE for each in bounds])
+
+
+def _text(frame: Frame, node: ast.JoinedStr) -> Typed:
+    pieces: list[Any] = []
+    values = []
+    for piece in node.values:
+        if not isinstance(piece, ast.FormattedValue):
+            pieces.append(evaluate(frame, piece).object)
+            continue
+        values.append(evaluate(frame, piece.value))
+        specification = evaluate(frame, piece.format_spec).object if piece.format_spec else ""
+        conversion = chr(piece.conversion) if piece.conversion > 0 else ""
+        check_format(frame, values[-1], conversion, specification)
+        pieces.append((conversion, specification))
+    return compound("text", values, tuple(pieces)) if values else literal("".join(pieces))
+
+
+_HANDLERS: dict[type, Callable[[Frame, Any], Typed]] = {
+    ast.Attribute: lambda frame, node: get_attribute(frame, evaluate(frame, node.value), node.attr),
+    ast.BinOp: _operator,
+    ast.BoolOp: _boolean,
+    ast.Call: _call,
+    ast.Compare: _compare,
+    ast.Constant: lambda _, node: literal(node.value),
+    ast.GeneratorExp: lambda frame, node: closures.make(frame, node, evaluate),
+    ast.IfExp: _conditional,
+    ast.JoinedStr: _text,
+    ast.Lambda: lambda frame, node: closures.make(frame, node, evaluate),
+    ast.Name: _name,
+    ast.NamedExpr: lambda frame, node: bind(frame, node.target.id, evaluate(frame, node.value)),
+    ast.Slice: _slice,
+    ast.Subscript: _subscript,
+    ast.Tuple: lambda frame, node: compound("tuple", evaluate_all(frame, node.elts)),
+    ast.UnaryOp: _operator,
+}

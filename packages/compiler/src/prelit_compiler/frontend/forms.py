@@ -1,0 +1,66 @@
+"""Turn typed values into the messages that a kernel sends to the host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.types import INT, REFERENCE, Compound, Number, Static, Typed
+from prelit_compiler.ir.nodes import BOOL, Constant, Message, Value
+from prelit_compiler.values import record_fields
+
+Piece = str | Typed
+
+
+def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
+    """Describe how the host rebuilds `value`, and add what it needs to `leaves`."""
+    type_ = value.type
+    if type_ is INT and value.constant is not None:
+        return "constant", value.constant
+    if isinstance(type_, Number) or type_ is REFERENCE:
+        leaves.extend(value.leaves)
+        return ("number", type_.name) if isinstance(type_, Number) else ("reference",)
+    if isinstance(type_, Static):
+        if isinstance(type_.value, str | np.dtype):
+            return "constant", str(type_.value)
+        if (reference := frame.inference.recorder.reference(type_.value)) is not None:
+            return "object", reference
+    if isinstance(type_, Compound) and type_.kind in ("tuple", "record", "text"):
+        forms = [form_of(frame, member, leaves) for member in value.members]
+        if type_.kind == "record":
+            cls = frame.inference.recorder.reference(type_.tag)
+            return ("record", cls, record_fields(type_.tag), *forms)
+        if type_.kind == "text":
+            fields = iter(forms)
+            forms = [each if isinstance(each, str) else (next(fields), *each) for each in type_.tag]
+        return (type_.kind, *forms)
+    raise frame.error(
+        f"a value of type {type_} cannot be printed or returned to Python",
+        "numbers, strings, references, tuples and records can",
+    )
+
+
+def compose(
+    frame: Frame, action: str, subject: object, pieces: Iterable[Piece]
+) -> tuple[Message, list[Value]]:
+    leaves: list[Value] = []
+    fields = tuple(
+        piece if isinstance(piece, str) else (form_of(frame, piece, leaves), "s", "")
+        for piece in pieces
+    )
+    reference = subject and frame.inference.recorder.reference(subject)
+    return Message(action, reference, fields), leaves
+
+
+def require(frame: Frame, condition: Value, exception: type, *pieces: Piece) -> None:
+    """Make the launch raise `exception` unless `condition` holds."""
+    message, leaves = compose(frame, "raise", exception, pieces)
+    frame.ir.check(condition, message, *leaves)
+
+
+def fail(frame: Frame, exception: type, *pieces: Piece) -> NoReturn:
+    require(frame, Constant(BOOL, False), exception, *pieces)
+    frame.end_region()

@@ -1,0 +1,96 @@
+"""The state of one function while it is inferred, and the services that methods use."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from prelit_compiler import limits
+from prelit_compiler.diagnostics import compile_error
+from prelit_compiler.errors import CompileError
+from prelit_compiler.frontend.scopes import Scope
+from prelit_compiler.frontend.types import Typed
+from prelit_compiler.ir.builder import Builder
+from prelit_compiler.ir.nodes import Function, Region, Site
+
+if TYPE_CHECKING:
+    from prelit_compiler.frontend.exits import Exit
+    from prelit_compiler.frontend.inference import Inference
+
+
+class RegionEnded(Exception):
+    """Nothing more can run in the current region: it has jumped, failed or never ends."""
+
+
+class Frame:
+    returns: Exit
+
+    def __init__(self, inference: Inference, scope: Scope, caller: Frame | None) -> None:
+        self.inference = inference
+        self.scope = scope
+        self.caller = caller
+        self.built_in = scope.source.built_in
+        self.function = Function(scope.name)
+        self.ir = Builder(self.function.body)
+        self.variables: dict[str, Typed] = {}
+        self.captured: dict[str, Typed] = {}
+        self.signature = scope.name
+        self.has_closures = False
+        #: Where `break` and `continue` go, innermost last.
+        self.loops: list[tuple[Exit, Exit]] = []
+        # Both are dropped again with an attempt at a loop whose types had not settled.
+        self.pending_errors: list[CompileError] = []
+        self.remarks: list[str] = []
+        self.head_types: dict[object, Any] = {}
+        self.depth: int = caller.depth + 1 if caller else 0
+        self._nesting: int = caller._nesting if caller else 0
+
+    @contextmanager
+    def at(self, node: ast.AST) -> Iterator[None]:
+        """Attribute operations and errors to `node`. Built-in code is attributed to its caller."""
+        outer = self.ir.site
+        if not self.built_in:
+            self.ir.site = Site(self.scope.source, node)
+        self._nesting += 1
+        try:
+            if self._nesting > limits.NESTING:
+                raise self.error(f"this is nested over the limit of {limits.NESTING} levels")
+            yield
+        finally:
+            self._nesting -= 1
+            self.ir.site = outer
+
+    def error(
+        self, problem: str, hint: str | None = None, related: Iterable[tuple[Site, str]] = ()
+    ) -> CompileError:
+        frames: list[Frame] = []
+        frame: Frame | None = self
+        while frame is not None:
+            if frame.ir.site is not None and frame.caller is not None:
+                frames.append(frame)
+            frame = frame.caller
+        chain = [each.ir.site for each in frames if each.ir.site]
+        if not chain:
+            chain = [self.inference.definition_site]
+        signature = frames[0].signature if frames else None
+        return compile_error(chain, problem, hint, related, signature)
+
+    def fill(self, region: Region, build: Callable[[], object]) -> None:
+        """Build a region from the present variables, and leave them as they were."""
+        variables, self.variables = self.variables, dict(self.variables)
+        try:
+            with self.ir.inside(region):
+                build()
+        except RegionEnded:
+            pass
+        self.variables = variables
+
+    def end_region(self) -> NoReturn:
+        self.ir.perform("unreachable")
+        raise RegionEnded
+
+    def apply(self, function: Any, *arguments: Typed) -> Typed:
+        """Call a Python function as built-in methods do, without the users' tables."""
+        return self.inference.apply(self, function, arguments)

@@ -1,0 +1,162 @@
+"""Infer loops. A body is inferred again until the types at its head have settled."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from prelit_compiler import limits
+from prelit_compiler.diagnostics import remark
+from prelit_compiler.frontend.conversions import meet, widen
+from prelit_compiler.frontend.exits import Exit, block, branch
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.scopes import assigned_names, used_names
+from prelit_compiler.frontend.types import UNBOUND, Compound, Number, Type, Typed
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.nodes import INT64, Value
+from prelit_compiler.values import MAXIMUM_NESTING
+
+Step = Callable[[Value], object]
+
+
+class Loop:
+    """`test` and `enter` take the iteration's number, from 0; `enter` runs the body."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        node: ast.For | ast.While,
+        test: Callable[[Value], Value],
+        enter: Step,
+    ) -> None:
+        self._frame = frame
+        self._node = node
+        self._test = test
+        self._enter = enter
+        self._live_at_head = frame.scope.live_at_head[node]
+
+    def infer(self, unrolled: int | None, otherwise: Callable[[], object]) -> None:
+        """Build the loop, or at most `unrolled` copies of its body, and then its `else` part."""
+        frame = self._frame
+        if unrolled is not None and unrolled > limits.UNROLLED_ITERATIONS:
+            raise frame.error(
+                f"unrolling {unrolled:,} iterations is over the limit of "
+                f"{limits.UNROLLED_ITERATIONS:,}",
+                "use an ordinary loop",
+            )
+
+        def run(leave: Exit | None) -> None:
+            if unrolled is None:
+                self._repeat(leave)
+            else:
+                block(
+                    frame, lambda done: self._unroll(unrolled, done, leave), self._live_when_done()
+                )
+            otherwise()
+
+        if self._node.orelse:
+            block(frame, run, frame.scope.live_after[self._node])
+        else:
+            run(None)
+
+    def _live_when_done(self) -> frozenset[str]:
+        return self._frame.scope.live_after[self._node] | used_names(self._node.orelse)
+
+    def _unroll(self, count: int, done: Exit, leave: Exit | None) -> None:
+        for number in range(count):
+            self._iterate(integer(number), done, leave)
+
+    def _iterate(self, counter: Value, done: Exit, leave: Exit | None) -> None:
+        frame = self._frame
+        branch(frame, self._test(counter), lambda: None, done.arrive)
+
+        def body(repeat: Exit) -> None:
+            frame.loops.append((leave or done, repeat))
+            try:
+                self._enter(counter)
+            finally:
+                frame.loops.pop()
+
+        block(frame, body, self._live_at_head)
+
+    def _repeat(self, leave: Exit | None) -> None:
+        frame = self._frame
+        assigned = assigned_names([self._node])
+        carried = sorted(assigned & self._live_at_head)
+        initial = {name: frame.variables.get(name, UNBOUND) for name in carried}
+        # Without this memory, each level of nesting would double the number of attempts.
+        involved = sorted(used_names([self._node]).union(carried))
+        key = self._node, *(_shape(frame.variables.get(name, UNBOUND)) for name in involved)
+        types: dict[str, Typed] = frame.head_types.get(key, initial)
+        undone = [frame.ir.region, frame.pending_errors, frame.remarks, frame.returns.arrivals]
+        undone += [leave.arrivals] if leave else []
+        marks, count = list(map(len, undone)), frame.ir.count
+        while True:
+            done, wider = self._attempt(initial, types, assigned, leave)
+            if all(wider[name].type == types[name].type for name in carried):
+                break
+            types = wider
+            for entries, mark in zip(undone, marks, strict=True):
+                del entries[mark:]
+            frame.ir.count = count
+        frame.head_types[key] = types
+        for name in carried:
+            self._remark_if_narrow(name, initial[name].type, types[name].type)
+        done.close(self._live_when_done())
+
+    def _attempt(
+        self,
+        initial: dict[str, Typed],
+        types: dict[str, Typed],
+        assigned: frozenset[str],
+        leave: Exit | None,
+    ) -> tuple[Exit, dict[str, Typed]]:
+        """Build the loop with `types` at its head, and return the types that it turned out to need."""
+        frame, ir = self._frame, self._frame.ir
+        counter = Value(INT64)
+        operation = ir.construct("loop", [integer(0), *self._leaves(initial, types)])
+        operation.attribute = "counted"
+        operation.head.parameters.append(counter)
+        done = Exit(frame, operation.end)
+        wider = dict(types)
+
+        def body() -> None:
+            for name in assigned:
+                frame.variables.pop(name, None)
+            for name, model in types.items():
+                leaves = [Value(scalar) for scalar in model.type.scalars]
+                operation.head.parameters.extend(leaves)
+                frame.variables[name] = Typed(model.type, leaves, model.origin)
+            self._iterate(counter, done, leave)
+            for name, model in types.items():
+                wider[name] = meet(frame, [model, frame.variables.get(name, UNBOUND)], f"`{name}`")
+                if getattr(wider[name].type, "depth", 0) > MAXIMUM_NESTING:
+                    raise frame.error(f"the type of `{name}` grows with every iteration")
+            if all(wider[name].type == model.type for name, model in types.items()):
+                following = ir.binary("add", counter, 1)
+                ir.jump(operation.head, [following, *self._leaves(frame.variables, types)])
+
+        frame.fill(operation.regions[0], body)
+        return done, wider
+
+    def _leaves(self, variables: dict[str, Typed], types: dict[str, Typed]) -> list[Value]:
+        return [
+            leaf
+            for name, model in types.items()
+            for leaf in widen(self._frame, variables.get(name, UNBOUND), model.type).leaves
+        ]
+
+    def _remark_if_narrow(self, name: str, first: Type, settled: Type) -> None:
+        frame = self._frame
+        if frame.built_in or not (isinstance(first, Number) and isinstance(settled, Number)):
+            return
+        if first.weak and not settled.weak and settled.kind != "b" and settled.scalar.bits < 64:
+            text = f"narrow accumulator: `{name}` starts as a Python {first} and becomes {settled}"
+            frame.remarks.append(remark(frame.ir.site, text))
+
+
+def _shape(value: Typed) -> object:
+    """All about a variable that can steer inference."""
+    if isinstance(value.type, Compound):
+        return value.type, *map(_shape, value.members)
+    return value.type, *(getattr(leaf, "value", None) for leaf in value.leaves)

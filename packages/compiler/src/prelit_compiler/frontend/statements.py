@@ -1,0 +1,187 @@
+"""Infer statements."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from prelit_compiler.frontend import closures
+from prelit_compiler.frontend.calls import operate
+from prelit_compiler.frontend.exits import branch
+from prelit_compiler.frontend.expressions import (
+    OPERATORS,
+    bind,
+    condition,
+    evaluate,
+    evaluate_all,
+    unsupported,
+)
+from prelit_compiler.frontend.forms import fail
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.loops import Loop
+from prelit_compiler.frontend.types import NONE, Typed, compound
+from prelit_compiler.ir.nodes import Site, Value
+from prelit_compiler.library import iteration
+from prelit_compiler.library.attributes import get_attribute, set_attribute
+from prelit_compiler.library.records import update_in_place
+
+
+def execute(frame: Frame, body: list[ast.stmt]) -> None:
+    for node in body:
+        with frame.at(node):
+            if type(node) not in _HANDLERS:
+                raise unsupported(frame, node)
+            _HANDLERS[type(node)](frame, node)
+            frame.inference.check_size(frame)
+
+
+def assign(frame: Frame, target: ast.expr, value: Typed) -> None:
+    with frame.at(target):
+        if isinstance(target, ast.Name):
+            bind(frame, target.id, value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            _unpack(frame, target.elts, value)
+        elif isinstance(target, ast.Subscript):
+            container = evaluate(frame, target.value)
+            operate(frame, operator.setitem, container, evaluate(frame, target.slice), value)
+        else:
+            assert isinstance(target, ast.Attribute)
+            set_attribute(frame, evaluate(frame, target.value), target.attr, value)
+
+
+def _unpack(frame: Frame, targets: list[ast.expr], value: Typed) -> None:
+    stars = [place for place, target in enumerate(targets) if isinstance(target, ast.Starred)]
+    items = iteration.items(frame, value, None if stars else len(targets))
+    if stars and len(items) >= len(targets) - 1:
+        rest = slice(stars[0], len(items) - (len(targets) - 1 - stars[0]))
+        items[rest] = [compound("tuple", items[rest])]
+    if len(items) != len(targets):
+        raise frame.error(f"cannot unpack {len(items)} values into {len(targets)} names")
+    for target, item in zip(targets, items, strict=True):
+        assign(frame, target.value if isinstance(target, ast.Starred) else target, item)
+
+
+def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
+    if node.value is not None:
+        value = evaluate(frame, node.value)
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            assign(frame, target, value)
+
+
+def _update(frame: Frame, node: ast.AugAssign) -> None:
+    def updated(old: Typed) -> Typed:
+        function, value = OPERATORS[type(node.op)], evaluate(frame, node.value)
+        return update_in_place(frame, function, old, value) or operate(frame, function, old, value)
+
+    target = node.target
+    if isinstance(target, ast.Name):
+        assign(frame, target, updated(evaluate(frame, target)))
+        return
+    owner = evaluate(frame, target.value)
+    if isinstance(target, ast.Attribute):
+        set_attribute(frame, owner, target.attr, updated(get_attribute(frame, owner, target.attr)))
+        return
+    index = evaluate(frame, target.slice)
+    with frame.at(target):
+        old = operate(frame, operator.getitem, owner, index)
+    new = updated(old)
+    with frame.at(target):
+        operate(frame, operator.setitem, owner, index, new)
+
+
+def _delete(frame: Frame, node: ast.Delete) -> None:
+    for target in node.targets:
+        if not isinstance(target, ast.Name):
+            raise frame.error("only variables can be deleted in a kernel")
+        frame.variables.pop(target.id, None)
+
+
+def _if(frame: Frame, node: ast.If) -> None:
+    branch(
+        frame,
+        condition(frame, node.test),
+        lambda: execute(frame, node.body),
+        lambda: execute(frame, node.orelse),
+        frame.scope.live_after[node],
+    )
+
+
+def _while(frame: Frame, node: ast.While) -> None:
+    loop = Loop(
+        frame, node, lambda _: condition(frame, node.test), lambda _: execute(frame, node.body)
+    )
+    loop.infer(None, lambda: execute(frame, node.orelse))
+
+
+def _for(frame: Frame, node: ast.For) -> None:
+    iterable = evaluate(frame, node.iter)
+    with frame.at(node.iter):
+        iterable = iteration.prepare(frame, iterable)
+        length = iteration.length(frame, iterable)
+        unrolled = iteration.unrolled_length(frame, iterable)
+
+    def enter(counter: Value) -> None:
+        assign(frame, node.target, iteration.element(frame, iterable, counter))
+        execute(frame, node.body)
+
+    loop = Loop(frame, node, lambda counter: frame.ir.binary("less", counter, length), enter)
+    loop.infer(unrolled, lambda: execute(frame, node.orelse))
+
+
+def _return(frame: Frame, node: ast.Return) -> None:
+    value = NONE if node.value is None else evaluate(frame, node.value)
+    frame.returns.arrive(Typed(value.type, value.leaves))
+
+
+def _assert(frame: Frame, node: ast.Assert) -> None:
+    def report() -> None:
+        fail(frame, AssertionError, evaluate(frame, node.msg) if node.msg else "assertion failed")
+
+    if __debug__:
+        branch(frame, condition(frame, node.test), lambda: None, report)
+
+
+def _raise(frame: Frame, node: ast.Raise) -> None:
+    call = node.exc
+    if call is None or node.cause is not None:
+        raise frame.error("`raise` in a kernel takes an exception, and no `from`")
+    cls = evaluate(frame, call.func if isinstance(call, ast.Call) else call).object
+    if not (isinstance(cls, type) and issubclass(cls, BaseException)):
+        raise frame.error("`raise` needs an exception class, or a call of one")
+    arguments = evaluate_all(frame, call.args) if isinstance(call, ast.Call) else []
+    if len(arguments) > 1 or getattr(call, "keywords", None):
+        raise frame.error("an exception in a kernel takes at most one argument", "use an f-string")
+    fail(frame, cls, *arguments)
+
+
+def _define(frame: Frame, node: ast.FunctionDef) -> None:
+    if node.decorator_list:
+        frame.ir.site = Site(frame.scope.source, node.decorator_list[0])
+        raise frame.error("a function inside a kernel cannot have a decorator")
+    bind(frame, node.name, closures.make(frame, node, evaluate))
+
+
+def _expression(frame: Frame, node: ast.Expr) -> None:
+    if not isinstance(node.value, ast.Constant):
+        evaluate(frame, node.value)
+
+
+_HANDLERS: dict[type, Callable[[Frame, Any], object]] = {
+    ast.AnnAssign: _assign,
+    ast.Assert: _assert,
+    ast.Assign: _assign,
+    ast.AugAssign: _update,
+    ast.Break: lambda frame, _: frame.loops[-1][0].arrive(),
+    ast.Continue: lambda frame, _: frame.loops[-1][1].arrive(),
+    ast.Delete: _delete,
+    ast.Expr: _expression,
+    ast.For: _for,
+    ast.FunctionDef: _define,
+    ast.If: _if,
+    ast.Pass: lambda *_: None,
+    ast.Raise: _raise,
+    ast.Return: _return,
+    ast.While: _while,
+}

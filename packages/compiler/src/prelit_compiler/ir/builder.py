@@ -1,0 +1,113 @@
+"""Append operations to a region, folding constants on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from prelit_compiler.ir.folding import fold, make_constant
+from prelit_compiler.ir.nodes import (
+    BOOL,
+    COMPARISONS,
+    EFFECTS,
+    INT64,
+    PURE,
+    Constant,
+    Label,
+    Message,
+    Operation,
+    Region,
+    Scalar,
+    Site,
+    Value,
+)
+
+Operand = Value | int | float
+
+
+def integer(number: int) -> Constant:
+    return Constant(INT64, number)
+
+
+class Builder:
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.site: Site | None = None
+        self.count = 0
+
+    def append(self, operation: Operation) -> Operation:
+        self.count += 1
+        operation.site = self.site
+        self.region.append(operation)
+        return operation
+
+    def emit(
+        self, opcode: str, result: Scalar, operands: Sequence[Value] = (), attribute: Any = None
+    ) -> Value:
+        if EFFECTS[opcode] == PURE and (folded := fold(opcode, operands, result)) is not None:
+            return folded
+        value = Value(result)
+        self.append(Operation(opcode, operands, value, attribute))
+        return value
+
+    def perform(self, opcode: str, operands: Sequence[Value] = (), attribute: Any = None) -> None:
+        self.append(Operation(opcode, operands, None, attribute))
+
+    def binary(self, opcode: str, left: Operand, right: Operand) -> Value:
+        """Arithmetic or a comparison. A Python number takes the other operand's type."""
+        operands = _typed(left, right)
+        return self.emit(opcode, BOOL if opcode in COMPARISONS else operands[0].type, operands)
+
+    def select(self, condition: Value, chosen: Operand, other: Operand) -> Value:
+        operands = _typed(chosen, other)
+        return self.emit("select", operands[0].type, [condition, *operands])
+
+    def invert(self, condition: Value) -> Value:
+        return self.binary("xor", condition, True)
+
+    def convert(self, value: Value, scalar: Scalar) -> Value:
+        return self.emit("convert", scalar, [value])
+
+    def math(self, name: str, *operands: Value) -> Value:
+        return self.emit("math", operands[0].type, operands, name)
+
+    def offset(self, pointer: Value, index: Operand, stride: Operand = 1) -> Value:
+        return self.emit("offset", pointer.type, [pointer, *_typed(index, stride)])
+
+    def query(self, name: str, axis: int = 0) -> Value:
+        return self.emit("query", INT64, (), (name, axis))
+
+    def check(self, condition: Value, message: Message, *values: Value) -> None:
+        if not (isinstance(condition, Constant) and condition.value):
+            self.perform("check", [condition, *values], message)
+
+    def construct(self, opcode: str, operands: Sequence[Value] = ()) -> Operation:
+        """Append an `if`, `loop` or `block` whose regions are still empty."""
+        operation = self.append(Operation(opcode, operands))
+        operation.regions = [[], []] if opcode == "if" else [[]]
+        operation.end = Label()
+        if opcode == "loop":
+            operation.head = Label()
+        return operation
+
+    def jump(self, label: Label, operands: Sequence[Value] = ()) -> Operation:
+        operation = self.append(Operation("jump", operands))
+        operation.target = label
+        return operation
+
+    @contextmanager
+    def inside(self, region: Region) -> Iterator[None]:
+        outer, self.region = self.region, region
+        try:
+            yield
+        finally:
+            self.region = outer
+
+
+def _typed(*operands: Operand) -> list[Value]:
+    scalar = next((operand.type for operand in operands if isinstance(operand, Value)), INT64)
+    return [
+        operand if isinstance(operand, Value) else make_constant(scalar, operand)
+        for operand in operands
+    ]

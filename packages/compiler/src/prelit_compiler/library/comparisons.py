@@ -1,0 +1,105 @@
+"""Compare numbers. Integers compare exactly, whatever their types."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.frontend.conversions import cast, common_number
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.types import (
+    FLOAT,
+    INT,
+    NUMBERS,
+    PYTHON_BOOL,
+    Number,
+    Typed,
+    literal,
+)
+from prelit_compiler.ir.nodes import BOOL, Constant, Value, integer_range
+from prelit_compiler.library import complex_routines, float_routines
+from prelit_compiler.library.promotion import resolve
+from prelit_compiler.library.tables import method, no_method
+
+# Python's name, NumPy's, the opcode, and whether the opcode takes the operands swapped.
+_COMPARISONS = (
+    ("eq", "equal", "equal", False),
+    ("ne", "not_equal", "not_equal", False),
+    ("lt", "less", "less", False),
+    ("le", "less_equal", "less_equal", False),
+    ("gt", "greater", "less", True),
+    ("ge", "greater_equal", "less_equal", True),
+)
+_PYTHON = {name: getattr(operator, python) for python, name, _, _ in _COMPARISONS}
+_EXACT_IN_FLOAT = 1 << 53
+
+
+def _compare(
+    function: Any, opcode: str, swapped: bool, frame: Frame, left: Typed, right: Typed, /
+) -> Typed:
+    if not (isinstance(left.type, Number) and isinstance(right.type, Number)):
+        raise no_method(frame, function, [left, right])
+    weak = left.type.weak and right.type.weak and not isinstance(function, np.ufunc)
+    if weak and "c" in (left.kind, right.kind) and opcode.startswith("less"):
+        raise no_method(frame, function, [left, right])
+    if swapped:
+        left, right = right, left
+    if left.is_integer() and right.is_integer():
+        holds = _compare_integers(frame, opcode, left, right)
+    elif weak and {left.type, right.type} == {INT, FLOAT} and not _converts_safely(left, right):
+        holds = _compare_int_with_float(frame, opcode, left, right)
+    else:
+        ufunc = getattr(np, opcode)
+        number = resolve(frame, None if weak else ufunc, ufunc, [left, right])[0]
+        number = NUMBERS["float32"] if number is NUMBERS["float16"] else number
+        common = common_number(left.type, right.type)  # type: ignore[arg-type]
+        operands = [cast(frame, cast(frame, each, common), number) for each in (left, right)]
+        if number.kind == "c":
+            holds = frame.apply(getattr(complex_routines, opcode), *operands).leaf
+        else:
+            holds = frame.ir.binary(opcode, operands[0].leaf, operands[1].leaf)
+    return Typed(PYTHON_BOOL if weak else NUMBERS["bool_"], [holds])
+
+
+def _converts_safely(*operands: Typed) -> bool:
+    return any(x.constant is not None and abs(x.constant) < _EXACT_IN_FLOAT for x in operands)
+
+
+def _compare_int_with_float(frame: Frame, opcode: str, left: Typed, right: Typed) -> Value:
+    whole, real = (left, right) if left.type is INT else (right, left)
+    rounded = cast(frame, whole, FLOAT)
+    # Where the rounded int equals the float, its rounding error decides.
+    if whole.constant is None:
+        error = frame.apply(float_routines.rounding_error, whole)
+    else:
+        error = literal(float(whole.constant - int(rounded.constant)))
+    pairs = [(error.leaf, literal(0.0).leaf), (rounded.leaf, real.leaf)]
+    outcomes = [frame.ir.binary(opcode, *pair[:: 1 if whole is left else -1]) for pair in pairs]
+    return frame.ir.select(frame.ir.binary("equal", *pairs[1]), *outcomes)
+
+
+def _compare_integers(frame: Frame, opcode: str, left: Typed, right: Typed) -> Value:
+    ir, python = frame.ir, _PYTHON[opcode]
+    if left.constant is not None or right.constant is not None:
+        known, other = (left, right) if left.constant is not None else (right, left)
+        low, high = integer_range(other.leaf.type)
+        if other.constant is not None or not low <= known.constant <= high:
+            return Constant(BOOL, python(left.constant or 0, right.constant or 0))
+        return ir.binary(opcode, *(known.constant if x is known else x.leaf for x in (left, right)))
+    first, second = (NUMBERS["int64"] if x.type is INT else x.type for x in (left, right))
+    common = common_number(first, second)  # type: ignore[arg-type]
+    mixed = common.kind == "f"  # uint64 and a signed type
+    common = NUMBERS["uint64"] if mixed else common
+    holds = ir.binary(opcode, cast(frame, left, common).leaf, cast(frame, right, common).leaf)
+    if not mixed:
+        return holds
+    signed, if_negative = (left, python(-1, 0)) if left.kind == "i" else (right, python(0, -1))
+    return ir.select(ir.binary("less", signed.leaf, 0), if_negative, holds)
+
+
+for _python, _numpy, _opcode, _swapped in _COMPARISONS:
+    for _function in (getattr(operator, _python), getattr(np, _numpy)):
+        method(_function, np.generic, np.generic)(partial(_compare, _function, _opcode, _swapped))

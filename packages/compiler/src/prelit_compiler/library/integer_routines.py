@@ -1,0 +1,194 @@
+"""Functions of integers, in the kernel language. The operands of each have one type."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.library.primitives import intrinsic, like
+
+
+def always(_: Any) -> bool:
+    return True
+
+
+def logical_not(x: Any) -> bool:
+    return not x
+
+
+def logical_and(a: Any, b: Any) -> bool:
+    return bool(a) & bool(b)
+
+
+def logical_or(a: Any, b: Any) -> bool:
+    return bool(a) | bool(b)
+
+
+def logical_xor(a: Any, b: Any) -> bool:
+    return bool(a) ^ bool(b)
+
+
+def invert(x: Any) -> Any:
+    return x ^ like(x, -1)
+
+
+def absolute(x: Any) -> Any:
+    return max(x, -x)
+
+
+def reciprocal(x: Any) -> Any:
+    return x if x == 1 or x == -1 else like(x, 0)
+
+
+def divide_with_remainder(a: Any, b: Any) -> Any:
+    return a // b, a % b
+
+
+def truncated_remainder(a: Any, b: Any) -> Any:
+    rest = a % b
+    return rest - b if rest != 0 and (a < 0) != (b < 0) else rest
+
+
+def power(base: Any, exponent: Any) -> Any:
+    if exponent < 0:
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    result = like(base, 1)
+    while exponent > 0:
+        if exponent & 1:
+            result *= base
+        base *= base
+        exponent >>= 1
+    return result
+
+
+def _magnitude(x: Any) -> Any:
+    return -np.uint64(x) if x < 0 else np.uint64(x)
+
+
+def bit_count(x: Any) -> Any:
+    return intrinsic("popcount", _magnitude(x))
+
+
+def _unsigned_gcd(a: Any, b: Any) -> Any:
+    while b != 0:
+        a, b = b, a % b
+    return a
+
+
+def gcd(a: Any, b: Any) -> Any:
+    return like(a, _unsigned_gcd(_magnitude(a), _magnitude(b)))
+
+
+def lcm(a: Any, b: Any) -> Any:
+    first, second = _magnitude(a), _magnitude(b)
+    return like(a, first // _unsigned_gcd(first, second) * second)
+
+
+def gcd_of_all(*numbers: int) -> Any:
+    result = 0
+    for number in numbers:
+        result = gcd(result, number)
+    return result
+
+
+def lcm_of_all(*numbers: int) -> Any:
+    result = 1
+    for number in numbers:
+        result = lcm(result, number)
+    return result
+
+
+def isqrt(n: int) -> int:
+    if n < 0:
+        raise ValueError("isqrt() argument must be nonnegative")
+    root = int(math.sqrt(n))
+    while root > 0 and root > n // root:
+        root -= 1
+    while root + 1 <= n // (root + 1):
+        root += 1
+    return root
+
+
+def factorial(n: int) -> int:
+    return perm(n, n)
+
+
+def perm(n: int, k: int | None = None) -> int:
+    count = n if k is None else k
+    if n < 0 or count < 0:
+        raise ValueError("the arguments must not be negative")
+    product = int(count <= n)
+    for step in range(min(count, 128)):  # by then it has wrapped to 0
+        product *= n - step
+    return product
+
+
+def comb(n: int, k: int) -> int:
+    if n < 0 or k < 0:
+        raise ValueError("the arguments must not be negative")
+    # Odd numbers have inverses modulo 2^64, so the result wraps exactly; twos are counted apart.
+    numerator, denominator, twos = int(k <= n), 1, 0
+    for step in range(min(k, n - k)):
+        above, below = n - step, step + 1
+        twos += _trailing_zeros(above) - _trailing_zeros(below)
+        numerator *= above >> _trailing_zeros(above)
+        denominator *= below >> _trailing_zeros(below)
+    inverse = denominator
+    for _ in range(5):  # Newton's iteration doubles the number of right bits
+        inverse *= 2 - denominator * inverse
+    return numerator * inverse << twos
+
+
+def _trailing_zeros(n: int) -> int:
+    return int(intrinsic("popcount", (n & -n) - 1))
+
+
+def _multiply_modulo(a: Any, b: Any, modulus: Any) -> Any:
+    if modulus <= 1 << 32:
+        return a * b % modulus
+    product = np.uint64(0)
+    while b != 0:
+        if b & 1:
+            product = (product + a) % modulus
+        a = (a + a) % modulus
+        b >>= 1
+    return product
+
+
+def modular_power(base: int, exponent: int, modulus: int) -> int:
+    if modulus == 0:
+        raise ValueError("pow() 3rd argument cannot be 0")
+    size = _magnitude(modulus)
+    if exponent < 0:
+        base = _modular_inverse(base % modulus, modulus)
+    factor = _magnitude(base) % size
+    factor = size - factor if base < 0 else factor
+    result, remaining = 1 % size, _magnitude(exponent)
+    while remaining != 0:
+        if remaining & 1:
+            result = _multiply_modulo(result, factor, size)
+        factor = _multiply_modulo(factor, factor, size)
+        remaining >>= 1
+    return int(result) % modulus
+
+
+def _modular_inverse(a: int, modulus: int) -> int:
+    coefficient, following = 1, 0
+    while modulus != 0:
+        coefficient, following = following, coefficient - a // modulus * following
+        a, modulus = modulus, a % modulus
+    if abs(a) != 1:
+        raise ValueError("base is not invertible for the given modulus")
+    return coefficient * a
+
+
+def round_digits(x: Any, digits: int) -> Any:
+    if digits >= 0 or digits < -19:
+        return x if digits >= 0 else like(x, 0)
+    unit = np.uint64(10) ** np.uint64(-digits)
+    count, rest = divmod(_magnitude(x), unit)
+    if rest > unit - rest or (rest == unit - rest and count & 1):
+        count += 1
+    return like(x, -(count * unit) if x < 0 else count * unit)

@@ -1,0 +1,170 @@
+"""Identity, classes and other things that are settled at compile time, and references."""
+
+from __future__ import annotations
+
+import operator
+from enum import Enum
+from functools import partial
+from types import FunctionType, ModuleType, NoneType, UnionType
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.diagnostics import suggestion
+from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.conversions import as_reference
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.types import (
+    DYNAMIC,
+    PYTHON_BOOL,
+    REFERENCE,
+    Element,
+    Number,
+    Static,
+    Typed,
+    compound,
+    element_of,
+    static,
+    weak_bool,
+)
+from prelit_compiler.library import records
+from prelit_compiler.library.tables import method, no_method
+from prelit_compiler.values import describe, library_name, record_fields
+
+_PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
+
+
+@method(operator.is_)
+def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    types = first.type, second.type
+    if REFERENCE in types and all(x is REFERENCE or isinstance(x, Static) for x in types):
+        addresses = [as_reference(frame, each).leaf for each in (first, second)]
+        return weak_bool(frame.ir.binary("equal", *addresses))
+    if types == (PYTHON_BOOL, PYTHON_BOOL):
+        return frame.apply(operator.eq, first, second)
+    if not any(isinstance(each, Static) for each in types):
+        raise no_method(frame, operator.is_, [first, second], "compare values with ==")
+    return weak_bool(first.type == second.type)
+
+
+@method(operator.is_not)
+def _is_not(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    return weak_bool(frame.ir.invert(_is(frame, first, second).leaf))
+
+
+@method(operator.not_)
+def _not(frame: Frame, value: Typed, /) -> Typed:
+    return weak_bool(frame.ir.invert(frame.apply(operator.truth, value).leaf))
+
+
+@method(operator.truth)
+def _truth(frame: Frame, value: Typed, /) -> Typed:
+    if value.kind in ("closure", "method"):
+        return weak_bool(True)
+    if value.kind == "range" or type(value.object) in (list, dict):
+        return frame.apply(operator.truth, frame.apply(len, value))
+    if isinstance(value.object, _PLAIN) or library_name(value.object):
+        return weak_bool(bool(value.object))
+    raise no_method(frame, operator.truth, [value])
+
+
+def _equality(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    operands = first, second
+    if all(isinstance(each.object, _PLAIN) for each in operands):
+        return weak_bool(bool(function(first.object, second.object)))
+    values = [each for each in operands if each.object is not None and type(each.object) is not str]
+    if len(values) == 1 and (isinstance(values[0].type, Number) or values[0].kind == "tuple"):
+        return weak_bool(function is operator.ne)
+    hint = "compare references with `is`" if REFERENCE in (first.type, second.type) else None
+    raise no_method(frame, function, operands, hint)
+
+
+method(operator.eq)(partial(_equality, operator.eq))
+method(operator.ne)(partial(_equality, operator.ne))
+method(operator.add, str, str)(lambda frame, a, b: static(_string(frame, a) + _string(frame, b)))
+method(operator.contains, str, str)(
+    lambda frame, a, b: weak_bool(_string(frame, b) in _string(frame, a))
+)
+
+
+def _string(frame: Frame, value: Typed) -> str:
+    if not isinstance(value.object, str):
+        raise frame.error("an f-string can only be printed or raised")
+    return value.object
+
+
+@method(operator.or_, type, type)
+@method(operator.or_, UnionType, type)
+def _union(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    return static(first.object | second.object)
+
+
+@method(isinstance)
+def _isinstance(frame: Frame, value: Typed, classes: Typed, /) -> Typed:
+    if value.type is REFERENCE:
+        raise frame.error("the class of a reference is not known at compile time")
+    _record_bases(frame, value.type.cls)
+    return weak_bool(any(issubclass(value.type.cls, each) for each in _classes(frame, classes)))
+
+
+def _record_bases(frame: Frame, cls: type) -> None:
+    # A base may have been redefined under the same name, so edges must follow its identity.
+    if library_name(cls) is None and not issubclass(cls, Enum):
+        look_up(frame, cls, "attribute", "__mro__")
+
+
+def _classes(frame: Frame, classes: Typed) -> list[type]:
+    if isinstance(classes.object, UnionType):
+        classes = look_up(frame, classes.object, "attribute", "__args__") or classes
+    if classes.kind == "tuple":
+        return [cls for member in classes.members for cls in _classes(frame, member)]
+    if not isinstance(classes.object, type):
+        raise frame.error(f"isinstance() needs a class or a tuple of classes, not {classes.type}")
+    return [classes.object]
+
+
+@method(type)
+def _type(frame: Frame, value: Typed, /) -> Typed:
+    if value.type is REFERENCE:
+        raise frame.error("the class of a reference is not known at compile time")
+    return static(value.type.cls)
+
+
+def as_dtype(frame: Frame, value: Typed) -> np.dtype[Any]:
+    try:
+        if value.object is DYNAMIC or not isinstance(value.object, str | np.dtype | type):
+            raise TypeError
+        dtype: np.dtype[Any] = np.dtype(value.object)
+    except (TypeError, ValueError, SyntaxError):
+        raise frame.error(f"expected a dtype, not {value.type}") from None
+    return dtype
+
+
+def as_element(frame: Frame, value: Typed) -> Element:
+    dtype = as_dtype(frame, value)
+    kind, description = describe(dtype, "")
+    if kind == "unsupported" or dtype.hasobject:
+        raise frame.error(f"a kernel cannot make an array of dtype {dtype}")
+    return element_of(description)
+
+
+method(np.dtype)(lambda frame, dtype, /: static(as_dtype(frame, dtype)))
+
+
+def _limits(function: Any, frame: Frame, dtype: Typed, /) -> Typed:
+    try:
+        return static(function(as_dtype(frame, dtype)))
+    except ValueError:
+        raise no_method(frame, function, [dtype]) from None
+
+
+method(np.finfo)(partial(_limits, np.finfo))
+method(np.iinfo)(partial(_limits, np.iinfo))
+
+
+@method(records.replace)
+def _replace(frame: Frame, record: Typed, /, **changes: Typed) -> Typed:
+    fields = dict(zip(record_fields(record.type.cls) or (), record.members, strict=True))
+    for name in changes.keys() - fields.keys():
+        raise frame.error(f"{record.type} has no field `{name}`", suggestion(name, fields))
+    return compound("record", list((fields | changes).values()), record.type.cls)

@@ -1,0 +1,36 @@
+"""`print` and f-strings. The kernel sends the values, and the host formats them."""
+
+from __future__ import annotations
+
+from prelit_compiler.frontend.forms import Piece, compose
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.types import NONE, REFERENCE, Number, Typed
+from prelit_compiler.library.tables import method
+
+
+def check_format(frame: Frame, value: Typed, conversion: str, specification: object) -> None:
+    if not isinstance(specification, str):
+        raise frame.error("a format specification must be constant")
+    sample: object = ()
+    if conversion or value.type.cls is str or value.type is REFERENCE:
+        sample = ""
+    elif isinstance(value.type, Number):
+        sample = value.type.cls(0)
+    try:
+        format(sample, specification)
+    except (TypeError, ValueError):
+        raise frame.error(f"{value.type} cannot be formatted with `{specification}`") from None
+
+
+@method(print)
+def _print(
+    frame: Frame, *values: Typed, sep: Typed = NONE, end: Typed = NONE, flush: Typed = NONE
+) -> Typed:
+    pieces: list[Piece] = []
+    for value in values:
+        pieces += [" " if sep.object is None else sep, value]
+    message, leaves = compose(
+        frame, "print", None, [*pieces[1:], "\n" if end.object is None else end]
+    )
+    frame.ir.perform("report", leaves, message)
+    return NONE

@@ -1,0 +1,116 @@
+"""Act on what a running kernel tells the host: raise, print or return.
+
+    message = (action, subject, pieces, chain)
+    action  = "raise" (subject: the exception's class) | "print" | "return" (one piece: the form)
+    piece   = text | (form, conversion, format specification)
+    form    = ("number", name) | ("reference",) | ("constant", value) | ("object", reference)
+            | ("tuple", *forms) | ("record", class, field names, *forms) | ("text", *pieces)
+    chain   = ((function, fingerprint, node's place), ...), innermost first
+
+Each number and reference takes the next word that the kernel sent; a complex number takes two.
+"""
+
+from __future__ import annotations
+
+import builtins
+import ctypes
+import itertools
+import struct
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from prelit_cache.edges import Reference
+from prelit_compiler.specialisation import WORD
+
+Resolver = Callable[[Reference], Any]
+
+_WEAK_FORMATS = {"bool": "<?", "int": "<q", "float": "<d"}
+_COMPLEX_PARTS = {"complex": "float", "complex64": "float32", "complex128": "float64"}
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {"r": repr, "s": str, "a": ascii}
+
+
+def deliver(message: Any, address: int, resolve: Resolver) -> Any:
+    action, subject, pieces, chain = message
+    reader = _Reader(
+        (ctypes.string_at(address + WORD * n, WORD) for n in itertools.count()), resolve
+    )
+    if action == "return":
+        return reader.value(pieces[0])
+    text = reader.text(pieces)
+    if action == "print":
+        if sys.stdout is not None:
+            sys.stdout.write(text)
+        return None
+    trace = [_locate(resolve(function), *place) for function, *place in reversed(chain)]
+    raise resolve(subject)("\n".join([text, *trace]))
+
+
+class _Reader:
+    def __init__(self, words: Iterator[bytes], resolve: Resolver) -> None:
+        self._words = words
+        self._resolve = resolve
+
+    def text(self, pieces: Iterable[Any]) -> str:
+        return "".join(piece if isinstance(piece, str) else self._field(*piece) for piece in pieces)
+
+    def _field(self, form: Any, conversion: str, specification: str) -> str:
+        value = self.value(form)
+        return format(_CONVERSIONS[conversion](value) if conversion else value, specification)
+
+    def value(self, form: Any) -> Any:
+        kind, *details = form
+        if kind == "number":
+            return self._number(details[0])
+        if kind == "reference":
+            address = int.from_bytes(next(self._words), "little")
+            return ctypes.cast(address, ctypes.py_object).value if address else None
+        if kind == "tuple":
+            return tuple(map(self.value, details))
+        if kind == "record":
+            return _build_record(
+                self._resolve(details[0]), details[1], map(self.value, details[2:])
+            )
+        if kind == "text":
+            return self.text(details)
+        return details[0] if kind == "constant" else self._resolve(details[0])
+
+    def _number(self, name: str) -> Any:
+        if name in _COMPLEX_PARTS:
+            cls = getattr(builtins if name == "complex" else np, name)
+            return cls(complex(*(self._number(_COMPLEX_PARTS[name]) for _ in range(2))))
+        if name in _WEAK_FORMATS:
+            return struct.unpack_from(_WEAK_FORMATS[name], next(self._words))[0]
+        return np.frombuffer(next(self._words), getattr(np, name), 1)[0]
+
+
+def _build_record(cls: Any, names: Iterable[str], values: Iterable[Any]) -> Any:
+    # The fields are final already, so no constructor may run again.
+    if issubclass(cls, tuple):
+        return tuple.__new__(cls, values)
+    record = object.__new__(cls)
+    for name, value in zip(names, values, strict=True):
+        object.__setattr__(record, name, value)
+    return record
+
+
+def _locate(function: FunctionType, fingerprint: str, place: int) -> str:
+    """Find a node's line as it is now, which need not be where it was when compiled."""
+    from prelit_cache.source import SourceUnavailable, find_definition
+    from prelit_cache.syntax import serialise
+
+    code = function.__code__
+    line, text = code.co_firstlineno, ""
+    try:
+        definition = find_definition(function)
+    except SourceUnavailable:
+        pass
+    else:
+        current, nodes = serialise(definition.node)
+        if current == fingerprint:
+            line = getattr(nodes[place], "lineno", line)
+            text = "\n    " + definition.lines[line - 1].strip()
+    return f'  File "{code.co_filename}", line {line}, in {code.co_name}{text}'

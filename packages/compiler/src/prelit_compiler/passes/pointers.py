@@ -1,0 +1,60 @@
+"""Trace each pointer to the arguments and allocations that it may point into."""
+
+from __future__ import annotations
+
+from prelit_compiler.diagnostics import error_at
+from prelit_compiler.ir.nodes import (
+    EFFECTS,
+    WRITES,
+    Kernel,
+    Operation,
+    Value,
+    incoming_values,
+    walk,
+)
+
+
+class Pointers:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._sources = incoming_values(kernel.body)
+        self._roots: dict[Value, Operation] = {}
+        for operation in (*kernel.prologue, *walk(kernel.body)):
+            if operation.result is not None and operation.result.type.kind == "p":
+                if operation.opcode in ("input", "allocate"):
+                    self._roots[operation.result] = operation
+                else:
+                    self._sources[operation.result] = list(operation.operands)
+
+    def _roots_of(self, pointer: Value, seen: set[Value]) -> list[Operation]:
+        roots, pending = [], [pointer]
+        while pending:
+            value = pending.pop()
+            if value.type.kind == "p" and value not in seen:
+                seen.add(value)
+                pending += self._sources.get(value, ())
+                roots += [self._roots[value]] if value in self._roots else []
+        return roots
+
+    def written_edges(self) -> dict[int, Operation]:
+        """The edges of the data that the kernel may write, each with one write."""
+        seen: set[Value] = set()
+        return {
+            root.attribute[0]: operation
+            for operation in walk(self._kernel.body)
+            if EFFECTS[operation.opcode] & WRITES and operation.operands
+            for root in self._roots_of(operation.operands[0], seen)
+            if root.opcode == "input"
+        }
+
+    def refuse_carried_allocations(self) -> None:
+        """Each `allocate` has one array, so the last iteration's would alias this one's."""
+        for loop in walk(self._kernel.body):
+            for parameter in loop.head.parameters if loop.opcode == "loop" else ():
+                for root in self._roots_of(parameter, set()):
+                    if root.opcode == "allocate" and root in walk(loop.regions[0]):
+                        raise error_at(
+                            root.site,
+                            "this array is made in a loop and kept for the next iteration",
+                            "make all the arrays before the loop",
+                        )

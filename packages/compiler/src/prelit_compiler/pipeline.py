@@ -1,0 +1,123 @@
+"""The whole compiler: source -> typed IR -> passes -> LLVM -> code."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import FunctionType
+from typing import Any
+
+from prelit_cache.events import Phase
+from prelit_cache.fingerprint import alias
+from prelit_cache.methods import MethodTable
+from prelit_compiler import limits
+from prelit_compiler.diagnostics import error_at
+from prelit_compiler.frontend.inference import Inference
+from prelit_compiler.ir.nodes import Kernel, Operation
+from prelit_compiler.library.tables import built_in_tables
+from prelit_compiler.passes.allocation import lay_out_allocations
+from prelit_compiler.passes.convergence import check_convergence
+from prelit_compiler.passes.dead_code import remove_dead_code
+from prelit_compiler.passes.indices import simplify_indices
+from prelit_compiler.passes.inline import inline_calls
+from prelit_compiler.passes.pointers import Pointers
+from prelit_compiler.specialisation import Options, Specialisation, lay_out
+from prelit_compiler.targets.interface import Launch, Target
+
+_PYTHON_FRAMES_PER_LEVEL = 20
+
+
+class Compilation:
+    """One specialisation, up to optimised LLVM. `call` is the root of its edges; see `Inference`."""
+
+    #: Set by the tests, to verify the IR after every pass.
+    verifies = False
+
+    def __init__(
+        self,
+        call: Any,
+        rank: int,
+        options: Options,
+        target: Target,
+        user_tables: Sequence[MethodTable],
+    ) -> None:
+        self._target = target
+        with Phase("import"):
+            tables = [*target.method_tables(), *built_in_tables()]
+        with _deep_stack():
+            with Phase("infer"):
+                inference = Inference(call, rank, user_tables, tables)
+                self.trail = inference.recorder.trail
+                self.typed, remarks = inference.infer_launch()
+                self._verify(self.typed)
+            with Phase("optimise"):
+                self.kernel = self._run_passes(call.function.__name__, rank, options)
+                self._written = self._find_writes(Pointers(self.kernel))
+                positions, _ = lay_out(self.trail.edges, rank)
+                self._lowered = target.lower(self.kernel, Launch(rank, options, positions))
+                self.program = target.optimise(self._lowered.llvm)
+        self.remarks = [*remarks, *self._lowered.remarks]
+
+    def _run_passes(self, name: str, rank: int, options: Options) -> Kernel:
+        kernel = inline_calls(self.typed, name, self._target.known_queries(rank))
+        self._verify(kernel)
+        for transform in (
+            lambda kernel: simplify_indices(kernel, options.boundscheck),
+            lay_out_allocations,
+            remove_dead_code,
+        ):
+            transform(kernel)
+            self._verify(kernel)
+        check_convergence(kernel)
+        return kernel
+
+    def _verify(self, function: Any) -> None:
+        if self.verifies:
+            from prelit_compiler.ir.verifier import verify
+
+            verify(function)
+
+    def _find_writes(self, pointers: Pointers) -> tuple[int, ...]:
+        pointers.refuse_carried_allocations()
+        written = pointers.written_edges()
+        for edge, write in written.items():
+            if self.trail.edges[edge][-1][0] == "struct":
+                problem = "a structured scalar from outside the kernel cannot be written"
+                raise error_at(write.site, problem, "pass its array and its index")
+        return tuple(sorted(written))
+
+    def finish(self) -> Specialisation:
+        with Phase("generate"):
+            code = self._target.generate(self.program)
+        functions = [value for value in self.trail.values if isinstance(value, FunctionType)]
+        return Specialisation(
+            tuple(self.trail.edges[1:]),
+            tuple(sorted({alias(each) for each in functions if id(each) in self.trail.numbers})),
+            self._written,
+            tuple(map(self._stored_message, self._lowered.messages)),
+            self._lowered.lanes,
+            code,
+        )
+
+    def _stored_message(self, operation: Operation) -> tuple[Any, ...]:
+        chain = tuple(
+            (
+                self.trail.numbers[id(source.function)],
+                source.fingerprint,
+                source.places.get(node, 0),
+            )
+            for source, node, _ in (operation.site.chain() if operation.site else ())
+        )
+        return (*operation.attribute, chain)
+
+
+@contextmanager
+def _deep_stack() -> Iterator[None]:
+    """Make room for the deepest nesting that is allowed, however deep the caller is already."""
+    extra = limits.NESTING * _PYTHON_FRAMES_PER_LEVEL
+    sys.setrecursionlimit(sys.getrecursionlimit() + extra)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(max(sys.getrecursionlimit() - extra, 1000))

@@ -1,0 +1,54 @@
+"""What a compile produces, and the layout of a launch. Both are the same for every back-end.
+
+A launch passes one buffer of 8-byte words: for each axis the range's size, then the work-group's,
+then the number of groups; after those, the leaves of each piece of data, in the order of its edge.
+An array's leaves are its address, its shape and its strides in bytes. A narrow number lies at the
+start of its word.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from prelit_cache.edges import Edge
+from prelit_cache.fingerprint import Alias
+from prelit_compiler.values import DATA_KINDS
+
+WORD = 8
+GEOMETRY = ("range", "group_size", "group_count")
+#: The step of an edge that puts its parent's address into the launch: the relocation table.
+ADDRESS = "address"
+
+# The words at the start of the record that a CPU thread passes to a kernel, which runs the groups
+# from GROUP up to END. POLL may lower END, and returns non-zero if the launch is to stop.
+POLL, REPORT, GROUP, END = range(4)
+
+
+class Options(NamedTuple):
+    fastmath: bool = False
+    boundscheck: bool = True
+
+
+class Specialisation(NamedTuple):
+    """A kernel compiled for one signature and target, as plain data that the store can keep."""
+
+    edges: tuple[Edge, ...]
+    aliases: tuple[Alias, ...]
+    written: tuple[int, ...]  # the edges of the arrays that the code may write
+    messages: tuple[Any, ...]
+    lanes: int
+    code: Any  # in the target's own form
+
+
+def lay_out(edges: Iterable[Edge], rank: int) -> tuple[dict[int, int], int]:
+    """Return the first word of each edge that carries data, and the number of words in all."""
+    positions = {}
+    size = len(GEOMETRY) * rank
+    for number, (_, step, _, _, description) in enumerate(edges):
+        if description[0] in DATA_KINDS or step == ADDRESS:
+            positions[number] = size
+            if description[0] == "array":
+                size += 2 * description[2]
+            size += 2 if description in (("number", "complex"), ("number", "complex128")) else 1
+    return positions, size

@@ -1,0 +1,1 @@
+"""Targets: `interface` says what one supplies, and each has a folder."""

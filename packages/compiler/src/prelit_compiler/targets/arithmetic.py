@@ -1,0 +1,152 @@
+"""Lower the IR's arithmetic to LLVM, for scalars and vectors alike.
+
+No operation traps or gives poison, whatever its operands, since idle lanes compute too.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+
+from prelit_compiler.ir.nodes import (
+    FLOAT16,
+    FLOAT32,
+    Constant,
+    Operation,
+    Scalar,
+    integer_range,
+)
+from prelit_compiler.targets.halves import from_half, to_half
+from prelit_llvm.builder import Function, Value, bits_of, constant, reshaped
+
+#: The functions that are instructions, as opposed to calls into a library.
+INTRINSICS = {
+    **{
+        name: name for name in ("sqrt", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "fma")
+    },
+    "popcount": "ctpop",
+}
+# Not arcp or afn: their estimates turn 1 / sqrt(0) into NaN.
+_FAST = "reassoc contract nsz"
+# For floats, signed integers, and the rest.
+_INSTRUCTIONS = {
+    "add": ("fadd", "add", "add"),
+    "subtract": ("fsub", "sub", "sub"),
+    "multiply": ("fmul", "mul", "mul"),
+    "divide": ("fdiv", "", ""),
+    **{name: ("", name, name) for name in ("and", "or", "xor")},
+}
+_PREDICATES = {
+    "equal": ("oeq", "eq", "eq"),
+    "not_equal": ("une", "ne", "ne"),
+    "less": ("olt", "slt", "ult"),
+    "less_equal": ("ole", "sle", "ule"),
+}
+
+
+def llvm_type(scalar: Scalar) -> str:
+    """float16 is kept as its bits, since not every machine can convert it."""
+    if scalar.kind == "f" and scalar != FLOAT16:
+        return "float" if scalar.bits == 32 else "double"
+    return {"b": "i1", "p": "ptr"}.get(scalar.kind, f"i{scalar.bits}")
+
+
+def llvm_constant(value: Constant) -> Value:
+    if value.type == FLOAT16:
+        return constant("i16", struct.unpack("h", struct.pack("e", value.value))[0])
+    return constant(llvm_type(value.type), value.value)
+
+
+def lower_arithmetic(
+    b: Function, operation: Operation, operands: Sequence[Value], fastmath: bool
+) -> Value:
+    assert operation.result is not None
+    opcode, source, result = operation.opcode, operation.operands[0].type, operation.result.type
+    column = {"f": 0, "i": 1}.get(source.kind, 2)
+    first = operands[0]
+    if opcode in _INSTRUCTIONS:
+        flags = f" {_FAST}" if fastmath and source.kind == "f" else ""
+        return b.binary(_INSTRUCTIONS[opcode][column] + flags, *operands)
+    if opcode in _PREDICATES:
+        return b.compare(_PREDICATES[opcode][column], *operands)
+    if opcode == "select":
+        return b.select(*operands)
+    if opcode == "convert":
+        return convert(b, first, source, result)
+    if opcode == "bitcast":
+        return b.cast("bitcast", first, reshaped(first.type, llvm_type(result)))
+    if opcode == "math":
+        return b.intrinsic(INTRINSICS[operation.attribute], *operands)
+    if opcode == "negate":
+        if source.kind == "f":
+            return b.emit(first.type, f"fneg {first}")
+        return b.binary("sub", constant(first.type, 0), first)
+    signed = source.kind == "i"
+    if opcode in ("minimum", "maximum"):
+        return b.intrinsic("us"[signed] + opcode[:3], *operands)
+    if opcode in ("shift_left", "shift_right"):
+        return _shift(b, opcode == "shift_left", signed, source.bits, *operands)
+    divisor = operation.operands[1]
+    if is_power_of_two(divisor):
+        assert isinstance(divisor, Constant)
+        if opcode == "modulo":
+            return b.binary("and", first, divisor.value - 1)
+        return b.binary("ashr" if signed else "lshr", first, divisor.value.bit_length() - 1)
+    return _divide(b, signed, *operands)[opcode == "modulo"]
+
+
+def is_power_of_two(value: object) -> bool:
+    return isinstance(value, Constant) and value.value > 0 and value.value.bit_count() == 1
+
+
+def _shift(b: Function, left: bool, signed: bool, bits: int, value: Value, count: Value) -> Value:
+    if signed and not left:
+        return b.binary("ashr", value, b.intrinsic("umin", count, constant(count.type, bits - 1)))
+    shifted = b.binary("shl" if left else "lshr", value, count)
+    return b.select(b.compare("ult", count, bits), shifted, 0)
+
+
+def _divide(b: Function, signed: bool, dividend: Value, divisor: Value) -> tuple[Value, Value]:
+    """The floored quotient and the remainder. Both are 0 for a divisor of 0."""
+    if not signed:
+        usual = b.compare("ne", divisor, 0)
+        safe = b.select(usual, divisor, 1)
+        return b.select(usual, b.binary("udiv", dividend, safe), 0), b.binary(
+            "urem", dividend, safe
+        )
+    # The machine traps on 0, and on -1 under the most negative dividend.
+    usual = b.compare("ugt", b.binary("add", divisor, 1), 1)
+    safe = b.select(usual, divisor, 1)
+    quotient, rest = b.binary("sdiv", dividend, safe), b.binary("srem", dividend, safe)
+    opposite = b.compare("slt", b.binary("xor", rest, safe), 0)
+    too_high = b.binary("and", opposite, b.compare("ne", rest, 0))
+    quotient = b.binary("sub", quotient, b.cast("zext", too_high, quotient.type))
+    return (
+        b.select(usual, quotient, b.binary("mul", dividend, divisor)),
+        b.select(too_high, b.binary("add", rest, safe), rest),
+    )
+
+
+def convert(b: Function, value: Value, source: Scalar, result: Scalar) -> Value:
+    type_ = reshaped(value.type, llvm_type(result))
+    if source == FLOAT16:
+        return convert(b, from_half(b, value), FLOAT32, result)
+    if result == FLOAT16:  # an integer that float32 rounds is far beyond float16's range
+        return to_half(b, value if source.kind == "f" else convert(b, value, source, FLOAT32))
+    if result.kind == "b":
+        return b.compare("une" if source.kind == "f" else "ne", value, 0)
+    widens = bits_of(type_) > bits_of(value.type)
+    if source.kind != "f":
+        if result.kind == "f":
+            return b.cast("sitofp" if source.kind == "i" else "uitofp", value, type_)
+        return b.cast(
+            ("sext" if source.kind == "i" else "zext") if widens else "trunc", value, type_
+        )
+    if result.kind == "f":
+        return b.cast("fpext" if widens else "fptrunc", value, type_)
+    # LLVM's saturating intrinsics would be run lane by lane on x86.
+    low, high = integer_range(result)
+    whole = b.cast("fptosi" if result.kind == "i" else "fptoui", value, type_)
+    whole = b.select(b.compare("ogt", value, float(low)), whole, low)
+    whole = b.select(b.compare("olt", value, float(high + 1)), whole, high)
+    return b.select(b.compare("ord", value, value), whole, 0)

@@ -1,0 +1,49 @@
+"""All that a target supplies or may override."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from prelit_cache.methods import MethodTable
+from prelit_compiler.ir.nodes import Kernel, Operation
+from prelit_compiler.specialisation import Options
+
+
+class Launch(NamedTuple):
+    """The shape of the launches that a kernel is lowered for. A sequential one has rank 0."""
+
+    rank: int
+    options: Options
+    positions: Mapping[int, int]  # the first word of each edge's data in the launch buffer
+
+
+class Lowered(NamedTuple):
+    llvm: str
+    lanes: int
+    messages: Sequence[Operation]  # the operations that report, in the order of their numbers
+    remarks: Sequence[str]
+
+
+class Target:
+    name: str
+
+    def method_tables(self) -> list[MethodTable]:
+        """Tables that come before the shared ones, to replace or add functions."""
+        return []
+
+    def known_queries(self, rank: int) -> dict[str, int]:
+        """The queries whose answer is a constant on this target."""
+        return {"private_interleave": 1}
+
+    def lower(self, kernel: Kernel, launch: Launch) -> Lowered:
+        """Turn the kernel into LLVM IR, or raise CompileError for what the target cannot do."""
+        raise NotImplementedError
+
+    def optimise(self, llvm: str) -> Any:
+        """Return a `prelit_llvm.machine.Program` that code generation is known to accept."""
+        raise NotImplementedError
+
+    def generate(self, program: Any) -> Any:
+        """Return plain data that a back-end can load: a tuple whose first item is the binary."""
+        raise NotImplementedError

@@ -1,0 +1,173 @@
+"""Lower control flow. Uniform control flow stays as branches; the rest runs under masks.
+
+Lanes wait at *resume points*: the `else` of a varying `if`, and divergent labels. A masked jump
+leaves its lanes at its label and goes on at the nearest point; a point at which no lane waits
+passes on to the next one out.
+
+A barrier suspends this vector. `entry` runs the group's other vectors up to it, then comes back.
+"""
+
+from __future__ import annotations
+
+from prelit_compiler.ir.nodes import Kernel, Label, Operation, Region
+from prelit_compiler.specialisation import WORD
+from prelit_compiler.targets.native.emitter import Emitter
+from prelit_compiler.targets.native.lanes import Mask
+from prelit_compiler.targets.native.operations import cost_of, lower_operation
+from prelit_llvm.builder import Block, Value, constant, vector_of, zero
+
+#: A frame starts with the number of the barrier at which its vector waits, and its mask.
+FRAME_HEADER = 2 * WORD
+
+
+class _Place:
+    """A label's block, and the variables in which jumps leave its parameters and its mask."""
+
+    def __init__(self, emitter: Emitter, label: Label, has_mask: bool) -> None:
+        b = emitter.b
+        self.block = b.new_block("label")
+        self.slots = [(x, b.variable(emitter.held_type(x))) for x in label.parameters]
+        self.mask_type = vector_of("i1", emitter.count)
+        self.mask = b.variable(self.mask_type) if has_mask else None
+
+
+class Control:
+    def __init__(self, emitter: Emitter, with_barriers: set[Operation]) -> None:
+        self._emitter = emitter
+        self._b = emitter.b
+        self._shape = emitter.uniformity
+        self._with_barriers = with_barriers
+        self._places: dict[Label, _Place] = {}
+        self._resume_points: list[Block] = []
+        self._suspended = self._b.entry
+        #: Where to go on after each barrier, by its number from 1.
+        self.continuations: dict[int, Block] = {}
+
+    def lower_body(self, kernel: Kernel, suspended: Block) -> None:
+        """Lower one vector's work, and go on where all its lanes have returned."""
+        self._suspended = suspended
+        end = self._places[kernel.end] = _Place(self._emitter, kernel.end, False)
+        self._resume_points.append(end.block)
+        self._lower_region(kernel.body)
+        self._b.start(end.block)
+
+    def _lower_region(self, region: Region) -> None:
+        for operation in region:
+            if operation.regions:
+                self._lower_construct(operation)
+            elif operation.opcode == "jump":
+                self._lower_jump(operation)
+            elif operation.opcode == "unreachable":
+                self._b.terminate("unreachable")
+            elif operation.opcode == "barrier":
+                self._lower_barrier()
+            else:
+                lower_operation(self._emitter, operation)
+
+    def _lower_construct(self, operation: Operation) -> None:
+        emitter, label = self._emitter, operation.end
+        mask = emitter.mask
+        # Otherwise the lanes that leave are those that came, and the old mask is still at hand.
+        changes_mask = operation in self._shape.leaky or operation in self._with_barriers
+        is_divergent = label in self._shape.divergent
+        end = self._places[label] = _Place(emitter, label, changes_mask)
+        if is_divergent:
+            self._clear(end)
+            self._resume_points.append(end.block)
+        if operation.opcode == "if":
+            self._lower_if(operation)
+        elif operation.opcode == "loop":
+            self._lower_loop(operation, changes_mask or is_divergent)
+        else:
+            self._lower_region(operation.regions[0])
+        del self._places[label]
+        emitter.mask = mask
+        self._arrive(end)
+        if is_divergent:
+            self._resume_points.pop()
+            if changes_mask:
+                self._b.require(emitter.mask.any, self._resume_points[-1])
+
+    def _clear(self, place: _Place) -> None:
+        for parameter, slot in place.slots:
+            self._b.store(zero(self._emitter.held_type(parameter)), slot)
+        if place.mask is not None:
+            self._b.store(zero(place.mask_type), place.mask)
+
+    def _arrive(self, place: _Place) -> None:
+        emitter, b = self._emitter, self._b
+        b.start(place.block)
+        if place.mask is not None:
+            emitter.mask = Mask(b, b.load(place.mask_type, place.mask))
+        for parameter, slot in place.slots:
+            held = b.load(emitter.held_type(parameter), slot)
+            emitter.define(parameter, emitter.from_held(parameter, held))
+
+    def _lower_if(self, operation: Operation) -> None:
+        emitter, b = self._emitter, self._b
+        condition, mask = emitter.get(operation.operands[0]), emitter.mask
+        otherwise = b.new_block("else")
+        if not self._shape.is_varying_branch(operation):
+            b.require(condition.base, otherwise)
+            self._lower_region(operation.regions[0])
+            b.start(otherwise)
+            emitter.mask = mask
+            self._lower_region(operation.regions[1])
+            return
+        taken = b.binary("and", mask.vector, emitter.vector(condition))
+        self._resume_points.append(otherwise)
+        self._lower_masked(operation.regions[0], taken)
+        self._resume_points.pop()
+        b.start(otherwise)
+        self._lower_masked(operation.regions[1], b.binary("xor", mask.vector, taken))
+
+    def _lower_masked(self, region: Region, lanes: Value) -> None:
+        self._emitter.mask = Mask(self._b, lanes)
+        if region[0].opcode != "jump":  # a jump of no lanes is cheaper than a test
+            self._b.require(self._emitter.mask.any, self._resume_points[-1])
+        self._lower_region(region)
+
+    def _lower_loop(self, operation: Operation, changes_mask: bool) -> None:
+        head = self._places[operation.head] = _Place(self._emitter, operation.head, changes_mask)
+        self._deposit(operation.head, operation)
+        self._b.jump(head.block)
+        self._arrive(head)
+        *body, last = operation.regions[0]
+        self._lower_region(body)
+        if last.opcode == "jump" and last.target is operation.head:
+            self._emitter.poll(cost_of(body, self._emitter.count))
+        self._lower_region([last])
+        del self._places[operation.head]
+
+    def _deposit(self, label: Label, operation: Operation) -> None:
+        """Leave the running lanes, with the operation's operands, at a label."""
+        emitter, b, place = self._emitter, self._b, self._places[label]
+        for (parameter, slot), operand in zip(place.slots, operation.operands, strict=True):
+            value = emitter.held(parameter, emitter.get(operand))
+            if label in self._shape.merging:
+                value = b.select(emitter.mask.vector, value, b.load(value.type, slot))
+            b.store(value, slot)
+        if place.mask is not None:
+            lanes = emitter.mask.vector
+            if label in self._shape.merging:
+                lanes = b.binary("or", lanes, b.load(lanes.type, place.mask))
+            b.store(lanes, place.mask)
+
+    def _lower_jump(self, jump: Operation) -> None:
+        self._deposit(jump.target, jump)
+        is_masked = jump in self._shape.masked_jumps
+        self._b.jump(self._resume_points[-1] if is_masked else self._places[jump.target].block)
+
+    def _lower_barrier(self) -> None:
+        emitter, b = self._emitter, self._b
+        number = len(self.continuations) + 1
+        b.store(constant("i64", number), emitter.frame)
+        b.store(emitter.mask.bits, b.offset(emitter.frame, WORD))
+        b.jump(self._suspended)
+        self.continuations[number] = b.new_block("resume")
+        b.start(self.continuations[number])
+        bits = b.cast("trunc", b.load("i64", b.offset(emitter.frame, WORD)), f"i{emitter.count}")
+        emitter.mask = Mask(b, b.cast("bitcast", bits, emitter.mask.vector.type))
+        for label, place in self._places.items():
+            if label in self._shape.divergent:  # no lane waits there, or the barrier were refused
+                self._clear(place)

@@ -1,0 +1,90 @@
+"""How a value, and the set of running work-items, are held across the lanes of a vector."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+from prelit_llvm.builder import Block, Function, Value, constant, lanes_of
+
+
+class Lanes:
+    """A value in every lane: `base + lane * step` if it has a step, else a vector.
+
+    With `holds`, the step is only *probable*: it is right for the running lanes if that condition
+    is true, and `make` computes the vector that is always right. A wrapped or clamped index is
+    such a value, and gives one vector load everywhere but at the array's edge.
+    """
+
+    __slots__ = ("base", "block", "depth", "holds", "make", "step", "vector", "vector_block")
+    base: Value
+
+    def __init__(self, block: Block, step: int | None) -> None:
+        self.block = block
+        self.step = step
+        self.holds: Value | None = None
+        self.make: Callable[[], Value] | None = None
+        self.depth = 0  # of the `make` functions that this one calls
+        self.vector: Value | None = None
+        self.vector_block: Block | None = None  # if `vector` is available in one block only
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.step == 0 and self.holds is None
+
+    @property
+    def is_affine(self) -> bool:
+        return self.step is not None and self.holds is None
+
+
+class Mask:
+    """The lanes that are running. At least one is, wherever more than a jump follows.
+
+    Facts about it are computed where it was, so that loops do not repeat them.
+    """
+
+    def __init__(self, b: Function, vector: Value) -> None:
+        self.vector = vector
+        self._b = b
+        self._block = b.block
+        self._count = lanes_of(vector.type) or 1
+
+    @cached_property
+    def bits(self) -> Value:
+        with self._b.at(self._block):
+            return mask_bits(self._b, self.vector)
+
+    @cached_property
+    def any(self) -> Value:
+        with self._b.at(self._block):
+            return self._b.compare("ne", self.bits, 0)
+
+    @cached_property
+    def full(self) -> Value:
+        with self._b.at(self._block):
+            return self._b.compare("eq", self.bits, (1 << self._count) - 1)
+
+    @cached_property
+    def first(self) -> Value:
+        with self._b.at(self._block):
+            return lowest_lane(self._b, self.bits)
+
+    @cached_property
+    def last(self) -> Value:
+        with self._b.at(self._block):
+            return self._b.binary(
+                "xor", self._b.intrinsic("ctlz", self.bits, constant("i1", 1)), 63
+            )
+
+
+def mask_bits(b: Function, vector: Value) -> Value:
+    return b.cast("zext", b.cast("bitcast", vector, f"i{lanes_of(vector.type)}"), "i64")
+
+
+def lowest_lane(b: Function, bits: Value) -> Value:
+    return b.intrinsic("cttz", bits, constant("i1", 1))
+
+
+def lane_numbers(count: int, step: int = 1, element: str = "i64") -> Value:
+    numbers = ", ".join(f"{element} {lane * step}" for lane in range(count))
+    return Value(f"<{count} x {element}>", f"<{numbers}>")

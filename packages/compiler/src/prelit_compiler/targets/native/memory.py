@@ -1,0 +1,219 @@
+"""Lower indexing, loads, stores and atomics.
+
+A linear index is checked at its first and last running lane, and gives one vector access.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from prelit_compiler.ir.nodes import GLOBAL, Operation, Scalar
+from prelit_compiler.targets.arithmetic import llvm_type
+from prelit_compiler.targets.native.emitter import (
+    Emitter,
+    from_memory,
+    load_value,
+    memory_type,
+    to_memory,
+)
+from prelit_compiler.targets.native.lanes import Lanes
+from prelit_llvm.builder import Function, Value, constant, mangled, vector_of, zero
+
+_ANY_ALIGNMENT = constant("i32", 1)
+
+
+def index(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    """Check an index, unless the operation has no message, and count it from the start."""
+    b = emitter.b
+    position, size, *shape = operands
+    wraps, checks = operation.opcode == "wrap_index", operation.attribute is not None
+
+    def wrapped(value: Value, length: Value) -> Value:
+        if not wraps:
+            return value
+        return b.select(b.compare("slt", value, 0), b.binary("add", value, length), value)
+
+    def as_vector() -> Value:
+        return wrapped(emitter.vector(position), emitter.vector(size))
+
+    def check_vector() -> Value:
+        vector = as_vector()
+        if checks:
+            inside = emitter.varying(b.compare("ult", vector, emitter.vector(size)))
+            emitter.require_all(inside, operation, [position, *shape])
+        return vector
+
+    def check_ends() -> None:
+        first, last = (b.compare("ult", wrapped(end, size.base), size.base) for end in ends)
+        culprit = emitter.affine(b.select(first, ends[1], ends[0]))
+        emitter.require_all(
+            emitter.affine(b.binary("and", first, last)), operation, [culprit, *shape]
+        )
+
+    if position.step is None or not size.is_uniform:
+        return emitter.varying(check_vector())
+    if position.is_uniform:
+        scalar = wrapped(position.base, size.base)
+        if checks:
+            inside = emitter.affine(b.compare("ult", scalar, size.base))
+            emitter.require_all(inside, operation, [position, *shape])
+        return emitter.affine(scalar)
+    ends = emitter.ends(position)
+    if position.is_affine and not wraps:
+        check_ends()
+        return position
+    plain = b.binary("and", *(b.compare("ult", end, size.base) for end in ends))
+    if position.holds is not None:
+        plain = b.binary("and", plain, position.holds)
+    if checks:
+        with b.when(b.binary("xor", plain, 1), likely=False):
+            emitter.cold(check_ends if position.is_affine else check_vector)
+    lanes = emitter.probable(position.base, position.step, plain, as_vector)
+    lanes.depth = position.depth + 1
+    return lanes
+
+
+def _contiguous(
+    emitter: Emitter,
+    pointer: Lanes,
+    size: int,
+    whole: Callable[[], Value | None],
+    masked: Callable[[], Value | None],
+    singly: Callable[[], Value | None],
+) -> Value | None:
+    """Access neighbouring elements in the best way that the machine and the mask allow."""
+    b, narrowest = emitter.b, emitter.machine.masked_bytes
+    condition, usual = pointer.holds, masked
+    if narrowest is None or size < narrowest:
+        full = emitter.mask.full
+        condition, usual = b.binary("and", condition, full) if condition else full, whole
+    return b.choose(condition, usual, lambda: emitter.cold(singly)) if condition else usual()
+
+
+def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None
+    b, (pointer,), scalar = emitter.b, operands, operation.result.type
+    element = llvm_type(scalar)
+    if pointer.is_uniform:
+        return emitter.affine(load_value(b, element, pointer.base))
+    type_ = vector_of(memory_type(element), emitter.count)
+
+    def masked(name: str, address: Value) -> Value:
+        name = f"llvm.masked.{name}.{mangled(type_)}.{mangled(address.type)}"
+        return b.call(type_, name, address, _ANY_ALIGNMENT, emitter.mask.vector, zero(type_))
+
+    if pointer.step == scalar.bits // 8:
+        vector = _contiguous(
+            emitter,
+            pointer,
+            scalar.bits // 8,
+            lambda: b.load(type_, pointer.base, 1),
+            lambda: masked("load", pointer.base),
+            lambda: emitter.each_lane(operands, lambda each: b.load(memory_type(element), each, 1)),
+        )
+    else:
+        emitter.note(operation, "gather: neighbouring work-items do not read neighbouring elements")
+        addresses = emitter.vector(pointer)
+        if emitter.machine.free_masks and scalar.bits >= 32:
+            vector = masked("gather", addresses)
+        else:
+            vector = gather(b, type_, _made_safe(emitter, pointer, addresses))
+    assert vector is not None
+    return emitter.varying(from_memory(b, vector, vector_of(element, emitter.count)))
+
+
+def _made_safe(emitter: Emitter, pointer: Lanes, addresses: Value) -> Value:
+    """Let idle lanes read what a running one does, which spares a branch for each lane."""
+    safe = emitter.b.splat(emitter.in_lane(pointer, emitter.mask.first), emitter.count)
+    return emitter.b.select(emitter.mask.vector, addresses, safe)
+
+
+def gather(b: Function, type_: str, addresses: Value) -> Value:
+    everywhere = constant(addresses.type.replace("ptr", "i1"), 1)
+    name = f"llvm.masked.gather.{mangled(type_)}.{mangled(addresses.type)}"
+    return b.call(type_, name, addresses, _ANY_ALIGNMENT, everywhere, zero(type_))
+
+
+def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> None:
+    b, (pointer, value) = emitter.b, operands
+    size = operation.operands[1].type.bits // 8
+
+    def store_one(address: Value, element: Value) -> None:
+        b.store(to_memory(b, element), address, 1)
+
+    def singly() -> None:
+        emitter.each_lane(operands, store_one)
+
+    if pointer.is_uniform:
+        store_one(
+            pointer.base,
+            value.base if value.is_uniform else emitter.in_lane(value, emitter.mask.last),
+        )
+        return
+    if pointer.step != size:
+        emitter.note(
+            operation, "scatter: neighbouring work-items do not write neighbouring elements"
+        )
+        singly()
+        return
+    vector = to_memory(b, emitter.vector(value))
+
+    def whole() -> None:
+        b.store(vector, pointer.base, 1)
+
+    def masked() -> None:
+        name = f"llvm.masked.store.{mangled(vector.type)}.p0"
+        b.call("void", name, vector, pointer.base, _ANY_ALIGNMENT, emitter.mask.vector)
+
+    def masked_if_need_be() -> None:
+        b.choose(emitter.mask.full, whole, masked)  # AVX2's masked store is slow on AMD
+
+    usual = masked if emitter.machine.free_masks else masked_if_need_be
+    _contiguous(emitter, pointer, size, whole, usual, singly)
+
+
+def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None
+    b, scalar, name = emitter.b, operation.result.type, operation.attribute
+    # One thread runs a whole group, so nothing can come between a load and a store of its memory.
+    update = _atomically if operation.operands[0].type == GLOBAL else _plainly
+    if emitter.count == 1:
+        return emitter.affine(update(b, name, scalar, *(lanes.base for lanes in operands)))
+    emitter.note(operation, f"lane by lane: atomic_{name}")
+    old = emitter.each_lane(operands, lambda *values: update(b, name, scalar, *values))
+    assert old is not None
+    return emitter.varying(old)
+
+
+def _bits(b: Function, scalar: Scalar, value: Value) -> Value:
+    return b.cast("bitcast", value, f"i{scalar.bits}")
+
+
+def _atomically(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
+    if name == "cas":
+        expected, new = (_bits(b, scalar, value) for value in values)
+        pair = b.emit(
+            f"{{{new.type}, i1}}", f"cmpxchg {pointer}, {expected}, {new} monotonic monotonic"
+        )
+        return b.cast("bitcast", b.emit(new.type, f"extractvalue {pair}, 0"), values[0].type)
+    if name == "exchange":
+        name = "xchg"
+    elif scalar.kind == "f" or (scalar.kind == "u" and name in ("min", "max")):
+        name = scalar.kind + name
+    return b.emit(values[0].type, f"atomicrmw {name} {pointer}, {values[0]} monotonic")
+
+
+def _plainly(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
+    old, new = b.load(values[0].type, pointer, 1), values[-1]
+    if name == "cas":
+        new = b.select(
+            b.compare("eq", _bits(b, scalar, old), _bits(b, scalar, values[0])), new, old
+        )
+    elif name in ("min", "max"):
+        new = b.intrinsic(
+            {"f": name + "num", "i": "s" + name, "u": "u" + name}[scalar.kind], old, new
+        )
+    elif name != "exchange":
+        new = b.binary("f" * (scalar.kind == "f") + name, old, new)
+    b.store(new, pointer, 1)
+    return old

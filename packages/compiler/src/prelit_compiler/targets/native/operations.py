@@ -1,0 +1,209 @@
+"""Lower the operations that are not control flow, each as a scalar wherever it can be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from prelit_compiler.ir.nodes import EFFECTS, FLOAT64, PRIVATE, REPORTS, Operation, Region
+from prelit_compiler.passes.uniformity import step_of
+from prelit_compiler.specialisation import WORD
+from prelit_compiler.targets.arithmetic import (
+    INTRINSICS,
+    convert,
+    is_power_of_two,
+    llvm_type,
+    lower_arithmetic,
+)
+from prelit_compiler.targets.native import memory, subgroups
+from prelit_compiler.targets.native.emitter import Emitter, load_value
+from prelit_compiler.targets.native.lanes import Lanes, mask_bits
+from prelit_llvm.builder import Value
+
+_LIBRARY_CALL_COST = 20
+_REPORT_COST = 1 << 12
+_DEEPEST_PROBABLE = 16
+_EXACT_QUOTIENTS = 1 << 52
+
+
+def cost_of(region: Region, lanes: int) -> int:
+    """Roughly the time of one pass through a region. Inner loops pay for themselves."""
+    cost = 1
+    for operation in region:
+        if EFFECTS[operation.opcode] & REPORTS:
+            cost += _REPORT_COST
+        elif operation.opcode == "atomic" or _is_library_call(operation):
+            cost += _LIBRARY_CALL_COST * lanes
+        elif operation.opcode != "loop":
+            cost += 1 + sum(cost_of(inner, lanes) for inner in operation.regions)
+    return cost
+
+
+def lower_operation(emitter: Emitter, operation: Operation) -> None:
+    operands = list(map(emitter.get, operation.operands))
+    lanes = _LOWERINGS.get(operation.opcode, _compute)(emitter, operation, operands)
+    if operation.result is not None:
+        assert lanes is not None
+        if emitter.uniformity.step(operation.result) is None and lanes.is_affine:
+            lanes = emitter.varying(emitter.vector(lanes))
+        emitter.define(operation.result, lanes)
+
+
+def _is_library_call(operation: Operation) -> bool:
+    return operation.opcode == "math" and operation.attribute not in INTRINSICS
+
+
+def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    def scalar() -> Value:
+        return _apply(emitter, operation, [lanes.base for lanes in operands])
+
+    def vector() -> Value:
+        return _apply_to_vectors(emitter, operation, operands)
+
+    b = emitter.b
+    step = step_of(operation, [lanes.step for lanes in operands])
+    conditions = [lanes.holds for lanes in operands if lanes.holds is not None]
+    if step is not None and not conditions:
+        return emitter.affine(scalar(), step)
+    depth = 1 + max(lanes.depth for lanes in operands)
+    if depth > _DEEPEST_PROBABLE or _is_library_call(operation):
+        return emitter.varying(vector())
+    if step is not None:
+        base = scalar()
+    elif (unchanged := _usually_unchanged(emitter, operation, operands)) is not None:
+        base, step = unchanged[0].base, unchanged[0].step or 0
+        conditions += unchanged[1]
+    else:
+        return emitter.varying(vector())
+    lanes = emitter.probable(
+        base, step, reduce(lambda x, y: b.binary("and", x, y), conditions), vector
+    )
+    lanes.depth = depth
+    return lanes
+
+
+def _usually_unchanged(
+    emitter: Emitter, operation: Operation, operands: Sequence[Lanes]
+) -> tuple[Lanes, list[Value]] | None:
+    """For a linear index that is clamped or wrapped round, the conditions under which it is not."""
+    b, opcode = emitter.b, operation.opcode
+    if opcode not in ("minimum", "maximum", "modulo") or operation.operands[0].type.kind != "i":
+        return None
+    index, limit = operands[::-1] if opcode != "modulo" and operands[0].is_uniform else operands
+    if not index.step or not limit.is_uniform:
+        return None
+    low, high = emitter.ends(index)[:: 1 if index.step > 0 else -1]
+    conditions = [b.compare("sle", low, high)]
+    if opcode == "modulo":
+        return index, [*conditions, b.compare("sge", low, 0), b.compare("slt", high, limit.base)]
+    inside = (
+        b.compare("sle", high, limit.base)
+        if opcode == "minimum"
+        else b.compare("sge", low, limit.base)
+    )
+    return index, [*conditions, inside]
+
+
+def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> Value:
+    b = emitter.b
+    if operation.opcode == "offset":
+        return b.offset(values[0], b.binary("mul", *values[1:]))
+    if not _is_library_call(operation):
+        return lower_arithmetic(b, operation, values, emitter.launch.options.fastmath)
+    name, _, part = operation.attribute.partition(".")
+    if part:  # of a complex result
+        return b.emit("double", f"extractvalue {b.call('{double, double}', name, *values)}, {part}")
+    return b.call(values[0].type, name + "f" * (values[0].type == "float"), *values)
+
+
+def _apply_to_vectors(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
+    opcode = operation.opcode
+    if _is_library_call(operation):
+        emitter.note(operation, f"lane by lane: library call {operation.attribute.split('.')[0]}")
+        return _lane_by_lane(emitter, operation, operands)
+    if opcode in ("floor_divide", "modulo") and not is_power_of_two(operation.operands[1]):
+        return _divide_vectors(emitter, operation, operands)
+    if opcode == "offset" and operands[1].is_uniform and operands[2].is_uniform:
+        distance = emitter.b.binary("mul", operands[1].base, operands[2].base)
+        return emitter.b.offset(emitter.vector(operands[0]), distance)
+    may_stay_scalar = opcode in ("offset", "select") and operands[0].is_uniform
+    first = operands[0].base if may_stay_scalar else emitter.vector(operands[0])
+    return _apply(emitter, operation, [first, *map(emitter.vector, operands[1:])])
+
+
+def _lane_by_lane(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
+    result = emitter.each_lane(operands, lambda *values: _apply(emitter, operation, values))
+    assert result is not None
+    return result
+
+
+def _divide_vectors(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
+    """No CPU divides vectors of integers, but float64 gives their exact quotient while they fit."""
+    b, scalar = emitter.b, operation.operands[0].type
+    dividend, divisor = map(emitter.vector, operands)
+
+    def through_floats() -> Value:
+        usual = b.compare("ne", divisor, 0)
+        safe = b.select(usual, divisor, 1)
+        ratio = b.binary("fdiv", *(convert(b, x, scalar, FLOAT64) for x in (dividend, safe)))
+        whole = b.cast("fptosi", b.intrinsic("floor", ratio), ratio.type.replace("double", "i64"))
+        quotient = b.cast("trunc", b.emit(whole.type, f"freeze {whole}"), dividend.type)
+        if operation.opcode == "floor_divide":
+            return b.select(usual, quotient, 0)
+        return b.binary("sub", dividend, b.binary("mul", quotient, safe))
+
+    if scalar.bits < 64:
+        return through_floats()
+    shift = _EXACT_QUOTIENTS if scalar.kind == "i" else 0
+    both = b.binary("or", b.binary("add", dividend, shift), b.binary("add", divisor, shift))
+    large = b.binary("and", emitter.mask.vector, b.compare("uge", both, 2 * _EXACT_QUOTIENTS))
+    vectors = [emitter.varying(dividend), emitter.varying(divisor)]
+    result = b.choose(
+        b.compare("eq", mask_bits(b, large), 0),
+        through_floats,
+        lambda: _lane_by_lane(emitter, operation, vectors),
+    )
+    assert result is not None
+    return result
+
+
+def _input(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None
+    edge, leaf = operation.attribute
+    scalar = operation.result.type
+    # Leaves are words, except the two halves of a complex64.
+    place = emitter.launch.positions[edge] * WORD + leaf * scalar.bits // 8
+    return emitter.affine(
+        load_value(emitter.b, llvm_type(scalar), emitter.b.offset(emitter.arguments, place))
+    )
+
+
+def _allocate(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None
+    b, space = emitter.b, operation.result.type
+    start = b.binary("mul", operands[0].base, emitter.count if space == PRIVATE else 1)
+    pointer = b.offset(emitter.memory[space], start)
+    return emitter.affine(pointer, emitter.uniformity.step(operation.result) or 0)
+
+
+def _report(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> None:
+    if emitter.count == 1:
+        emitter.report(operation, [lanes.base for lanes in operands])
+    else:
+        emitter.note(operation, "lane by lane: print")
+        emitter.each_lane(operands, lambda *values: emitter.report(operation, values))
+
+
+_LOWERINGS: dict[str, Callable[[Emitter, Operation, Sequence[Lanes]], Lanes | None]] = {
+    "allocate": _allocate,
+    "atomic": memory.atomic,
+    "check": lambda emitter, each, operands: emitter.require_all(operands[0], each, operands[1:]),
+    "check_index": memory.index,
+    "input": _input,
+    "load": memory.load,
+    "query": lambda emitter, operation, _: emitter.queries[operation.attribute],
+    "report": _report,
+    "store": memory.store,
+    "subgroup": subgroups.collective,
+    "wrap_index": memory.index,
+}

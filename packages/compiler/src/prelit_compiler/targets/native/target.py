@@ -1,0 +1,47 @@
+"""The CPU as a target."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prelit_compiler.ir.nodes import Kernel
+from prelit_compiler.targets.interface import Launch, Lowered, Target
+from prelit_compiler.targets.native.entry import emit_kernel
+from prelit_compiler.targets.native.machines import MACHINES
+from prelit_llvm.linker import link
+from prelit_llvm.machine import Program, host_triple
+
+
+class NativeTarget(Target):
+    def __init__(self, machine: str) -> None:
+        if machine not in MACHINES:
+            raise ValueError(
+                f"there is no CPU target {machine!r}; choose from {', '.join(MACHINES)}"
+            )
+        self.name = f"cpu:{machine}"
+        self._machine = MACHINES[machine]
+        host = host_triple()
+        is_host = host.replace("arm64", "aarch64").startswith(self._machine.architecture)
+        self._triple = host if is_host else f"{self._machine.architecture}-unknown-linux-gnu"
+
+    def _lanes(self, rank: int) -> int:
+        return self._machine.lanes if rank else 1
+
+    def known_queries(self, rank: int) -> dict[str, int]:
+        return dict.fromkeys(("subgroup_size", "private_interleave"), self._lanes(rank))
+
+    def lower(self, kernel: Kernel, launch: Launch) -> Lowered:
+        return emit_kernel(kernel, launch, self._machine._replace(lanes=self._lanes(launch.rank)))
+
+    def program(self, llvm: str, effort: int = 2) -> Program:
+        return Program(llvm, self._triple, self._machine.cpu, effort)
+
+    def optimise(self, llvm: str) -> Program:
+        program = self.program(llvm)
+        program.simplify(1)
+        return program
+
+    def generate(self, program: Program) -> tuple[Any, ...]:
+        """Return (code, slots, exports) on Linux, and elsewhere (object,) for LLVM's JIT to load."""
+        object_code = program.object_code()
+        return tuple(link(object_code)) if "linux" in self._triple else (object_code,)

@@ -1,0 +1,47 @@
+"""What this machine offers, found without LLVM."""
+
+from __future__ import annotations
+
+import os
+import platform
+from importlib import import_module
+
+from prelit.backends import BackendUnavailable
+
+MAXIMUM_THREADS = 1024
+
+# The levels of x86-64, best first, by NumPy's names for their features.
+_X86_LEVELS = {
+    "x86-64-v4": ("AVX512F", "AVX512BW", "AVX512CD", "AVX512DQ", "AVX512VL", "AVX2", "FMA3"),
+    "x86-64-v3": ("AVX2", "FMA3", "F16C"),
+    "x86-64-v2": ("SSE42", "POPCNT"),
+    "x86-64": (),
+}
+
+
+def runnable_machines() -> list[str]:
+    """The machines whose code runs here, best first."""
+    architecture = os.uname().machine if hasattr(os, "uname") else platform.machine().lower()
+    if architecture in ("aarch64", "arm64"):
+        return ["aarch64"]
+    if architecture not in ("x86_64", "amd64"):
+        raise BackendUnavailable(f"the CPU back-end runs on x86-64 and AArch64, not {architecture}")
+    # NumPy has asked the CPU and the operating system already.
+    features = import_module("numpy._core._multiarray_umath").__cpu_features__
+    return [level for level, needed in _X86_LEVELS.items() if all(map(features.get, needed))]
+
+
+def default_thread_count() -> int:
+    chosen = os.environ.get("PRELIT_NUM_THREADS", "").strip()
+    if chosen:
+        return checked_thread_count(
+            int(chosen) if chosen.isdecimal() else chosen, "PRELIT_NUM_THREADS"
+        )
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, MAXIMUM_THREADS)
+
+
+def checked_thread_count(count: object, name: str) -> int:
+    if not isinstance(count, int) or not 1 <= count <= MAXIMUM_THREADS:
+        raise ValueError(f"{name} must be an int from 1 to {MAXIMUM_THREADS}, not {count!r}")
+    return count

@@ -1,0 +1,158 @@
+"""A small notation for the shared launch code, in which every value is a 64-bit word."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from prelit_cache.events import Phase
+from prelit_compiler.specialisation import WORD
+from prelit_compiler.targets.native.target import NativeTarget
+from prelit_cpu.runtime import CLOCK
+from prelit_llvm.builder import Block, Function, Module, Value, constant
+
+
+def _operator(opcode: str) -> Callable[[Word, Word | int], Word]:
+    return lambda left, right: left.code.word(left.code.b.binary(opcode, left.value, _plain(right)))
+
+
+def _comparison(predicate: str) -> Callable[[Word, Any], Any]:
+    return lambda left, right: left.code.word(
+        left.code.b.compare(predicate, left.value, _plain(right))
+    )
+
+
+def _plain(operand: Word | int) -> Value:
+    return operand.value if isinstance(operand, Word) else constant("i64", operand)
+
+
+class Word:
+    """A signed integer, an address or a condition. Indexing an address reaches its n-th word."""
+
+    def __init__(self, code: Code, value: Value) -> None:
+        self.code = code
+        self.value = value
+
+    __add__, __sub__, __mul__, __floordiv__ = map(_operator, ("add", "sub", "mul", "udiv"))
+    __and__, __or__, __xor__, __lshift__, __rshift__ = map(
+        _operator, ("and", "or", "xor", "shl", "ashr")
+    )
+    __eq__, __ne__, __lt__, __le__ = map(_comparison, ("eq", "ne", "slt", "sle"))
+    __gt__, __ge__ = map(_comparison, ("sgt", "sge"))
+
+    def pointer(self, index: Word | int = 0) -> Value:
+        b = self.code.b
+        return b.emit(
+            "ptr", f"getelementptr i64, {b.cast('inttoptr', self.value, 'ptr')}, {_plain(index)}"
+        )
+
+    def __getitem__(self, index: Word | int) -> Word:
+        return self.code.word(self.code.b.load("i64", self.pointer(index)))
+
+    def __setitem__(self, index: Word | int, value: Word | int) -> None:
+        self.code.b.store(_plain(value), self.pointer(index))
+
+    def low_half(self) -> Word:
+        """The C int in this word."""
+        b = self.code.b
+        return self.code.word(b.cast("sext", b.cast("trunc", self.value, "i32"), "i64"))
+
+    # Words that threads share. All are sequentially consistent.
+
+    def read(self, index: int) -> Word:
+        text = f"load atomic i64, {self.pointer(index)} seq_cst, align {WORD}"
+        return self.code.word(self.code.b.emit("i64", text))
+
+    def update(self, index: int, operation: str, value: Word | int) -> Word:
+        """Apply "xchg", "add", "sub" or "and", and return the old word."""
+        text = f"atomicrmw {operation} {self.pointer(index)}, {_plain(value)} seq_cst"
+        return self.code.word(self.code.b.emit("i64", text))
+
+    def swap_if(self, index: int, expected: Word | int, value: Word | int) -> Word:
+        """Return whether the word was `expected`, and so is now `value`."""
+        b = self.code.b
+        text = f"cmpxchg {self.pointer(index)}, {_plain(expected)}, {_plain(value)} seq_cst seq_cst"
+        return self.code.word(b.emit("i1", f"extractvalue {b.emit('{i64, i1}', text)}, 1"))
+
+
+class Variable:
+    def __init__(self, code: Code, initial: Word | int) -> None:
+        self._code = code
+        self._place = code.b.variable("i64")
+        self.set(initial)
+
+    def get(self) -> Word:
+        return self._code.word(self._code.b.load("i64", self._place))
+
+    def set(self, value: Word | int) -> None:
+        self._code.b.store(_plain(value), self._place)
+
+
+class Code:
+    """A function from words to a word. C's pointers and integers are passed just as words are."""
+
+    def __init__(self, module: Module, name: str, parameters: int) -> None:
+        self.b = Function(module, name, "i64", ["i64"] * parameters)
+        self.parameters = list(map(self.word, self.b.parameters))
+
+    def word(self, value: Value | int) -> Word:
+        return Word(self, value if isinstance(value, Value) else constant("i64", value))
+
+    def address(self, symbol: str) -> Word:
+        """The address of a function of this module, or of a variable outside it."""
+        if all(function.name != symbol for function in self.b.module.functions):
+            self.b.module.declarations[symbol] = f"@{symbol} = external global i8"
+        return self.word(self.b.cast("ptrtoint", Value("ptr", f"@{symbol}"), "i64"))
+
+    def stack(self, words: Word | int) -> Word:
+        if isinstance(words, int):
+            pointer = self.b.variable(f"[{words} x i64]")
+        else:
+            pointer = self.b.emit("ptr", f"alloca i64, {words.value}")
+        return self.word(self.b.cast("ptrtoint", pointer, "i64"))
+
+    def call(self, callee: str | Word, *arguments: Word | int) -> Word:
+        target = callee if isinstance(callee, str) else callee.pointer()
+        return self.word(self.b.call("i64", target, *map(_plain, arguments)))
+
+    def clock(self) -> Word:
+        """Nanoseconds. Of CLOCK's two forms, one returns them and the other stores them."""
+        result = self.stack(1)
+        result[0] = 0
+        returned = self.call(CLOCK, result)
+        return self.select(result[0] == 0, returned, result[0])
+
+    def select(self, condition: Word, chosen: Word | int, other: Word | int) -> Word:
+        return self.word(self.b.select(condition.value, _plain(chosen), _plain(other)))
+
+    def least(self, first: Word, second: Word | int) -> Word:
+        return self.select(first < second, first, second)
+
+    def most(self, first: Word, second: Word | int) -> Word:
+        return self.select(first > second, first, second)
+
+    def when(self, condition: Word) -> AbstractContextManager[None]:
+        return self.b.when(condition.value)
+
+    def require(self, condition: Word, otherwise: Block) -> None:
+        self.b.require(condition.value, otherwise)
+
+    @contextmanager
+    def count(self, start: Word | int, stop: Word | int) -> Iterator[Word]:
+        with self.b.count(_plain(start), _plain(stop)) as counter:
+            yield self.word(counter)
+
+    def leave(self, result: Word | int = 0) -> None:
+        self.b.terminate(f"ret {_plain(result)}")
+
+
+def compile_module(build: Callable[[Module], None], machine: str) -> tuple[Any, ...]:
+    """Compile with little effort: every cold start waits for this, and the code is plain."""
+    target, module = NativeTarget(machine), Module()
+    with Phase("optimise"):
+        build(module)
+        program = target.program(str(module), effort=0)
+        program.run_passes("sroa", "simplify_cfg")
+    with Phase("generate"):
+        return target.generate(program)

@@ -1,0 +1,36 @@
+"""Look at what a kernel compiles to, without running it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from prelit.backends import backend
+from prelit.call import Call
+from prelit.specialise import compile_lock
+from prelit_compiler.ir.printer import format_function
+
+
+class Compiled:
+    """`remarks` says what runs lane by lane, gathers or scatters, and lists narrow accumulators."""
+
+    def __init__(self, call: Call, target: str) -> None:
+        name, _, variant = target.partition(":")
+        specialiser = backend(name).specialiser(variant or None)
+        with compile_lock():
+            self._compilation = specialiser.compile(call)
+        self.target = specialiser.target
+        self.remarks: list[str] = self._compilation.remarks
+
+    def code(self, stage: str) -> str:
+        """Return the "typed" IR, the optimised "llvm" IR, or the "native" assembly."""
+        if stage == "typed":
+            return format_function(self._compilation.typed)
+        if stage not in ("llvm", "native"):
+            raise ValueError(f"stage must be 'typed', 'llvm' or 'native', not {stage!r}")
+        program = self._compilation.program
+        return str(program.text() if stage == "llvm" else program.assembly())
+
+    @cached_property
+    def binary(self) -> bytes:
+        """The code as a back-end would load it."""
+        return bytes(self._compilation.finish().code[0])

@@ -1,0 +1,5 @@
+"""All that prelit needs from LLVM, and the only user of llvmlite.
+
+`builder` writes IR, `machine` optimises it and emits an object, and `linker` turns the object into
+a flat image. Where there is no loader for images, `jit` loads the object itself.
+"""

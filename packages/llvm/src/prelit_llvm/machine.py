@@ -1,0 +1,61 @@
+"""Optimise IR and emit it for one machine, touching none of LLVM's process-wide options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import llvmlite.binding as llvm
+
+
+def host_triple() -> str:
+    return str(llvm.get_process_triple())
+
+
+class Program:
+    """One module on its way to machine code, in a context and a target machine of its own."""
+
+    def __init__(self, text: str, triple: str, cpu: str, effort: int = 2) -> None:
+        """`effort` is the code generator's level, from 0 to 3."""
+        if triple == host_triple():
+            llvm.initialize_native_target()
+            llvm.initialize_native_asmprinter()
+        else:
+            llvm.initialize_all_targets()
+            llvm.initialize_all_asmprinters()
+        self._machine: Any = llvm.Target.from_triple(triple).create_target_machine(
+            cpu=cpu, opt=effort, reloc="pic", codemodel="small"
+        )
+        header = f'target triple = "{triple}"\ntarget datalayout = "{self._machine.target_data}"\n'
+        self._module: Any = llvm.parse_assembly(header + text, llvm.create_context())
+        # Invalid IR is an exception here, but would end the process in a later stage.
+        self._module.verify()
+
+    def run_passes(self, *names: str) -> None:
+        """Run passes by their names in llvmlite, such as "sroa" and "simplify_cfg"."""
+        manager = llvm.create_new_module_pass_manager()
+        for name in names:
+            getattr(manager, f"add_{name}_pass")()
+        manager.run(self._module, self._pass_builder(1))
+
+    def simplify(self, level: int) -> None:
+        """Run LLVM's function simplification pipeline, which neither inlines nor vectorises."""
+        for function in self._module.functions:
+            if not function.is_declaration:
+                builder = self._pass_builder(level)
+                builder.getFunctionPassManager().run(function, builder)
+
+    def _pass_builder(self, level: int) -> Any:
+        options = llvm.create_pipeline_tuning_options(speed_level=level)
+        options.loop_unrolling = False
+        return llvm.create_pass_builder(self._machine, options)
+
+    def text(self) -> str:
+        return str(self._module)
+
+    # Code generation changes the module that it is given, hence the clones.
+
+    def assembly(self) -> str:
+        return str(self._machine.emit_assembly(self._module.clone()))
+
+    def object_code(self) -> bytes:
+        return bytes(self._machine.emit_object(self._module.clone()))
