@@ -26,7 +26,7 @@ AMBIGUOUS: Any = type("Ambiguous", (), {})()
 IDENTITY_KINDS = frozenset({"function", "class", "module", "object"})
 
 
-def _global(function: FunctionType, name: str) -> object:
+def _global(function: Any, name: str) -> object:
     if name in function.__code__.co_freevars:
         return MISSING
     value = function.__globals__.get(name, MISSING)

@@ -29,7 +29,7 @@ _PYTHON_FRAMES_PER_LEVEL = 20
 
 
 class Compilation:
-    """One specialisation, up to optimised LLVM. `call` is the root of its edges; see `Inference`."""
+    """One specialisation, up to optimised LLVM. `call` is the root of its edges."""
 
     #: Set by the tests, to verify the IR after every pass.
     verifies = False

@@ -6,8 +6,7 @@ An array's leaves are its address, its shape and its strides in bytes. A narrow 
 start of its word.
 """
 
-from __future__ import annotations
-
+# No postponed annotations: a NamedTuple would compile each, which costs a warm start 1.5 ms.
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

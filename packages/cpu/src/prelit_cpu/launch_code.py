@@ -84,8 +84,8 @@ class _Interpreter:
     def run(self, table: Word, given: Word) -> None:
         code, length = self._code, table[r.PLAN_LENGTH]
         registers = code.stack(length + len(GIVEN))
-        for number in range(len(GIVEN)):
-            registers[number] = given[number]
+        for position in range(len(GIVEN)):
+            registers[position] = given[position]
         with code.count(0, length) as number:
             instruction = table + (number * INSTRUCTION_WORDS + r.PLAN_HEADER) * WORD
             source = instruction[1]
@@ -105,7 +105,7 @@ class _Interpreter:
         self._code.require(condition, self._miss)
 
     def _equals(self, first: Word, second: Word) -> Word:
-        return self._code.call("PyObject_RichCompareBool", first, second, _EQUAL).low_half() == 1
+        return self._code.call("PyObject_RichCompareBool", first, second, _EQUAL).low_half() > 0
 
     def _execute(self, opcode: int, source: Word, operands: Word) -> Word | None:
         code, a = self._code, operands[0]

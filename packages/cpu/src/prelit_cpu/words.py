@@ -13,14 +13,12 @@ from prelit_cpu.runtime import CLOCK
 from prelit_llvm.builder import Block, Function, Module, Value, constant
 
 
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge")
+
+
 def _operator(opcode: str) -> Callable[[Word, Word | int], Word]:
-    return lambda left, right: left.code.word(left.code.b.binary(opcode, left.value, _plain(right)))
-
-
-def _comparison(predicate: str) -> Callable[[Word, Any], Any]:
-    return lambda left, right: left.code.word(
-        left.code.b.compare(predicate, left.value, _plain(right))
-    )
+    emit = Function.compare if opcode in _PREDICATES else Function.binary
+    return lambda left, right: left.code.word(emit(left.code.b, opcode, left.value, _plain(right)))
 
 
 def _plain(operand: Word | int) -> Value:
@@ -38,8 +36,9 @@ class Word:
     __and__, __or__, __xor__, __lshift__, __rshift__ = map(
         _operator, ("and", "or", "xor", "shl", "ashr")
     )
-    __eq__, __ne__, __lt__, __le__ = map(_comparison, ("eq", "ne", "slt", "sle"))
-    __gt__, __ge__ = map(_comparison, ("sgt", "sge"))
+    __lt__, __le__, __gt__, __ge__ = map(_operator, ("slt", "sle", "sgt", "sge"))
+    __eq__: Any = _operator("eq")
+    __ne__: Any = _operator("ne")
 
     def pointer(self, index: Word | int = 0) -> Value:
         b = self.code.b

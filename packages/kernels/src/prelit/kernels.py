@@ -62,7 +62,7 @@ class Launchable(Wrapper):
         return Compiled(Call(self, arguments, keywords, ndrange, workgroup), target or "cpu")
 
     def _install(self, launcher: Callable[..., Any], plan: tuple[Any, ...]) -> None:
-        """Try `plan` first from now on, in place of the one whose last item, its shape, is equal."""
+        """Try `plan` first from now on, in place of one with the same shape (its last item)."""
         others = [each for each in self._plans if each[-1] != plan[-1]]
         self._plans = (plan, *others[: _PLANS_KEPT - 1])
         self._launcher = launcher

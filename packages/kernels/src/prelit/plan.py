@@ -12,7 +12,7 @@ import ctypes
 import struct
 from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -54,17 +54,12 @@ def python_function(name: str) -> int:
     return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
 
 
-class _Access(NamedTuple):
-    """An instruction that would read a value, not yet emitted."""
-
-    opcode: int
-    source: int
-    a: int
-    b: int = 0
+#: An instruction that would read a value, not yet emitted: (opcode, source, a, b).
+_Access = tuple[int, int, int, int]
 
 
 class Plan:
-    """Without `guarded`, the table is good for this one call, whose edges have just been replayed."""
+    """Without `guarded`, the table serves only this call, whose edges were just replayed."""
 
     def __init__(self, call: Call, specialisation: Specialisation, trail: Trail, guarded: bool):
         self.words: list[int] = []
@@ -130,14 +125,14 @@ class Plan:
             self._emit(EXPECT, source, self._address(value))
 
     def _call_access(self, opcode: int, function: str, source: int, key: object) -> _Access:
-        return _Access(opcode, source, python_function(function), self._address(key))
+        return opcode, source, python_function(function), self._address(key)
 
     def _in_dict(self, namespace: object, key: object) -> _Access:
         return self._call_access(BORROW, "PyDict_GetItem", self._address(namespace), key)
 
     def _item(self, source: int, container: object, key: Any) -> _Access:
         if isinstance(container, tuple):
-            return _Access(LOAD, source, TUPLE_ITEMS + WORD * key)
+            return LOAD, source, TUPLE_ITEMS + WORD * key, 0
         return self._call_access(FETCH, "PyObject_GetItem", source, key)
 
     # The call itself
@@ -180,7 +175,7 @@ class Plan:
             parent, step, key, mode, (kind, *_) = trail.edges[number]
             value = trail.values[number]
             access = self._access(sources[parent], trail.values[parent], step, key, value)
-            rarely_changes = mode == CONSTANT and access is not None and access.opcode == BORROW
+            rarely_changes = mode == CONSTANT and access is not None and access[0] == BORROW
             if access and (
                 kind in _BY_IDENTITY or (rarely_changes and kind in ("constant", "tuple"))
             ):
@@ -229,7 +224,7 @@ class Plan:
             )
         if step == "length":
             self._expect_call("PyObject_Size", source, value)
-        return _Access(LOAD, source, OBJECT_HEADER - WORD) if step == "type" else None
+        return (LOAD, source, OBJECT_HEADER - WORD, 0) if step == "type" else None
 
     def _default(self, function: Any, name: str) -> _Access | None:
         if default_position(function, name) is not None:

@@ -41,7 +41,7 @@ def compiler_identity(backend_package: str) -> str:
 
 
 class Specialiser:
-    """The caching that all back-ends share. A subclass says what to compile for, and how to load."""
+    """The caching that back-ends share. A subclass says what to compile for, and how to load."""
 
     def __init__(self, backend: str, package: str, target: str) -> None:
         self.backend = backend

@@ -35,19 +35,8 @@ class Program:
         manager = llvm.create_new_module_pass_manager()
         for name in names:
             getattr(manager, f"add_{name}_pass")()
-        manager.run(self._module, self._pass_builder(1))
-
-    def simplify(self, level: int) -> None:
-        """Run LLVM's function simplification pipeline, which neither inlines nor vectorises."""
-        for function in self._module.functions:
-            if not function.is_declaration:
-                builder = self._pass_builder(level)
-                builder.getFunctionPassManager().run(function, builder)
-
-    def _pass_builder(self, level: int) -> Any:
-        options = llvm.create_pipeline_tuning_options(speed_level=level)
-        options.loop_unrolling = False
-        return llvm.create_pass_builder(self._machine, options)
+        options = llvm.create_pipeline_tuning_options()
+        manager.run(self._module, llvm.create_pass_builder(self._machine, options))
 
     def text(self) -> str:
         return str(self._module)

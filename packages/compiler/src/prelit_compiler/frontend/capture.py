@@ -1,4 +1,4 @@
-"""Look things up in live Python objects. Every look-up becomes an edge; there is no other way out."""
+"""Look things up in live Python objects. This is the only way, and each look-up is an edge."""
 
 from __future__ import annotations
 

@@ -23,11 +23,30 @@ from prelit_compiler.library.printing import check_format
 from prelit_compiler.values import MAXIMUM_NESTING, MAXIMUM_TUPLE
 
 OPERATORS: dict[type, Callable[..., Any]] = {
-    getattr(ast, node): getattr(operator, function)
-    for node, function in (
-        pair.split(":")
-        for pair in ["Add:add", "Sub:sub", "Mult:mul", "Div:truediv", "FloorDiv:floordiv", "Mod:mod", "Pow:pow", "MatMult:matmul", "LShift:lshift", "RShift:rshift", "BitAnd:and_", "BitOr:or_", "BitXor:xor", "USub:neg", "UAdd:pos", "Invert:invert", "Eq:eq", "NotEq:ne", "Lt:lt", "LtE:le", "Gt:gt", "GtE:ge", "Is:is_", "IsNot:is_not"]
-    )
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
 }
 _UNSUPPORTED = {
     "List ListComp": ("a list", "use a tuple, or prelit.private_array() for scratch space"),
@@ -104,7 +123,7 @@ def _name(frame: Frame, node: ast.Name) -> Typed:
     if name in frame.scope.locals or name in frame.captured:
         variables = frame.variables if name in frame.scope.locals else frame.captured
         return closures.refresh(frame, _bound(frame, name, variables.get(name, UNBOUND)))
-    function = frame.scope.source.function
+    function: Any = frame.scope.source.function
     step = "cell" if name in function.__code__.co_freevars else "global"
     value = look_up(frame, function, step, name)
     if value is None:
@@ -138,7 +157,7 @@ def _exact(node: ast.expr, depth: int = 0) -> int | None:
         return node.value if type(node.value) is int else None
     if depth > MAXIMUM_NESTING or not isinstance(node, ast.BinOp | ast.UnaryOp):
         return None
-    operands = []
+    operands: list[int] = []
     for child in [node.right, node.left] if isinstance(node, ast.BinOp) else [node.operand]:
         if (operand := _exact(child, depth + 1)) is None:
             return None

@@ -29,7 +29,7 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
         if (reference := frame.inference.recorder.reference(type_.value)) is not None:
             return "object", reference
     if isinstance(type_, Compound) and type_.kind in ("tuple", "record", "text"):
-        forms = [form_of(frame, member, leaves) for member in value.members]
+        forms: list[Any] = [form_of(frame, member, leaves) for member in value.members]
         if type_.kind == "record":
             cls = frame.inference.recorder.reference(type_.tag)
             return ("record", cls, record_fields(type_.tag), *forms)

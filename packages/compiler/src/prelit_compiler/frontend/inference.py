@@ -34,7 +34,7 @@ class Instance(NamedTuple):
 
 
 class Inference:
-    """Infers one launch. `call` has the `function`, and the `names` and `values` of its arguments."""
+    """Infers one launch. `call` has the `function`, and its arguments' `names` and `values`."""
 
     definition_site: Site
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from typing import Any
 
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import remark
@@ -88,7 +89,12 @@ class Loop:
         involved = sorted(used_names([self._node]).union(carried))
         key = self._node, *(_shape(frame.variables.get(name, UNBOUND)) for name in involved)
         types: dict[str, Typed] = frame.head_types.get(key, initial)
-        undone = [frame.ir.region, frame.pending_errors, frame.remarks, frame.returns.arrivals]
+        undone: list[list[Any]] = [
+            frame.ir.region,
+            frame.pending_errors,
+            frame.remarks,
+            frame.returns.arrivals,
+        ]
         undone += [leave.arrivals] if leave else []
         marks, count = list(map(len, undone)), frame.ir.count
         while True:
@@ -111,7 +117,7 @@ class Loop:
         assigned: frozenset[str],
         leave: Exit | None,
     ) -> tuple[Exit, dict[str, Typed]]:
-        """Build the loop with `types` at its head, and return the types that it turned out to need."""
+        """Build the loop with `types` at its head, and return the types that it needs there."""
         frame, ir = self._frame, self._frame.ir
         counter = Value(INT64)
         operation = ir.construct("loop", [integer(0), *self._leaves(initial, types)])

@@ -60,7 +60,7 @@ class Number(Type):
         return self.name
 
 
-_STRONG = [Number(np.dtype(code).type) for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "e", "f", "d", "F", "D"]]
+_STRONG = [Number(np.dtype(np.dtype(code).name).type) for code in "?bhiqBHIQefdFD"]
 PYTHON_BOOL, INT, FLOAT, COMPLEX = _WEAK = [Number(cls) for cls in (bool, int, float, complex)]
 NUMBERS = {number.name: number for number in _STRONG + _WEAK}
 WEAK_OF_KIND = {number.kind: number for number in _WEAK} | {"u": INT}

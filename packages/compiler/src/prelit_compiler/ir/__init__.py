@@ -1,1 +1,1 @@
-"""The typed IR: `nodes` defines it, `builder` makes it, `printer` shows it, `verifier` checks it."""
+"""The typed IR: `nodes` defines it, `builder` makes it, and `verifier` checks it."""

@@ -87,10 +87,23 @@ RULES: dict[str, dict[str, Any]] = {
 # These depend on the spacing of the numbers, so float16 cannot be computed as float32.
 _KEEP_HALF = ("nextafter", "spacing")
 _OPERATORS = {
-    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power",
-    "floordiv": "floor_divide", "mod": "remainder", "neg": "negative", "pos": "positive",
-    "and_": "bitwise_and", "or_": "bitwise_or", "xor": "bitwise_xor", "invert": "invert",
-    "lshift": "left_shift", "rshift": "right_shift", "abs": "absolute", "inv": "invert",
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "pow": "power",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "neg": "negative",
+    "pos": "positive",
+    "and_": "bitwise_and",
+    "or_": "bitwise_or",
+    "xor": "bitwise_xor",
+    "invert": "invert",
+    "lshift": "left_shift",
+    "rshift": "right_shift",
+    "abs": "absolute",
+    "inv": "invert",
 }
 
 

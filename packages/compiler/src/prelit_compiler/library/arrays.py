@@ -155,8 +155,10 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
         count = len(array.type.fields)
         if index.kind not in ("i", "u") or index.constant not in range(-count, count):
             raise frame.error(f"index {array.type} with a field's name or constant position")
-        return _all_fields(frame, view)[index.constant]
-    pointer, shape, strides = view.pointer, [], []
+        return _all_fields(frame, view)[int(index.constant)]
+    pointer = view.pointer
+    shape: list[Value] = []
+    strides: list[Value] = []
     axes = iter(enumerate(zip(view.shape, view.strides, strict=True)))
     for item in _expand(frame, array, index, len(view.shape)):
         if item is not None and item.object is None:

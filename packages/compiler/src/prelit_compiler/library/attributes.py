@@ -11,6 +11,8 @@ from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
+    INT,
+    PYTHON_BOOL,
     REFERENCE,
     Array,
     Number,
@@ -67,6 +69,8 @@ def set_attribute(frame: Frame, owner: Typed, name: str, value: Typed) -> None:
 def _built_in_attributes(frame: Frame, value: Typed) -> Attributes:
     type_ = value.type
     if isinstance(type_, Number):
+        if type_ is PYTHON_BOOL:  # its parts are ints
+            return _number_attributes(frame.apply(int, value), INT)
         return _number_attributes(value, type_)
     if isinstance(type_, Array | Struct):
         view = View.of(value)

@@ -11,6 +11,7 @@ import numpy as np
 from prelit_compiler.frontend.conversions import cast, common_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
+    COMPLEX,
     FLOAT,
     INT,
     NUMBERS,
@@ -49,6 +50,10 @@ def _compare(
         left, right = right, left
     if left.is_integer() and right.is_integer():
         holds = _compare_integers(frame, opcode, left, right)
+    elif weak and {left.type, right.type} == {INT, COMPLEX}:
+        whole, other = (left, right) if left.type is INT else (right, left)
+        holds = frame.apply(complex_routines.equals_integer, other, whole).leaf
+        holds = holds if opcode == "equal" else frame.ir.invert(holds)
     elif weak and {left.type, right.type} == {INT, FLOAT} and not _converts_safely(left, right):
         holds = _compare_int_with_float(frame, opcode, left, right)
     else:

@@ -103,6 +103,10 @@ def equal(a: Any, b: Any) -> Any:
     return (a.real == b.real) & (a.imag == b.imag)
 
 
+def equals_integer(z: complex, whole: int) -> bool:
+    return (z.real == whole) & (z.imag == 0)
+
+
 def not_equal(a: Any, b: Any) -> Any:
     return not equal(a, b)
 

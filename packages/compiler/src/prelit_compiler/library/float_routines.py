@@ -128,7 +128,7 @@ def norm(*coordinates: Any) -> Any:
 def distance(*both: Any) -> Any:
     count = len(both) // 2
     length = 0.0
-    for a, b in zip(both[:count], both[count:]):  # noqa: B905
+    for a, b in zip(both[:count], both[count:]):
         length = norm(like(a, length), a - b)
     return length
 

@@ -14,7 +14,21 @@ from prelit_compiler.frontend.types import Typed, compound, static, weak_bool
 from prelit_compiler.library.tuples import compare_tuples
 from prelit_compiler.values import record_fields
 
-_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "lshift", "rshift", "and", "or", "xor"]
+_ARITHMETIC = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "lshift",
+    "rshift",
+    "and",
+    "or",
+    "xor",
+]
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 # By the function's identity: its special method, and that of the second operand.
 _SPECIAL: dict[int, tuple[str, str | None]] = {

@@ -56,7 +56,7 @@ def _reduce(frame: Frame, template: str, iterable: Typed, **values: Typed) -> Ty
 
 
 def _parse(text: str, frame: Frame) -> list[Any]:
-    """Parse a piece of a template, with names that no user's can clash with, at the call's place."""
+    """Parse a piece of a template at the call's place, with names that no user's can match."""
     statements = ast.parse(text).body
     site = frame.ir.site or frame.inference.definition_site
     for node in (node for statement in statements for node in ast.walk(statement)):

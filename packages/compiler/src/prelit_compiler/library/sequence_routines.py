@@ -45,21 +45,21 @@ def fill(view: Any, value: Any) -> None:
 def tuples_equal(first: Any, second: Any) -> bool:
     if len(first) != len(second):
         return False
-    for a, b in zip(first, second):  # noqa: B905
-        if not a == b:  # noqa: SIM201
+    for a, b in zip(first, second):
+        if not a == b:
             return False
     return True
 
 
 def order_tuples(compare: Any, first: Any, second: Any) -> bool:
-    for a, b in zip(first, second):  # noqa: B905
-        if not a == b:  # noqa: SIM201
+    for a, b in zip(first, second):
+        if not a == b:
             return bool(compare(a, b))
     return bool(compare(len(first), len(second)))
 
 
 def contains(sequence: Any, value: Any) -> bool:
-    for item in sequence:  # noqa: SIM110
+    for item in sequence:
         if item == value:
             return True
     return False

@@ -1,4 +1,4 @@
-"""Indices, work-group memory, barriers, atomics and sub-groups, in terms that every target lowers."""
+"""Indices, work-group memory, barriers, atomics and sub-groups, for each target to lower."""
 
 from __future__ import annotations
 

@@ -89,7 +89,7 @@ class _Inliner:
                 label = context.labels[operation.target]
                 self._jumps.setdefault(label, []).append(self._ir.jump(label, operands))
             else:
-                result = operation.result and operation.result.type
+                result = operation.result.type if operation.result else None
                 value = self._emit(operation.opcode, result, operands, operation.attribute)
                 if operation.result and value:
                     context.values[operation.result] = value

@@ -95,7 +95,7 @@ class _Entry:
         return self._emitter.queries[name, axis].base
 
     def _allocate(self, arena: Value) -> None:
-        """Lay out the local arrays, then a frame and private arrays for each vector that needs one."""
+        """Lay out the local arrays, then each vector's frame and private arrays."""
         emitter, b = self._emitter, self._b
         local, private = (
             emitter.get(self._kernel.memory_sizes.get(space, integer(0))).base

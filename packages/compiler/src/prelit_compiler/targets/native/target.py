@@ -38,10 +38,12 @@ class NativeTarget(Target):
 
     def optimise(self, llvm: str) -> Program:
         program = self.program(llvm)
-        program.simplify(1)
+        # The code is vectorised, inlined and folded already. LLVM's standard pipelines take as long
+        # again as code generation, and were not measured to make it faster.
+        program.run_passes("sroa", "aggressive_dce", "simplify_cfg", "loop_rotate", "simplify_cfg")
         return program
 
     def generate(self, program: Program) -> tuple[Any, ...]:
-        """Return (code, slots, exports) on Linux, and elsewhere (object,) for LLVM's JIT to load."""
+        """Return (code, slots, exports) on Linux, and elsewhere (object,) for LLVM's JIT."""
         object_code = program.object_code()
         return tuple(link(object_code)) if "linux" in self._triple else (object_code,)
