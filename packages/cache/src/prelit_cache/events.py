@@ -15,10 +15,10 @@ class Event:
 
     `kind` is a counter's name in `Stats`, or "runtime_loaded". `started` is a reading of
     `time.perf_counter`. `times` holds seconds by phase; no second is counted in two phases or in
-    two events.
+    two events. `through` names the helpers that lead from the `reason` out to the kernel.
     """
 
-    __slots__ = ("kind", "name", "reason", "signature", "started", "target", "times")
+    __slots__ = ("kind", "name", "reason", "signature", "started", "target", "through", "times")
 
     def __init__(
         self, kind: str, name: str, signature: str = "", target: str = "", reason: str = ""
@@ -28,6 +28,7 @@ class Event:
         self.signature = signature
         self.target = target
         self.reason = reason
+        self.through: tuple[str, ...] = ()
         self.started = perf_counter()
         self.times: dict[str, float] = {}
 
@@ -36,7 +37,8 @@ class Event:
         text += f"({self.signature})" if self.signature else ""
         text += f" for {self.target}" if self.target else ""
         text += f" in {sum(self.times.values()) * 1e3:.1f} ms" if self.times else ""
-        return f"{text}: {self.reason}" if self.reason else text
+        text += f": {self.reason}" if self.reason else ""
+        return text + (f", reached through {' <- '.join(self.through)}" if self.through else "")
 
 
 class Stats:

@@ -3,6 +3,7 @@
     folder  = FOLDER/store-VERSION/
     entry   = folder entries/KEY/VARIANT
     alias   = folder aliases/DIGEST
+    note    = folder notes/DIGEST
     file    = "prelit" version:u16le checksum:16 payload
     payload = plain data in marshal's format 2
 
@@ -56,6 +57,13 @@ class Store:
 
     def write_alias(self, name: str, value: str) -> None:
         self._write(f"aliases/{name}", value)
+
+    def read_note(self, name: str) -> Any:
+        return self._read(f"notes/{name}")
+
+    def write_note(self, name: str, value: object) -> None:
+        """Keep something that only serves to explain later compiles."""
+        self._write(f"notes/{name}", value)
 
     def _read(self, name: str) -> Any:
         if self._root is None:
