@@ -7,7 +7,7 @@ registration never matters.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 Lineage = tuple[type, ...]
@@ -16,15 +16,27 @@ Lineage = tuple[type, ...]
 class Method:
     """An implementation for some argument classes; with `variadic`, for any further ones too."""
 
-    __slots__ = ("classes", "function", "implementation", "variadic")
+    __slots__ = ("classes", "function", "implementation", "namespace", "spec", "variadic")
 
     def __init__(
-        self, function: object, classes: tuple[type, ...], implementation: Any, variadic: bool
+        self,
+        function: object,
+        classes: tuple[type, ...],
+        implementation: Any,
+        variadic: bool,
+        namespace: Mapping[str, Any],
     ) -> None:
         self.function = function
         self.classes = classes
         self.implementation = implementation
         self.variadic = variadic
+        # Reloading a module gives it a new spec, which retires the methods that it added before.
+        self.namespace = namespace
+        self.spec = namespace.get("__spec__")
+
+    @property
+    def is_current(self) -> bool:
+        return self.namespace.get("__spec__") is self.spec
 
     def distances(self, lineages: Sequence[Lineage]) -> list[int] | None:
         """Return how far up each lineage this method matches, or None if it does not."""
@@ -66,15 +78,24 @@ class MethodTable:
         classes: tuple[type, ...],
         implementation: Any,
         variadic: bool = False,
+        namespace: Mapping[str, Any] | None = None,
     ) -> None:
-        """Add a method. It replaces one that its own module made for the same classes."""
+        """Add a method. It replaces one that the same module added for the same classes.
+
+        `namespace` is the globals of that module, by default the implementation's own.
+        """
+        namespace = namespace or getattr(implementation, "__globals__", None) or {}
         kept = [
             method
             for method in self._methods.get(id(function), ())
             if (method.classes, method.variadic) != (classes, variadic)
-            or method.implementation.__module__ != implementation.__module__
+            or method.namespace.get("__name__") != namespace.get("__name__")
         ]
-        self._methods[id(function)] = [*kept, Method(function, classes, implementation, variadic)]
+        added = Method(function, classes, implementation, variadic, namespace)
+        self._methods[id(function)] = [*(method for method in kept if method.is_current), added]
+
+    def methods(self, function: object) -> list[Method]:
+        return [method for method in self._methods.get(id(function), ()) if method.is_current]
 
     def knows(self, function: object) -> bool:
         return id(function) in self._methods
@@ -82,7 +103,7 @@ class MethodTable:
     def find(self, function: object, lineages: Sequence[Lineage]) -> Method | None:
         matches = [
             (distances, method)
-            for method in self._methods.get(id(function), ())
+            for method in self.methods(function)
             if (distances := method.distances(lineages)) is not None
         ]
         best = [

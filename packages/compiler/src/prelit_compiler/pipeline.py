@@ -14,6 +14,8 @@ from prelit_cache.methods import MethodTable
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import error_at
 from prelit_compiler.frontend.inference import Inference
+from prelit_compiler.frontend.recorder import Recorder
+from prelit_compiler.frontend.types import Static
 from prelit_compiler.ir.nodes import Kernel, Operation
 from prelit_compiler.library.tables import built_in_tables
 from prelit_compiler.passes.allocation import lay_out_allocations
@@ -29,7 +31,10 @@ _PYTHON_FRAMES_PER_LEVEL = 20
 
 
 class Compilation:
-    """One specialisation, up to optimised LLVM. `call` is the root of its edges."""
+    """One specialisation, up to optimised LLVM.
+
+    `call` is the root of its edges: it has the `function`, and its arguments' `names` and `values`.
+    """
 
     #: Set by the tests, to verify the IR after every pass.
     verifies = False
@@ -43,13 +48,16 @@ class Compilation:
         user_tables: Sequence[MethodTable],
     ) -> None:
         self._target = target
+        self._recorder = Recorder(call, user_tables)
+        self.trail = self._recorder.trail
         with Phase("import"):
             tables = [*target.method_tables(), *built_in_tables()]
         with _deep_stack():
             with Phase("infer"):
-                inference = Inference(call, rank, user_tables, tables)
-                self.trail = inference.recorder.trail
-                self.typed, remarks = inference.infer_launch()
+                inference = Inference(self._recorder, rank, user_tables, tables)
+                #: Keep this for as long as later compiles should share its typed functions.
+                self.instance = inference.infer_launch(call.names)
+                self.typed = self.instance.function
                 self._verify(self.typed)
             with Phase("optimise"):
                 self.kernel = self._run_passes(call.function.__name__, rank, options)
@@ -57,12 +65,13 @@ class Compilation:
                 positions, _ = lay_out(self.trail.edges, rank)
                 self._lowered = target.lower(self.kernel, Launch(rank, options, positions))
                 self.program = target.optimise(self._lowered.llvm)
-        self.remarks = [*remarks, *self._lowered.remarks]
+        self.remarks = [*self.instance.remarks, *self._lowered.remarks]
 
     def _run_passes(self, name: str, rank: int, options: Options) -> Kernel:
         kernel = inline_calls(self.typed, name, self._target.known_queries(rank))
         self._verify(kernel)
         for transform in (
+            self._number_inputs,
             lambda kernel: simplify_indices(kernel, options.boundscheck),
             lay_out_allocations,
             remove_dead_code,
@@ -71,6 +80,12 @@ class Compilation:
             self._verify(kernel)
         check_convergence(kernel)
         return kernel
+
+    def _number_inputs(self, kernel: Kernel) -> None:
+        for operation in kernel.prologue:
+            if operation.opcode == "input":
+                path, leaf = operation.attribute
+                operation.attribute = self._recorder.number(path), leaf
 
     def _verify(self, function: Any) -> None:
         if self.verifies:
@@ -109,7 +124,12 @@ class Compilation:
             )
             for source, node, _ in (operation.site.chain() if operation.site else ())
         )
-        return (*operation.attribute, chain)
+        return (*self._with_references(operation.attribute), chain)
+
+    def _with_references(self, part: Any) -> Any:
+        if isinstance(part, Static):
+            return self._recorder.reference(part.value)
+        return tuple(map(self._with_references, part)) if isinstance(part, tuple) else part
 
 
 @contextmanager

@@ -38,6 +38,7 @@ class Launchable(Wrapper):
         # The launcher runs the first plan whose guards hold, or returns NotImplemented.
         self._plans: tuple[Any, ...] = ()
         self._launcher: Callable[..., Any] = _no_plans
+        self._typed: tuple[object, ...] = ()
 
     @property
     def fastmath(self) -> bool:
@@ -66,6 +67,10 @@ class Launchable(Wrapper):
         others = [each for each in self._plans if each[-1] != plan[-1]]
         self._plans = (plan, *others[: _PLANS_KEPT - 1])
         self._launcher = launcher
+
+    def _keep_typed(self, instance: object) -> None:
+        """Keep a compile's typed functions alive, for other signatures and back-ends to share."""
+        self._typed = (instance, *self._typed[: _PLANS_KEPT - 1])
 
     def __repr__(self) -> str:
         return f"<prelit.{type(self).__name__.lower()} {self.function.__qualname__}>"

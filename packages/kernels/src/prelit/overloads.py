@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
 
-from prelit_cache.methods import MethodTable
+from prelit_cache.methods import Method, MethodTable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,6 +19,12 @@ generation = {"current": object()}
 def user_tables(backend: str) -> list[MethodTable]:
     """The users' tables that apply to a back-end, in the order of look-up."""
     return [_table(backend), _table(None)]
+
+
+def methods_with(implementation: object, function: object) -> list[Method]:
+    """The methods of `function`, in any user's table, that have this implementation."""
+    methods = [method for table in list(_tables.values()) for method in table.methods(function)]
+    return [method for method in methods if method.implementation is implementation]
 
 
 def _table(backend: str | None) -> MethodTable:
@@ -42,7 +49,8 @@ def overload(
     def register(implementation: F) -> F:
         if not isinstance(implementation, FunctionType):
             raise TypeError(f"@overload decorates a Python function, not {implementation!r}")
-        _table(backend).add(function, argument_classes, implementation)
+        adder = sys._getframe(1).f_globals
+        _table(backend).add(function, argument_classes, implementation, namespace=adder)
         generation["current"] = object()
         return implementation
 

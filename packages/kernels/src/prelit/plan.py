@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prelit.overloads import generation
+from prelit.overloads import generation, methods_with
 from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell
 from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, lay_out
 from prelit_compiler.values import CONSTANT, DATA_KINDS
@@ -182,6 +182,12 @@ class Plan:
                 self._expect_identical(access, value)
                 access = None
             source = self._emit(*access) if access else self._address(value)
+            if step == "method" and value is not MISSING:
+                for method in methods_with(value, trail.resolve(key[0])):
+                    self._expect_identical(
+                        self._in_dict(method.namespace, "__spec__"),
+                        method.namespace.get("__spec__", MISSING),
+                    )
             if kind == "function":
                 self._expect_call("PyFunction_GetCode", source, self._address(value.__code__))
             elif access and kind in ("constant", "dtype"):

@@ -1,38 +1,173 @@
-"""Say in words why a stored specialisation does not hold."""
+"""Say why a kernel had to be compiled, and warn about a captured value that keeps causing it.
+
+If a stored variant's edge failed, that is the reason. Otherwise the key itself is new, and is
+compared with the kernel's recent ones, which a note in the store lists.
+"""
 
 from __future__ import annotations
 
 import struct
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from prelit.call import Call
+from prelit.specialise import Failure, Request, show_argument
+from prelit_cache.digest import digest
 from prelit_cache.edges import Description, Edge, Trail
+from prelit_cache.store import default_store
+
+_REQUESTS_KEPT = 16
+_RECOMPILES_BEFORE_WARNING = 8
+_OPTIONS = ("fastmath", "boundscheck", "__debug__")
+
+_recompiles: Counter[tuple[str, str]] = Counter()
 
 
-def explain_failure(expected: Edge, trail: Trail) -> str:
+class _Cause(NamedTuple):
+    text: str
+    through: tuple[str, ...] = ()
+    captured: str | None = None  # what changed, if it is a value that could have been an argument
+
+
+def explain_compile(
+    call: Call, request: Request, variant: str, failures: Sequence[Failure]
+) -> tuple[str, tuple[str, ...]]:
+    """Return the cause and the helpers that lead from it to the kernel, and note this compile."""
+    name = digest((call.function.__module__, call.function.__qualname__))
+    history = list(default_store().read_note(name) or ())
+    default_store().write_note(name, ((tuple(request), variant), *history[: _REQUESTS_KEPT - 1]))
+    if failures:
+        # The variant that held longest is the nearest, and of equals the newest.
+        age = {stored: -position for position, (_, stored) in reversed(list(enumerate(history)))}
+        edges, trail = max(
+            failures, key=lambda x: (len(x[1].edges), age.get(digest(x[0]), -_REQUESTS_KEPT))
+        )
+        cause = _failed_edge(edges[len(trail.edges) - 2], trail)
+    else:
+        cause = _new_key(call, request, [each for each, _ in history])
+    if cause.captured:
+        _count_recompile(call, request, cause.captured)
+    return cause.text, cause.through
+
+
+def _count_recompile(call: Call, request: Request, captured: str) -> None:
+    _recompiles[request.source, captured] += 1
+    if _recompiles[request.source, captured] == _RECOMPILES_BEFORE_WARNING:
+        warnings.warn(
+            f"{call.name}() has been compiled again {_RECOMPILES_BEFORE_WARNING} times because "
+            f"{captured} keeps changing; pass it as an argument instead",
+            RuntimeWarning,
+            stacklevel=7,
+        )
+
+
+def _new_key(call: Call, now: Request, history: Sequence[tuple[Any, ...]]) -> _Cause:
+    earlier = [Request(*each) for each in history if len(each) == len(now)]
+    if not earlier:
+        return _Cause("it has not been compiled before")
+    before = min(earlier, key=lambda each: sum(a != b for a, b in zip(each, now, strict=True)))
+    if before.compiler != now.compiler:
+        return _Cause("prelit or llvmlite has changed")
+    if before.source != now.source:
+        return _Cause(f"the body of kernel {_qualified(call.function)} has changed")
+    if before.target != now.target:
+        return _Cause(f"the target is {now.target}, not {before.target}")
+    for option, old, new in zip(_OPTIONS, before.options, now.options, strict=True):
+        if old != new:
+            return _Cause(f"the option {option} changed from {old} to {new}")
+    if len(before.signature) != len(now.signature):
+        return _Cause(f"there are {len(now.signature)} arguments, not {len(before.signature)}")
+    for name, old, new in zip(call.names, before.signature, now.signature, strict=True):
+        if old != new:
+            old, new = map(show_argument, (old, new))
+            change = f"is {new}, not {old}" if old != new else f"is a different {new}"
+            return _Cause(f"argument `{name}` {change}")
+    if before.rank != now.rank:
+        return _Cause(f"the range has {now.rank} axes, not {before.rank}")
+    for name, new in now.closure:
+        if (old := dict(before.closure).get(name, ("unset",))) != new:
+            return _changed(f"closure variable `{name}` of {call.name}", old, new, ())
+    return _Cause("its stored code was evicted, cleared or damaged")
+
+
+def _failed_edge(expected: Edge, trail: Trail) -> _Cause:
     """`trail` ends with what was found in place of `expected`."""
     parent, step, key, _, before = expected
-    now, value = trail.edges[-1][-1], trail.values[-1]
+    now, value, through = trail.edges[-1][-1], trail.values[-1], _helpers(trail, parent)
     if step == "method":
         function, *classes = (_name(trail.resolve(each)) for each in key)
-        method = f"{value.__module__}.{value.__name__}" if callable(value) else "the built-in one"
-        return f"the method for {function}({', '.join(classes)}) is now {method}"
-    subject = f"{step} `{key}`" if key is not None else f"the {step}"
-    if parent:
-        subject += f" of {_name(trail.values[parent])}"
+        call = f"{function}({', '.join(classes)})"
+        if not isinstance(value, FunctionType):
+            return _Cause(f"the overload for {call} is gone", through)
+        verb = "added" if before == ("missing",) else "changed"
+        where = f"{value.__module__} at line {value.__code__.co_firstlineno}"
+        return _Cause(f"the method {value.__name__} for {call} was {verb} by {where}", through)
+    subject = _subject(trail, len(trail.edges) - 1)
     if before[0] == now[0] == "function":
-        return f"the function in {subject} has changed"
-    return f"{subject} changed from {_show(before)} to {_show(now)}"
+        if step in ("global", "attribute", "member") and value.__name__ == key:
+            return _Cause(f"the body of helper {_qualified(value)} has changed", through)
+        return _Cause(f"{subject} is now another function, {_qualified(value)}", through)
+    return _changed(subject, before, now, through)
+
+
+def _changed(
+    subject: str, before: Description, now: Description, through: tuple[str, ...]
+) -> _Cause:
+    text = f"{subject} changed from {_show(before)} to {_show(now)}"
+    return _Cause(text, through, subject if before[0] == now[0] == "constant" else None)
+
+
+def _helpers(trail: Trail, number: int) -> tuple[str, ...]:
+    """The functions on the way from an edge to the root, without the kernel, which is edge 1."""
+    names = []
+    while number > 1:
+        if trail.edges[number][-1][0] == "function":
+            names.append(trail.values[number].__name__)
+        number = trail.edges[number][0]
+    return tuple(names)
+
+
+def _subject(trail: Trail, number: int) -> str:
+    parent, step, key, *_ = trail.edges[number]
+    owner = trail.values[parent]
+    if step == "argument":
+        return f"argument `{owner.names[key]}`"
+    if step == "global":
+        return f"global `{key}` of {owner.__globals__.get('__name__')}"
+    if step in ("cell", "default"):
+        return f"{'closure variable' if step == 'cell' else step} `{key}` of {_name(owner)}"
+    whose = getattr(owner, "__name__", None) or (_subject(trail, parent) if parent else "the call")
+    if step in ("attribute", "member"):
+        return f"attribute `{key}` of {whose}"
+    return f"item {key!r} of {whose}" if step == "item" else f"the {step} of {whose}"
 
 
 def _name(value: object) -> str:
     return str(getattr(value, "__name__", type(value).__name__))
 
 
+def _qualified(function: FunctionType) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
 def _show(description: Description) -> str:
     kind, *details = description
+    if kind == "class":
+        return f"a class {details[0][0]}" + (f"({', '.join(details[1])})" if details[1] else "")
+    if kind in ("array", "number", "named", "dtype"):
+        return show_argument((description,))
     if kind != "constant":
-        return " ".join(map(str, description))
+        return {
+            "missing": "nothing",
+            "same": "an object that the kernel also reaches in another way",
+            "tuple": f"a tuple of {details and details[0]}",
+            "record": f"a record of {details and details[0]}",
+        }.get(kind, f"some {kind}")
     name, value = details
     if name in ("float", "complex"):
         real, imaginary = struct.unpack("<dd", value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from _thread import RLock
+from collections import namedtuple
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from prelit_compiler.targets.interface import Target
 
 _COMPILER_PACKAGES = ("prelit_llvm", "prelit_cache", "prelit_compiler")
+#: What a key is the digest of.
+Request = namedtuple("Request", "compiler target options source signature rank closure")
+#: A stored variant's edges, and the trail that ends where one of them failed.
+Failure = tuple[Sequence[Edge], Trail]
+
 _locks = [RLock()]
 if hasattr(os, "register_at_fork"):  # the thread that held it does not exist in the child
     os.register_at_fork(after_in_child=lambda: _locks.append(RLock()))
@@ -62,84 +68,102 @@ class Specialiser:
             from prelit_compiler.pipeline import Compilation
 
             target = self.make_target()
-        return Compilation(
-            call, len(call.ndrange), _options(call), target, user_tables(self.backend)
-        )
+        tables = user_tables(self.backend)
+        compilation = Compilation(call, len(call.ndrange), _options(call), target, tables)
+        call.owner._keep_typed(compilation.instance)
+        return compilation
 
     def find(self, call: Call, event: Event) -> tuple[Specialisation, Any, Trail]:
         """Return it, its loaded code, and what its edges lead to. `event` learns what was done."""
         with compile_lock(), Phase("verify", event):
-            key = self._key(call)
-            variants = self._variants.setdefault(key, [])
-            failures: list[tuple[Edge, Trail]] = []
-            for specialisation, loaded in variants:
-                if trail := self._replay(call, specialisation, failures):
-                    return specialisation, loaded, trail
-            for entry in default_store().variants(key):
+            request = self._request(call)
+            # Code that does not read all its closure's constants lies under a key without them.
+            keys = list(dict.fromkeys([digest(tuple(request)), digest(request[:-1])]))
+            failures: list[Failure] = []
+            for key in keys:
+                for specialisation, loaded in self._variants.get(key, ()):
+                    if trail := self._replay(call, specialisation, failures):
+                        return specialisation, loaded, trail
+            stored = ((key, entry) for key in keys for entry in default_store().variants(key))
+            for key, entry in stored:  # noqa: B007
                 specialisation = Specialisation(*entry)
                 fingerprint.learn(specialisation.aliases)
                 if trail := self._replay(call, specialisation, failures):
-                    self._explain(event, "loaded", call, "found in the store")
+                    self._fill(event, "loaded", call, "found in the store")
                     break
             else:
-                specialisation, trail = self._compile_and_store(call, key, event, failures)
+                compilation = self.compile(call)
+                specialisation, trail = compilation.finish(), compilation.trail
+                key = keys[0 if _reads_all(request, specialisation) else -1]
+                with Phase("store"):
+                    self._store(call, request, key, specialisation, event, failures)
             with Phase("load"):
-                variants.insert(0, (specialisation, self.load(specialisation.code)))
-            return *variants[0], trail
+                loaded = self.load(specialisation.code)
+            self._variants.setdefault(key, []).insert(0, (specialisation, loaded))
+            return specialisation, loaded, trail
 
-    def _key(self, call: Call) -> str:
+    def _request(self, call: Call) -> Request:
         function = call.function
-        cells = [follow(function, "cell", name) for name in function.__code__.co_freevars]
-        constants = [describe(x, CELL) if isinstance(x, int | str) else None for x in cells]
-        return digest(
-            (
-                (compiler_identity(self.package), self.target, tuple(_options(call)), __debug__),
-                (fingerprint.fingerprint(function), constants, call.signature, len(call.ndrange)),
-            )
+        cells = {name: follow(function, "cell", name) for name in function.__code__.co_freevars}
+        return Request(
+            compiler_identity(self.package),
+            self.target,
+            (*_options(call), __debug__),
+            fingerprint.fingerprint(function),
+            call.signature,
+            len(call.ndrange),
+            tuple((n, describe(x, CELL)) for n, x in cells.items() if type(x) in (bool, int, str)),
         )
 
     def _replay(
-        self, call: Call, specialisation: Specialisation, failures: list[tuple[Edge, Trail]]
+        self, call: Call, specialisation: Specialisation, failures: list[Failure]
     ) -> Trail | None:
         trail = Trail(call, describe)
-        failed = trail.replay(specialisation.edges, user_tables(self.backend), lineage)
-        if failed is None:
+        if trail.replay(specialisation.edges, user_tables(self.backend), lineage) is None:
             return trail
-        failures.append((failed, trail))
+        failures.append((specialisation.edges, trail))
         return None
 
-    def _compile_and_store(
-        self, call: Call, key: str, event: Event, failures: Sequence[tuple[Edge, Trail]]
-    ) -> tuple[Specialisation, Trail]:
-        compilation = self.compile(call)
-        specialisation = compilation.finish()
-        with Phase("store"):
-            default_store().add_variant(key, digest(specialisation.edges), tuple(specialisation))
-        reason = "nothing is stored for this source, these argument types and this compiler"
+    def _store(
+        self,
+        call: Call,
+        request: Request,
+        key: str,
+        specialisation: Specialisation,
+        event: Event,
+        failures: Sequence[Failure],
+    ) -> None:
+        from prelit.reasons import explain_compile
+
+        variant = digest(specialisation.edges)
+        default_store().add_variant(key, variant, tuple(specialisation))
+        reason, event.through = explain_compile(call, request, variant, failures)
+        self._fill(event, "compiled", call, reason)
         if failures:
-            from prelit.reasons import explain_failure
+            invalidation = self._fill(Event("", call.name), "invalidated", call, reason)
+            invalidation.through = event.through
+            record(invalidation)
 
-            # The variant that held longest is the one that the change most likely hit.
-            reason = explain_failure(*max(failures, key=lambda failure: len(failure[1].edges)))
-            record(self._explain(Event("", call.name), "invalidated", call, reason))
-        self._explain(event, "compiled", call, reason)
-        return specialisation, compilation.trail
-
-    def _explain(self, event: Event, kind: str, call: Call, reason: str) -> Event:
+    def _fill(self, event: Event, kind: str, call: Call, reason: str) -> Event:
         event.kind, event.reason, event.target = kind, reason, self.target
-        event.signature = ", ".join(map(_show, call.signature))
+        event.signature = ", ".join(map(show_argument, call.signature))
         return event
+
+
+def _reads_all(request: Request, specialisation: Specialisation) -> bool:
+    read = {key for parent, step, key, *_ in specialisation.edges if (parent, step) == (1, "cell")}
+    return all(name in read for name, _ in request.closure)
 
 
 def _options(call: Call) -> Options:
     return Options(call.owner.fastmath, call.owner.boundscheck)
 
 
-def _show(argument: Any) -> str:
+def show_argument(argument: Any) -> str:
     (kind, *details), *parts = argument
     if kind == "array":
         dtype = details[0] if isinstance(details[0], str) else "struct"
         return f"{dtype}[{', '.join(':' * details[1])}]" + ("" if details[2] else " strided")
     if parts:
-        return f"{kind}[{', '.join(map(_show, parts))}]"
+        return f"{kind}[{', '.join(map(show_argument, parts))}]"
     return str(details[0] if kind in ("number", "named", "dtype", "constant") else kind)

@@ -2,5 +2,5 @@
 
 `inference` makes an instance of each function for its argument types. A `frame` holds the state of
 one, and `statements`, `loops`, `expressions` and `calls` advance it. `capture` is the only way out
-to live Python objects, and records an edge for each look-up.
+to live Python objects, and `recorder` makes an edge of each look-up.
 """

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
 from prelit_compiler.diagnostics import suggestion
-from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.capture import look_up, user_method
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import BuiltInDispatch
 from prelit_compiler.frontend.scopes import Scope
-from prelit_compiler.frontend.types import DYNAMIC, Compound, Typed, compound
+from prelit_compiler.frontend.types import DYNAMIC, Compound, Static, Typed, compound
 from prelit_compiler.library import records
 from prelit_compiler.library.tables import no_method
 from prelit_compiler.values import library_name, lineage, record_fields
@@ -39,7 +40,7 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
     """Call a Python function as users' code does: their tables come first."""
     if not frame.built_in:
         classes = [argument.type.cls for argument in arguments]
-        method = frame.inference.recorder.user_method(function, classes)
+        method = user_method(frame, function, classes)
         if method is AMBIGUOUS:
             try:
                 dispatch(frame.inference.user_tables, function, list(map(lineage, classes)))
@@ -54,8 +55,8 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
     if (result := records.apply_special_method(frame, function, arguments)) is not None:
         return result
-    lineages = [lineage(argument.type.cls) for argument in arguments]
-    method = dispatch(frame.inference.built_in_tables, function, lineages)
+    question = BuiltInDispatch(Static(function), tuple(each.type.cls for each in arguments))
+    method = frame.instance.dependencies[question] = frame.inference.built_in_method(question)
     if method is not None:
         return _call_method(frame, function, method.implementation, arguments, keywords)
     if library_name(function) is None:

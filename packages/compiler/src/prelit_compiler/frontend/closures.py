@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import Instance
 from prelit_compiler.frontend.scopes import defaults_of, free_names
 from prelit_compiler.frontend.types import UNBOUND, Compound, Typed, compound, static
 
@@ -20,7 +21,7 @@ ITSELF = static(type("Itself", (), {})())
 
 
 class Code(NamedTuple):
-    maker: Frame
+    maker: Instance
     node: Any
     captured: tuple[str, ...]
     defaults: tuple[str, ...]
@@ -34,7 +35,7 @@ def make(
     is_generator = isinstance(node, ast.GeneratorExp)
     defaults = {} if isinstance(node, ast.GeneratorExp) else defaults_of(node)
     names = tuple(sorted(free_names(node) & frame.scope.locals.union(frame.captured)))
-    code = Code(frame, node, names, tuple(defaults))
+    code = Code(frame.instance, node, names, tuple(defaults))
     frame.has_closures = True
     values = [evaluate(frame, default) for default in defaults.values()]
     members = [*_current(frame, code, (code,)), *values]
@@ -45,7 +46,7 @@ def refresh(frame: Frame, value: Typed, opened: tuple[Code, ...] = ()) -> Typed:
     if not frame.has_closures or not isinstance(value.type, Compound):
         return value
     code = value.type.tag
-    if value.kind == "closure" and code.maker is frame:
+    if value.kind == "closure" and code.maker is frame.instance:
         if code in opened:
             return ITSELF
         members = [*_current(frame, code, (*opened, code)), *value.members[len(code.captured) :]]

@@ -1,4 +1,7 @@
-"""Turn typed values into the messages that a kernel sends to the host."""
+"""Turn typed values into the messages that a kernel sends to the host.
+
+`messages` has their grammar. Until a message is stored, a `Static` stands for each reference.
+"""
 
 from __future__ import annotations
 
@@ -26,13 +29,12 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
     if isinstance(type_, Static):
         if isinstance(type_.value, str | np.dtype):
             return "constant", str(type_.value)
-        if (reference := frame.inference.recorder.reference(type_.value)) is not None:
-            return "object", reference
+        if frame.inference.recorder.reference(type_.value) is not None:
+            return "object", type_
     if isinstance(type_, Compound) and type_.kind in ("tuple", "record", "text"):
         forms: list[Any] = [form_of(frame, member, leaves) for member in value.members]
         if type_.kind == "record":
-            cls = frame.inference.recorder.reference(type_.tag)
-            return ("record", cls, record_fields(type_.tag), *forms)
+            return ("record", Static(type_.tag), record_fields(type_.tag), *forms)
         if type_.kind == "text":
             fields = iter(forms)
             forms = [each if isinstance(each, str) else (next(fields), *each) for each in type_.tag]
@@ -51,8 +53,7 @@ def compose(
         piece if isinstance(piece, str) else (form_of(frame, piece, leaves), "s", "")
         for piece in pieces
     )
-    reference = subject and frame.inference.recorder.reference(subject)
-    return Message(action, reference, fields), leaves
+    return Message(action, Static(subject) if subject else None, fields), leaves
 
 
 def require(frame: Frame, condition: Value, exception: type, *pieces: Piece) -> None:

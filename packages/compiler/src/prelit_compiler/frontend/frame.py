@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import compile_error
 from prelit_compiler.errors import CompileError
+from prelit_compiler.frontend.instances import RANK, Instance
 from prelit_compiler.frontend.scopes import Scope
 from prelit_compiler.frontend.types import Typed
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import Function, Region, Site
+from prelit_compiler.ir.nodes import Region, Site
 
 if TYPE_CHECKING:
     from prelit_compiler.frontend.exits import Exit
@@ -32,7 +33,8 @@ class Frame:
         self.scope = scope
         self.caller = caller
         self.built_in = scope.source.built_in
-        self.function = Function(scope.name)
+        self.instance = Instance(scope)
+        self.function = self.instance.function
         self.ir = Builder(self.function.body)
         self.variables: dict[str, Typed] = {}
         self.captured: dict[str, Typed] = {}
@@ -42,10 +44,17 @@ class Frame:
         self.loops: list[tuple[Exit, Exit]] = []
         # Both are dropped again with an attempt at a loop whose types had not settled.
         self.pending_errors: list[CompileError] = []
-        self.remarks: list[str] = []
+        self.remarks = self.instance.remarks
         self.head_types: dict[object, Any] = {}
         self.depth: int = caller.depth + 1 if caller else 0
-        self._nesting: int = caller._nesting if caller else 0
+        self.nesting: int = caller.nesting if caller else 0
+        self.deepest = self.nesting
+
+    @property
+    def rank(self) -> int:
+        """The number of axes of the range, which is 0 in sequential code."""
+        self.instance.dependencies[RANK] = self.inference.rank
+        return self.inference.rank
 
     @contextmanager
     def at(self, node: ast.AST) -> Iterator[None]:
@@ -53,13 +62,14 @@ class Frame:
         outer = self.ir.site
         if not self.built_in:
             self.ir.site = Site(self.scope.source, node)
-        self._nesting += 1
+        self.nesting += 1
+        self.deepest = max(self.deepest, self.nesting)
         try:
-            if self._nesting > limits.NESTING:
+            if self.nesting > limits.NESTING:
                 raise self.error(f"this is nested over the limit of {limits.NESTING} levels")
             yield
         finally:
-            self._nesting -= 1
+            self.nesting -= 1
             self.ir.site = outer
 
     def error(

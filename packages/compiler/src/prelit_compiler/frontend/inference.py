@@ -4,75 +4,67 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from contextlib import suppress
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 from prelit_cache.events import Event, record
-from prelit_cache.methods import MethodTable
+from prelit_cache.methods import Method, MethodTable, dispatch
 from prelit_cache.source import SourceUnavailable
 from prelit_compiler import limits
 from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import calls
-from prelit_compiler.frontend.capture import Recorder, capture
+from prelit_compiler.frontend.capture import capture
 from prelit_compiler.frontend.exits import RESULT, Exit
 from prelit_compiler.frontend.forms import form_of
 from prelit_compiler.frontend.frame import Frame, RegionEnded
-from prelit_compiler.frontend.scopes import Scope, Source
+from prelit_compiler.frontend.instances import BuiltInDispatch, Instance, family_of, source_of
+from prelit_compiler.frontend.recorder import Path, Recorder
+from prelit_compiler.frontend.scopes import Scope
 from prelit_compiler.frontend.statements import execute
 from prelit_compiler.frontend.types import NONE, Typed, compound
 from prelit_compiler.ir.nodes import Constant, Function, Label, Message, Operation, Site, Value
-from prelit_compiler.values import ARGUMENT
-
-
-class Instance(NamedTuple):
-    """`result` is None if the function never returns. `size` counts its callees' operations too."""
-
-    function: Function
-    result: Typed | None
-    size: int
-    remarks: list[str]
+from prelit_compiler.values import ARGUMENT, lineage
 
 
 class Inference:
-    """Infers one launch. `call` has the `function`, and its arguments' `names` and `values`."""
+    """Infers one launch, whose `function` and argument `values` are at the recorder's root."""
 
     definition_site: Site
 
     def __init__(
         self,
-        call: Any,
+        recorder: Recorder,
         rank: int,
         user_tables: Sequence[MethodTable],
         built_in_tables: Sequence[MethodTable],
     ) -> None:
+        self.recorder = recorder
         self.rank = rank
         self.user_tables = user_tables
         self.built_in_tables = built_in_tables
-        self.recorder = Recorder(call, user_tables)
-        self._call = call
-        self._sources: dict[FunctionType, Source] = {}
-        self._instances: dict[object, Instance | None] = {}
+        self._in_progress: set[object] = set()
+        self._checked: dict[Instance, bool] = {}
+        self._methods: dict[BuiltInDispatch, Method | None] = {}
 
-    def infer_launch(self) -> tuple[Function, list[str]]:
-        """Return a function without parameters that runs one work-item, and the remarks."""
-        recorder = self.recorder
-        scope = self.scope_of(None, recorder.trail.values[recorder.edge(0, "function", None)])
+    def infer_launch(self, names: Sequence[str]) -> Instance:
+        """Return a function without parameters that runs one work-item."""
+        scope = self.scope_of(None, self.recorder.value(Path(None, "function")))
         self.definition_site = Site(scope.source, scope.node)
         frame = Frame(self, scope, None)
         frame.function.name = "launch"
         arguments = [
-            capture(frame, recorder.edge(0, "argument", position, ARGUMENT), f"`{name}`")
-            for position, name in enumerate(self._call.names)
+            capture(frame, Path(None, "argument", position, ARGUMENT), f"`{name}`")
+            for position, name in enumerate(names)
         ]
         if scope.node.args.vararg is not None:
             fixed = len(scope.parameters) - 1
             arguments[fixed:] = [compound("tuple", arguments[fixed:])]
-        try:
+        with suppress(RegionEnded):
             values = dict(zip(scope.parameters, arguments, strict=False))
             self._finish(frame, self.call_instance(frame, scope, values, {}))
-        except RegionEnded:
-            pass
-        return frame.function, frame.remarks
+        del self.recorder  # frames are in cycles, and must not keep the arguments alive
+        return frame.instance
 
     def _finish(self, frame: Frame, result: Typed) -> None:
         if not self.rank:
@@ -82,36 +74,33 @@ class Inference:
         frame.ir.jump(frame.function.end)
 
     def scope_of(self, frame: Frame | None, function: FunctionType) -> Scope:
-        if function not in self._sources:
-            try:
-                self._sources[function] = Source(function)
-            except SourceUnavailable as error:
-                raise (frame.error if frame else CompileError)(str(error)) from None
-        source = self._sources[function]
+        try:
+            # An edge leads to every user's function, so any other came from a built-in method.
+            source = source_of(function, built_in=self.recorder.reference(function) is None)
+        except SourceUnavailable as error:
+            raise (frame.error if frame else CompileError)(str(error)) from None
         return source.scope(source.definition.node)
+
+    def built_in_method(self, question: BuiltInDispatch) -> Method | None:
+        if question not in self._methods:
+            function, lineages = question.function.value, list(map(lineage, question.classes))
+            self._methods[question] = dispatch(self.built_in_tables, function, lineages)
+        return self._methods[question]
 
     def call_instance(
         self, frame: Frame, scope: Scope, arguments: dict[str, Typed], captured: dict[str, Typed]
     ) -> Typed:
-        names = [name for name in scope.parameters if name in arguments]
-        values = [*(arguments[name] for name in names), *captured.values()]
-        leaves = [leaf for value in values for leaf in value.leaves]
-        key = scope, *(value.type for value in values), *map(_known_integer, leaves)
-        if key not in self._instances:
-            if frame.depth > limits.CALL_DEPTH:
-                raise frame.error(f"calls are nested over the limit of {limits.CALL_DEPTH}")
-            self._instances[key] = None
-            self._instances[key] = self._infer(frame, scope, [*names, *captured], values)
-        instance = self._instances[key]
-        if instance is None:
-            raise frame.error(
-                f"`{scope.name}` calls itself, and recursion must end at compile time",
-                "use a loop, with prelit.private_array() as its stack if it needs one",
-            )
+        values = {
+            name: arguments[name] for name in scope.parameters if name in arguments
+        } | captured
+        instance = self._instance(frame, scope, values)
+        frame.instance.dependencies[instance] = None
+        frame.instance.call_depth = max(frame.instance.call_depth, instance.call_depth + 1)
+        frame.deepest = max(frame.deepest, frame.nesting + instance.nesting)
         frame.remarks += [each for each in instance.remarks if each not in frame.remarks]
-        operands = [leaf for leaf in leaves if _known_integer(leaf) is None]
+        operands = [x for each in values.values() for x in each.leaves if _known_integer(x) is None]
         operation = frame.ir.append(Operation("call", operands, None, instance.function))
-        frame.ir.count += instance.size
+        frame.ir.count += instance.operations
         self.check_size(frame)
         operation.end = Label()
         results = {each: Value(each.type) for each in instance.function.end.parameters}
@@ -120,18 +109,55 @@ class Inference:
             frame.end_region()
         return Typed(instance.result.type, [results.get(x, x) for x in instance.result.leaves])
 
-    def _infer(
-        self, caller: Frame, scope: Scope, names: list[str], values: list[Typed]
-    ) -> Instance:
-        frame = Frame(self, scope, caller)
-        types = ", ".join(f"{n}: {v.type}" for n, v in zip(names, values, strict=True))
+    def _instance(self, frame: Frame, scope: Scope, values: dict[str, Typed]) -> Instance:
+        is_kernel = bool(self.rank) and frame.caller is None
+        types = [(each.type, *map(_known_integer, each.leaves)) for each in values.values()]
+        family = family_of(key := (scope, is_kernel, *types))
+        for instance in family.instances:
+            fits = frame.depth + instance.call_depth <= limits.CALL_DEPTH
+            if (
+                fits
+                and frame.nesting + instance.nesting <= limits.NESTING
+                and self._holds(instance)
+            ):
+                return instance
+        if key in self._in_progress:
+            raise frame.error(
+                f"`{scope.name}` calls itself, and recursion must end at compile time",
+                "use a loop, with prelit.private_array() as its stack if it needs one",
+            )
+        if frame.depth > limits.CALL_DEPTH:
+            raise frame.error(f"calls are nested over the limit of {limits.CALL_DEPTH}")
+        self._in_progress.add(key)
+        instance = self._infer(Frame(self, scope, frame), values, is_kernel)
+        self._in_progress.remove(key)
+        self._checked[instance] = True
+        family.add(instance)
+        return instance
+
+    def _holds(self, instance: Instance) -> bool:
+        if instance not in self._checked:
+            source = instance.scope.source
+            self._checked[instance] = source.code is source.function.__code__ and all(
+                self._holds(asked) if isinstance(asked, Instance) else self._answer(asked) == answer
+                for asked, answer in instance.dependencies.items()
+            )
+        return self._checked[instance]
+
+    def _answer(self, asked: Path | BuiltInDispatch | str) -> object:
+        if isinstance(asked, Path):
+            return self.recorder.finding(asked)
+        return self.built_in_method(asked) if isinstance(asked, BuiltInDispatch) else self.rank
+
+    def _infer(self, frame: Frame, values: dict[str, Typed], is_kernel: bool) -> Instance:
+        scope, instance = frame.scope, frame.instance
+        types = ", ".join(f"{name}: {value.type}" for name, value in values.items())
         frame.signature = f"{scope.name}({types})"
         frame.returns = Exit(frame, frame.function.end, f"the result of {scope.name}()")
-        result = None
         with frame.at(scope.node):
             if isinstance(scope.node, ast.AsyncFunctionDef) or scope.node.args.kwarg:
                 raise frame.error("`async` and `**` parameters are not supported in a kernel")
-            for name, value in zip(names, values, strict=True):
+            for name, value in values.items():
                 leaves = [_parameter(frame.function, leaf) for leaf in value.leaves]
                 variables = frame.variables if name in scope.locals else frame.captured
                 variables[name] = Typed(value.type, leaves, frame.ir.site)
@@ -143,14 +169,15 @@ class Inference:
             frame.fill(frame.function.body, body)
             if frame.pending_errors:
                 raise frame.pending_errors[0]
-            if self.rank and frame.depth == 1:
+            if is_kernel:
                 _refuse_results(frame)
             if frame.returns.arrivals:
                 frame.returns.close({RESULT})
-                result = frame.variables[RESULT]
+                instance.result = frame.variables[RESULT]
+        instance.operations, instance.nesting = frame.ir.count, frame.deepest - frame.nesting
         if not frame.built_in:
             record(Event("inferred", scope.name, types))
-        return Instance(frame.function, result, frame.ir.count, frame.remarks)
+        return instance
 
     def check_size(self, frame: Frame) -> None:
         if frame.ir.count > limits.OPERATIONS:

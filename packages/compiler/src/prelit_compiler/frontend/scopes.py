@@ -18,10 +18,11 @@ _NO_NAMES: Names = frozenset()
 class Source:
     """A live function with its syntax tree, shared by the functions nested in it."""
 
-    def __init__(self, function: FunctionType) -> None:
+    def __init__(self, function: FunctionType, built_in: bool) -> None:
         self.function = function
+        self.code = function.__code__
         self.definition = find_definition(function)
-        self.built_in = (function.__module__ or "").startswith("prelit_compiler.library.")
+        self.built_in = built_in
         self.fingerprint, nodes = serialise(self.definition.node)
         self.places = {node: place for place, node in enumerate(nodes)}
         self._scopes: dict[ast.AST, Scope] = {}

@@ -58,7 +58,7 @@ COMPARISONS = ("equal", "not_equal", "less", "less_equal")
 EFFECTS = {
     **dict.fromkeys((*BINARY, *COMPARISONS, "negate", "select", "convert", "bitcast"), PURE),
     "math": PURE,  # attribute: the function's name in C
-    "input": PURE,  # attribute: (edge, leaf) of an argument or of captured data
+    "input": PURE,  # attribute: (path, leaf) of data; in a kernel, the path's edge
     "query": PURE,  # attribute: (name, axis)
     "offset": PURE,  # pointer + index * stride, in bytes
     "wrap_index": FAILS,  # index, size, *shape -> the index counted from the start

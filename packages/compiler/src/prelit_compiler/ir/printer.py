@@ -66,7 +66,9 @@ class _Printer:
         elif operation.opcode == "call":
             words.append(self._name(attribute))
         elif isinstance(attribute, Message):
-            words.append(f"[{str(attribute.subject or attribute.action).split(':')[-1]}]")
+            words.append(
+                f"[{str(attribute.subject or attribute.action).replace(':', ' ').split()[-1]}]"
+            )
         elif attribute is not None:
             parts = attribute if isinstance(attribute, tuple) else (attribute,)
             words.append(f"[{' '.join(map(str, parts))}]")

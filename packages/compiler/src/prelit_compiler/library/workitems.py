@@ -24,10 +24,10 @@ def _register(name: str, implementation: Callable[..., Typed], *bound: Any) -> N
 
 
 def _rank(frame: Frame) -> int:
-    if not frame.inference.rank:
+    if not frame.rank:
         hint = "make it a @prelit.kernel, or call it from one"
         raise frame.error("a @prelit.function that Python calls has no work-items", hint)
-    return frame.inference.rank
+    return frame.rank
 
 
 def _per_axis(query: str, frame: Frame) -> Typed:

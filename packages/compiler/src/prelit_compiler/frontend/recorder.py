@@ -1,0 +1,86 @@
+"""Follow paths through live Python objects, and number them as the edges of one compile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from prelit_cache.edges import (
+    IDENTITY_KINDS,
+    MISSING,
+    Reference,
+    Trail,
+    find_implementation,
+    follow,
+)
+from prelit_cache.methods import MethodTable
+from prelit_compiler.frontend.types import Static
+from prelit_compiler.values import CONSTANT, describe, library_name, lineage
+
+
+class Path(NamedTuple):
+    """A step from a known object, from the end of another path, or (None) from the launch.
+
+    Typed IR names paths and never edge numbers, so that later compiles can share it.
+    """
+
+    owner: Static | Path | None
+    step: str
+    key: Any = None
+    mode: str = CONSTANT
+
+    def __str__(self) -> str:
+        if isinstance(self.owner, Path):
+            return f"{self.owner}.{self.key}"
+        return self.step if self.key is None else f"{self.step} {self.key}"
+
+
+class Recorder:
+    def __init__(self, root: object, user_tables: Sequence[MethodTable]) -> None:
+        self.trail = Trail(root, describe)
+        self._user_tables = user_tables
+        self._numbers: dict[object, int | None] = {}
+
+    def reference(self, value: object) -> Reference | None:
+        """Name an object for stored code, if it is a library's or an edge has led to it."""
+        return library_name(value) or self.trail.numbers.get(id(value))
+
+    def number(self, path: Path) -> int | None:
+        """Follow a path, once for each compile. A dispatch that no user can affect has no edge."""
+        # Whoever asks, a dispatch has one answer; the first to ask is named in explanations.
+        memory = path.key if path.step == "method" else path
+        if memory not in self._numbers:
+            self._numbers[memory] = self._follow(path)
+        return self._numbers[memory]
+
+    def value(self, path: Path) -> Any:
+        number = self.number(path)
+        return MISSING if number is None else self.trail.values[number]
+
+    def finding(self, path: Path) -> object:
+        """All that inference can have learnt at the end of a path, in a form that compares."""
+        number = self.number(path)
+        description = ("missing",) if number is None else self.trail.edges[number][-1]
+        if description[0] == "same" or description[0] in IDENTITY_KINDS:
+            return Static(self.value(path))
+        return description
+
+    def _follow(self, path: Path) -> int | None:
+        parent, key = self._parent(path.owner), path.key
+        if path.step != "method":
+            value = follow(self.trail.values[parent], path.step, key)
+        else:
+            function, classes = key[0].value, key[1:]
+            key = tuple(map(self.reference, (function, *classes)))
+            if None in key:
+                return None
+            value = find_implementation(self._user_tables, function, list(map(lineage, classes)))
+        return self.trail.extend(parent, path.step, key, path.mode, value)
+
+    def _parent(self, owner: Static | Path | None) -> int:
+        if isinstance(owner, Static):
+            reference = self.reference(owner.value)
+            if not isinstance(reference, str):
+                return reference or 0
+            owner = Path(None, "named", reference)
+        return (self.number(owner) or 0) if owner else 0
