@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 
 from random_kernels import RandomKernel
@@ -39,6 +40,16 @@ def compare(kernel):
             f"and {expected[name][wrong].tolist()} on the interpreter"
         )
     return True
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param("3:21", id="continue in a loop's else keeps variables alive"),
+    ],
+)
+def test_kernels_that_once_disagreed(seed):
+    assert compare(RandomKernel(seed))
 
 
 def test_cpu_and_interpreter_agree():

@@ -35,6 +35,7 @@ class Loop:
         self._test = test
         self._enter = enter
         self._live_at_head = frame.scope.live_at_head[node]
+        self._live_when_done = frame.scope.live_when_done[node]
 
     def infer(self, unrolled: int | None, otherwise: Callable[[], object]) -> None:
         """Build the loop, or at most `unrolled` copies of its body, and then its `else` part."""
@@ -50,18 +51,13 @@ class Loop:
             if unrolled is None:
                 self._repeat(leave)
             else:
-                block(
-                    frame, lambda done: self._unroll(unrolled, done, leave), self._live_when_done()
-                )
+                block(frame, lambda done: self._unroll(unrolled, done, leave), self._live_when_done)
             otherwise()
 
         if self._node.orelse:
             block(frame, run, frame.scope.live_after[self._node])
         else:
             run(None)
-
-    def _live_when_done(self) -> frozenset[str]:
-        return self._frame.scope.live_after[self._node] | used_names(self._node.orelse)
 
     def _unroll(self, count: int, done: Exit, leave: Exit | None) -> None:
         for number in range(count):
@@ -108,7 +104,7 @@ class Loop:
         frame.head_types[key] = types
         for name in carried:
             self._remark_if_narrow(name, initial[name].type, types[name].type)
-        done.close(self._live_when_done())
+        done.close(self._live_when_done)
 
     def _attempt(
         self,

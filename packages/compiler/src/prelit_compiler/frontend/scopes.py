@@ -111,9 +111,10 @@ class Scope:
         self.body = body_of(node)
         self.parameters = parameter_names(node.args)
         self.locals = assigned_names(self.body).union(self.parameters)
-        #: Live after an `if` or a loop, and at the head of a loop.
+        #: Live after an `if` or a loop, at the head of a loop, and before a loop's `else`.
         self.live_after: dict[ast.AST, Names] = {}
         self.live_at_head: dict[ast.AST, Names] = {}
+        self.live_when_done: dict[ast.AST, Names] = {}
         # A closure reads its variables when it is called, which may be anywhere.
         functions = [each for each in _own_nodes(self.body) if isinstance(each, FunctionNode)]
         self._captured = _NO_NAMES.union(*map(free_names, functions))
@@ -158,6 +159,7 @@ class Scope:
         if recording:
             self.live_after[node] = after | self._captured
             self.live_at_head[node] = head | self._captured
+            self.live_when_done[node] = finished | self._captured
             self._live_before(node.body, head, after, head)
         return head | used_names([node.iter]) if isinstance(node, ast.For) else head
 
