@@ -1,0 +1,65 @@
+"""A compiler's identity follows its files' content, without reading them at each start."""
+
+import os
+import shutil
+import sys
+import time
+
+import pytest
+
+from prelit_cache.identity import content_identity, package_folder
+
+
+@pytest.fixture
+def package(tmp_path):
+    folder = tmp_path / "some_compiler"
+    (folder / "passes").mkdir(parents=True)
+    (folder / "__init__.py").write_text("raise ImportError")
+    (folder / "passes" / "fold.py").write_text("LIMIT = 1")
+    return folder
+
+
+def identity(folder):
+    return content_identity([str(folder)])
+
+
+def test_copy_elsewhere_with_other_litter_has_the_same_identity(package, tmp_path):
+    copy = shutil.copytree(package, tmp_path / "copy", copy_function=shutil.copy)
+    (copy / "__pycache__").mkdir()
+    (copy / "__pycache__" / "fold.py").touch()
+    (copy / "py.typed").touch()
+    assert identity(copy) == identity(package)
+
+
+def test_edit_that_keeps_size_and_modification_time_is_seen(package):
+    file, before = package / "passes" / "fold.py", identity(package)
+    status = file.stat()
+    while file.stat().st_ctime_ns == status.st_ctime_ns:  # until the file system's clock ticks
+        time.sleep(0.002)
+        file.write_text("LIMIT = 2")
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert identity(package) != before
+
+
+def test_added_and_renamed_files_are_seen_and_undoing_restores(package):
+    original = identity(package)
+    (package / "new.py").touch()
+    added = identity(package)
+    (package / "new.py").rename(package / "newer.py")
+    assert len({original, added, identity(package)}) == 3
+    (package / "newer.py").unlink()
+    assert identity(package) == original
+
+
+def test_unchanged_files_are_not_read_again(package, monkeypatch):
+    first = identity(package)
+    monkeypatch.setattr("prelit_cache.identity._content", pytest.fail)
+    assert identity(package) == first
+
+
+def test_package_is_found_without_being_imported(package, monkeypatch):
+    monkeypatch.syspath_prepend(package.parent)
+    assert package_folder("some_compiler") == str(package)
+    assert "some_compiler" not in sys.modules
+    with pytest.raises(ModuleNotFoundError, match="no_such_compiler"):
+        package_folder("no_such_compiler")

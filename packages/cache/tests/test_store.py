@@ -1,0 +1,141 @@
+"""A damaged or unusable store is a miss, never a wrong entry or an error."""
+
+import errno
+import os
+import pathlib
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from prelit_cache.store import Store, default_folder, default_store
+
+ENTRY = ("code", b"\x90\xc3", (1, -0.0, None))
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Store(str(tmp_path / "nested" / "cache"))
+    store.add_variant("key", "first", ENTRY)
+    return store
+
+
+@pytest.fixture
+def file(store):
+    (path,) = pathlib.Path(store.folder).rglob("first")
+    return path
+
+
+def test_entries_and_aliases_are_found_by_another_store_object(store):
+    store.add_variant("key", "second", "replaced")
+    store.add_variant("key", "second", "kept")
+    store.write_alias("name", "value")
+    again = Store(store.folder)
+    assert (list(again.variants("key")), list(again.variants("other"))) == ([ENTRY, "kept"], [])
+    assert (again.read_alias("name"), again.read_alias("other")) == ("value", None)
+
+
+def test_every_truncation_and_flipped_byte_is_a_miss_that_a_write_repairs(store, file):
+    data = file.read_bytes()
+    for n in range(len(data)):
+        for damaged in (data[:n], data[:n] + bytes([data[n] ^ 1]) + data[n + 1 :], data + b"\0"):
+            file.write_bytes(damaged)
+            assert list(store.variants("key")) == []
+    store.add_variant("key", "first", ENTRY)
+    assert list(store.variants("key")) == [ENTRY]
+
+
+def test_entry_moved_to_another_key_is_a_miss(store, file):
+    file.parent.rename(file.parent.with_name("other"))
+    assert list(store.variants("other")) == []
+
+
+def test_litter_does_not_hide_an_intact_entry(store, file):
+    file.with_name(".half-written").write_bytes(b"prelit")
+    file.with_name("a-folder").mkdir()
+    file.with_name("empty").touch()
+    assert list(store.variants("key")) == [ENTRY]
+
+
+def test_readers_see_whole_entries_while_writers_replace_them(store):
+    entries = [bytes([n]) * 100_000 for n in range(4)]
+    store.add_variant("key", "first", entries[0])
+
+    def write_and_read(entry):
+        store.add_variant("key", "first", entry)
+        return list(store.variants("key"))
+
+    with ThreadPoolExecutor(4) as pool:
+        seen = list(pool.map(write_and_read, entries * 10))
+    assert all(len(found) == 1 and found[0] in entries for found in seen)
+
+
+@posix
+def test_files_and_folders_are_private_whatever_the_umask(tmp_path):
+    previous = os.umask(0)
+    try:
+        Store(str(tmp_path / "new" / "cache")).add_variant("key", "first", ENTRY)
+    finally:
+        os.umask(previous)
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*")} == {0o600, 0o700}
+
+
+@posix
+@pytest.mark.parametrize("part", ["file", "root"])
+def test_world_writable_store_is_not_trusted(store, file, part):
+    (file if part == "file" else file.parents[2]).chmod(0o777)
+    with pytest.warns(RuntimeWarning, match="other users can write to .*PRELIT_CACHE_DIR"):
+        assert list(store.variants("key")) == []
+
+
+@pytest.mark.parametrize(
+    ("failing", "number"), [("os.open", errno.EROFS), ("os.replace", errno.ENOSPC)]
+)
+def test_read_only_or_full_disk_warns_once_and_still_serves(
+    store, file, monkeypatch, failing, number
+):
+    def fail(*_):
+        raise OSError(number, os.strerror(number))
+
+    # Permissions would not stop root.
+    with monkeypatch.context() as patch, pytest.warns(RuntimeWarning) as caught:
+        patch.setattr(failing, fail)
+        store.add_variant("key", "second", 2)
+        store.add_variant("key", "third", 3)
+    assert [os.strerror(number) in str(each.message) for each in caught] == [True]
+    assert list(store.variants("key")) == [ENTRY]
+    assert os.listdir(file.parent) == ["first"]
+    assert list(pathlib.Path(store.folder).rglob(".*")) == []
+
+
+def test_folder_that_is_a_file_warns_and_misses(file):
+    store = Store(str(file))
+    with pytest.warns(RuntimeWarning, match="cannot cache compiled code in .*first"):
+        store.add_variant("key", "first", ENTRY)
+    assert list(store.variants("key")) == []
+
+
+def test_store_without_a_folder_warns_and_misses():
+    store = Store(None)
+    with pytest.warns(RuntimeWarning, match="no home folder"):
+        store.write_alias("name", "value")
+    assert (store.read_alias("name"), list(store.variants("key"))) == (None, [])
+
+
+@posix
+@pytest.mark.parametrize(
+    ("platform", "chosen", "xdg", "expected"),
+    [
+        ("linux", "~/mine", "/xdg", "/home/user/mine"),
+        ("linux", "", "/xdg", "/xdg/prelit"),
+        ("linux", "", "relative", "/home/user/.cache/prelit"),
+        ("darwin", "", "/xdg", "/home/user/Library/Caches/prelit"),
+    ],
+)
+def test_default_folder_follows_the_platform(monkeypatch, platform, chosen, xdg, expected):
+    monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setenv("HOME", "/home/user")
+    monkeypatch.setenv("XDG_CACHE_HOME", xdg)
+    monkeypatch.setenv("PRELIT_CACHE_DIR", chosen)
+    assert default_folder() == default_store().folder == expected

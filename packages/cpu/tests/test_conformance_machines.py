@@ -1,0 +1,27 @@
+"""The conformance suite on the machines below the host's best, which have other lanes and masks.
+
+Each runs a third of the tests, or with PRELIT_WHOLE_SUITE=1 all of them.
+"""
+
+import os
+
+import pytest
+
+from prelit.testing import Conformance
+from prelit_cpu.backend import CPUBackend
+from prelit_cpu.host import runnable_machines
+
+MACHINES = ["x86-64-v3", "x86-64-v2", "x86-64"]
+
+
+def suite_for(machine):
+    if machine not in runnable_machines()[1:]:
+        skip = pytest.mark.skip(reason=f"{machine} is not below this host's best machine")
+        return skip(type("Suite", (Conformance,), {}))
+    names = [name for name in dir(Conformance) if name.startswith("test_")]
+    share = names[MACHINES.index(machine) :: len(MACHINES)]
+    left_out = () if os.environ.get("PRELIT_WHOLE_SUITE") == "1" else set(names) - set(share)
+    return type("Suite", (Conformance,), {"backend": CPUBackend(machine)} | dict.fromkeys(left_out))
+
+
+TestV3, TestV2, TestBaseline = map(suite_for, MACHINES)

@@ -1,0 +1,117 @@
+"""The first process compiles, and later ones load, without a compiler."""
+
+import sys
+
+import pytest
+
+PROGRAM = """
+def scaled(a, x):
+    return a * np.sqrt(x)
+
+@prelit.kernel
+def saxpy(y, a, x):
+    i = prelit.global_index()
+    y[i] += scaled(a, x[i])
+
+x, y = np.full(5, 9, np.float32), np.ones(5, np.float32)
+saxpy(y, 2.0, x, ndrange=5)
+report(y=y.tolist(), modules=sorted(sys.modules))
+"""
+WARM_MODULES = """
+prelit prelit.backends prelit.call prelit.kernels prelit.overloads prelit.plan prelit.specialise
+prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.fingerprint
+prelit_cache.identity prelit_cache.methods prelit_cache.store
+prelit_compiler prelit_compiler.errors prelit_compiler.language prelit_compiler.specialisation
+prelit_compiler.values
+prelit_cpu prelit_cpu.backend prelit_cpu.host prelit_cpu.loader prelit_cpu.records
+prelit_cpu.runtime
+"""
+LIGHT_MODULES = {"__future__", "_blake2", "_opcode", "_opcode_metadata", "opcode"}
+linux = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere LLVM loads the code")
+
+
+def counts(result):
+    assert result["y"] == [7.0] * 5
+    return result["compiled"], result["loaded"], result["runtime_compiled"]
+
+
+@pytest.fixture(scope="module")
+def starts(new_project):
+    project = new_project()
+    return project.run(PROGRAM), project.run(PROGRAM)
+
+
+def test_cold_start_compiles_and_warm_start_only_loads(starts):
+    cold, warm = starts
+    assert (counts(cold), counts(warm)) == ((1, 0, 1), (0, 1, 0))
+    assert cold["inferred"] >= 2
+    assert (warm["inferred"], warm["invalidated"], cold["stderr"], warm["stderr"]) == (0, 0, "", "")
+
+
+@linux
+def test_warm_start_imports_exactly_these_modules(starts, project):
+    cold, warm = (set(each["modules"]) for each in starts)
+    floor = project.folder / "main.py"
+    floor.write_text(
+        "import sys, numpy\nnames = list(sys.modules)\n"
+        "import json\nprint(json.dumps({'modules': names}))"
+    )
+    added = warm - set(project.run(None)["modules"])
+    assert "llvmlite" in cold - warm
+    assert sorted(added - LIGHT_MODULES) == sorted(WARM_MODULES.split())
+
+
+def test_moved_file_with_new_lines_docstring_and_hash_seed_still_loads(new_project):
+    first, second = new_project(), new_project()
+    first.run(PROGRAM, PYTHONHASHSEED="1")
+    edited = "\n\n# new\n" + PROGRAM.replace("x):\n", 'x):\n    """New."""\n')
+    result = second.run(edited, PYTHONHASHSEED="2", PRELIT_CACHE_DIR=str(first.cache))
+    assert counts(result) == (0, 1, 0)
+
+
+def test_simultaneous_cold_starts_agree_and_store_identical_entries(new_project):
+    shared, alone = new_project(), new_project()
+    shared.write("main.py", PROGRAM)
+    processes = [shared.start(None, PYTHONHASHSEED=seed) for seed in "12"]
+    assert [shared.finish(each)["y"] for each in processes] == [[7.0] * 5] * 2
+    alone.run("\n\n" + PROGRAM, PYTHONHASHSEED="3")
+    first, second = (
+        {path.parts[-2:]: path.read_bytes() for path in each.cache.glob("*/entries/*/*")}
+        for each in (shared, alone)
+    )
+    assert len(first) == 2
+    assert first == second
+
+
+def test_damaged_store_is_compiled_again_and_repaired(project):
+    project.run(PROGRAM)
+    for path in project.cache.rglob("*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:-1])
+    assert [counts(project.run(PROGRAM)) for _ in range(2)] == [(1, 0, 1), (0, 1, 0)]
+
+
+def test_unusable_cache_folder_warns_once_and_the_kernel_runs(project):
+    project.cache.touch()
+    result = project.run(PROGRAM)
+    assert counts(result) == (1, 0, 1)
+    assert result["stderr"].count("prelit cannot cache compiled code") == 1
+
+
+def test_log_says_which_helper_was_edited(project):
+    project.run(PROGRAM)
+    result = project.run(PROGRAM.replace("a * np", "-a * np"), PRELIT_LOG="1")
+    assert (result["y"], result["invalidated"], result["compiled"]) == ([-5.0] * 5, 1, 1)
+    assert "prelit: invalidated saxpy(float32[:], float, float32[:])" in result["stderr"]
+    assert "helper __main__.scaled has changed" in result["stderr"]
+
+
+def test_stored_code_reports_an_error_at_the_line_where_it_is_now(project):
+    program = PROGRAM.replace("ndrange=5)", "ndrange=6)").replace("saxpy(y, 2", "try: saxpy(y, 2")
+    program = program.replace("report(", "except IndexError as error: report(error=str(error), ")
+    project.run(program)
+    result = project.run("\n" * 20 + program)
+    lines = (project.folder / "main.py").read_text().splitlines()
+    line = lines.index("    y[i] += scaled(a, x[i])") + 1
+    assert result["compiled"] == 0
+    assert f'main.py", line {line}, in saxpy' in result["error"]
