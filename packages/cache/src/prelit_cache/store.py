@@ -1,13 +1,15 @@
 """The disk store: one checksummed file per entry, published by renaming.
 
-    folder  = FOLDER/store-VERSION/
-    entry   = folder entries/KEY/VARIANT
-    alias   = folder aliases/DIGEST
-    note    = folder notes/DIGEST
-    file    = "prelit" version:u16le checksum:16 payload
-    payload = plain data in marshal's format 2
+    root      = FOLDER/store-VERSION/
+    entry     = root entries/KEY/VARIANT
+    alias     = root aliases/DIGEST
+    note      = root notes/DIGEST
+    temporary = root temporary/.RANDOM        a file that is being written
+    usage     = root usage                    its length is the store's size in blocks
+    file      = "prelit" version:u16le checksum:16 payload
+    payload   = plain data in marshal's format 2
 
-The checksum is BLAKE2b of the file's name within the folder and its payload. A file that fails
+The checksum is BLAKE2b of the file's name within the root and its payload. A file that fails
 any check is a miss. No failure here ever stops a launch.
 """
 
@@ -19,34 +21,43 @@ import stat
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from time import time_ns
 from typing import Any
 
 from prelit_cache.digest import DIGEST_SIZE, checksum, encode
 
 VERSION = 1
-_MAGIC = b"prelit" + VERSION.to_bytes(2, "little")
-_HEADER_SIZE = len(_MAGIC) + DIGEST_SIZE
+MAGIC = b"prelit" + VERSION.to_bytes(2, "little")
+ROOT, TEMPORARY, USAGE = f"store-{VERSION}", "temporary", "usage"
+
+_HEADER_SIZE = len(MAGIC) + DIGEST_SIZE
+_WRITE_ATTEMPTS = 3
+# In a file's place, a link is not followed and a named pipe is not waited for.
+_OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+
+
+class UntrustedError(OSError):
+    """Entries are machine code, so whoever could have written one must be trusted."""
 
 
 class Store:
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
-        self._warned = False
-        self._root = None if folder is None else os.path.join(folder, f"store-{VERSION}")
+        self._root = os.path.join(folder or "", ROOT)
+        self._warned: set[str] = set()
+        self._swept = False
 
     def variants(self, key: str) -> Iterator[Any]:
-        """Yield each intact entry under `key`."""
-        if self._root is None:
-            return
-        try:
-            names = sorted(os.listdir(f"{self._root}/entries/{key}"))
-        except OSError:
-            return
-        for name in names:
-            if not name.startswith("."):
-                entry = self._read(f"entries/{key}/{name}")
-                if entry is not None:
+        """Yield each intact entry under `key`. The one at which the caller stops counts as used."""
+        for name in self._list(f"entries/{key}"):
+            entry = self._load(name)
+            if entry is not None:
+                try:
                     yield entry
+                except GeneratorExit:
+                    self._mark_used(name)
+                    raise
 
     def add_variant(self, key: str, variant: str, entry: object) -> None:
         self._write(f"entries/{key}/{variant}", entry)
@@ -65,76 +76,187 @@ class Store:
         """Keep something that only serves to explain later compiles."""
         self._write(f"notes/{name}", value)
 
-    def _read(self, name: str) -> Any:
-        if self._root is None:
-            return None
+    def _list(self, folder: str) -> list[str]:
         try:
-            with open(f"{self._root}/{name}", "rb", buffering=0) as file:
-                if not self._is_private(os.fstat(file.fileno()), os.stat(self._root)):
-                    return None
-                data = file.readall()
+            names = os.listdir(f"{self._root}/{folder}") if self._may_read(folder) else []
         except OSError:
-            return None
-        payload = data[_HEADER_SIZE:]
-        if data[:_HEADER_SIZE] != _MAGIC + checksum(name.encode() + payload):
-            return None
-        return marshal.loads(payload)
+            return []
+        return [f"{folder}/{name}" for name in sorted(names) if not name.startswith(".")]
 
-    def _is_private(self, *statuses: os.stat_result) -> bool:
-        """Entries are machine code, so whoever could have written one must be trusted."""
-        if sys.platform == "win32":
-            return True
-        owners = (0, os.geteuid())
-        if any(each.st_mode & stat.S_IWOTH or each.st_uid not in owners for each in statuses):
-            self._warn("other users can write to it")
+    def _read(self, name: str) -> Any:
+        value = self._load(name) if self._may_read(os.path.dirname(name)) else None
+        if value is not None:
+            self._mark_used(name)
+        return value
+
+    def _may_read(self, folder: str) -> bool:
+        try:
+            for path in self._folders_down_to(folder):
+                check_folder(path, follow_link=path == self.folder)
+        except OSError as error:
+            if isinstance(error, UntrustedError):
+                self._warn_of(error)
             return False
         return True
 
-    def _write(self, name: str, value: object) -> None:
-        if self._root is None:
-            self._warn("there is no home folder")
-            return
-        payload = encode(value)
-        path = f"{self._root}/{name}"
-        temporary = f"{os.path.dirname(path)}/.{os.urandom(8).hex()}"
+    def _load(self, name: str) -> Any:
         try:
-            _make_private_folders(os.path.dirname(path))
-            with open(temporary, "xb", opener=_open_private) as file:
-                file.write(_MAGIC + checksum(name.encode() + payload) + payload)
-            os.replace(temporary, path)
+            payload = read_payload(self._root, name)
         except OSError as error:
-            self._warn(error.strerror or str(error))
+            if isinstance(error, UntrustedError):
+                self._warn_of(error)
+            return None
+        return None if payload is None else marshal.loads(payload)
+
+    def _mark_used(self, name: str) -> None:
+        with suppress(OSError):  # a read-only store still serves
+            _touch(f"{self._root}/{name}")
+
+    def _folders_down_to(self, folder: str) -> list[str]:
+        if self.folder is None:
+            raise OSError("there is no home folder")
+        paths = [self.folder, self._root]
+        for part in folder.split("/"):
+            paths.append(f"{paths[-1]}/{part}")
+        return paths
+
+    def _write(self, name: str, value: object) -> None:
+        payload = encode(value)
+        data = MAGIC + checksum(name.encode() + payload) + payload
+        try:
+            for attempts_left in reversed(range(_WRITE_ATTEMPTS)):
+                try:
+                    self._publish(name, data)
+                    break
+                except FileNotFoundError:  # another process may have just evicted the folder
+                    if not attempts_left:
+                        raise
+            self._keep_within_cap(name, len(data))
+        except OSError as error:
+            self._warn_of(error)
+
+    def _publish(self, name: str, data: bytes) -> None:
+        self._make_folders(TEMPORARY)
+        temporary = f"{self._root}/{TEMPORARY}/.{os.urandom(8).hex()}"
+        try:
+            with open(temporary, "xb", opener=open_private) as file:
+                file.write(data)
+            _touch(temporary)
+            self._make_folders(os.path.dirname(name))
+            os.replace(temporary, f"{self._root}/{name}")
+        except BaseException:
             if os.path.exists(temporary):
                 os.unlink(temporary)
+            raise
 
-    def _warn(self, cause: str) -> None:
-        if not self._warned:
-            self._warned = True
-            where = f" in {self.folder}" if self.folder else ""
-            warnings.warn(
-                f"prelit cannot cache compiled code{where}: {cause}. "
-                "Set PRELIT_CACHE_DIR to a folder of your own.",
-                RuntimeWarning,
-                stacklevel=2,
-            )
+    def _make_folders(self, folder: str) -> None:
+        for path in self._folders_down_to(folder):
+            try:
+                check_folder(path, follow_link=path == self.folder)
+            except FileNotFoundError:
+                _make_private_folders(path)
+                check_folder(path, follow_link=path == self.folder)  # another may have come first
+                if path == self._root:
+                    os.close(open_private(f"{path}/{USAGE}", os.O_WRONLY | os.O_CREAT))
+
+    def _keep_within_cap(self, name: str, size: int) -> None:
+        from prelit_cache import usage
+
+        if not self._swept:
+            self._swept = True
+            usage.remove_abandoned(self._root)
+        try:
+            cap = usage.size_cap()
+        except ValueError as error:
+            cap = usage.DEFAULT_CAP
+            self._warn("size", f"{error}. prelit uses {usage.show_size(cap)}.")
+        total = usage.add_usage(self._root, usage.footprint(name, size))
+        if total is None or total > cap:
+            from prelit_cache.eviction import make_room
+
+            make_room(os.path.dirname(self._root), cap)
+
+    def _warn_of(self, error: OSError) -> None:
+        place = error.filename if isinstance(error, UntrustedError) else self.folder
+        where = f" in {place}" if place else ""
+        self._warn(
+            "folder",
+            f"prelit cannot cache compiled code{where}: {error.strerror or error}. "
+            "Set PRELIT_CACHE_DIR to a folder of your own.",
+        )
+
+    def _warn(self, topic: str, message: str) -> None:
+        if topic in self._warned:
+            return
+        self._warned.add(topic)
+        try:
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+        except RuntimeWarning as warning:  # even under -W error, the launch goes on
+            warnings.showwarning(warning, RuntimeWarning, "prelit", 0)
 
 
-def _open_private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+def read_payload(root: str, name: str) -> bytes | None:
+    """Return a file's payload, or None if it is damaged."""
+    path = f"{root}/{name}"
+    descriptor = open_private(path, os.O_RDONLY)
+    try:
+        status = os.fstat(descriptor)
+        _check_private(path, status)
+        data = os.read(descriptor, status.st_size)
+    finally:
+        os.close(descriptor)
+    payload = data[_HEADER_SIZE:]
+    intact = data[:_HEADER_SIZE] == MAGIC + checksum(os.fsencode(name) + payload)
+    return payload if intact else None
+
+
+def check_folder(path: str, follow_link: bool) -> None:
+    """Raise OSError unless this is a folder that the store may use."""
+    status = os.stat(path, follow_symlinks=follow_link)
+    if stat.S_ISLNK(status.st_mode):
+        raise UntrustedError(None, "it is a symbolic link", path)
+    if not stat.S_ISDIR(status.st_mode):
+        raise NotADirectoryError(None, "it is not a folder", path)
+    _check_private(path, status)
+
+
+def _check_private(path: str, status: os.stat_result) -> None:
+    if sys.platform == "win32":
+        return
+    if status.st_mode & stat.S_IWOTH:
+        raise UntrustedError(None, "other users can write to it", path)
+    if status.st_uid and status.st_uid != os.geteuid():
+        raise UntrustedError(None, "another user owns it", path)
+
+
+def open_private(path: str, flags: int) -> int:
+    return os.open(path, flags | _OPEN_FLAGS, 0o600)
+
+
+def _touch(path: str) -> None:
+    # The file system's own clock ticks too slowly to order one process's uses.
+    now = time_ns()
+    os.utime(path, ns=(now, now))
 
 
 def _make_private_folders(path: str) -> None:
     # os.makedirs gives its mode to the last folder only.
     if not os.path.isdir(path) and os.path.dirname(path) != path:
         _make_private_folders(os.path.dirname(path))
-        os.makedirs(path, 0o700, exist_ok=True)
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
 
 
 def default_folder() -> str | None:
     """Return PRELIT_CACHE_DIR, else prelit's place in the platform's cache folder."""
-    chosen = os.environ.get("PRELIT_CACHE_DIR")
+    chosen = os.path.expanduser(os.environ.get("PRELIT_CACHE_DIR", ""))
+    if chosen.startswith("~"):
+        return None
     if chosen:
-        return os.path.abspath(os.path.expanduser(chosen))
+        try:
+            return os.path.abspath(chosen)
+        except OSError:  # the working directory is gone, as the first write will report
+            return chosen
     variable, usual = {
         "darwin": ("", "~/Library/Caches"),
         "win32": ("LOCALAPPDATA", "~/AppData/Local"),
