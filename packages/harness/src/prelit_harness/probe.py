@@ -1,9 +1,10 @@
 """Run a script as `python SCRIPT` would, and write down what happened.
 
-    python probe.py REPORT PACKAGES SCRIPT [ARGUMENTS]
+    python probe.py REPORT JOURNAL PACKAGES SCRIPT [ARGUMENTS]
 
 REPORT receives the fields of `runs.Run`, in marshal's format. PACKAGES, joined by commas, are those
-whose imports are timed, besides NumPy's.
+whose imports are timed, besides NumPy's. JOURNAL, unless it is empty, receives each event as it
+happens, so that a crash loses none.
 
 This file runs inside the measured process, so it imports only what is built into the interpreter or
 loaded by its start-up: any other module would be a gift to the script. That rules out `typing` and
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+EVENT_LOG = "prelit_cache.events"
+
 
 class ImportTimer:
     """A finder that leaves the finding to the others, and times the modules that they load."""
@@ -36,13 +39,10 @@ class ImportTimer:
         outermost = name.partition(".")[0] in self._packages and not self._inside_package
         if name != "numpy" and not outermost:
             return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target)
-            if spec is not None:
-                if spec.loader is not None and "exec_module" not in vars(spec.loader):
-                    self._time_once(spec.loader)
-                return spec
-        return None
+        spec = find_after(self, name, path, target)
+        if spec is not None and spec.loader is not None and "exec_module" not in vars(spec.loader):
+            self._time_once(spec.loader)
+        return spec
 
     def _time_once(self, loader: "Any") -> None:
         # Shadowing the method, not wrapping the loader, leaves the module exactly as it would be.
@@ -58,6 +58,55 @@ class ImportTimer:
                 self._inside_package = was_inside
 
         loader.exec_module = exec_module
+
+
+class Journal:
+    """A finder that makes the event log, once it is imported, copy each event to a file."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._process = os.getpid()
+
+    def find_spec(self, name: str, path: "Any", target: "Any" = None) -> "ModuleSpec | None":
+        if name != EVENT_LOG:
+            return None
+        spec = find_after(self, name, path, target)
+        if spec is not None:
+            self._attach_after(spec.loader)
+        return spec
+
+    def _attach_after(self, loader: "Any") -> None:
+        load = loader.exec_module
+
+        def exec_module(log: "Any") -> None:
+            load(log)
+            if log.__name__ == EVENT_LOG:  # a zip file's modules share their loader
+                log.record = self._copying(log.record)
+
+        loader.exec_module = exec_module
+
+    def _copying(self, record: "Any") -> "Any":
+        def record_and_copy(event: "Any") -> None:
+            record(event)
+            if event.kind != "inferred" and os.getpid() == self._process:
+                with open(self._path, "ab") as file:
+                    marshal.dump(event_fields(event), file)
+
+        return record_and_copy
+
+
+def find_after(finder: "Any", name: str, path: "Any", target: "Any") -> "ModuleSpec | None":
+    for later in sys.meta_path[sys.meta_path.index(finder) + 1 :]:
+        spec = later.find_spec(name, path, target)
+        if spec is not None:
+            return spec
+    return None
+
+
+def event_fields(event: "Any") -> "tuple[Any, ...]":
+    """Return the fields of `runs.Event`."""
+    cause = event.kind, event.name, event.reason
+    return *cause, event.started, event.times, event.signature, event.target, tuple(event.through)
 
 
 def peak_bytes() -> int | None:
@@ -78,11 +127,8 @@ def write_report(path: str, process: int, report: "dict[str, Any]") -> None:
         return
     report["modules"] = list(sys.modules)
     report["peak_bytes"] = peak_bytes()
-    log = sys.modules.get("prelit_cache.events")
-    report["events"] = [
-        (event.kind, event.name, event.reason, event.started, event.times)
-        for event in (log.events() if log else ())
-    ]
+    log = sys.modules.get(EVENT_LOG)
+    report["events"] = [event_fields(event) for event in (log.events() if log else ())]
     with open(path, "wb") as file:
         marshal.dump(report, file)
 
@@ -104,11 +150,11 @@ def become_script(arguments: list[str]) -> "ModuleType":
 
 
 def main() -> None:
-    report_path, packages, *arguments = sys.argv[1:]
+    report_path, journal_path, packages, *arguments = sys.argv[1:]
     module = become_script(arguments)
     path = str(module.__file__)
     timer = ImportTimer(packages.split(","))
-    sys.meta_path.insert(0, timer)
+    sys.meta_path.insert(0, Journal(journal_path) if journal_path else timer)
     report: dict[str, Any] = {"imports": timer.imports}
     # Registered first, it runs last: after the script's threads and exit handlers.
     atexit.register(write_report, report_path, os.getpid(), report)
@@ -123,7 +169,7 @@ def main() -> None:
         with open(path, "rb") as file:
             code = compile(file.read(), path, "exec", dont_inherit=True)
         exec(code, vars(module))
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         frames = error.__traceback__ and error.__traceback__.tb_next  # all but this one
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         sys.exit(1)

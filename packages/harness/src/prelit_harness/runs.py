@@ -50,10 +50,25 @@ class Event(NamedTuple):
     reason: str
     started: float
     times: dict[str, float]
+    signature: str = ""
+    target: str = ""
+    through: tuple[str, ...] = ()
 
     @property
     def seconds(self) -> float:
         return sum(self.times.values())
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What a script did with the user's own cache, up to its end or its failure."""
+
+    events: tuple[Event, ...]
+    #: Why it did not succeed, worded for the user; empty if it did.
+    failure: str
+    #: The last lines of its standard error.
+    errors: tuple[str, ...]
+    interrupted: bool
 
 
 @dataclass(frozen=True)

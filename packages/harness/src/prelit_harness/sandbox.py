@@ -1,4 +1,4 @@
-"""Run a script in a fresh process, with private caches, and leave nothing behind."""
+"""Run a script in a fresh process, and leave nothing behind."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from prelit_harness.runs import PRELIT, Event, Import, MeasurementError, Run, Script
+from prelit_harness.runs import PRELIT, Event, Import, MeasurementError, Observation, Run, Script
 
 DEFAULT_TIMEOUT = 300.0
 
 _PROBE = Path(__file__).with_name("probe.py")
 _ERROR_LINES = 20
 _ERROR_BYTES = 4000
+_SECONDS_TO_UNWIND = 2.0
 
 
 class Sandbox:
@@ -43,14 +44,10 @@ class Sandbox:
         return Script(path)
 
     def run(self, script: Script, cache: Path) -> Run:
-        if not os.path.isfile(script.path):
-            problem = "is not a file" if os.path.exists(script.path) else "does not exist"
-            raise MeasurementError(f"{script.path} {problem}")
+        """Measure a script that uses `cache`. It must succeed."""
         folder = self.new_folder()
         report, errors = folder / "report", folder / "errors"
-        packages = ",".join(script.stack.packages)
-        command = [sys.executable, _PROBE, report, packages, script.path, *script.arguments]
-        status = self._execute(command, self._environment(script, cache), errors)
+        status = self._execute(_command(script, report), self._environment(script, cache), errors)
         if status != 0:
             raise MeasurementError(f"{script.path} {self._describe(status)}{_tail(errors)}")
         if not report.exists():
@@ -59,6 +56,20 @@ class Sandbox:
                 f"so its measurements were lost{_tail(errors)}"
             )
         return _read_report(script, report)
+
+    def observe(self, script: Script) -> Observation:
+        """Run a script with the user's own caches, and keep its events however it ends."""
+        folder = self.new_folder()
+        journal, errors = folder / "journal", folder / "errors"
+        journal.touch()
+        command = _command(script, folder / "report", journal)
+        interrupted = False
+        try:
+            status = self._execute(command, dict(os.environ), errors, unwind=True)
+            failure = "" if status == 0 else f"{script.path} {self._describe(status)}"
+        except KeyboardInterrupt:
+            failure, interrupted = f"{script.path} was interrupted", True
+        return Observation(_read_journal(journal), failure, _last_lines(errors), interrupted)
 
     def _environment(self, script: Script, cache: Path) -> dict[str, str]:
         environment = dict(os.environ)
@@ -70,7 +81,11 @@ class Sandbox:
         return environment
 
     def _execute(
-        self, command: list[str | Path], environment: dict[str, str], errors: Path
+        self,
+        command: list[str | Path],
+        environment: dict[str, str],
+        errors: Path,
+        unwind: bool = False,
     ) -> int | None:
         """Return the exit status, or None after the timeout."""
         # A file, because a pipe would stay open for as long as any child of the script lives.
@@ -88,7 +103,11 @@ class Sandbox:
             except subprocess.TimeoutExpired:
                 return None
             finally:
-                _stop_with_children(process)
+                try:
+                    if unwind:
+                        _interrupt(process)
+                finally:
+                    _stop_with_children(process)
 
     def _describe(self, status: int | None) -> str:
         if status is None:
@@ -96,6 +115,22 @@ class Sandbox:
         if status < 0:
             return f"was killed by signal {-status} ({signal.strsignal(-status)})"
         return f"failed with exit status {status}"
+
+
+def _command(script: Script, report: Path, journal: Path | str = "") -> list[str | Path]:
+    if not os.path.isfile(script.path):
+        problem = "is not a file" if os.path.exists(script.path) else "does not exist"
+        raise MeasurementError(f"{script.path} {problem}")
+    packages = ",".join(script.stack.packages)
+    return [sys.executable, _PROBE, report, journal, packages, script.path, *script.arguments]
+
+
+def _interrupt(process: subprocess.Popen[bytes]) -> None:
+    """Let a script that hangs show where, and log the launch that it is in."""
+    if sys.platform != "win32":
+        process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_SECONDS_TO_UNWIND)
 
 
 def _stop_with_children(process: subprocess.Popen[bytes]) -> None:
@@ -108,11 +143,23 @@ def _stop_with_children(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def _tail(errors: Path) -> str:
+def _last_lines(errors: Path) -> tuple[str, ...]:
     with errors.open("rb") as stream:
         stream.seek(max(0, errors.stat().st_size - _ERROR_BYTES))
-        lines = stream.read().decode(errors="replace").splitlines()[-_ERROR_LINES:]
+        return tuple(stream.read().decode(errors="replace").splitlines()[-_ERROR_LINES:])
+
+
+def _tail(errors: Path) -> str:
+    lines = _last_lines(errors)
     return ":" + "".join(f"\n  {line}" for line in lines) if lines else ""
+
+
+def _read_journal(path: Path) -> tuple[Event, ...]:
+    events = []
+    with path.open("rb") as stream, suppress(EOFError):  # also where a kill cut the last one short
+        while True:
+            events.append(Event(*marshal.load(stream)))
+    return tuple(events)
 
 
 def _read_report(script: Script, path: Path) -> Run:
