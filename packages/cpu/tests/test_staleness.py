@@ -183,3 +183,42 @@ def test_helper_edited_on_disk_never_stands_in_for_the_imported_one(project):
     assert project.run(program)["first"] == 2
     warm = project.run(program, "edit")
     assert (warm["first"], warm["reloaded"], warm["compiled"]) == (2, 3, 0)
+
+
+@pytest.mark.parametrize("name", ["scale", "get"])
+def test_instance_attribute_that_hides_its_classes_is_used_or_refused(name):
+    @dataclass
+    class Record:
+        value: int
+        scale = 2
+
+        def get(self):
+            return 1
+
+    @prelit.function
+    def read(record):
+        return record.scale * record.get()
+
+    record = Record(0)
+    assert read(record) == 2
+    setattr(record, name, 5 if name == "scale" else lambda: 5)
+    try:
+        result = read(record)
+    except (TypeError, prelit.CompileError) as error:
+        assert name in str(error)
+    else:
+        assert result == read.function(record)
+
+
+def test_private_name_in_a_method_is_mangled_as_in_python():
+    @dataclass
+    class Record:
+        value: int
+
+        def __twice(self):
+            return 2 * self.value
+
+        def get(self):
+            return self.__twice()
+
+    assert prelit.function(lambda record: record.get())(Record(2)) == 4

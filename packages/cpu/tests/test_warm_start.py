@@ -1,8 +1,12 @@
 """The first process compiles, and later ones load, without a compiler."""
 
+import pathlib
+import shutil
 import sys
 
 import pytest
+
+import prelit
 
 PROGRAM = """
 def scaled(a, x):
@@ -115,3 +119,14 @@ def test_stored_code_reports_an_error_at_the_line_where_it_is_now(project):
     line = lines.index("    y[i] += scaled(a, x[i])") + 1
     assert result["compiled"] == 0
     assert f'main.py", line {line}, in saxpy' in result["error"]
+
+
+def test_launch_code_is_compiled_again_when_the_plans_format_is_edited(project):
+    copy = shutil.copytree(pathlib.Path(prelit.__file__).parent, project.folder / "prelit")
+    program = "report(result=prelit.function(lambda x: x + 1)(41))"
+    assert project.run(program)["result"] == 42
+    plan = copy / "plan.py"
+    plan.write_text(plan.read_text().replace("INSTRUCTION_WORDS = 7", "INSTRUCTION_WORDS = 8"))
+    plan.write_text(plan.read_text().replace("*operands, 0,", "*operands, 0, 0,"))
+    result = project.run(program)
+    assert (result["result"], result["runtime_compiled"]) == (42, 1)

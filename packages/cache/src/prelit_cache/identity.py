@@ -36,8 +36,12 @@ def _python_files(path: str) -> Iterator[str]:
     if path.endswith(".py"):
         yield path
         return
-    for name in sorted(os.listdir(path)):
-        if name.endswith(".py") or ("." not in name and name != "__pycache__"):
+    with os.scandir(path) as found:
+        entries = sorted((entry.name, entry.is_dir()) for entry in found)
+    for name, is_folder in entries:
+        # Only what Python can import: editors leave other files about.
+        module = name if is_folder else name.removesuffix(".py")
+        if module.isidentifier() and is_folder == (module == name) and name != "__pycache__":
             yield from _python_files(f"{path}/{name}")
 
 

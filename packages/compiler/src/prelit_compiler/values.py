@@ -10,12 +10,13 @@ from __future__ import annotations
 import struct
 import sys
 from enum import Enum
+from functools import cached_property
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from prelit_cache.edges import AMBIGUOUS, MISSING, Description
+from prelit_cache.edges import AMBIGUOUS, MISSING, Description, follow
 from prelit_cache.fingerprint import fingerprint
 from prelit_cache.methods import Lineage
 from prelit_compiler.language import Val, Wrapper
@@ -86,7 +87,7 @@ def describe(value: Any, mode: str) -> Description:
     if isinstance(value, Enum):
         return ("reference",)
     if (fields := record_fields(cls)) is not None:
-        return "record", fields
+        return _describe_record(value, fields)
     if cls is tuple:
         if len(value) > MAXIMUM_TUPLE:
             return "unsupported", f"a tuple of over {MAXIMUM_TUPLE} items; use a NumPy array"
@@ -150,6 +151,19 @@ def library_name(value: Any) -> str | None:
         if getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
             return f"{library}:{name}"
     return None
+
+
+def extra_attributes(record: Any, fields: tuple[str, ...]) -> list[str]:
+    return [name for name in getattr(record, "__dict__", ()) if name not in fields]
+
+
+def _describe_record(record: Any, fields: tuple[str, ...]) -> Description:
+    """Kernels look in the class for all but a field, which must be what Python finds too."""
+    for name in extra_attributes(record, fields):
+        member = follow(type(record), "member", name)
+        if member is not MISSING and type(member) is not cached_property:
+            return "unsupported", f"a record whose own `{name}` hides its class's; make it a field"
+    return "record", fields
 
 
 def _describe_number(value: Any, mode: str) -> Description:

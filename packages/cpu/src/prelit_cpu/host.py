@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 from importlib import import_module
+from numbers import Integral
 
 from prelit.backends import BackendUnavailable
 
@@ -42,6 +43,6 @@ def default_thread_count() -> int:
 
 
 def checked_thread_count(count: object, name: str) -> int:
-    if not isinstance(count, int) or not 1 <= count <= MAXIMUM_THREADS:
+    if not isinstance(count, Integral) or not 1 <= int(count) <= MAXIMUM_THREADS:
         raise ValueError(f"{name} must be an int from 1 to {MAXIMUM_THREADS}, not {count!r}")
-    return count
+    return int(count)

@@ -12,7 +12,6 @@ from prelit_compiler.targets.native.target import NativeTarget
 from prelit_cpu.runtime import CLOCK
 from prelit_llvm.builder import Block, Function, Module, Value, constant
 
-
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge")
 
 

@@ -93,7 +93,9 @@ class Call:
         elif kind == "missing":
             problem = "not set"
         elif kind == "object" and mode == ARGUMENT and not callable(value):
-            cure = "np.asarray() of it" if hasattr(value, "__len__") else "a dataclass"
+            cure = "a dataclass"
+            if hasattr(value, "__len__") and not isinstance(value, dict | set):
+                cure = "np.asarray() of it"
             problem = f"a {description[1]}, which kernels do not take; pass {cure} or a tuple"
         elif depth > MAXIMUM_NESTING:
             problem = f"nested over {MAXIMUM_NESTING} deep"

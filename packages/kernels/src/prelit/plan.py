@@ -19,7 +19,7 @@ import numpy as np
 from prelit.overloads import generation, methods_with
 from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell
 from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, lay_out
-from prelit_compiler.values import CONSTANT, DATA_KINDS
+from prelit_compiler.values import CONSTANT, DATA_KINDS, extra_attributes
 
 if TYPE_CHECKING:
     from prelit.call import Call
@@ -172,7 +172,7 @@ class Plan:
     def _guard_edges(self, trail: Trail) -> None:
         sources = [0]
         for number in range(1, len(trail.edges)):
-            parent, step, key, mode, (kind, *_) = trail.edges[number]
+            parent, step, key, mode, (kind, *details) = trail.edges[number]
             value = trail.values[number]
             access = self._access(sources[parent], trail.values[parent], step, key, value)
             rarely_changes = mode == CONSTANT and access is not None and access[0] == BORROW
@@ -194,9 +194,20 @@ class Plan:
                 self._expect_constant(source, value)
             elif access or kind in DATA_KINDS:
                 self._expect_type(source, value)
+            if kind == "record" and hasattr(value, "__dict__"):
+                self._guard_attributes(source, value, details[0])
             if number in self._positions:
                 self._put(number, source, trail)
             sources.append(source)
+
+    def _guard_attributes(self, source: int, record: object, fields: tuple[str, ...]) -> None:
+        """Check that the record has gained no attribute, which might hide one of its class."""
+        names = self._emit(*self._call_access(FETCH, "PyObject_GetAttr", source, "__dict__"))
+        self._expect_type(names, vars(record))
+        self._expect_call("PyDict_Size", names, len(vars(record)))
+        for name in extra_attributes(record, fields):
+            found = self._emit(*self._call_access(BORROW, "PyDict_GetItem", names, name))
+            self._expect_type(found, vars(record)[name])
 
     def _access(self, source: int, owner: Any, step: str, key: Any, value: Any) -> _Access | None:
         """Say how to take a step, or return None if guards so far settle where it leads."""

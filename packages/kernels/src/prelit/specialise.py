@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from prelit_compiler.targets.interface import Target
 
 _COMPILER_PACKAGES = ("prelit_llvm", "prelit_cache", "prelit_compiler")
+_COMPILER_FILES = (
+    ("llvmlite", "_version.py"),
+    *(("prelit", name) for name in ("call.py", "plan.py", "specialise.py")),
+)
 #: What a key is the digest of.
 Request = namedtuple("Request", "compiler target options source signature rank closure")
 #: A stored variant's edges, and the trail that ends where one of them failed.
@@ -43,7 +47,8 @@ def compile_lock() -> RLock:
 @cache
 def compiler_identity(backend_package: str) -> str:
     folders = [package_folder(name) for name in (*_COMPILER_PACKAGES, backend_package)]
-    return content_identity([*folders, os.path.join(package_folder("llvmlite"), "_version.py")])
+    files = [os.path.join(package_folder(package), name) for package, name in _COMPILER_FILES]
+    return content_identity([*folders, *files])
 
 
 class Specialiser:
