@@ -1,9 +1,12 @@
 """Whatever a kernel looked up may change, and the next launch follows, live or in a new process."""
 
 import textwrap
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import pytest
+
+import prelit
 
 
 class Scenario(NamedTuple):

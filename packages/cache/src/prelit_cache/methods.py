@@ -7,7 +7,7 @@ registration never matters.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 Lineage = tuple[type, ...]
@@ -38,15 +38,9 @@ class Method:
     def is_current(self) -> bool:
         return self.namespace.get("__spec__") is self.spec
 
-    def distances(self, lineages: Sequence[Lineage]) -> list[int] | None:
-        """Return how far up each lineage this method matches, or None if it does not."""
-        extra = len(lineages) - len(self.classes)
-        if extra < 0 or (extra and not self.variadic):
-            return None
-        try:
-            found = [line.index(cls) for cls, line in zip(self.classes, lineages, strict=False)]
-        except ValueError:
-            return None
+    def distances(self, lineages: Sequence[Lineage]) -> list[int]:
+        """Return how far up each of the lineages that it matches this method's class is."""
+        found = [line.index(cls) for cls, line in zip(self.classes, lineages, strict=False)]
         return [*found, *map(len, lineages[len(self.classes) :]), self.variadic]
 
     def __str__(self) -> str:
@@ -63,14 +57,30 @@ class AmbiguousMethods(Exception):
         super().__init__(" and ".join(sorted(map(str, methods))))
 
 
+class _Node:
+    """The methods of a function whose classes start alike. Look-ups pass by all other branches."""
+
+    __slots__ = ("children", "methods")
+
+    def __init__(self) -> None:
+        self.children: dict[type, _Node] = {}
+        self.methods: dict[tuple[bool, object], Method] = {}  # by variadic, and by module
+
+    def reachable(self, lineages: Sequence[Lineage]) -> Iterator[Method]:
+        yield from list(self.methods.values())
+        for cls in lineages[0] if lineages else ():
+            if cls in self.children:
+                yield from self.children[cls].reachable(lineages[1:])
+
+
 class MethodTable:
     def __init__(self, name: str) -> None:
         self.name = name
         # By identity, as functions need not be hashable; each method keeps its function alive.
-        self._methods: dict[int, list[Method]] = {}
+        self._functions: dict[int, _Node] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._methods)
+        return bool(self._functions)
 
     def add(
         self,
@@ -85,31 +95,29 @@ class MethodTable:
         `namespace` is the globals of that module, by default the implementation's own.
         """
         namespace = namespace or getattr(implementation, "__globals__", None) or {}
-        kept = [
-            method
-            for method in self._methods.get(id(function), ())
-            if (method.classes, method.variadic) != (classes, variadic)
-            or method.namespace.get("__name__") != namespace.get("__name__")
-        ]
-        added = Method(function, classes, implementation, variadic, namespace)
-        self._methods[id(function)] = [*(method for method in kept if method.is_current), added]
-
-    def methods(self, function: object) -> list[Method]:
-        return [method for method in self._methods.get(id(function), ()) if method.is_current]
+        node = self._functions.setdefault(id(function), _Node())
+        for cls in classes:
+            node = node.children.setdefault(cls, _Node())
+        method = Method(function, classes, implementation, variadic, namespace)
+        node.methods[variadic, namespace.get("__name__")] = method
 
     def knows(self, function: object) -> bool:
-        return id(function) in self._methods
+        return id(function) in self._functions
+
+    def matches(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
+        root = self._functions.get(id(function))
+        return [
+            method
+            for method in (root.reachable(lineages) if root else ())
+            if method.is_current and (method.variadic or len(method.classes) == len(lineages))
+        ]
 
     def find(self, function: object, lineages: Sequence[Lineage]) -> Method | None:
-        matches = [
-            (distances, method)
-            for method in self.methods(function)
-            if (distances := method.distances(lineages)) is not None
-        ]
+        matches = {each: each.distances(lineages) for each in self.matches(function, lineages)}
         best = [
             method
-            for distances, method in matches
-            if not any(_is_closer(other, distances) for other, _ in matches)
+            for method, distances in matches.items()
+            if not any(_is_closer(other, distances) for other in matches.values())
         ]
         if len(best) > 1:
             raise AmbiguousMethods(best)

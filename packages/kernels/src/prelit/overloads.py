@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, TypeVar
 
 from prelit_cache.methods import Method, MethodTable
+from prelit_compiler.values import lineage
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,10 +22,10 @@ def user_tables(backend: str) -> list[MethodTable]:
     return [_table(backend), _table(None)]
 
 
-def methods_with(implementation: object, function: object) -> list[Method]:
-    """The methods of `function`, in any user's table, that have this implementation."""
-    methods = [method for table in list(_tables.values()) for method in table.methods(function)]
-    return [method for method in methods if method.implementation is implementation]
+def matching_methods(function: object, classes: Iterable[type]) -> list[Method]:
+    """The methods in any user's table that apply to these arguments."""
+    lineages = list(map(lineage, classes))
+    return [each for table in list(_tables.values()) for each in table.matches(function, lineages)]
 
 
 def _table(backend: str | None) -> MethodTable:

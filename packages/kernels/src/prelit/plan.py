@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prelit.overloads import generation, methods_with
+from prelit.overloads import generation, matching_methods
 from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell
 from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, lay_out
 from prelit_compiler.values import CONSTANT, DATA_KINDS, extra_attributes
@@ -183,11 +183,7 @@ class Plan:
                 access = None
             source = self._emit(*access) if access else self._address(value)
             if step == "method" and value is not MISSING:
-                for method in methods_with(value, trail.resolve(key[0])):
-                    self._expect_identical(
-                        self._in_dict(method.namespace, "__spec__"),
-                        method.namespace.get("__spec__", MISSING),
-                    )
+                self._guard_modules(*map(trail.resolve, key))
             if kind == "function":
                 self._expect_call("PyFunction_GetCode", source, self._address(value.__code__))
             elif access and kind in ("constant", "dtype"):
@@ -199,6 +195,12 @@ class Plan:
             if number in self._positions:
                 self._put(number, source, trail)
             sources.append(source)
+
+    def _guard_modules(self, function: object, *classes: type) -> None:
+        """Check that no module which has a method for this call has been reloaded."""
+        for method in matching_methods(function, classes):
+            spec = method.namespace.get("__spec__", MISSING)
+            self._expect_identical(self._in_dict(method.namespace, "__spec__"), spec)
 
     def _guard_attributes(self, source: int, record: object, fields: tuple[str, ...]) -> None:
         """Check that the record has gained no attribute, which might hide one of its class."""
