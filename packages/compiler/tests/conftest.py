@@ -1,0 +1,21 @@
+"""Compile plain functions without the `prelit` package."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from prelit_compiler.pipeline import Compilation
+from prelit_compiler.specialisation import Options
+from prelit_compiler.targets.native.target import NativeTarget
+
+
+@pytest.fixture
+def compiled():
+    """Return a function that compiles `function` for `values`, as a 1-D kernel."""
+
+    def compile_(function, *values, machine="x86-64-v3", tables=(), **options):
+        names = function.__code__.co_varnames[: len(values)]
+        call = SimpleNamespace(function=function, names=names, values=values)
+        return Compilation(call, 1, Options(**options), NativeTarget(machine), tables)
+
+    return compile_
