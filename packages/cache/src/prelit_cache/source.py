@@ -12,7 +12,9 @@ import linecache
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from importlib.util import decode_source
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -22,6 +24,10 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 _TAG_LINE = 1 << 24
+
+# By file name. They serve the functions that were imported before a later edit.
+_matched_texts: dict[str, list[str]] = {}
+_decode = lru_cache(maxsize=32)(decode_source)
 
 
 class SourceUnavailable(Exception):
@@ -40,10 +46,12 @@ def find_definition(function: FunctionType) -> Definition:
     code = function.__code__
     wanted = code_digest(code)
     had_text = False
-    for text in _texts(function):
+    for text in filter(None, _texts(function)):
         had_text = True
         node = _match(text, function, wanted)
         if node is not None:
+            if text not in _matched_texts.setdefault(code.co_filename, []):
+                _matched_texts[code.co_filename].append(text)
             return Definition(node, code.co_filename, _lines(text))
     if had_text and not code.co_filename.startswith("<"):
         raise SourceUnavailable(
@@ -57,18 +65,38 @@ def find_definition(function: FunctionType) -> Definition:
 
 
 def _texts(function: FunctionType) -> Iterator[str]:
-    filename = function.__code__.co_filename
-    remembered = "".join(linecache.getlines(filename, function.__globals__))
-    if remembered:
-        yield remembered
-    # linecache may still hold the file as it was before the module was reloaded.
-    entry: Any = linecache.cache.get(filename, ())
-    if len(entry) > 1 and entry[1] is not None:
-        current = "".join(linecache.updatecache(filename, function.__globals__))
-        if current and current != remembered:
-            yield current
-    if filename == "<string>" and sys.argv[:1] == ["-c"]:
-        yield sys.orig_argv[-len(sys.argv)].removeprefix("-c")
+    """Yield the texts that may hold the function, the newest first, so that lines are current."""
+    filename, namespace = function.__code__.co_filename, function.__globals__
+    # A loader fails in ways of its own, say on an archive that was replaced or is not in UTF-8.
+    if not filename.startswith("<"):
+        with suppress(Exception):
+            yield _decode(_read(filename, namespace.get("__loader__")))
+    with suppress(Exception):
+        yield "".join(linecache.getlines(filename, namespace))
+    yield from reversed(_matched_texts.get(filename, ()))
+    if filename == "<string>":  # python -c TEXT, or -cTEXT after any other flags
+        for argument in sys.orig_argv[1:]:
+            yield argument.partition("c")[2] if argument.startswith("-") else argument
+    if filename == "<timed exec>":  # IPython's %%time, whose history has the cell as a string
+        for cell in reversed(namespace.get("_ih", ())):
+            if "get_ipython()." in cell:
+                yield from _strings(cell)
+
+
+def _read(filename: str, loader: Any) -> bytes:
+    """Bypass linecache, which may still hold a file as it was before its module was reloaded."""
+    try:
+        with open(filename, "rb") as file:
+            return file.read()
+    except OSError:
+        return bytes(loader.get_data(filename))
+
+
+def _strings(text: str) -> Iterator[str]:
+    for statement in _parse(text)[0]:
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield node.value
 
 
 @lru_cache(maxsize=32)
@@ -121,7 +149,7 @@ def _recompile(
     code = function.__code__
     span = node.lineno, node.end_lineno
     if isinstance(node, ast.Lambda):  # tells apart the lambdas of one line
-        node.lineno = node.end_lineno = _TAG_LINE
+        node.lineno, node.end_lineno = _TAG_LINE, _TAG_LINE + 1
     try:
         line = _first_line(node)
         with warnings.catch_warnings(action="ignore"):
