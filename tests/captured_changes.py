@@ -224,6 +224,9 @@ CHANGES = {
     "fields_of_argument_swapped": _signature(_PAIR, "given.a", _SWAPPED, "Pair(5)"),
     "named_tuple_default": Change(_PAIR, "Pair(x).b", _PAIR.replace("2", "3")),
     "structured_fields_renamed": Change(_ROWS, "rows[0]['a']", "rows.dtype.names = 'b', 'a'"),
+    "abstract_base_registered": Change(
+        _PAIR + "class Shape(abc.ABC): pass", "isinstance(Pair(x), Shape)", "Shape.register(Pair)"
+    ),
     "private_attribute": Change(
         "class C:\n    __k = 2\n    def f(self):\n        return self.__k\nc = C()",
         "c.f()",

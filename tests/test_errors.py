@@ -162,3 +162,16 @@ def test_a_failure_at_run_time_shows_its_file_and_line(body, exception, problem)
     assert first.endswith(problem)
     assert place.startswith('  File "<generated-') and place.endswith("line 4, in k")
     assert source.strip() == body
+
+
+@pytest.mark.parametrize("body", ["x[i] = np.finfo(np.longdouble).eps", "if False: yield"])
+def test_odd_python_is_refused(body):
+    assert ">:4: " in refusal(body)[0]
+
+
+def test_a_conflict_in_a_conditional_expression_marks_that_line():
+    assert ">:4: " in refusal("x[i] = x[0] if i else x")[0]
+
+
+def test_an_error_in_a_generator_shows_no_internal_names():
+    assert "<RESULT>" not in "\n".join(refusal("x[i] = sum(v & 1 for v in x)"))

@@ -1,5 +1,6 @@
 """Corners of the language, on the CPU against plain Python."""
 
+import contextlib
 import textwrap
 
 import numpy as np
@@ -181,3 +182,104 @@ def test_a_function_returns_pythons_types():
         return v, (1.5, ()), None, "a", np.float16(v), 1j * v, v > 0, np.int8(v) > 0, -0.0, 2**70
 
     assert repr(mixed(3)) == repr(mixed.function(3))
+
+
+NAMES_AND_CONSTANTS = {
+    "an inner else breaks the outer loop": """
+        y = 0
+        for a in range(n):
+            for b in range(n):
+                y = b + i
+                if x[b] > i:
+                    break
+            else:
+                break
+            y = 0
+        return y""",
+    "an inner else continues the outer loop": """
+        y = total = 0
+        for a in range(n):
+            total += y
+            for b in range(n):
+                y = b + i
+                if x[b] > i:
+                    break
+            else:
+                continue
+            y = 0
+        return total""",
+    "a generator's variable hides a global": "return sum(N for N in range(N))",
+    "a large bound of min": "return min(i, 2**64)",
+    "a large power beside a float": "return np.float64(i) + 2**200",
+    "a union with None": "return isinstance(i, int | None)",
+    "a float from a constant string": "return min(i, float('inf'))",
+}
+
+
+@pytest.mark.parametrize("name", NAMES_AND_CONSTANTS)
+def test_names_and_constants_mean_what_they_do_in_python(name):
+    assert_matches_python(NAMES_AND_CONSTANTS[name])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = 1\ndef outer(): return lambda: y\nget = outer()\ny = i\nreturn get()",
+        "y = 0\nadd = lambda v: y + v\nreturn add(y := i)",
+        "k = 1\nitems = (v * k for v in (1, 2))\nk = i\nreturn sum(items)",
+        "items = (v for v in (1, i))\nreturn sum(items) + sum(items)",
+        "z = zip(x, x)\nreturn sum(a for a, _ in z) + sum(b for _, b in z)",
+        "y = 0\nany((y := v) > 20 for v in m[i])\nreturn y",
+    ],
+)
+def test_late_binding_and_spent_iterators_are_right_or_refused(body):
+    with contextlib.suppress(prelit.CompileError):
+        assert_matches_python(body)
+
+
+def test_a_function_returns_a_dtype_as_itself():
+    assert isinstance(prelit.function(lambda x: x.dtype)(np.zeros(1)), np.dtype)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "interpreter"])
+def test_a_tuple_fills_a_structured_element_with_array_fields(backend):
+    dtype = np.dtype([("a", "i4"), ("b", "i2", (2, 2)), ("c", [("x", "i1"), ("y", "f4")])])
+    records = np.zeros(3, dtype)
+
+    @prelit.kernel
+    def fill(records):
+        i = prelit.global_index()
+        records[i] = (i, ((1, 2), (3, i)), (5, 6.5))
+
+    fill(records, ndrange=3, backend=backend)
+    assert (records == np.array([(i, ((1, 2), (3, i)), (5, 6.5)) for i in range(3)], dtype)).all()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return sum(tuple(v * i for v in (1, 2, 3)))",
+        "return range(3, 200, 2)[i] + range(50)[-1 - i]",
+        "return min(np.uint8(i), 1000) + max(np.uint8(i), -i)",
+        "y = 0\ndef outer(): return lambda: y\nget = outer()\ny = i\nreturn get()",
+        "y = 0\nadd = lambda v: y + v\nreturn add(y := i)",
+    ],
+)
+def test_built_ins_and_closures_match_python(body):
+    assert_matches_python(body)
+
+
+def test_a_barrier_may_stand_in_the_else_of_an_early_return():
+    @prelit.kernel
+    def reverse(a, n):
+        i, tile = prelit.global_index(), prelit.local_array(40, a.dtype)
+        if i >= n:
+            return
+        else:
+            tile[i] = a[i]
+            prelit.barrier()
+            a[i] = tile[n - 1 - i]
+
+    a = np.arange(40)
+    reverse(a, 21, ndrange=40, workgroup=40)
+    assert a.tolist() == [*range(20, -1, -1), *range(21, 40)]

@@ -100,3 +100,11 @@ def test_memory(function, mebibytes):
     for shape, n in (("n", size + 1), ("(n, n)", 2**32)):
         with pytest.raises(ValueError, match=problem):
             launch(f"{function}({shape}, np.uint8)", n=n)
+
+
+def test_a_long_chain_of_or():
+    assert_refused("limit of", "x[0] = " + " or ".join(f"n == {k}" for k in range(2000)))
+
+
+def test_items_of_a_tuple_display():
+    assert_refused("4,?096", "t = (n,) * 4096\nt = (*t, *t)")

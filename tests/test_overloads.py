@@ -190,6 +190,13 @@ def test_method_follows_the_bases_of_a_record(project):
     assert project.run(f"import shapes; {launch}") == recompiled(2)
 
 
+def test_method_follows_bases_that_are_assigned_later(project):
+    project.write(shapes=SHAPES)
+    with project.start() as process:
+        assert process("from shapes import *; launch(classify)") == compiled(1)
+        assert process("Disc.__bases__ = Flat, Round; launch(classify)") == recompiled(2)
+
+
 def test_foreign_functions_of_one_class_are_told_apart(project):
     project.write(
         foreign="""
@@ -208,7 +215,7 @@ def test_foreign_functions_of_one_class_are_told_apart(project):
 
 
 ARGUMENTS = ["out", "out[0]", "(1, 2)", "None", "'a'", "abs", "np.add", "np.float32", "math"]
-ARGUMENTS += ["range(2)", "lambda: 0", "Mode.A", "out.dtype"]
+ARGUMENTS += ["range(2)", "lambda: 0", "Mode.A", "out.dtype", "Mode", "np.sum"]
 
 
 def test_method_for_any_object_is_found_for_every_kind_of_argument(project):

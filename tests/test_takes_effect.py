@@ -240,3 +240,31 @@ def test_another_compiler_compiles_again_and_a_mere_copy_does_not(project, packa
     assert project.run(LAUNCH) == loaded(11)
     append(copy / file, "\nEDITED = True\n")
     assert project.run(LAUNCH) == compiled(11)
+
+
+def test_another_prelit_with_other_opcodes_gets_launch_code_of_its_own(project):
+    assert project.run(LAUNCH) == compiled(11)
+    copy_package("prelit", project.folder)
+    project.edit("prelit/plan", ") = OPCODES", ") = reversed(OPCODES)")
+    assert project.run(LAUNCH).value == 11
+
+
+def test_compiler_upgraded_under_a_live_process_does_not_poison_the_old_ones_entries(project):
+    copy = copy_package("prelit_compiler", project.folder)
+    file = copy / "frontend/expressions.py"
+    original = file.read_bytes()
+    assert project.run(LAUNCH) == compiled(11)
+    with project.start() as process:
+        assert process(LAUNCH) == loaded(11)  # which has not imported the front end yet
+        append(file, "\nOPERATORS[ast.Add] = operator.sub\n")
+        process("launch(main.apply, 5.0)")
+    file.write_bytes(original)
+    assert project.run("import main; launch(main.apply, 5.0)").value == 11
+
+
+def test_library_function_patched_under_its_own_name(project):
+    project.edit("library", "2 * x", "math.ulp(x) > 0")
+    with project.start() as process:
+        assert process(LAUNCH) == compiled(2)
+        project.write(patch="def ulp(x):\n    return 0\nmath.ulp = ulp")
+        assert process(f"import patch; {LAUNCH}") == recompiled(1)

@@ -4,3 +4,8 @@
 records and replays what a compile looked up, `store` keeps the result and `events` logs it.
 Import the module that you need: a warm start pays for every one.
 """
+
+import time
+
+#: When this process began to import its compiler, in nanoseconds.
+IMPORTED_AT = time.time_ns()

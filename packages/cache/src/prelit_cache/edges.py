@@ -127,11 +127,14 @@ class Trail:
     ) -> Edge | None:
         """Follow stored edges, and return the first that fails; the trail then ends with it.
 
-        A "method" step asks the users' `tables` about (function, *argument classes).
+        A "method" step asks the users' `tables` about (function, *argument classes). A
+        "subclass" step asks its parent about the class that its key refers to.
         """
         for edge in edges:
             parent, step, key, mode, _ = edge
-            if step != "method":
+            if step == "subclass":
+                value = issubclass(self.resolve(key), self.values[parent])
+            elif step != "method":
                 value = follow(self.values[parent], step, key)
             elif any(tables):
                 function, *classes = map(self.resolve, key)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from time import time_ns
 
+from prelit_cache import IMPORTED_AT
 from prelit_cache.digest import digest
 from prelit_cache.store import default_store
 
@@ -23,11 +25,31 @@ def package_folder(name: str) -> str:
 
 def content_identity(paths: Sequence[str]) -> str:
     """Digest the Python files at or under `paths`; they are read only after one has changed."""
-    files = [file for path in paths for file in _python_files(path)]
-    name = digest([_metadata(file) for file in files])
+    return _identity(_metadata_under(paths))
+
+
+def live_identity(paths: Sequence[str]) -> str | None:
+    """The same, or None if a file has changed since this process began to import them.
+
+    Modules are imported as they are needed, so the process may then be running a mixture.
+    """
+    try:
+        metadata = _metadata_under(paths)
+        changed = any(IMPORTED_AT < each[-1] <= time_ns() for each in metadata)
+        return None if changed else _identity(metadata)
+    except FileNotFoundError:  # an installer is at work
+        return None
+
+
+def _metadata_under(paths: Sequence[str]) -> list[tuple[str, int, int, int]]:
+    return [_metadata(file) for path in paths for file in _python_files(path)]
+
+
+def _identity(metadata: list[tuple[str, int, int, int]]) -> str:
+    name = digest(metadata)
     identity = default_store().read_alias(name)
     if identity is None:
-        identity = digest([(os.path.basename(file), _content(file)) for file in files])
+        identity = digest([(os.path.basename(file), _content(file)) for file, *_ in metadata])
         default_store().write_alias(name, identity)
     return identity
 
@@ -45,7 +67,7 @@ def _python_files(path: str) -> Iterator[str]:
             yield from _python_files(f"{path}/{name}")
 
 
-def _metadata(file: str) -> tuple[object, ...]:
+def _metadata(file: str) -> tuple[str, int, int, int]:
     status = os.stat(file)
     # The change time moves even when an installer restores the modification time.
     return file, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -4,7 +4,8 @@
     action  = "raise" (subject: the exception's class) | "print" | "return" (one piece: the form)
     piece   = text | (form, conversion, format specification)
     form    = ("number", name) | ("reference",) | ("constant", value) | ("object", reference)
-            | ("tuple", *forms) | ("record", class, field names, *forms) | ("text", *pieces)
+            | ("dtype", text) | ("tuple", *forms) | ("record", class, field names, *forms)
+            | ("text", *pieces)
     chain   = ((function, fingerprint, node's place), ...), innermost first
 
 Each number and reference takes the next word that the kernel sent; a complex number takes two.
@@ -46,7 +47,12 @@ def deliver(message: Any, address: int, resolve: Resolver) -> Any:
             sys.stdout.write(text)
         return None
     trace = [_locate(resolve(function), *place) for function, *place in reversed(chain)]
-    raise resolve(subject)("\n".join([text, *trace]))
+    exception = resolve(subject)
+    if not issubclass(exception, KeyError):
+        raise exception("\n".join([text, *trace]))
+    error = exception(text)  # it shows the repr of its message
+    error.add_note("\n".join(trace))
+    raise error
 
 
 class _Reader:
@@ -74,6 +80,8 @@ class _Reader:
             return _build_record(
                 self._resolve(details[0]), details[1], map(self.value, details[2:])
             )
+        if kind == "dtype":
+            return np.dtype(details[0])
         if kind == "text":
             return self.text(details)
         return details[0] if kind == "constant" else self._resolve(details[0])

@@ -7,6 +7,7 @@ reached, which decides whether a number is data.
 
 from __future__ import annotations
 
+import inspect
 import struct
 import sys
 from enum import Enum
@@ -98,6 +99,8 @@ def describe(value: Any, mode: str) -> Description:
         return ("wrapper",)
     if (name := library_name(value)) is not None:
         return "named", name
+    if is_generated(value):  # its code differs between Pythons, and is never compiled
+        return "function", value.__code__.co_argcount, *inspect.getargs(value.__code__).args
     if cls is FunctionType:
         return "function", fingerprint(value)
     if isinstance(value, type):
@@ -136,6 +139,14 @@ def record_fields(cls: type) -> tuple[str, ...] | None:
     return tuple(name for name, field in fields.items() if field._field_type.name == "_FIELD")
 
 
+def is_generated(function: Any) -> bool:
+    """Whether this is a method that `dataclass` or `namedtuple` wrote."""
+    if type(function) is not FunctionType or function.__code__.co_filename != "<string>":
+        return False
+    by_namedtuple = str(function.__globals__.get("__name__")).startswith("namedtuple_")
+    return by_namedtuple or function.__code__.co_qualname.startswith("__create_fn__.")
+
+
 def library_name(value: Any) -> str | None:
     """Name an object of the libraries whose meaning the compiler builds in."""
     if value is None:
@@ -148,7 +159,11 @@ def library_name(value: Any) -> str | None:
         name = {"method": "MethodType", "ellipsis": "EllipsisType"}.get(name, name)
         name = "BuiltinFunctionType" if value is BuiltinFunctionType else name
     for library in _LIBRARIES:
-        if getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
+        # A Python function that someone has patched into a library is theirs.
+        is_native = type(value) is not FunctionType or value.__globals__.get(
+            "__name__", ""
+        ).startswith(library)
+        if is_native and getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
             return f"{library}:{name}"
     return None
 

@@ -90,7 +90,7 @@ class _Interpreter:
             instruction = table + (number * INSTRUCTION_WORDS + r.PLAN_HEADER) * WORD
             source = instruction[1]
             source = code.select(source < 0, registers[code.most(source ^ -1, 0)], source)
-            cases = {opcode: code.b.new_block("case") for opcode in range(plan.PUT_ARRAY + 1)}
+            cases = {opcode: code.b.new_block("case") for opcode in plan.OPCODES}
             following = code.b.new_block("following")
             code.b.switch(instruction[0].value, self._miss, cases)
             for opcode, block in cases.items():

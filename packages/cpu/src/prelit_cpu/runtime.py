@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any
 
 from prelit.plan import BYTES_DATA, OBJECT_HEADER, TUPLE_ITEMS, python_function
-from prelit.specialise import compile_lock, compiler_identity
+from prelit.specialise import compile_lock, compiler_identity, store_code
 from prelit_cache.digest import digest
 from prelit_cache.events import Event, Phase, record
 from prelit_cache.store import default_store
@@ -40,7 +40,7 @@ def _shared_code(name: str, exports: Sequence[str]) -> dict[str, int]:
                 builder = import_module(f"prelit_cpu.{name}_code")
             code = import_module("prelit_cpu.words").compile_module(builder.build, machine)
             with Phase("store"):
-                default_store().add_variant(key, "code", code)
+                store_code("prelit_cpu", key, "code", code)
         addresses = load(code, exports)
     record(event)
     return addresses

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from types import FunctionType
@@ -19,6 +20,7 @@ MAXIMUM_RANK = 8
 MAXIMUM_ITEMS = 1 << 56
 MAXIMUM_WORKGROUP = 1 << 16
 
+_MAXIMUM_PARTS = 1 << 14
 _HAS_STAR = 0x04
 
 
@@ -49,6 +51,7 @@ class Call:
         self.names, self.routes = self._bind()
         self.values = [self._fetch(*pair) for pair in zip(self.names, self.routes, strict=True)]
         self.arrays: list[Any] = []
+        self._parts = itertools.count(1)
         self.signature = tuple(map(self._describe, self.names, self.values))
         self.ndrange, self.workgroup = ((), None) if owner.sequential else self._check_sizes()
 
@@ -97,6 +100,8 @@ class Call:
             if hasattr(value, "__len__") and not isinstance(value, dict | set):
                 cure = "np.asarray() of it"
             problem = f"a {description[1]}, which kernels do not take; pass {cure} or a tuple"
+        elif next(self._parts) > _MAXIMUM_PARTS:
+            problem = f"over the limit of {_MAXIMUM_PARTS:,} values for one launch"
         elif depth > MAXIMUM_NESTING:
             problem = f"nested over {MAXIMUM_NESTING} deep"
         if problem:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from prelit.call import Call
 
 INSTRUCTION_WORDS = 7
+OPCODES = range(12)
 GIVEN = ARGUMENTS, KEYWORDS, NDRANGE, WORKGROUP, BACKEND = -1, -2, -3, -4, -5
 (
     LOAD,  # the word at source + a
@@ -39,7 +40,7 @@ GIVEN = ARGUMENTS, KEYWORDS, NDRANGE, WORKGROUP, BACKEND = -1, -2, -3, -4, -5
     PUT_WORD,  # buffer[a] = the word at source + b
     PUT_INTEGER,  # buffer[a] = int(source), if it fits
     PUT_ARRAY,  # from buffer[a]: dtype b, rank c, flags d; last stride e, or else not -e
-) = range(12)
+) = OPCODES
 
 # CPython's layout, in bytes.
 OBJECT_HEADER = object.__basicsize__
@@ -174,6 +175,7 @@ class Plan:
         for number in range(1, len(trail.edges)):
             parent, step, key, mode, (kind, *details) = trail.edges[number]
             value = trail.values[number]
+            key = trail.resolve(key) if step == "subclass" else key
             access = self._access(sources[parent], trail.values[parent], step, key, value)
             rarely_changes = mode == CONSTANT and access is not None and access[0] == BORROW
             if access and (
@@ -186,6 +188,9 @@ class Plan:
                 self._guard_modules(*map(trail.resolve, key))
             if kind == "function":
                 self._expect_call("PyFunction_GetCode", source, self._address(value.__code__))
+            elif kind == "class":
+                bases = self._call_access(FETCH, "PyObject_GetAttr", source, "__mro__")
+                self._expect_identical(bases, value.__mro__)
             elif access and kind in ("constant", "dtype"):
                 self._expect_constant(source, value)
             elif access or kind in DATA_KINDS:
@@ -241,6 +246,9 @@ class Plan:
             return (
                 None if source > 0 and isinstance(owner, tuple) else self._item(source, owner, key)
             )
+        if step == "subclass":
+            check = type(owner).__subclasscheck__.__get__(owner)
+            return self._call_access(FETCH, "PyObject_CallOneArg", self._address(check), key)
         if step == "length":
             self._expect_call("PyObject_Size", source, value)
         return (LOAD, source, OBJECT_HEADER - WORD, 0) if step == "type" else None

@@ -142,6 +142,8 @@ def _subject(trail: Trail, number: int) -> str:
     if step in ("cell", "default"):
         return f"{'closure variable' if step == 'cell' else step} `{key}` of {_name(owner)}"
     whose = getattr(owner, "__name__", None) or (_subject(trail, parent) if parent else "the call")
+    if step == "subclass":
+        return f"whether {_name(trail.resolve(key))} is a {whose}"
     if step in ("attribute", "member"):
         return f"attribute `{key}` of {whose}"
     return f"item {key!r} of {whose}" if step == "item" else f"the {step} of {whose}"

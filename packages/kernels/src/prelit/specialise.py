@@ -14,7 +14,7 @@ from prelit_cache import fingerprint
 from prelit_cache.digest import digest
 from prelit_cache.edges import Edge, Trail, follow
 from prelit_cache.events import Event, Phase, record
-from prelit_cache.identity import content_identity, package_folder
+from prelit_cache.identity import live_identity, package_folder
 from prelit_cache.store import default_store
 from prelit_compiler.specialisation import Options, Specialisation
 from prelit_compiler.values import CELL, describe, lineage
@@ -44,11 +44,22 @@ def compile_lock() -> RLock:
     return _locks[-1]
 
 
-@cache
-def compiler_identity(backend_package: str) -> str:
+def _present_identity(backend_package: str) -> str | None:
     folders = [package_folder(name) for name in (*_COMPILER_PACKAGES, backend_package)]
     files = [os.path.join(package_folder(package), name) for package, name in _COMPILER_FILES]
-    return content_identity([*folders, *files])
+    return live_identity([*folders, *files])
+
+
+@cache
+def compiler_identity(backend_package: str) -> str:
+    """A compiler that was upgraded under this process gets one that nothing is stored under."""
+    return _present_identity(backend_package) or ""
+
+
+def store_code(backend_package: str, key: str, variant: str, entry: object) -> None:
+    """Store what was just compiled, unless the compiler's files have changed meanwhile."""
+    if compiler_identity(backend_package) == _present_identity(backend_package):
+        default_store().add_variant(key, variant, entry)
 
 
 class Specialiser:
@@ -141,7 +152,7 @@ class Specialiser:
         from prelit.reasons import explain_compile
 
         variant = digest(specialisation.edges)
-        default_store().add_variant(key, variant, tuple(specialisation))
+        store_code(self.package, key, variant, tuple(specialisation))
         reason, event.through = explain_compile(call, request, variant, failures)
         self._fill(event, "compiled", call, reason)
         if failures:

@@ -39,9 +39,9 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
 def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
     """Call a Python function as users' code does: their tables come first."""
     if not frame.built_in:
-        classes = [argument.type.cls for argument in arguments]
-        method = user_method(frame, function, classes)
+        method = user_method(frame, function, arguments)
         if method is AMBIGUOUS:
+            classes = [argument.type.cls for argument in arguments]
             try:
                 dispatch(frame.inference.user_tables, function, list(map(lineage, classes)))
             except AmbiguousMethods as methods:
@@ -105,7 +105,7 @@ def _call_closure(
 ) -> Typed:
     assert isinstance(closure.type, Compound)
     code, members = closure.type.tag, closure.members
-    scope = code.maker.scope.source.scope(code.node)
+    scope = code.source.scope(code.node)
     defaults = dict(zip(code.defaults, members[len(code.captured) :], strict=True))
     values = _Signature.of(scope).bind(frame, arguments, keywords, defaults.get)
     captured = dict(zip(code.captured, members, strict=False))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from prelit_cache.edges import MISSING, follow
@@ -42,8 +42,25 @@ def observe(frame: Frame, path: Path) -> Any:
     return recorder.value(path)
 
 
-def user_method(frame: Frame, function: object, classes: Sequence[type]) -> Any:
-    """Ask the users' tables about these concrete classes."""
+def _class_of(frame: Frame, value: Typed) -> type:
+    """Return a value's class, having made sure that an edge can name it."""
+    is_known = isinstance(value.type, Static) and frame.inference.recorder.reference(value.object)
+    if is_known and library_name(value.type.cls) is None:
+        observe(frame, Path(Static(value.object), "type"))
+    return value.type.cls
+
+
+def is_instance(frame: Frame, value: Typed, base: type) -> bool:
+    cls = _class_of(frame, value)
+    is_named = all(frame.inference.recorder.reference(each) for each in (cls, base))
+    if library_name(base) or not is_named:
+        return issubclass(cls, base)
+    return bool(observe(frame, Path(Static(base), "subclass", cls)))  # an ABC may change its mind
+
+
+def user_method(frame: Frame, function: object, arguments: Sequence[Typed]) -> Any:
+    """Ask the users' tables about the arguments' concrete classes."""
+    classes = [_class_of(frame, argument) for argument in arguments]
     asker = Static(frame.scope.source.function)
     return observe(frame, Path(asker, "method", (Static(function), *classes)))
 
@@ -63,11 +80,10 @@ def look_up(frame: Frame, owner: object, step: str, key: Any) -> Typed | None:
 
 def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     """Return the typed value at the end of a path."""
+    frame.inference.spend(frame)
     value = observe(frame, path)
     description = frame.instance.dependencies[path]
     if not isinstance(description, tuple):
-        if not isinstance(value, FunctionType | ModuleType | type):
-            observe(frame, Path(Static(value), "type"))  # so that a dispatch can name its class
         return static(value)
     kind = description[0]
     if kind == "unsupported":

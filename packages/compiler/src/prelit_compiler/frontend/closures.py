@@ -1,8 +1,8 @@
 """Functions and generator expressions that are made inside a kernel.
 
-A closure is a value that holds the variables which it captures. Python reads those when the closure
-is called, so its maker brings them up to date whenever it reads the closure. While any other
-function has the closure, the maker is not running and they cannot change.
+A closure is a value that holds a *cell* for each variable that it captures. Python reads a cell
+when the closure is called, so the function that owns the variable brings its cells up to date
+whenever it reads or passes on a value. While any other function runs, they cannot change.
 """
 
 from __future__ import annotations
@@ -12,8 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.instances import Instance
-from prelit_compiler.frontend.scopes import defaults_of, free_names
+from prelit_compiler.frontend.scopes import Source, assigned_names, defaults_of, free_names
 from prelit_compiler.frontend.types import UNBOUND, Compound, Typed, compound, static
 
 #: What a closure captures in place of itself.
@@ -21,7 +20,9 @@ ITSELF = static(type("Itself", (), {})())
 
 
 class Code(NamedTuple):
-    maker: Instance
+    """After the cells, a closure holds its defaults, and a generator its first iterable."""
+
+    source: Source
     node: Any
     captured: tuple[str, ...]
     defaults: tuple[str, ...]
@@ -32,33 +33,35 @@ def make(
     node: ast.FunctionDef | ast.Lambda | ast.GeneratorExp,
     evaluate: Callable[[Frame, ast.expr], Typed],
 ) -> Typed:
-    is_generator = isinstance(node, ast.GeneratorExp)
-    defaults = {} if isinstance(node, ast.GeneratorExp) else defaults_of(node)
+    if isinstance(node, ast.GeneratorExp):
+        if assigned_names([node.elt, *(x for clause in node.generators for x in clause.ifs)]):
+            raise frame.error("`:=` is not supported in a generator expression")
+        kind, evaluated = "generator", {"<ITEMS>": node.generators[0].iter}
+    else:
+        kind, evaluated = "closure", defaults_of(node)
     names = tuple(sorted(free_names(node) & frame.scope.locals.union(frame.captured)))
-    code = Code(frame.instance, node, names, tuple(defaults))
     frame.has_closures = True
-    values = [evaluate(frame, default) for default in defaults.values()]
-    members = [*_current(frame, code, (code,)), *values]
-    return compound("generator" if is_generator else "closure", members, code)
+    values = [evaluate(frame, each) for each in evaluated.values()]
+    cells = [
+        _cell(frame, name, ()) if name in frame.scope.locals else frame.captured[name]
+        for name in names
+    ]
+    return compound(
+        kind, [*cells, *values], Code(frame.scope.source, node, names, tuple(evaluated))
+    )
 
 
-def refresh(frame: Frame, value: Typed, opened: tuple[Code, ...] = ()) -> Typed:
+def refresh(frame: Frame, value: Typed, opened: tuple[str, ...] = ()) -> Typed:
     if not frame.has_closures or not isinstance(value.type, Compound):
         return value
-    code = value.type.tag
-    if value.kind == "closure" and code.maker is frame.instance:
-        if code in opened:
-            return ITSELF
-        members = [*_current(frame, code, (*opened, code)), *value.members[len(code.captured) :]]
-    else:
-        members = [refresh(frame, member, opened) for member in value.members]
-    return compound(value.kind, members, code)
+    frame.inference.spend(frame)
+    if value.kind == "cell" and value.type.tag[0] is frame.instance:
+        return _cell(frame, value.type.tag[1], opened)
+    members = [refresh(frame, member, opened) for member in value.members]
+    return compound(value.kind, members, value.type.tag)
 
 
-def _current(frame: Frame, code: Code, opened: tuple[Code, ...]) -> list[Typed]:
-    return [
-        refresh(frame, frame.variables.get(name, UNBOUND), opened)
-        if name in frame.scope.locals
-        else frame.captured[name]
-        for name in code.captured
-    ]
+def _cell(frame: Frame, name: str, opened: tuple[str, ...]) -> Typed:
+    value = frame.variables.get(name, UNBOUND)
+    value = ITSELF if name in opened else refresh(frame, value, (*opened, name))
+    return compound("cell", [value], (frame.instance, name))

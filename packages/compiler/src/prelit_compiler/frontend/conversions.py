@@ -148,6 +148,8 @@ def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Except
     hint = "give it one type on every path"
     if all(isinstance(_when_bound(each.type), Number) for each in (first, second)):
         hint = "a float cannot hold every 64-bit integer; cast one of them"
+    elif str(first.type) == str(second.type):
+        hint = "functions must be known at compile time; call each in its own branch"
     frame.ir.site = second.origin or frame.ir.site
     if first.origin is None:
         return frame.error(f"{subject} may be {first.type} or {second.type}", hint)

@@ -33,9 +33,7 @@ class Exit:
         """End the region here. Its jump is added by `close`, once the types are known."""
         frame = self._frame
         if result is not None:
-            frame.variables[RESULT] = Typed(
-                result.type, result.leaves, result.origin or frame.ir.site
-            )
+            frame.variables[RESULT] = Typed(result.type, result.leaves, frame.ir.site)
         self.arrivals.append(_Arrival(frame.ir.region, frame.variables, frame.ir.site, []))
         raise RegionEnded
 

@@ -15,11 +15,20 @@ from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.forms import require
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import NONE, UNBOUND, Typed, compound, literal, weak_bool
+from prelit_compiler.frontend.types import (
+    NONE,
+    UNBOUND,
+    Compound,
+    Typed,
+    compound,
+    literal,
+    weak_bool,
+)
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.library import iteration
 from prelit_compiler.library.attributes import get_attribute
 from prelit_compiler.library.printing import check_format
+from prelit_compiler.library.reductions import is_reduction
 from prelit_compiler.values import MAXIMUM_NESTING, MAXIMUM_TUPLE
 
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -54,12 +63,16 @@ _UNSUPPORTED = {
     "Try TryStar": ("`try`", "test the condition first"),
     "Import ImportFrom": ("`import`", "import at the top of the file"),
     "Global Nonlocal": ("assigning to an outer variable", "write to an array, or return the value"),
+    "GeneratorExp": (
+        "a generator expression in this place",
+        "write it directly inside sum(), min(), max(), any(), all(), tuple() or math.prod()",
+    ),
     "Yield YieldFrom": ("`yield`", None),
     "Match": ("`match`", "use `if` and `elif`"),
     "ClassDef": ("a class definition", "define it outside the kernel"),
 }
-# Python's own optimiser folds integer powers and shifts up to this size.
-_LITERAL_BITS = 128
+_LITERAL_BITS = 4096
+_PARTS_PER_STEP = 64
 
 
 def unsupported(frame: Frame, node: ast.AST) -> CompileError:
@@ -74,11 +87,10 @@ def evaluate(frame: Frame, node: ast.expr) -> Typed:
         if type(node) not in _HANDLERS:
             raise unsupported(frame, node)
         value = _HANDLERS[type(node)](frame, node)
-        if (
-            len(value.leaves) > 16 * MAXIMUM_TUPLE
-            or getattr(value.type, "depth", 0) > MAXIMUM_NESTING
-        ):
-            raise frame.error(f"this value is too large, or nested over {MAXIMUM_NESTING} deep")
+        if isinstance(value.type, Compound):
+            frame.inference.spend(frame, value.type.size // _PARTS_PER_STEP)
+            if value.type.size > 16 * MAXIMUM_TUPLE or value.type.depth > MAXIMUM_NESTING:
+                raise frame.error(f"this value is too large, or nested over {MAXIMUM_NESTING} deep")
         return value
 
 
@@ -89,6 +101,8 @@ def evaluate_all(frame: Frame, nodes: Sequence[ast.expr]) -> list[Typed]:
             values += iteration.items(frame, evaluate(frame, node.value))
         else:
             values.append(evaluate(frame, node))
+        if len(values) > MAXIMUM_TUPLE:
+            raise frame.error(f"these values are over the limit of {MAXIMUM_TUPLE:,} for a tuple")
     return values
 
 
@@ -115,18 +129,26 @@ def _short_circuit(frame: Frame, is_and: bool, steps: Sequence[Callable[[], Type
     if len(steps) == 1:
         return value
     arms = (lambda: _short_circuit(frame, is_and, steps[1:])), (lambda: value)
-    return branch(frame, _truth(frame, value), arms[not is_and], arms[is_and])
+    with frame.at(None):
+        return branch(frame, _truth(frame, value), arms[not is_and], arms[is_and])
 
 
 def _name(frame: Frame, node: ast.Name) -> Typed:
     name = node.id
     if name in frame.scope.locals or name in frame.captured:
-        variables = frame.variables if name in frame.scope.locals else frame.captured
-        return closures.refresh(frame, _bound(frame, name, variables.get(name, UNBOUND)))
+        is_local = name in frame.scope.locals
+        held = frame.variables.get(name, UNBOUND) if is_local else frame.captured[name].members[0]
+        value = closures.refresh(frame, _bound(frame, name, held))
+        is_iterator = value.kind in ("zip", "enumerate", "reversed") and not frame.built_in
+        if is_iterator and (frame.loops or not is_local or frame.scope.reads(name) > 1):
+            # Python would find it spent the second time, where a kernel would start it again.
+            hint = f"call {value.kind}() where it is used"
+            raise frame.error(f"`{name}` is an iterator, and may be used more than once", hint)
+        return value
     function: Any = frame.scope.source.function
     step = "cell" if name in function.__code__.co_freevars else "global"
-    value = look_up(frame, function, step, name)
-    if value is None:
+    found = look_up(frame, function, step, name)
+    if found is None:
         known = [
             *frame.scope.locals,
             *frame.captured,
@@ -134,7 +156,7 @@ def _name(frame: Frame, node: ast.Name) -> Typed:
             *function.__builtins__,
         ]
         raise frame.error(f"name `{name}` is not defined", suggestion(name, known))
-    return value
+    return found
 
 
 def _bound(frame: Frame, name: str, value: Typed) -> Typed:
@@ -151,7 +173,7 @@ def _bound(frame: Frame, name: str, value: Typed) -> Typed:
     return value
 
 
-def _exact(node: ast.expr, depth: int = 0) -> int | None:
+def _exact(frame: Frame, node: ast.expr, depth: int = 0) -> int | None:
     """The value of an expression of int literals alone, which does not wrap."""
     if isinstance(node, ast.Constant):
         return node.value if type(node.value) is int else None
@@ -159,20 +181,22 @@ def _exact(node: ast.expr, depth: int = 0) -> int | None:
         return None
     operands: list[int] = []
     for child in [node.right, node.left] if isinstance(node, ast.BinOp) else [node.operand]:
-        if (operand := _exact(child, depth + 1)) is None:
+        if (operand := _exact(frame, child, depth + 1)) is None:
             return None
         operands.insert(0, operand)
-    if isinstance(node.op, ast.Pow | ast.LShift) and operands[1] > _LITERAL_BITS:
-        return None
+    if isinstance(node.op, ast.Pow | ast.LShift):
+        growth = operands[0].bit_length() - 1 if isinstance(node.op, ast.Pow) else 1
+        if growth * operands[1] > _LITERAL_BITS:
+            raise frame.error(f"this int is over the limit of {_LITERAL_BITS:,} bits")
     try:
         value = OPERATORS[type(node.op)](*operands)
     except (ArithmeticError, KeyError, TypeError, ValueError):
         return None
-    return value if type(value) is int and value.bit_length() < 1024 else None
+    return value if type(value) is int else None
 
 
 def _operator(frame: Frame, node: ast.BinOp | ast.UnaryOp) -> Typed:
-    if (exact := _exact(node)) is not None:
+    if (exact := _exact(frame, node)) is not None:
         return literal(exact)
     if isinstance(node, ast.UnaryOp):
         if isinstance(node.op, ast.Not):
@@ -180,7 +204,7 @@ def _operator(frame: Frame, node: ast.BinOp | ast.UnaryOp) -> Typed:
         return operate(frame, OPERATORS[type(node.op)], evaluate(frame, node.operand))
     # A long sum leans left. Walking down it in a loop keeps it clear of the nesting limit.
     spine = [node]
-    while isinstance(spine[-1].left, ast.BinOp) and _exact(spine[-1].left) is None:
+    while isinstance(spine[-1].left, ast.BinOp) and _exact(frame, spine[-1].left) is None:
         spine.append(spine[-1].left)
     value = evaluate(frame, spine[-1].left)
     for each in reversed(spine):
@@ -217,12 +241,18 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Typed:
 
 def _call(frame: Frame, node: ast.Call) -> Typed:
     callee = evaluate(frame, node.func)
-    arguments = evaluate_all(frame, node.args)
+    arguments = []
+    if node.args and isinstance(node.args[0], ast.GeneratorExp) and is_reduction(callee.object):
+        arguments.append(closures.make(frame, node.args[0], evaluate))
+    arguments += evaluate_all(frame, node.args[len(arguments) :])
     keywords = {}
     for keyword in node.keywords:
         if keyword.arg is None:
             raise frame.error("`**` arguments are not supported in a kernel")
         keywords[keyword.arg] = evaluate(frame, keyword.value)
+    # A `:=` among the arguments may have changed what their closures see.
+    callee, *arguments = (closures.refresh(frame, each) for each in (callee, *arguments))
+    keywords = {name: closures.refresh(frame, each) for name, each in keywords.items()}
     return call(frame, callee, arguments, keywords)
 
 
@@ -258,7 +288,6 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Typed]] = {
     ast.Call: _call,
     ast.Compare: _compare,
     ast.Constant: lambda _, node: literal(node.value),
-    ast.GeneratorExp: lambda frame, node: closures.make(frame, node, evaluate),
     ast.IfExp: _conditional,
     ast.JoinedStr: _text,
     ast.Lambda: lambda frame, node: closures.make(frame, node, evaluate),

@@ -27,8 +27,10 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
         leaves.extend(value.leaves)
         return ("number", type_.name) if isinstance(type_, Number) else ("reference",)
     if isinstance(type_, Static):
-        if isinstance(type_.value, str | np.dtype):
+        if isinstance(type_.value, str):
             return "constant", str(type_.value)
+        if isinstance(type_.value, np.dtype) and type_.value.names is None:
+            return "dtype", type_.value.str
         if frame.inference.recorder.reference(type_.value) is not None:
             return "object", type_
     if isinstance(type_, Compound) and type_.kind in ("tuple", "record", "text"):

@@ -11,10 +11,10 @@ from prelit_compiler import limits
 from prelit_compiler.diagnostics import compile_error
 from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend.instances import RANK, Instance
-from prelit_compiler.frontend.scopes import Scope
+from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.types import Typed
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import Region, Site
+from prelit_compiler.ir.nodes import Region, Site, without_repeats
 
 if TYPE_CHECKING:
     from prelit_compiler.frontend.exits import Exit
@@ -40,6 +40,7 @@ class Frame:
         self.captured: dict[str, Typed] = {}
         self.signature = scope.name
         self.has_closures = False
+        self.unrolled = 1  # how many copies the enclosing unrolled loops make
         #: Where `break` and `continue` go, innermost last.
         self.loops: list[tuple[Exit, Exit]] = []
         # Both are dropped again with an attempt at a loop whose types had not settled.
@@ -57,14 +58,15 @@ class Frame:
         return self.inference.rank
 
     @contextmanager
-    def at(self, node: ast.AST) -> Iterator[None]:
+    def at(self, node: ast.AST | None) -> Iterator[None]:
         """Attribute operations and errors to `node`. Built-in code is attributed to its caller."""
         outer = self.ir.site
-        if not self.built_in:
+        if node is not None and not self.built_in:
             self.ir.site = Site(self.scope.source, node)
         self.nesting += 1
         self.deepest = max(self.deepest, self.nesting)
         try:
+            self.inference.spend(self)
             if self.nesting > limits.NESTING:
                 raise self.error(f"this is nested over the limit of {limits.NESTING} levels")
             yield
@@ -81,10 +83,10 @@ class Frame:
             if frame.ir.site is not None and frame.caller is not None:
                 frames.append(frame)
             frame = frame.caller
-        chain = [each.ir.site for each in frames if each.ir.site]
+        chain = without_repeats([each.ir.site for each in frames if each.ir.site])
         if not chain:
             chain = [self.inference.definition_site]
-        signature = frames[0].signature if frames else None
+        signature = next((x.signature for x in frames if x.scope.name != TEMPLATE), None)
         return compile_error(chain, problem, hint, related, signature)
 
     def fill(self, region: Region, build: Callable[[], object]) -> None:

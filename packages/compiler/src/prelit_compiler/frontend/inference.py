@@ -16,11 +16,12 @@ from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import calls
 from prelit_compiler.frontend.capture import capture
 from prelit_compiler.frontend.exits import RESULT, Exit
+from prelit_compiler.frontend.expressions import evaluate
 from prelit_compiler.frontend.forms import form_of
 from prelit_compiler.frontend.frame import Frame, RegionEnded
 from prelit_compiler.frontend.instances import BuiltInDispatch, Instance, family_of, source_of
 from prelit_compiler.frontend.recorder import Path, Recorder
-from prelit_compiler.frontend.scopes import Scope
+from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.statements import execute
 from prelit_compiler.frontend.types import NONE, Typed, compound
 from prelit_compiler.ir.nodes import Constant, Function, Label, Message, Operation, Site, Value
@@ -43,6 +44,7 @@ class Inference:
         self.rank = rank
         self.user_tables = user_tables
         self.built_in_tables = built_in_tables
+        self._steps = 0
         self._in_progress: set[object] = set()
         self._checked: dict[Instance, bool] = {}
         self._methods: dict[BuiltInDispatch, Method | None] = {}
@@ -69,6 +71,7 @@ class Inference:
     def _finish(self, frame: Frame, result: Typed) -> None:
         if not self.rank:
             leaves: list[Value] = []
+            self.definition_site = result.origin or self.definition_site
             form = form_of(frame, result, leaves)
             frame.ir.perform("report", leaves, Message("return", None, (form,)))
         frame.ir.jump(frame.function.end)
@@ -107,7 +110,8 @@ class Inference:
         operation.end.parameters = list(results.values())
         if instance.result is None:
             frame.end_region()
-        return Typed(instance.result.type, [results.get(x, x) for x in instance.result.leaves])
+        leaves = [results.get(leaf, leaf) for leaf in instance.result.leaves]
+        return Typed(instance.result.type, leaves, None if frame.caller else instance.result.origin)
 
     def _instance(self, frame: Frame, scope: Scope, values: dict[str, Typed]) -> Instance:
         is_kernel = bool(self.rank) and frame.caller is None
@@ -157,6 +161,8 @@ class Inference:
         with frame.at(scope.node):
             if isinstance(scope.node, ast.AsyncFunctionDef) or scope.node.args.kwarg:
                 raise frame.error("`async` and `**` parameters are not supported in a kernel")
+            for node in scope.yields:  # even one that never runs makes a generator
+                evaluate(frame, node)
             for name, value in values.items():
                 leaves = [_parameter(frame.function, leaf) for leaf in value.leaves]
                 variables = frame.variables if name in scope.locals else frame.captured
@@ -175,9 +181,17 @@ class Inference:
                 frame.returns.close({RESULT})
                 instance.result = frame.variables[RESULT]
         instance.operations, instance.nesting = frame.ir.count, frame.deepest - frame.nesting
-        if not frame.built_in:
+        if not frame.built_in and scope.name != TEMPLATE:
             record(Event("inferred", scope.name, types))
         return instance
+
+    def spend(self, frame: Frame, steps: int = 1) -> None:
+        """Count work, which may grow exponentially while it produces few operations."""
+        self._steps += steps
+        if self._steps > limits.INFERENCE_STEPS:
+            raise frame.error(
+                f"inferring this takes over the limit of {limits.INFERENCE_STEPS:,} steps"
+            )
 
     def check_size(self, frame: Frame) -> None:
         if frame.ir.count > limits.OPERATIONS:

@@ -40,9 +40,9 @@ class Loop:
     def infer(self, unrolled: int | None, otherwise: Callable[[], object]) -> None:
         """Build the loop, or at most `unrolled` copies of its body, and then its `else` part."""
         frame = self._frame
-        if unrolled is not None and unrolled > limits.UNROLLED_ITERATIONS:
+        if unrolled is not None and unrolled * frame.unrolled > limits.UNROLLED_ITERATIONS:
             raise frame.error(
-                f"unrolling {unrolled:,} iterations is over the limit of "
+                f"unrolling {unrolled * frame.unrolled:,} iterations is over the limit of "
                 f"{limits.UNROLLED_ITERATIONS:,}",
                 "use an ordinary loop",
             )
@@ -60,8 +60,13 @@ class Loop:
             run(None)
 
     def _unroll(self, count: int, done: Exit, leave: Exit | None) -> None:
-        for number in range(count):
-            self._iterate(integer(number), done, leave)
+        outer = self._frame.unrolled
+        self._frame.unrolled *= count
+        try:
+            for number in range(count):
+                self._iterate(integer(number), done, leave)
+        finally:
+            self._frame.unrolled = outer
 
     def _iterate(self, counter: Value, done: Exit, leave: Exit | None) -> None:
         frame = self._frame

@@ -67,7 +67,9 @@ class Recorder:
 
     def _follow(self, path: Path) -> int | None:
         parent, key = self._parent(path.owner), path.key
-        if path.step != "method":
+        if path.step == "subclass":
+            value, key = issubclass(key, self.trail.values[parent]), self.reference(key)
+        elif path.step != "method":
             value = follow(self.trail.values[parent], path.step, key)
         else:
             function, classes = key[0].value, key[1:]

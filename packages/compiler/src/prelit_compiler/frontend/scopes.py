@@ -11,6 +11,9 @@ from prelit_cache.syntax import serialise
 
 Names = frozenset[str]
 
+#: The name of a function that the compiler writes around users' code.
+TEMPLATE = "<template>"
+
 _NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)
 _NO_NAMES: Names = frozenset()
 
@@ -65,7 +68,7 @@ def _own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
         if isinstance(node, FunctionNode):
             pending.extend(defaults_of(node).values())
         elif isinstance(node, ast.AnnAssign):
-            pending.extend([node.target, node.value] if node.value else [])
+            pending.extend([node.target, node.value] if node.value else [node.target])
         elif not isinstance(node, ast.Name | ast.Constant | ast.GeneratorExp):
             pending.extend(ast.iter_child_nodes(node))
 
@@ -82,7 +85,7 @@ def assigned_names(roots: Iterable[ast.AST]) -> Names:
 def used_names(roots: Iterable[ast.AST]) -> Names:
     names: set[str] = set()
     for node in _own_nodes(roots):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
             names.add(node.id)
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             names.add(node.target.id)
@@ -118,8 +121,14 @@ class Scope:
         # A closure reads its variables when it is called, which may be anywhere.
         functions = [each for each in _own_nodes(self.body) if isinstance(each, FunctionNode)]
         self._captured = _NO_NAMES.union(*map(free_names, functions))
+        self.yields = [x for x in _own_nodes(self.body) if isinstance(x, ast.Yield | ast.YieldFrom)]
         self._recording = True
         self._live_before(self.body, _NO_NAMES, _NO_NAMES, _NO_NAMES)
+
+    def reads(self, name: str) -> int:
+        """Count the places in the text that read a name."""
+        nodes = (node for statement in self.body for node in ast.walk(statement))
+        return sum(getattr(x, "id", None) == name and name in used_names([x]) for x in nodes)
 
     def _live_before(self, body: list[ast.stmt], live: Names, leave: Names, repeat: Names) -> Names:
         """`leave` and `repeat` are live where `break` and `continue` go."""

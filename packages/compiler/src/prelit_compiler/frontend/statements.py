@@ -95,6 +95,7 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
     for target in node.targets:
         if not isinstance(target, ast.Name):
             raise frame.error("only variables can be deleted in a kernel")
+        evaluate(frame, target)
         frame.variables.pop(target.id, None)
 
 
@@ -132,7 +133,7 @@ def _for(frame: Frame, node: ast.For) -> None:
 
 def _return(frame: Frame, node: ast.Return) -> None:
     value = NONE if node.value is None else evaluate(frame, node.value)
-    frame.returns.arrive(Typed(value.type, value.leaves))
+    frame.returns.arrive(value)
 
 
 def _assert(frame: Frame, node: ast.Assert) -> None:

@@ -153,7 +153,7 @@ class Static(Type):
         self.value = value
 
     def __str__(self) -> str:
-        if self.value is None or isinstance(self.value, np.dtype):
+        if self.value is None or isinstance(self.value, np.dtype | str):
             return repr(self.value)
         name = getattr(self.value, "__name__", None)
         return f"{self.cls.__name__} {name}" if isinstance(name, str) else self.cls.__name__
@@ -177,8 +177,9 @@ class Compound(Type):
 
     kind        tag                         members
     "record"    the class                   the fields
-    "closure"   a `closures.Code`           the captured variables, then the defaults
-    "generator" the same                    the captured variables
+    "closure"   a `closures.Code`           its cells, then its defaults
+    "generator" the same                    its cells, then its first iterable
+    "cell"      the owner and the name      a captured variable's value
     "method"    -                           the function and its first argument
     "text"      the f-string's pieces       the values to format
     "maybe"     -                           whether a variable is bound, and its value
@@ -190,6 +191,7 @@ class Compound(Type):
         self.members = tuple(members)
         self.tag = tag
         self.depth: int = 1 + max((getattr(each, "depth", 0) for each in self.members), default=0)
+        self.size: int = 1 + sum(x.size if isinstance(x, Compound) else 1 for x in self.members)
         cls = tag if kind == "record" else _COMPOUND_CLASSES.get(kind, object)
         scalars = [scalar for member in self.members for scalar in member.scalars]
         super().__init__((kind, tag, self.members), cls, scalars)
@@ -267,7 +269,7 @@ def literal(value: Any) -> Typed:
     """The typed value of a number, of a tuple of literals, or of any object as itself."""
     if type(value) is tuple:
         return compound("tuple", [literal(item) for item in value])
-    if isinstance(value, np.number | np.bool_):
+    if isinstance(value, np.number | np.bool_) and value.dtype in _BY_DTYPE:
         number, value = _BY_DTYPE[value.dtype], value.item()
     elif type(value) in (bool, int, float, complex):
         number = NUMBERS[type(value).__name__]

@@ -108,7 +108,13 @@ class Site(NamedTuple):
 
     def chain(self) -> list[Site]:
         """This site and its callers, innermost first."""
-        return [self, *(self.caller.chain() if self.caller else ())]
+        return without_repeats([self, *(self.caller.chain() if self.caller else ())])
+
+
+def without_repeats(chain: list[Site]) -> list[Site]:
+    """Drop each caller on the same line as its callee, such as a `sum` around a generator."""
+    lines = [(site.source, getattr(site.node, "lineno", 0)) for site in chain]
+    return [site for n, site in enumerate(chain) if not n or lines[n] != lines[n - 1]]
 
 
 class Message(NamedTuple):

@@ -31,6 +31,11 @@ _ZERO = literal(0)
 def _cast(target: Number, frame: Frame, value: Typed = _ZERO, /) -> Typed:
     if target is INT and value.type is INT:
         return value
+    if isinstance(value.object, str):  # float("inf")
+        try:
+            return literal(target.cls(value.object))
+        except (OverflowError, ValueError) as error:
+            raise frame.error(str(error)) from None
     return cast(frame, value, target)
 
 
@@ -61,7 +66,7 @@ def _complex(frame: Frame, real: Typed = _ZERO, imag: Typed | None = None) -> Ty
 
 @method(operator.index)
 def _index(frame: Frame, value: Typed, /) -> Typed:
-    as_index(frame, value)
+    as_index(frame, value, "this argument")
     return weak_int(cast(frame, value, INT).leaf)
 
 

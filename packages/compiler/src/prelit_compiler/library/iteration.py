@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
+from types import FunctionType
 
 import numpy as np
 
@@ -26,6 +27,9 @@ _ADAPTERS = ("enumerate", "zip", "reversed", "unroll")
 def prepare(frame: Frame, value: Typed) -> Typed:
     """Check that a value is iterable, and turn a named tuple or a captured list into a tuple."""
     if issubclass(value.type.cls, tuple) and value.kind:
+        own = value.kind == "record" and look_up(frame, value.type.cls, "member", "__iter__")
+        if own and isinstance(own.object, FunctionType):
+            raise frame.error(f"{value.type} has its own __iter__, which a kernel cannot run")
         return compound("tuple", value.members)
     if type(value.object) in (list, range):
         count = _captured(frame, value, "length", None).constant
@@ -34,9 +38,7 @@ def prepare(frame: Frame, value: Typed) -> Typed:
     if value.kind in ("range", *_ADAPTERS) or (isinstance(value.type, Array) and value.type.rank):
         return value
     hint = None
-    if value.kind == "generator":
-        hint = "a generator expression works only in sum, min, max, any, all and math.prod"
-    elif value.type.cls is int:
+    if value.type.cls is int:
         hint = "loop over range(); and in a 1-D range, an index is an int and not a tuple"
     raise frame.error(f"a value of type {value.type} cannot be iterated over or unpacked", hint)
 
@@ -166,6 +168,15 @@ method(language.unroll)(lambda frame, iterable: compound("unroll", [prepare(fram
 @method(len, np.ndarray)
 def _len(frame: Frame, sequence: Typed, /) -> Typed:
     return weak_int(length(frame, prepare(frame, sequence)))
+
+
+@method(operator.getitem, range, np.integer)
+def _range_item(frame: Frame, sequence: Typed, index: Typed, /) -> Typed:
+    sequence, position = prepare(frame, sequence), weak_int(as_index(frame, index))
+    count = weak_int(length(frame, sequence))
+    return element(
+        frame, sequence, frame.apply(sequence_routines.position_in, position, count).leaf
+    )
 
 
 @method(operator.contains, range)

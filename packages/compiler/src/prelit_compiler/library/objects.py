@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from enum import Enum
 from functools import partial
 from types import FunctionType, ModuleType, NoneType, UnionType
 from typing import Any
@@ -11,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from prelit_compiler.diagnostics import suggestion
-from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.capture import is_instance, look_up
 from prelit_compiler.frontend.conversions import as_reference
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
-    DYNAMIC,
     PYTHON_BOOL,
     REFERENCE,
     Element,
@@ -73,7 +71,9 @@ def _equality(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Ty
     if all(isinstance(each.object, _PLAIN) for each in operands):
         return weak_bool(bool(function(first.object, second.object)))
     values = [each for each in operands if each.object is not None and type(each.object) is not str]
-    if len(values) == 1 and (isinstance(values[0].type, Number) or values[0].kind == "tuple"):
+    if len(values) == 1 and (
+        isinstance(values[0].type, Number) or values[0].kind in ("tuple", "record")
+    ):
         return weak_bool(function is operator.ne)
     hint = "compare references with `is`" if REFERENCE in (first.type, second.type) else None
     raise no_method(frame, function, operands, hint)
@@ -95,6 +95,8 @@ def _string(frame: Frame, value: Typed) -> str:
 
 @method(operator.or_, type, type)
 @method(operator.or_, UnionType, type)
+@method(operator.or_, type, NoneType)
+@method(operator.or_, UnionType, NoneType)
 def _union(frame: Frame, first: Typed, second: Typed, /) -> Typed:
     return static(first.object | second.object)
 
@@ -103,14 +105,7 @@ def _union(frame: Frame, first: Typed, second: Typed, /) -> Typed:
 def _isinstance(frame: Frame, value: Typed, classes: Typed, /) -> Typed:
     if value.type is REFERENCE:
         raise frame.error("the class of a reference is not known at compile time")
-    _record_bases(frame, value.type.cls)
-    return weak_bool(any(issubclass(value.type.cls, each) for each in _classes(frame, classes)))
-
-
-def _record_bases(frame: Frame, cls: type) -> None:
-    # A base may have been redefined under the same name, so edges must follow its identity.
-    if library_name(cls) is None and not issubclass(cls, Enum):
-        look_up(frame, cls, "attribute", "__mro__")
+    return weak_bool(any(is_instance(frame, value, each) for each in _classes(frame, classes)))
 
 
 def _classes(frame: Frame, classes: Typed) -> list[type]:
@@ -132,7 +127,7 @@ def _type(frame: Frame, value: Typed, /) -> Typed:
 
 def as_dtype(frame: Frame, value: Typed) -> np.dtype[Any]:
     try:
-        if value.object is DYNAMIC or not isinstance(value.object, str | np.dtype | type):
+        if not (isinstance(value.object, str | np.dtype) or library_name(value.object)):
             raise TypeError
         dtype: np.dtype[Any] = np.dtype(value.object)
     except (TypeError, ValueError, SyntaxError):

@@ -12,7 +12,7 @@ from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import Typed, compound, static, weak_bool
 from prelit_compiler.library.tuples import compare_tuples
-from prelit_compiler.values import record_fields
+from prelit_compiler.values import is_generated, record_fields
 
 _ARITHMETIC = [
     "add",
@@ -53,24 +53,22 @@ def find_method(frame: Frame, record: Typed, name: str) -> Typed | None:
     return member if member and isinstance(member.object, FunctionType) else None
 
 
-def _is_generated(function: Any) -> bool:
-    code = getattr(function, "__code__", None)
-    made_by_library = ("__create_fn__.", "<lambda>")  # dataclasses, namedtuple
-    return bool(
-        code and code.co_filename == "<string>" and code.co_qualname.startswith(made_by_library)
-    )
-
-
 def apply_special_method(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Typed | None:
     if id(function) not in _SPECIAL or not any(each.kind == "record" for each in arguments[:2]):
         return None
     name, reflected = _SPECIAL[id(function)]
-    attempts = [(name, arguments), *([(reflected, arguments[::-1])] if reflected else [])]
+    attempts = [(name, arguments)]
+    if reflected:
+        if len(arguments) != 2:
+            return None
+        first, second = (each.type.cls for each in arguments)
+        goes_first = first is not second and issubclass(second, first)
+        attempts.insert(0 if goes_first else 1, (reflected, arguments[::-1]))
     for special, operands in attempts:
         method = find_method(frame, operands[0], f"__{special}__")
         if method is None:
             continue
-        if _is_generated(method.object):
+        if is_generated(method.object):
             if operands[0].type.cls is operands[-1].type.cls:
                 return _compare_fields(frame, function, arguments)
             continue
@@ -102,7 +100,8 @@ def _compare_fields(frame: Frame, function: Any, arguments: Sequence[Typed]) -> 
 
 def update_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed | None:
     method = find_method(frame, target, f"__i{_SPECIAL[id(function)][0]}__")
-    return method and frame.inference.call(frame, method, [target, value])
+    result = method and frame.inference.call(frame, method, [target, value])
+    return None if result is None or result.object is NotImplemented else result
 
 
 def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]:
@@ -110,7 +109,7 @@ def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]
     names = record_fields(cls) or ()
     member = look_up(frame, cls, "member", "__new__" if issubclass(cls, tuple) else "__init__")
     function = member and (member.members[0] if member.kind else member).object
-    custom = look_up(frame, cls, "member", "__post_init__") or not _is_generated(function)
+    custom = look_up(frame, cls, "member", "__post_init__") or not is_generated(function)
     if custom or set(function.__code__.co_varnames[1:]) != set(names):  # type: ignore[union-attr]
         raise frame.error(
             f"{cls.__name__} has its own way of initialising, which a kernel cannot run",

@@ -1,4 +1,4 @@
-"""`sum`, `min`, `max`, `any`, `all` and `math.prod`, over an iterable or a generator expression.
+"""`sum`, `min`, `max`, `any`, `all`, `tuple` and `math.prod`, over an iterable or a generator.
 
 Each is a template of a function, with the generator's clauses as loops around its `STEP`.
 """
@@ -14,14 +14,26 @@ from typing import Any
 from prelit_compiler.frontend.closures import Code
 from prelit_compiler.frontend.conversions import meet, select, widen
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.scopes import Scope
-from prelit_compiler.frontend.types import Compound, Typed, literal, static
-from prelit_compiler.library.iteration import prepare
+from prelit_compiler.frontend.scopes import TEMPLATE, Scope
+from prelit_compiler.frontend.types import (
+    INT,
+    Compound,
+    Number,
+    Typed,
+    compound,
+    literal,
+    static,
+    weak_int,
+)
+from prelit_compiler.ir.folding import make_constant
+from prelit_compiler.ir.nodes import INT64, integer_range
+from prelit_compiler.library.iteration import items, prepare
 from prelit_compiler.library.tables import method
 
 # The step, and what follows the loops. Names in capitals are the template's own.
 _TEMPLATES = {
     "fold": ("RESULT = COMBINE(RESULT, ITEM)", "return RESULT"),
+    "tuple": ("RESULT = (*RESULT, ITEM)", "return RESULT"),
     "any": ("if ITEM: return True", "return False"),
     "all": ("if not ITEM: return False", "return True"),
     "best": (
@@ -31,16 +43,20 @@ _TEMPLATES = {
 }
 
 
+def is_reduction(function: object) -> bool:
+    return any(function is each for each in (sum, min, max, any, all, tuple, math.prod))
+
+
 def _reduce(frame: Frame, template: str, iterable: Typed, **values: Typed) -> Typed:
     values = {f"<{name}>": value for name, value in values.items()}
-    source = frame.scope.source
+    source, cells = frame.scope.source, {}
+    generator = plain = _parse("(EACH for EACH in ITEMS)", frame)[0].value
     if isinstance(iterable.type, Compound) and iterable.kind == "generator":
         code: Code = iterable.type.tag
-        source, generator = code.maker.scope.source, code.node
-        values.update(zip(code.captured, iterable.members, strict=True))
-    else:
-        values["<ITEMS>"] = prepare(frame, iterable)
-        generator = _parse("(EACH for EACH in ITEMS)", frame)[0].value
+        source, generator = code.source, code.node
+        *captured, iterable = iterable.members
+        cells = dict(zip(code.captured, captured, strict=True))
+    values["<ITEMS>"] = prepare(frame, iterable)
     step, ending = (_parse(text, frame) for text in _TEMPLATES[template])
     assignment = _parse("ITEM = 0", frame)[0]
     assignment.value = generator.elt
@@ -48,11 +64,14 @@ def _reduce(frame: Frame, template: str, iterable: Typed, **values: Typed) -> Ty
     for clause in reversed(generator.generators):
         for test in reversed(clause.ifs):
             body = [ast.copy_location(ast.If(test, body, []), test)]
-        body = [ast.copy_location(ast.For(clause.target, clause.iter, body, []), clause.iter)]
-    function = _parse("def reduction(): pass", frame)[0]
+        over = plain.generators[0].iter if clause is generator.generators[0] else clause.iter
+        body = [ast.copy_location(ast.For(clause.target, over, body, []), clause.iter)]
+    function = _parse("def template(): pass", frame)[0]
+    function.name, function.body = TEMPLATE, [*body, *ending]
     function.args.args = [ast.arg(name) for name in values]
-    function.body = [*body, *ending]
-    return frame.inference.call_instance(frame, Scope(source, function), values, {})
+    scope = Scope(source, function)
+    cells = {name: cell for name, cell in cells.items() if name not in scope.locals}
+    return frame.inference.call_instance(frame, scope, values, cells)
 
 
 def _parse(text: str, frame: Frame) -> list[Any]:
@@ -80,6 +99,13 @@ def _product(frame: Frame, iterable: Typed, /, *, start: Typed = _ONE) -> Typed:
     return _reduce(frame, "fold", iterable, RESULT=start, COMBINE=static(operator.mul))
 
 
+@method(tuple)
+def _tuple(frame: Frame, iterable: Typed | None = None, /) -> Typed:
+    if iterable is not None and iterable.kind == "generator":
+        return _reduce(frame, "tuple", iterable, RESULT=literal(()))
+    return compound("tuple", items(frame, iterable) if iterable else [])
+
+
 method(any)(lambda frame, iterable, /: _reduce(frame, "any", iterable))
 method(all)(lambda frame, iterable, /: _reduce(frame, "all", iterable))
 
@@ -91,6 +117,11 @@ def _extreme(function: Any, frame: Frame, first: Typed, /, *others: Typed) -> Ty
     candidates = [Typed(each.type, each.leaves) for each in (first, *others)]
     common = meet(frame, candidates, f"the result of {function.__name__}()").type
 
+    if common is INT and all(each.constant is not None for each in candidates):
+        return literal(int(function(each.constant for each in candidates)))
+    if isinstance(common, Number) and common.kind in "iu":
+        candidates = [_clamped(frame, function, each, common) for each in candidates]
+
     def better(best: Typed, candidate: Typed) -> Typed:
         if best.kind in ("i", "u"):
             opcode = "minimum" if function is min else "maximum"
@@ -99,6 +130,21 @@ def _extreme(function: Any, frame: Frame, first: Typed, /, *others: Typed) -> Ty
         return select(frame, frame.apply(operator.truth, wins).leaf, candidate, best)
 
     return reduce(better, [widen(frame, each, common) for each in candidates])
+
+
+def _clamped(frame: Frame, function: Any, candidate: Typed, common: Number) -> Typed:
+    """A weak int that is too far out to win need not fit: `min(byte, 1000)` is a byte."""
+    if candidate.type is not INT:
+        return candidate
+    bound = integer_range(common.scalar)[function is min]
+    if candidate.constant is not None:
+        value = function(candidate.constant, bound)
+        if common.weak and value != make_constant(INT64, value).value:
+            raise frame.error(f"the result of {function.__name__}() does not fit in 64 bits")
+        return literal(value)
+    if common.weak or bound > integer_range(INT64)[1]:
+        return candidate
+    return weak_int(frame.ir.binary(function.__name__ + "imum", candidate.leaf, bound))
 
 
 method(min)(partial(_extreme, min))

@@ -23,6 +23,12 @@ def range_contains(start: int, stop: int, step: int, value: Any) -> Any:
     return bool(inside) and value == int(value) and int(value) % step == start % step
 
 
+def position_in(index: int, length: int) -> int:
+    if not -length <= index < length:
+        raise IndexError("range object index out of range")
+    return index + length if index < 0 else index
+
+
 def _clamp(bound: int, size: int, lowest: int) -> int:
     return max(bound + size, lowest) if bound < 0 else min(bound, size + lowest)
 

@@ -26,11 +26,6 @@ def _tuple(frame: Frame, members: list[Typed]) -> Typed:
     return compound("tuple", members)
 
 
-@method(tuple)
-def _construct(frame: Frame, iterable: Typed | None = None, /) -> Typed:
-    return compound("tuple", items(frame, iterable) if iterable else [])
-
-
 @method(operator.getitem, tuple)
 def _get(frame: Frame, sequence: Typed, index: Typed, /) -> Typed:
     members, ir = items(frame, sequence), frame.ir

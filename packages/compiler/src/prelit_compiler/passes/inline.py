@@ -164,6 +164,11 @@ class _Inliner:
                 return False
             if opcode == "if" and falls_through and all(map(_is_cheap, new.regions)):
                 results = self._select(new)
+            elif opcode == "if" and len(jumps) == 1 and (arm := _ending_with(new, jumps[0])):
+                # The other arm leaves, so this one is simply what follows the `if`.
+                ir.region += arm[:-1]
+                del arm[:-1]
+                results, jumps[0].operands = list(jumps[0].operands), ()
             else:
                 results = self._add_parameters(new.end, jumps, started)
         context.values.update(zip(old.end.parameters, results, strict=False))
@@ -191,6 +196,10 @@ class _Inliner:
         for position, jump in enumerate(jumps):
             jump.operands = [column[position] for column in columns]
         return results
+
+
+def _ending_with(construct: Operation, jump: Operation) -> Region | None:
+    return next((region for region in construct.regions if region[-1] is jump), None)
 
 
 def _is_cheap(region: Region) -> bool:

@@ -130,4 +130,17 @@ def _store_fields(target: Array, value: Any, name: str) -> None:
                 element = load(part, index, "the assigned value")
                 store(target[field], (..., *index), element, f"{name}.{field}")
         else:
-            store(target, field, part, name)
+            _store_rows(target[field], (), target.dtype[field].shape, part, f"{name}.{field}")
+
+
+def _store_rows(
+    field: Array, index: tuple[int, ...], shape: tuple[int, ...], value: Any, name: str
+) -> None:
+    """Store in a field whose own axes that `index` has not taken have this `shape`."""
+    if not shape or not isinstance(value, tuple):
+        store(field, (..., *index, *[slice(None)] * len(shape)), value, name)
+        return
+    if len(value) != shape[0]:
+        raise CompileError(f"`{name}` has {shape[0]} elements, but got {len(value)} values")
+    for position, row in enumerate(value):
+        _store_rows(field, (*index, position), shape[1:], row, name)

@@ -111,9 +111,7 @@ def _dist(first: Any, second: Any) -> Any:
 
 
 def _prod(values: Any, /, *, start: Any = 1) -> Any:
-    factors = (start, *iterate(values))
-    weakened = (to_integer(factor) if type(factor) in WHOLE else factor for factor in factors)
-    return reduce(partial(binary, operator.mul), weakened)
+    return reduce(partial(binary, operator.mul), iterate(values), start)
 
 
 def _predicate(function: Function, *values: Any, **tolerances: Any) -> Any:

@@ -18,6 +18,8 @@ from prelit_llvm.builder import Block, Value, constant, vector_of, zero
 
 #: A frame starts with the number of the barrier at which its vector waits, and its mask.
 FRAME_HEADER = 2 * WORD
+#: LLVM's instruction selection takes time quadratic in the length of a block.
+_LONGEST_BLOCK = 400
 
 
 class _Place:
@@ -53,6 +55,8 @@ class Control:
 
     def _lower_region(self, region: Region) -> None:
         for operation in region:
+            if len(self._b.block.instructions) > _LONGEST_BLOCK:
+                self._emitter.poll(1)  # for its branch
             if operation.regions:
                 self._lower_construct(operation)
             elif operation.opcode == "jump":
