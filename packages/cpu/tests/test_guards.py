@@ -171,7 +171,7 @@ def test_named_backend_is_not_served_by_the_cpus_plan(scale, monkeypatch):
     monkeypatch.setattr(interpreter, "launch", calls.append)
     scale(np.zeros(4), np.ones(4), ndrange=4, backend="cpu")
     scale(np.zeros(4), np.ones(4), ndrange=4, backend="interpreter")
-    scale(interpreter.zeros(4), np.ones(4), ndrange=4)
+    scale(interpreter.zeros(4), interpreter.ones(4), ndrange=4)
     assert len(calls) == 2
 
 

@@ -138,7 +138,11 @@ CASES = [
     (lambda x: (math.frexp(x), math.isnan(x)), np.float16(8), ((np.float16(0.5), 4), False)),
     (lambda x: math.nextafter(x, 2) - 1 == math.ulp(x) == 2**-23, np.float32(1), np.True_),
     (lambda x: (math.ldexp(x, 2**40), math.log(8, x), math.log(x, 1)), 2.0, (INF, 3.0, INF)),
-    (lambda n: (math.gcd(n, 6), math.factorial(10**9), math.prod((n, n))), np.int8(4), (2, 0, 16)),
+    (
+        lambda n: (math.gcd(n, 6), math.factorial(10**9), math.prod((n, n))),
+        np.int8(4),
+        (2, 0, np.int8(16)),
+    ),
     (lambda n: math.factorial(n), 65, SMALLEST),
     (lambda x: np.where(x > 0, x, 0.5), np.float32(-1), np.float32(0.5)),
     (lambda x: (np.clip(x, 0, 1), np.round(x)), 2.5, (np.float64(1), np.float64(2))),

@@ -7,7 +7,6 @@ reached, which decides whether a number is data.
 
 from __future__ import annotations
 
-import inspect
 import struct
 import sys
 from enum import Enum
@@ -40,7 +39,16 @@ _DTYPE_NAMES = {
     )
     for size in sizes
 } | {"b1": "bool_", "O8": "object_"}
-_LIBRARIES = ("builtins", "math", "cmath", "operator", "numpy", "prelit_compiler.language", "types")
+_LIBRARIES = (
+    "builtins",
+    "math",
+    "cmath",
+    "operator",
+    "numpy",
+    "prelit_compiler.language",
+    "types",
+    "dataclasses",
+)
 _PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
     property: ("fget",),
@@ -100,7 +108,7 @@ def describe(value: Any, mode: str) -> Description:
     if (name := library_name(value)) is not None:
         return "named", name
     if is_generated(value):  # its code differs between Pythons, and is never compiled
-        return "function", value.__code__.co_argcount, *inspect.getargs(value.__code__).args
+        return "function", value.__code__.co_argcount, value.__code__.co_varnames
     if cls is FunctionType:
         return "function", fingerprint(value)
     if isinstance(value, type):

@@ -39,6 +39,7 @@ class CPUBackend(Backend):
     """Runs code for the best machine that the host supports, or for a lesser `machine`."""
 
     name = "cpu"
+    owns_numpy_arrays = True
 
     def __init__(self, machine: str | None = None) -> None:
         super().__init__()
@@ -76,14 +77,14 @@ class CPUBackend(Backend):
                 call.owner._install(launcher, plan)
             given = call.arguments, call.keywords, *call.given_sizes, call.backend
             with Phase("run", event):
-                result = launcher((plan,), *given)
-                if result is NotImplemented:  # say, a property that makes a new object each time
-                    plan = self._plan(call, specialisation, entry, trail, guarded=False)
-                    result = launcher((plan,), *given)
+                result = launcher(plans := (plan,), *given)
+                if result is plans:  # say, a property that makes a new object each time
+                    plans = (self._plan(call, specialisation, entry, trail, guarded=False),)
+                    result = launcher(plans, *given)
         finally:
             if event.kind:
                 record(event)
-        if result is NotImplemented:
+        if result is plans:
             raise RuntimeError(f"the data of {call.name}() changed while it was being launched")
         return result
 

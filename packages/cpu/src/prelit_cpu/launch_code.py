@@ -17,6 +17,7 @@ from prelit_cpu.words import Code, Variable, Word
 from prelit_llvm.builder import Block, Module, constant
 
 _MISS = 1  # no object lies at this address
+_STACK_WORDS = 384  # with the rest of the frame, under one page
 _LONG_NANOSECONDS = 10_000
 _SIGNAL_NANOSECONDS = 50_000_000
 _EQUAL = 2  # Py_EQ
@@ -35,27 +36,32 @@ def build(module: Module) -> None:
 
 
 def _launch(code: Code) -> None:
-    """launch(plans, arguments, keywords, ndrange, workgroup, backend), as a METH_FASTCALL."""
+    """launch(plans, arguments, keywords, ndrange, workgroup, backend), as a METH_FASTCALL.
+
+    If no plan holds it returns `plans`, which no function can.
+    """
     _, given, _ = code.parameters
     plans = given[0]
     with code.count(0, (plans + OBJECT_HEADER)[0]) as number:
         result = code.call("attempt", (plans + TUPLE_ITEMS)[number], given + WORD)
         with code.when(result != _MISS):
             code.leave(result)
-    code.leave(_new_reference(code, "_Py_NotImplementedStruct"))
-
-
-def _new_reference(code: Code, symbol: str) -> Word:
-    value = code.address(symbol)
-    code.call("Py_IncRef", value)
-    return value
+    code.call("Py_IncRef", plans)
+    code.leave(plans)
 
 
 def _attempt(code: Code) -> None:
     """Run one plan. Return _MISS if a guard fails, else what the launch returns or raises."""
     items, given = code.parameters[0] + TUPLE_ITEMS, code.parameters[1]
     table = items[0] + BYTES_DATA
-    buffer, held = code.stack(table[r.PLAN_BUFFER]), code.stack(table[r.PLAN_LENGTH])
+    size = (table[r.PLAN_BUFFER] + table[r.PLAN_LENGTH] * 2 + len(GIVEN)) * WORD
+    is_large, memory = size > _STACK_WORDS * WORD, Variable(code, code.stack(_STACK_WORDS))
+    with code.when(is_large):  # a thread's stack may be small
+        memory.set(code.call("PyMem_RawMalloc", size))
+        with code.when(memory.get() == 0):
+            code.leave(code.call("PyErr_NoMemory"))
+    buffer = memory.get()
+    held = buffer + table[r.PLAN_BUFFER] * WORD
     held_count, result = Variable(code, 0), Variable(code, _MISS)
     miss = code.b.new_block("miss")
 
@@ -64,11 +70,13 @@ def _attempt(code: Code) -> None:
         held_count.set(held_count.get() + 1)
         return value
 
-    _Interpreter(code, buffer, hold, miss).run(table, given)
+    _Interpreter(code, buffer, hold, miss).run(table, given, held + table[r.PLAN_LENGTH] * WORD)
     result.set(_run(code, table, buffer, items[1], _size_groups(code, table, buffer, miss)))
     code.b.enter(miss)
     with code.count(0, held_count.get()) as number:
         code.call("Py_DecRef", held[number])
+    with code.when(is_large):
+        code.call("PyMem_RawFree", buffer)
     with code.when(result.get() == _MISS):
         code.call("PyErr_Clear")
     code.leave(result.get())
@@ -81,9 +89,8 @@ class _Interpreter:
         self._hold = hold
         self._miss = miss
 
-    def run(self, table: Word, given: Word) -> None:
+    def run(self, table: Word, given: Word, registers: Word) -> None:
         code, length = self._code, table[r.PLAN_LENGTH]
-        registers = code.stack(length + len(GIVEN))
         for position in range(len(GIVEN)):
             registers[position] = given[position]
         with code.count(0, length) as number:
@@ -210,7 +217,8 @@ def _run(code: Code, table: Word, buffer: Word, callback: Word, groups: Word) ->
     with code.when(job[r.JOB_THREAD_STATE] != 0):
         code.call("PyEval_RestoreThread", job[r.JOB_THREAD_STATE])
     with code.when(job[r.JOB_RESULT] == 0):
-        job[r.JOB_RESULT] = _new_reference(code, "_Py_NoneStruct")
+        job[r.JOB_RESULT] = code.address("_Py_NoneStruct")
+        code.call("Py_IncRef", job[r.JOB_RESULT])
     with code.when(job[r.JOB_STOP] != 0):
         code.call("Py_DecRef", job[r.JOB_RESULT])
         job[r.JOB_RESULT] = 0

@@ -103,11 +103,8 @@ class Code:
             self.b.module.declarations[symbol] = f"@{symbol} = external global i8"
         return self.word(self.b.cast("ptrtoint", Value("ptr", f"@{symbol}"), "i64"))
 
-    def stack(self, words: Word | int) -> Word:
-        if isinstance(words, int):
-            pointer = self.b.variable(f"[{words} x i64]")
-        else:
-            pointer = self.b.emit("ptr", f"alloca i64, {words.value}")
+    def stack(self, words: int) -> Word:
+        pointer = self.b.variable(f"[{words} x i64]")
         return self.word(self.b.cast("ptrtoint", pointer, "i64"))
 
     def call(self, callee: str | Word, *arguments: Word | int) -> Word:

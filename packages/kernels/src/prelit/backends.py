@@ -35,6 +35,8 @@ class Backend:
     """What runs kernels. The defaults suit a back-end that works in the host's memory."""
 
     name: str
+    #: Whether a launch may mix this back-end's arrays with NumPy's without naming it.
+    owns_numpy_arrays = False
     #: The optional features that the conformance suite asks about.
     capabilities = frozenset(
         {"complex", "float16", "float64", "printing", "references", "subgroups"}
@@ -120,4 +122,13 @@ def choose_backend(call: Call) -> Backend:
     if len(owners) > 1:
         names = " and ".join(sorted(repr(owner.name) for owner in owners))
         raise TypeError(f"{call.name}() got arrays of the back-ends {names}; pass backend=")
-    return owners.pop() if owners else backend(_default_name or "cpu")
+    if not owners:
+        return backend(_default_name or "cpu")
+    (owner,) = owners
+    is_mixed = not all(isinstance(array, Array) for array in call.arrays)
+    if is_mixed and not owner.owns_numpy_arrays and owner.name != _default_name:
+        raise TypeError(
+            f"{call.name}() got NumPy arrays and arrays of the back-end {owner.name!r}; "
+            "pass backend=, or move them all with asarray()"
+        )
+    return owner

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import update_wrapper
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, overload
 
 from prelit.backends import Backend, choose_backend
@@ -20,8 +20,8 @@ _PLANS_KEPT = 64
 _LAUNCH_KEYWORDS = frozenset({"ndrange", "workgroup", "backend"})
 
 
-def _no_plans(*_: object) -> Any:
-    return NotImplemented
+def _no_plans(plans: object, *_: object) -> Any:
+    return plans
 
 
 class Launchable(Wrapper):
@@ -35,7 +35,7 @@ class Launchable(Wrapper):
         update_wrapper(self, function, updated=())  # type: ignore[arg-type]
         self.function = function
         self._options = bool(fastmath), bool(boundscheck)
-        # The launcher runs the first plan whose guards hold, or returns NotImplemented.
+        # The launcher runs the first plan whose guards hold, or else returns the plans.
         self._plans: tuple[Any, ...] = ()
         self._launcher: Callable[..., Any] = _no_plans
         self._typed: tuple[object, ...] = ()
@@ -72,6 +72,10 @@ class Launchable(Wrapper):
         """Keep a compile's typed functions alive, for other signatures and back-ends to share."""
         self._typed = (instance, *self._typed[: _PLANS_KEPT - 1])
 
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """In a class, bind as a function does."""
+        return self if instance is None else MethodType(self, instance)  # type: ignore[arg-type]
+
     def __repr__(self) -> str:
         return f"<prelit.{type(self).__name__.lower()} {self.function.__qualname__}>"
 
@@ -97,8 +101,8 @@ class Kernel(Launchable):
         backend: str | Backend | None = None,
         **keywords: Any,
     ) -> None:
-        result = self._launcher(self._plans, arguments, keywords, ndrange, workgroup, backend)
-        if result is NotImplemented:
+        plans = self._plans
+        if self._launcher(plans, arguments, keywords, ndrange, workgroup, backend) is plans:
             call = Call(self, arguments, keywords, ndrange, workgroup, backend)
             choose_backend(call).launch(call)
 
@@ -111,8 +115,9 @@ class Function(Launchable):
     def __call__(
         self, /, *arguments: Any, backend: str | Backend | None = None, **keywords: Any
     ) -> Any:
-        result = self._launcher(self._plans, arguments, keywords, None, None, backend)
-        if result is NotImplemented:
+        plans = self._plans
+        result = self._launcher(plans, arguments, keywords, None, None, backend)
+        if result is plans:
             call = Call(self, arguments, keywords, backend=backend)
             return choose_backend(call).launch(call)
         return result

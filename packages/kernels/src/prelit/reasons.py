@@ -10,6 +10,7 @@ import struct
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -66,11 +67,16 @@ def _count_recompile(call: Call, request: Request, captured: str) -> None:
         )
 
 
+def _distance(first: Request, second: Request) -> int:
+    parts = [(*each._replace(signature=None), *each.signature) for each in (first, second)]
+    return sum(a != b for a, b in zip_longest(*parts))
+
+
 def _new_key(call: Call, now: Request, history: Sequence[tuple[Any, ...]]) -> _Cause:
     earlier = [Request(*each) for each in history if len(each) == len(now)]
     if not earlier:
         return _Cause("it has not been compiled before")
-    before = min(earlier, key=lambda each: sum(a != b for a, b in zip(each, now, strict=True)))
+    before = min(earlier, key=lambda each: _distance(each, now))
     if before.compiler != now.compiler:
         return _Cause("prelit or llvmlite has changed")
     if before.source != now.source:
@@ -83,6 +89,10 @@ def _new_key(call: Call, now: Request, history: Sequence[tuple[Any, ...]]) -> _C
     if len(before.signature) != len(now.signature):
         return _Cause(f"there are {len(now.signature)} arguments, not {len(before.signature)}")
     for name, old, new in zip(call.names, before.signature, now.signature, strict=True):
+        if old != new and old[0] == new[0] == ("val",) and not old[1][1:] + new[1][1:]:
+            return _Cause(
+                f"argument `{name}` is Val({_show(new[1][0])}), not Val({_show(old[1][0])})"
+            )
         if old != new:
             old, new = map(show_argument, (old, new))
             change = f"is {new}, not {old}" if old != new else f"is a different {new}"

@@ -14,6 +14,8 @@ class Compiled:
     """`remarks` says what runs lane by lane, gathers or scatters, and lists narrow accumulators."""
 
     def __init__(self, call: Call, target: str) -> None:
+        if not isinstance(target, str):
+            raise TypeError(f"a target is a name such as 'cpu:x86-64-v3', not {target!r}")
         name, _, variant = target.partition(":")
         specialiser = backend(name).specialiser(variant or None)
         with compile_lock():

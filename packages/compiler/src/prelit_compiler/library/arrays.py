@@ -27,7 +27,7 @@ from prelit_compiler.frontend.types import (
     weak_int,
 )
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import INT64, OBJECT, Constant, Message, Value
+from prelit_compiler.ir.nodes import INT64, OBJECT, UINT64, Constant, Message, Value, integer_range
 from prelit_compiler.library import sequence_routines
 from prelit_compiler.library.tables import method
 
@@ -206,15 +206,19 @@ def _check(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Val
         raise frame.error(
             "an index must be an integer, not bool", "NumPy takes it for a mask; use int()"
         )
-    number = ("number", "int")
-    pieces = (
-        *("index ", (number, "s", ""), f" is out of bounds for axis {axis} of {_subject(frame)}"),
-        *(", whose shape is ", (("tuple", *[number] * len(shape)), "s", "")),
-    )
-    message = Message("raise", "builtins:IndexError", pieces)
-    return frame.ir.emit(
-        "wrap_index", INT64, [as_index(frame, index), shape[axis], *shape], message
-    )
+    ir, number = frame.ir, ("number", "int")
+    where = f" is out of bounds for axis {axis} of {_subject(frame)}, whose shape is "
+    sizes = ("tuple", *[number] * len(shape))
+
+    def message(form: object) -> Message:
+        pieces = "index ", (form, "s", ""), where, (sizes, "s", "")
+        return Message("raise", "builtins:IndexError", pieces)
+
+    position = as_index(frame, index)
+    if index.type.scalars == (UINT64,):  # so that the error shows it as it was before saturating
+        fits = ir.binary("less_equal", index.leaf, integer_range(INT64)[1])
+        ir.check(fits, message(("number", "uint64")), index.leaf, *shape)
+    return ir.emit("wrap_index", INT64, [position, shape[axis], *shape], message(number))
 
 
 def _subject(frame: Frame) -> str:

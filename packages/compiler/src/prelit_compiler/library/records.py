@@ -129,7 +129,10 @@ def get_member(frame: Frame, record: Typed, name: str) -> Typed | None:
     cls = record.type.cls
     names = record_fields(cls) or ()
     if name in names:
-        return record.members[names.index(name)]
+        # A named tuple's field is a member of its class, which a subclass may replace.
+        member = issubclass(cls, tuple) and look_up(frame, cls, "member", name)
+        if not member or member.type.cls.__name__ == "_tuplegetter":
+            return record.members[names.index(name)]
     if name == "__class__":
         return static(cls)
     if name == "_replace" and issubclass(cls, tuple):

@@ -84,6 +84,8 @@ def no_method(
         shown = f"`{prefix}{getattr(function, '__name__', type(function).__name__)}`"
     if not any(table.knows(function) for table in frame.inference.built_in_tables):
         hint = "write it as a Python helper, or give it a method with @prelit.overload"
+        if not module and hasattr(function, "__wrapped__"):
+            hint = "its decorator hides the Python function; call its .__wrapped__"
         return frame.error(f"{shown} is not supported in a kernel", hint)
     if hint is None and any(isinstance(argument.type, Array) for argument in arguments):
         hint = "a work-item computes on elements; index the array"
