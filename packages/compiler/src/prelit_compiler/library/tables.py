@@ -25,6 +25,7 @@ _FAMILIES = (
     *("arithmetic", "arrays", "casts", "comparisons", "iteration", "mathematics", "objects"),
     *("printing", "reductions", "tuples", "workitems"),
 )
+_ALLOCATORS = ("array", "empty", "full", "ones", "zeros")
 _SYMBOLS = {
     "add": "+",
     "sub": "-",
@@ -84,10 +85,20 @@ def no_method(
         shown = f"`{prefix}{getattr(function, '__name__', type(function).__name__)}`"
     if not any(table.knows(function) for table in frame.inference.built_in_tables):
         hint = "write it as a Python helper, or give it a method with @prelit.overload"
-        if not module and hasattr(function, "__wrapped__"):
+        if module == "numpy" and name.removesuffix("_like") in _ALLOCATORS:
+            hint = "pass the array in, or use prelit.private_array() for scratch space"
+        elif not module and hasattr(function, "__wrapped__"):
             hint = "its decorator hides the Python function; call its .__wrapped__"
         return frame.error(f"{shown} is not supported in a kernel", hint)
-    if hint is None and any(isinstance(argument.type, Array) for argument in arguments):
-        hint = "a work-item computes on elements; index the array"
     types = " and ".join(str(argument.type) for argument in arguments) or "no arguments"
-    return frame.error(f"{shown} is not defined for {types}", hint)
+    return frame.error(f"{shown} is not defined for {types}", hint or _cure(arguments))
+
+
+def _cure(arguments: Sequence[Typed]) -> str:
+    if any(isinstance(argument.type, Array) for argument in arguments):
+        return "a work-item computes on elements; index the array"
+    if any(argument.kind == "record" for argument in arguments):
+        return "give the class a special method for it, or add one with @prelit.overload"
+    if any(argument.kind in ("f", "c") for argument in arguments):
+        return "check the arguments, and convert them if need be: int(x), z.real"
+    return "check the number and the types of the arguments"
