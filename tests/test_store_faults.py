@@ -54,7 +54,7 @@ NO_WORKING_DIRECTORY = "os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')\
 
 # Dies with half of its Nth file written. The last line holds all racers until each is ready.
 RACER = """
-import builtins, prelit_cache.store
+import builtins, prelit_cache.publishing
 writes = []
 def open_or_die(path, mode, **options):
     file = builtins.open(path, mode, **options)
@@ -65,7 +65,7 @@ def open_or_die(path, mode, **options):
             os.kill(os.getpid(), 9)
         file.write = write
     return file
-prelit_cache.store.open = open_or_die
+prelit_cache.publishing.open = open_or_die
 print(flush=True); sys.stdin.read()
 """
 

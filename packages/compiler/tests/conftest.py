@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from prelit_compiler.pipeline import Compilation
-from prelit_compiler.specialisation import Options
+from prelit_compiler.targets.interface import Options
 from prelit_compiler.targets.native.target import NativeTarget
 
 

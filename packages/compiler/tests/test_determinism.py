@@ -10,7 +10,7 @@ import numpy as np
 from prelit_compiler.ir.printer import format_function
 from prelit_compiler.language import barrier, global_index
 from prelit_compiler.pipeline import Compilation
-from prelit_compiler.specialisation import Options
+from prelit_compiler.targets.interface import Options
 from prelit_compiler.targets.native.target import NativeTarget
 
 def kernel(x, n):

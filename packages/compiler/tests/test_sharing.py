@@ -12,7 +12,7 @@ from prelit_cache.events import events
 from prelit_cache.methods import MethodTable
 from prelit_compiler.language import global_index
 from prelit_compiler.pipeline import Compilation
-from prelit_compiler.specialisation import Options
+from prelit_compiler.targets.interface import Options
 from prelit_compiler.targets.native.target import NativeTarget
 
 
@@ -81,7 +81,7 @@ def test_shared_functions_give_the_same_specialisation_as_fresh_ones(kernel):
     fresh, _ = compile_for(kernel, Overlaid())
     shared, inferred = compile_for(kernel, Overlaid())
     assert inferred == set()
-    assert shared.finish() == fresh.finish()
+    assert shared.finish().fields() == fresh.finish().fields()
 
 
 def test_another_rank_infers_only_what_asks_for_indices(kernel):

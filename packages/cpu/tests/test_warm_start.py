@@ -24,7 +24,7 @@ report(y=y.tolist(), modules=sorted(sys.modules))
 WARM_MODULES = """
 prelit prelit.backends prelit.call prelit.kernels prelit.overloads prelit.plan prelit.specialise
 prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.fingerprint
-prelit_cache.identity prelit_cache.methods prelit_cache.store
+prelit_cache.identity prelit_cache.store
 prelit_compiler prelit_compiler.errors prelit_compiler.language prelit_compiler.specialisation
 prelit_compiler.values
 prelit_cpu prelit_cpu.backend prelit_cpu.host prelit_cpu.loader prelit_cpu.records

@@ -10,9 +10,10 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from prelit_cache.methods import AmbiguousMethods, Lineage, MethodTable, dispatch
+if TYPE_CHECKING:
+    from prelit_cache.methods import Lineage, MethodTable
 
 Description = tuple[Any, ...]
 Edge = tuple[int, str, Any, str, Description]
@@ -87,6 +88,8 @@ def follow(owner: object, step: str, key: object) -> Any:
 def find_implementation(
     tables: Sequence[MethodTable], function: object, lineages: Sequence[Lineage]
 ) -> Any:
+    from prelit_cache.methods import AmbiguousMethods, dispatch
+
     try:
         method = dispatch(tables, function, lineages)
     except AmbiguousMethods:
@@ -136,7 +139,7 @@ class Trail:
                 value = issubclass(self.resolve(key), self.values[parent])
             elif step != "method":
                 value = follow(self.values[parent], step, key)
-            elif any(tables):
+            elif any(table.knows(self.resolve(key[0])) for table in tables):
                 function, *classes = map(self.resolve, key)
                 value = find_implementation(tables, function, list(map(lineage, classes)))
             else:

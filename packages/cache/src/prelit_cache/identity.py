@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from time import time_ns
 
-from prelit_cache import IMPORTED_AT
 from prelit_cache.digest import digest
 from prelit_cache.store import default_store
 
@@ -23,26 +23,36 @@ def package_folder(name: str) -> str:
     raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
-def content_identity(paths: Sequence[str]) -> str:
-    """Digest the Python files at or under `paths`; they are read only after one has changed."""
-    return _identity(_metadata_under(paths))
+def content_identity(paths: Sequence[str], imported_at: int | None = None) -> str | None:
+    """Digest the Python files at or under `paths`; they are read only after one has changed.
 
-
-def live_identity(paths: Sequence[str]) -> str | None:
-    """The same, or None if a file has changed since this process began to import them.
-
-    Modules are imported as they are needed, so the process may then be running a mixture.
+    Return None if one has changed since `imported_at`. Modules are imported as they are needed, so
+    the process may then be running a mixture.
     """
     try:
         metadata = _metadata_under(paths)
-        changed = any(IMPORTED_AT < each[-1] <= time_ns() for each in metadata)
-        return None if changed else _identity(metadata)
+        if imported_at and any(imported_at < each[-1] <= time_ns() for each in metadata):
+            return None
+        return _identity(metadata)
     except FileNotFoundError:  # an installer is at work
         return None
 
 
 def _metadata_under(paths: Sequence[str]) -> list[tuple[str, int, int, int]]:
-    return [_metadata(file) for path in paths for file in _python_files(path)]
+    """Every start runs this over a hundred files, so it makes one system call for each."""
+    metadata = []
+    pending = list(paths)
+    for path in pending:
+        if path.endswith(".py"):
+            status = os.stat(path)
+            # The change time moves even when an installer restores the modification time.
+            metadata.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            continue
+        with suppress(NotADirectoryError):
+            # Only what Python can import: editors leave other files about.
+            names = [x for x in os.listdir(path) if x.removesuffix(".py").isidentifier()]
+            pending += [f"{path}/{name}" for name in sorted(names) if name != "__pycache__"]
+    return metadata
 
 
 def _identity(metadata: list[tuple[str, int, int, int]]) -> str:
@@ -52,25 +62,6 @@ def _identity(metadata: list[tuple[str, int, int, int]]) -> str:
         identity = digest([(os.path.basename(file), _content(file)) for file, *_ in metadata])
         default_store().write_alias(name, identity)
     return identity
-
-
-def _python_files(path: str) -> Iterator[str]:
-    if path.endswith(".py"):
-        yield path
-        return
-    with os.scandir(path) as found:
-        entries = sorted((entry.name, entry.is_dir()) for entry in found)
-    for name, is_folder in entries:
-        # Only what Python can import: editors leave other files about.
-        module = name if is_folder else name.removesuffix(".py")
-        if module.isidentifier() and is_folder == (module == name) and name != "__pycache__":
-            yield from _python_files(f"{path}/{name}")
-
-
-def _metadata(file: str) -> tuple[str, int, int, int]:
-    status = os.stat(file)
-    # The change time moves even when an installer restores the modification time.
-    return file, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _content(file: str) -> bytes:

@@ -25,14 +25,13 @@ from contextlib import suppress
 from time import time_ns
 from typing import Any
 
-from prelit_cache.digest import DIGEST_SIZE, checksum, encode
+from prelit_cache.digest import DIGEST_SIZE, checksum
 
 VERSION = 1
 MAGIC = b"prelit" + VERSION.to_bytes(2, "little")
 ROOT, TEMPORARY, USAGE = f"store-{VERSION}", "temporary", "usage"
 
 _HEADER_SIZE = len(MAGIC) + DIGEST_SIZE
-_WRITE_ATTEMPTS = 3
 # In a file's place, a link is not followed and a named pipe is not waited for.
 _OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
@@ -44,9 +43,9 @@ class UntrustedError(OSError):
 class Store:
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
-        self._root = os.path.join(folder or "", ROOT)
+        self.root = os.path.join(folder or "", ROOT)
         self._warned: set[str] = set()
-        self._swept = False
+        self.swept = False
 
     def variants(self, key: str) -> Iterator[Any]:
         """Yield each intact entry under `key`. The one at which the caller stops counts as used."""
@@ -78,7 +77,7 @@ class Store:
 
     def _list(self, folder: str) -> list[str]:
         try:
-            names = os.listdir(f"{self._root}/{folder}") if self._may_read(folder) else []
+            names = os.listdir(f"{self.root}/{folder}") if self._may_read(folder) else []
         except OSError:
             return []
         return [f"{folder}/{name}" for name in sorted(names) if not name.startswith(".")]
@@ -91,101 +90,50 @@ class Store:
 
     def _may_read(self, folder: str) -> bool:
         try:
-            for path in self._folders_down_to(folder):
+            for path in self.folders_down_to(folder):
                 check_folder(path, follow_link=path == self.folder)
         except OSError as error:
             if isinstance(error, UntrustedError):
-                self._warn_of(error)
+                self.warn_of(error)
             return False
         return True
 
     def _load(self, name: str) -> Any:
         try:
-            payload = read_payload(self._root, name)
+            payload = read_payload(self.root, name)
         except OSError as error:
             if isinstance(error, UntrustedError):
-                self._warn_of(error)
+                self.warn_of(error)
             return None
         return None if payload is None else marshal.loads(payload)
 
     def _mark_used(self, name: str) -> None:
         with suppress(OSError):  # a read-only store still serves
-            _touch(f"{self._root}/{name}")
+            touch(f"{self.root}/{name}")
 
-    def _folders_down_to(self, folder: str) -> list[str]:
+    def folders_down_to(self, folder: str) -> list[str]:
         if self.folder is None:
             raise OSError("there is no home folder")
-        paths = [self.folder, self._root]
+        paths = [self.folder, self.root]
         for part in folder.split("/"):
             paths.append(f"{paths[-1]}/{part}")
         return paths
 
     def _write(self, name: str, value: object) -> None:
-        payload = encode(value)
-        data = MAGIC + checksum(name.encode() + payload) + payload
-        try:
-            for attempts_left in reversed(range(_WRITE_ATTEMPTS)):
-                try:
-                    self._publish(name, data)
-                    break
-                except FileNotFoundError:  # another process may have just evicted the folder
-                    if not attempts_left:
-                        raise
-            self._keep_within_cap(name, len(data))
-        except OSError as error:
-            self._warn_of(error)
+        from prelit_cache.publishing import write_file
 
-    def _publish(self, name: str, data: bytes) -> None:
-        self._make_folders(TEMPORARY)
-        temporary = f"{self._root}/{TEMPORARY}/.{os.urandom(8).hex()}"
-        try:
-            with open(temporary, "xb", opener=open_private) as file:
-                file.write(data)
-            _touch(temporary)
-            self._make_folders(os.path.dirname(name))
-            os.replace(temporary, f"{self._root}/{name}")
-        except BaseException:
-            if os.path.exists(temporary):
-                os.unlink(temporary)
-            raise
+        write_file(self, name, value)
 
-    def _make_folders(self, folder: str) -> None:
-        for path in self._folders_down_to(folder):
-            try:
-                check_folder(path, follow_link=path == self.folder)
-            except FileNotFoundError:
-                _make_private_folders(path)
-                check_folder(path, follow_link=path == self.folder)  # another may have come first
-                if path == self._root:
-                    os.close(open_private(f"{path}/{USAGE}", os.O_WRONLY | os.O_CREAT))
-
-    def _keep_within_cap(self, name: str, size: int) -> None:
-        from prelit_cache import usage
-
-        if not self._swept:
-            self._swept = True
-            usage.remove_abandoned(self._root)
-        try:
-            cap = usage.size_cap()
-        except ValueError as error:
-            cap = usage.DEFAULT_CAP
-            self._warn("size", f"{error}. prelit uses {usage.show_size(cap)}.")
-        total = usage.add_usage(self._root, usage.footprint(name, size))
-        if total is None or total > cap:
-            from prelit_cache.eviction import make_room
-
-            make_room(os.path.dirname(self._root), cap)
-
-    def _warn_of(self, error: OSError) -> None:
+    def warn_of(self, error: OSError) -> None:
         place = error.filename if isinstance(error, UntrustedError) else self.folder
         where = f" in {place}" if place else ""
-        self._warn(
+        self.warn(
             "folder",
             f"prelit cannot cache compiled code{where}: {error.strerror or error}. "
             "Set PRELIT_CACHE_DIR to a folder of your own.",
         )
 
-    def _warn(self, topic: str, message: str) -> None:
+    def warn(self, topic: str, message: str) -> None:
         if topic in self._warned:
             return
         self._warned.add(topic)
@@ -233,18 +181,10 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags | _OPEN_FLAGS, 0o600)
 
 
-def _touch(path: str) -> None:
+def touch(path: str) -> None:
     # The file system's own clock ticks too slowly to order one process's uses.
     now = time_ns()
     os.utime(path, ns=(now, now))
-
-
-def _make_private_folders(path: str) -> None:
-    # os.makedirs gives its mode to the last folder only.
-    if not os.path.isdir(path) and os.path.dirname(path) != path:
-        _make_private_folders(os.path.dirname(path))
-        with suppress(FileExistsError):
-            os.mkdir(path, 0o700)
 
 
 def default_folder() -> str | None:

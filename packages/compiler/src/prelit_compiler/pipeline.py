@@ -24,8 +24,8 @@ from prelit_compiler.passes.dead_code import remove_dead_code
 from prelit_compiler.passes.indices import simplify_indices
 from prelit_compiler.passes.inline import inline_calls
 from prelit_compiler.passes.pointers import Pointers
-from prelit_compiler.specialisation import Options, Specialisation, lay_out
-from prelit_compiler.targets.interface import Launch, Target
+from prelit_compiler.specialisation import Specialisation, lay_out
+from prelit_compiler.targets.interface import Launch, Options, Target
 
 _PYTHON_FRAMES_PER_LEVEL = 20
 

@@ -6,9 +6,10 @@ An array's leaves are its address, its shape and its strides in bytes. A narrow 
 start of its word.
 """
 
-# No postponed annotations: a NamedTuple would compile each, which costs a warm start 1.5 ms.
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from prelit_cache.edges import Edge
 from prelit_cache.fingerprint import Alias
@@ -24,20 +25,34 @@ ADDRESS = "address"
 POLL, REPORT, GROUP, END = range(4)
 
 
-class Options(NamedTuple):
-    fastmath: bool = False
-    boundscheck: bool = True
+class Specialisation:
+    """A kernel compiled for one signature and target, as plain data that the store can keep.
 
+    `written` has the edges of the arrays that the code may write, and `code` the target's own form.
+    """
 
-class Specialisation(NamedTuple):
-    """A kernel compiled for one signature and target, as plain data that the store can keep."""
+    # Not a NamedTuple, which would cost a warm start 0.2 ms to define.
+    def __init__(
+        self,
+        edges: tuple[Edge, ...],
+        aliases: tuple[Alias, ...],
+        written: tuple[int, ...],
+        messages: tuple[Any, ...],
+        lanes: int,
+        code: Any,
+    ) -> None:
+        self.edges = edges
+        self.aliases = aliases
+        self.written = written
+        self.messages = messages
+        self.lanes = lanes
+        self.code = code
 
-    edges: tuple[Edge, ...]
-    aliases: tuple[Alias, ...]
-    written: tuple[int, ...]  # the edges of the arrays that the code may write
-    messages: tuple[Any, ...]
-    lanes: int
-    code: Any  # in the target's own form
+    def fields(self) -> tuple[Any, ...]:
+        return self.edges, self.aliases, self.written, self.messages, self.lanes, self.code
+
+    def __repr__(self) -> str:
+        return f"Specialisation{self.fields()!r}"
 
 
 def lay_out(edges: Iterable[Edge], rank: int) -> tuple[dict[int, int], int]:

@@ -18,7 +18,6 @@ import numpy as np
 
 from prelit_cache.edges import AMBIGUOUS, MISSING, Description, follow
 from prelit_cache.fingerprint import fingerprint
-from prelit_cache.methods import Lineage
 from prelit_compiler.language import Val, Wrapper
 
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
@@ -55,7 +54,7 @@ _PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
-_WEAK_LINEAGES: dict[type, Lineage] = {
+_WEAK_LINEAGES: dict[type, tuple[type, ...]] = {
     bool: (bool, int, *np.integer.__mro__),
     int: (int, *np.integer.__mro__),
     float: (float, *np.floating.__mro__),
@@ -71,7 +70,7 @@ class _Unsupported(Exception):
     pass
 
 
-def lineage(cls: type) -> Lineage:
+def lineage(cls: type) -> tuple[type, ...]:
     """The classes that a method may name to match a value of `cls`, most specific first."""
     return _WEAK_LINEAGES.get(cls) or cls.__mro__
 

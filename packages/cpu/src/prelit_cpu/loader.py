@@ -7,13 +7,13 @@ may be in them.
 from __future__ import annotations
 
 import ctypes
-import os
 from collections.abc import Iterable
 from ctypes import c_int, c_long, c_size_t, c_void_p
 from functools import cache
 from typing import Any
 
 from prelit.backends import BackendUnavailable
+from prelit_compiler.specialisation import WORD
 
 # Linux's values on both architectures.
 _READ, _WRITE, _EXECUTE = 1, 2, 4
@@ -22,18 +22,20 @@ _FAILED = c_void_p(-1).value
 
 
 @cache
-def _process() -> ctypes.CDLL:
-    library = ctypes.CDLL(None, use_errno=True)
-    library.mmap.restype = c_void_p
-    library.mmap.argtypes = c_void_p, c_size_t, c_int, c_int, c_int, c_long
-    library.mprotect.argtypes = c_void_p, c_size_t, c_int
-    return library
+def c_function(name: str, result: Any, *parameters: Any) -> Any:
+    """A function of this process, called with the GIL held."""
+    # Indexing makes an object of our own; ctypes.pythonapi's attributes are shared by all.
+    function = ctypes.pythonapi[name]
+    function.restype, function.argtypes = result, parameters
+    return function
 
 
 @cache
 def _symbol(name: str) -> bytes:
-    function = getattr(_process(), name, None) or getattr(ctypes.CDLL("libm.so.6"), name)
-    return bytes(ctypes.cast(function, c_void_p))
+    try:
+        return bytes(ctypes.pythonapi[name])
+    except AttributeError:
+        return bytes(ctypes.CDLL("libm.so.6")[name])
 
 
 def load(code: tuple[Any, ...], names: Iterable[str]) -> dict[str, int]:
@@ -43,13 +45,16 @@ def load(code: tuple[Any, ...], names: Iterable[str]) -> dict[str, int]:
 
         return load_object(code[0], names)
     image, slots, exports = code
-    start = _process().mmap(None, len(image), _READ | _WRITE, _PRIVATE_ANONYMOUS, -1, 0)
-    if start != _FAILED:
-        ctypes.memmove(start, image, len(image))
-        for name, offset in slots:
-            ctypes.memmove(start + offset, _symbol(name), len(_symbol(name)))
-    if start == _FAILED or _process().mprotect(start, len(image), _READ | _EXECUTE):
-        cause = os.strerror(ctypes.get_errno())
-        raise BackendUnavailable(f"this process cannot get executable memory: {cause}")
+    linked = bytearray(image)
+    for name, offset in slots:
+        linked[offset : offset + WORD] = _symbol(name)
+    allocate = c_function("mmap", c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, c_long)
+    protect = c_function("mprotect", c_int, c_void_p, c_size_t, c_int)
+    start = allocate(None, len(image), _READ | _WRITE, _PRIVATE_ANONYMOUS, -1, 0)
+    if start == _FAILED:
+        raise MemoryError("no memory is left for a kernel's code")
+    ctypes.memmove(start, bytes(linked), len(image))
+    if protect(start, len(image), _READ | _EXECUTE):
+        raise BackendUnavailable("the system does not let this process make memory executable")
     offsets = dict(exports)
     return {name: start + offsets[name] for name in names}

@@ -12,15 +12,15 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from prelit.plan import BYTES_DATA, OBJECT_HEADER, TUPLE_ITEMS, python_function
-from prelit.specialise import compile_lock, compiler_identity, store_code
+from prelit.plan import BYTES_DATA, OBJECT_HEADER, TUPLE_ITEMS
+from prelit.specialise import compile_lock, compiler_identity
 from prelit_cache.digest import digest
 from prelit_cache.events import Event, Phase, record
 from prelit_cache.store import default_store
 from prelit_compiler.specialisation import WORD
 from prelit_cpu import records
 from prelit_cpu.host import MAXIMUM_THREADS, default_thread_count, runnable_machines
-from prelit_cpu.loader import load
+from prelit_cpu.loader import c_function, load
 
 _FASTCALL = 0x80
 #: Python's own monotonic clock is on every platform, under one of two names.
@@ -37,6 +37,8 @@ def _shared_code(name: str, exports: Sequence[str]) -> dict[str, int]:
         if code is None:
             event.kind, event.reason = "runtime_compiled", "it is not in the store"
             with Phase("import"):
+                from prelit.compiling import store_code
+
                 builder = import_module(f"prelit_cpu.{name}_code")
             code = import_module("prelit_cpu.words").compile_module(builder.build, machine)
             with Phase("store"):
@@ -46,14 +48,9 @@ def _shared_code(name: str, exports: Sequence[str]) -> dict[str, int]:
     return addresses
 
 
-def _python(name: str, result: Any, *parameters: Any) -> Any:
-    # A prototype of our own, as ctypes.pythonapi's are shared with the whole process.
-    return ctypes.PYFUNCTYPE(result, *parameters)(python_function(name))
-
-
 def _forever(words: int) -> Any:
     """Zeroed memory that outlives the interpreter, for threads that do."""
-    address = _python("PyMem_RawCalloc", c_void_p, c_int64, c_int64)(words, WORD)
+    address = c_function("PyMem_RawCalloc", c_void_p, c_int64, c_int64)(words, WORD)
     return (c_int64 * words).from_address(address)
 
 
@@ -64,7 +61,7 @@ def launcher() -> Callable[..., Any]:
     definition[4] = int.from_bytes(b"launch", "little")
     entry = _shared_code("launch", ["launch"])["launch"]
     definition[:3] = ctypes.addressof(definition) + 4 * WORD, entry, _FASTCALL
-    make = _python("PyCFunction_NewEx", py_object, c_void_p, c_void_p, c_void_p)
+    make = c_function("PyCFunction_NewEx", py_object, c_void_p, c_void_p, c_void_p)
     function: Callable[..., Any] = make(ctypes.addressof(definition), None, None)
     return function
 
@@ -99,7 +96,7 @@ class Pool:
                 words[records.POOL_DONE] = _held_lock()
                 words[records.POOL_FINISH] = self._code["finish"]
                 words[records.POOL_SHARE] = self._code["share"]
-            start_thread = _python("PyThread_start_new_thread", c_int64, c_void_p, c_void_p)
+            start_thread = c_function("PyThread_start_new_thread", c_int64, c_void_p, c_void_p)
             while (number := words[records.POOL_STARTED]) < words[records.POOL_THREADS]:
                 address = words[records.POOL_HELPERS] + number * records.HELPER_WORDS * WORD
                 helper = (c_int64 * records.HELPER_WORDS).from_address(address)
@@ -114,8 +111,8 @@ class Pool:
 
 
 def _held_lock() -> int:
-    lock: int = _python("PyThread_allocate_lock", c_void_p)()
-    _python("PyThread_acquire_lock", c_int, c_void_p, c_int)(lock, 1)
+    lock: int = c_function("PyThread_allocate_lock", c_void_p)()
+    c_function("PyThread_acquire_lock", c_int, c_void_p, c_int)(lock, 1)
     return lock
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from prelit_cache.methods import Method, MethodTable
 from prelit_compiler.values import lineage
+
+if TYPE_CHECKING:
+    from prelit_cache.methods import Method, MethodTable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,7 +21,7 @@ generation = {"current": object()}
 
 def user_tables(backend: str) -> list[MethodTable]:
     """The users' tables that apply to a back-end, in the order of look-up."""
-    return [_table(backend), _table(None)]
+    return [_tables[name] for name in (backend, None) if name in _tables]
 
 
 def matching_methods(function: object, classes: Iterable[type]) -> list[Method]:
@@ -29,6 +31,8 @@ def matching_methods(function: object, classes: Iterable[type]) -> list[Method]:
 
 
 def _table(backend: str | None) -> MethodTable:
+    from prelit_cache.methods import MethodTable
+
     return _tables.setdefault(backend, MethodTable(f"overloads for {backend or 'all back-ends'}"))
 
 

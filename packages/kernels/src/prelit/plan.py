@@ -52,7 +52,7 @@ _BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous"}
 
 @cache
 def python_function(name: str) -> int:
-    return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
+    return int.from_bytes(ctypes.pythonapi[name], "little")
 
 
 #: An instruction that would read a value, not yet emitted: (opcode, source, a, b).

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prelit.call import Call
-from prelit.specialise import Failure, Request, show_argument
+from prelit.specialise import Failure, show_argument
 from prelit_cache.digest import digest
 from prelit_cache.edges import Description, Edge, Trail
 from prelit_cache.store import default_store
@@ -27,6 +27,18 @@ _RECOMPILES_BEFORE_WARNING = 8
 _OPTIONS = ("fastmath", "boundscheck", "__debug__")
 
 _recompiles: Counter[tuple[str, str]] = Counter()
+
+
+class Request(NamedTuple):
+    """The parts of a key."""
+
+    compiler: str
+    target: str
+    options: tuple[Any, ...]
+    source: str
+    signature: tuple[Any, ...]
+    rank: int
+    closure: tuple[tuple[str, Description], ...]
 
 
 class _Cause(NamedTuple):
@@ -68,7 +80,7 @@ def _count_recompile(call: Call, request: Request, captured: str) -> None:
 
 
 def _distance(first: Request, second: Request) -> int:
-    parts = [(*each._replace(signature=None), *each.signature) for each in (first, second)]
+    parts = [(*each._replace(signature=()), *each.signature) for each in (first, second)]
     return sum(a != b for a, b in zip_longest(*parts))
 
 

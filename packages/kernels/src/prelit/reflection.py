@@ -6,6 +6,7 @@ from functools import cached_property
 
 from prelit.backends import backend
 from prelit.call import Call
+from prelit.compiling import compile_call
 from prelit.specialise import compile_lock
 from prelit_compiler.ir.printer import format_function
 
@@ -19,7 +20,7 @@ class Compiled:
         name, _, variant = target.partition(":")
         specialiser = backend(name).specialiser(variant or None)
         with compile_lock():
-            self._compilation = specialiser.compile(call)
+            self._compilation = compile_call(specialiser, call)
         self.target = specialiser.target
         self.remarks: list[str] = self._compilation.remarks
 

@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 
 from prelit_cache.methods import MethodTable
 from prelit_compiler.ir.nodes import Kernel, Operation
-from prelit_compiler.specialisation import Options
+
+
+class Options(NamedTuple):
+    fastmath: bool = False
+    boundscheck: bool = True
 
 
 class Launch(NamedTuple):

@@ -65,7 +65,7 @@ class InterpreterBackend(Backend):
             ndrange=call.ndrange,
             workgroup=call.workgroup or _automatic_workgroup(call.ndrange),
             subgroup_size=self._subgroup_size,
-            tables=[table for table in user_tables(self.name) if table],
+            tables=user_tables(self.name),
             translate=translate,
             memory=Memory(concurrent=bool(call.ndrange)),
             scheduler=Scheduler(body),
