@@ -38,8 +38,8 @@ class NativeTarget(Target):
 
     def optimise(self, llvm: str) -> Program:
         program = self.program(llvm)
-        # The code is vectorised, inlined and folded already. LLVM's standard pipelines take as long
-        # again as code generation, and were not measured to make it faster.
+        # The code is vectorised, inlined and folded already. LLVM's standard pipelines cost more
+        # compile time than they give back; docs/architecture.md has the measurement.
         program.run_passes("sroa", "aggressive_dce", "simplify_cfg", "loop_rotate", "simplify_cfg")
         return program
 
