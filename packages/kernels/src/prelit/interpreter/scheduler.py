@@ -21,6 +21,8 @@ from prelit.interpreter.errors import Place, current_chain, locate, show
 from prelit.interpreter.state import Index, WorkItem, current
 from prelit_compiler.errors import CompileError
 
+_SIGNAL_SECONDS = 0.05
+
 
 class Stopped(BaseException):
     """Unwinds a thread once the launch has finished, failed or been interrupted."""
@@ -166,7 +168,9 @@ class Scheduler:
         self._ready.extend(arrival.item for arrival in arrivals)
 
     def _sleep(self, worker: _Worker) -> None:
-        worker.turn.acquire()
+        # A signal that comes just before the caller blocks would not wake it, so it looks up often.
+        while not worker.turn.acquire(timeout=_SIGNAL_SECONDS if worker is self._caller else -1):
+            pass
         if self.stopped:
             raise Stopped
 
