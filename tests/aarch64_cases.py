@@ -11,7 +11,6 @@ import pytest
 
 import prelit
 from agreement import compare
-from prelit.launcher import loader
 from prelit.testing import Conformance
 from prelit_cache.events import Event
 from prelit_cpu.backend import CPUBackend
@@ -24,8 +23,6 @@ class AlsoForArm(CPUBackend):
         super().__init__()
         self._arm = self.specialiser("aarch64")
         self._arm.load = lambda code: None
-        for name in loader.SHARED_CODE:
-            loader.shared_code(name, "aarch64")
 
     def launch(self, call):
         self._arm.find(call, Event("", call.name))

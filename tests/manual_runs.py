@@ -18,7 +18,12 @@ from prelit_harness.command import COMMANDS, _parser
 
 SAMPLES = ROOT / "packages/harness/tests/samples"
 # These take no arguments, and change the checkout or the machine. They are only imported.
-MAINTENANCE = ("ci/coefficients.py", "ci/install_tools.py", "ci/report_picture.py")
+MAINTENANCE = (
+    "ci/coefficients.py",
+    "ci/install_tools.py",
+    "ci/report_picture.py",
+    "ci/shared_code.py",
+)
 # Whatever is on PATH, the commands are those of the Python under test.
 PRELUDE = f"""
 python() {{ {shlex.quote(sys.executable)} "$@"; }}

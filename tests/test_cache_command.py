@@ -51,7 +51,7 @@ def test_life_of_a_cache(cache, command, launch, monkeypatch):
     status, output, _ = command("info")
     assert status == 0
     assert str(cache) in output
-    assert re.search(r"size +\d+K of 2G\nentries +[23] files", output)
+    assert re.search(r"size +\d+K of 2G\nentries +(1 file|[23] files) ", output)
     assert command("verify")[::2] == (0, "")
     assert "Deleted 0 files" in command("prune")[1]
     assert launch() == "28.0 0 1"

@@ -59,4 +59,4 @@ def test_committed_image_runs_without_compiling_a_kernel(tmp_path, upgrade):
     kinds = [kind for kind, _ in events if not kind.startswith("runtime_")]
     assert kinds == ["loaded"] * 7
     assert "pool" in {name for _, name in events}
-    assert not upgrade or ("runtime_compiled", "launch") in events
+    assert ("runtime_compiled" if upgrade else "runtime_loaded", "launch") in events

@@ -50,3 +50,5 @@ def test_installed_bundle_runs_the_example_and_its_report(requirement, tmp_path)
     report = run(tmp_path, programs / "prelit", "latency", "--rounds", "1", "heat.py")
     assert re.search(r"kernels compiled +1 +0\b", report)
     assert re.search(r"kernels loaded +0 +1\b", report)
+    shipped = {path.name for path in programs.parent.rglob("prelit*/**/*.bin")}
+    assert shipped == {path.name for path in ROOT.glob("packages/*/src/**/*.bin")} != set()

@@ -1,5 +1,6 @@
 """PRELIT_COMPILE=never and `prelit.never_compile()`."""
 
+import sys
 import threading
 
 import numpy as np
@@ -27,6 +28,8 @@ def long_launch():
     return [out.sum(), prelit.stats().runtime_compiled, prelit.backend("cpu").num_threads]
 """
 SHORT = "import module; launch(module.work, 1)"
+# As on any other system than Linux.
+NOT_SHIPPED = "import prelit.launcher.loader as x; x.shipped_path = lambda *_: 'absent'\n"
 
 
 @pytest.fixture
@@ -56,22 +59,31 @@ def sys_modules(process, names):
     return process(f"sorted({names} & set(sys.modules))").value
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="shared code is shipped for Linux")
+def test_shipped_launcher_and_pool_need_no_compile(project):
+    project.run(SHORT, PRELIT_NUM_THREADS="1")
+    assert not list(project.store.glob("*/entries/*/code"))
+    step = "import module; module.long_launch()"
+    assert project.run(step, PRELIT_COMPILE="never", PRELIT_NUM_THREADS="2") == loaded([2048, 0, 2])
+
+
 def test_missing_launcher_is_refused_too(project):
     project.run(SHORT)
     for path in project.store.glob("*/entries/*/code"):
         path.unlink()
     with project.start(PRELIT_COMPILE="never") as never:
-        assert "forbids compiling the shared launch code: it is in neither" in never(SHORT).value
+        refusal = never(NOT_SHIPPED + SHORT).value
+        assert "forbids compiling the shared launch code: it is neither" in refusal
         assert sys_modules(never, "{'llvmlite'}") == []
 
 
 def test_without_the_pool_a_long_launch_runs_on_the_calling_thread(project):
-    project.run(SHORT, PRELIT_NUM_THREADS="1")
-    step = "import module, prelit; module.long_launch()"
+    project.run(NOT_SHIPPED + SHORT, PRELIT_NUM_THREADS="1")
+    step = NOT_SHIPPED + "import module, prelit; module.long_launch()"
     assert project.run(step, PRELIT_COMPILE="never", PRELIT_NUM_THREADS="2") == loaded([2048, 0, 1])
     with project.start(PRELIT_NUM_THREADS="2") as process:
         block = "import module, prelit\nwith prelit.never_compile(): x = module.long_launch()\nx"
-        assert process(block) == loaded([2048, 0, 1])
+        assert process(NOT_SHIPPED + block) == loaded([2048, 0, 1])
         assert process(step) == free([2048, 1, 2])
 
 

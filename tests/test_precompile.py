@@ -107,7 +107,6 @@ def test_default_targets_get_every_launch_with_its_time_and_size(built):
     machines = "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"
     names = "at_import", "borrowed", "first", "first", "second"
     assert rows(built[1], "compiled") == sorted((n, f"cpu:{m}") for n in names for m in machines)
-    assert len(re.findall("shared (launch|pool) code", built[1].stdout)) == 4
     assert not list(built[0].store.glob("*/entries/*"))
 
 
@@ -293,14 +292,10 @@ def test_further_targets_infer_nothing_again(project):
     assert counts == ["4", "4"]
 
 
-def test_gpu_targets_need_no_device_and_get_the_launcher_of_every_host(project):
+def test_gpu_targets_need_no_device(project):
     run = precompile(project, "library", "--target=cuda:sm_90", "--target=opencl")
     names = "borrowed", "first", "first", "second"  # a @function runs on the CPU alone
     assert rows(run, "compiled") == sorted((n, t) for n in names for t in ("cuda:sm_90", "opencl"))
-    assert re.findall(r"(\S+) +shared (\w+)", run.stdout) == [
-        ("cpu:aarch64", "launch"),
-        ("cpu:x86-64", "launch"),
-    ]
     assert len(rows(precompile(project, "library", "--check"), "reused")) == 8
 
 

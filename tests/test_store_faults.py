@@ -31,6 +31,10 @@ def fill(x, factor):
     i = prelit.global_index()
     x[i] = shifted(i) * factor
 
+# Shared code goes through the store too, as on any other system than Linux.
+import prelit.launcher.loader
+prelit.launcher.loader.shipped_path = lambda *_: "absent"
+
 exec(sys.argv[1])
 results = []
 for factor in map(int, sys.argv[2:]):

@@ -269,7 +269,7 @@ def test_compiler_edited_under_a_live_process_stores_until_an_edited_module_is_l
     original = file.read_bytes()
     with project.start() as process:
         assert process(LAUNCH) == compiled(11)
-        # The launch code was imported after the first compile, so this one looks at the files too.
+        # Modules were imported after the first compile, so this one looks at the files too.
         assert process("import numpy; launch(main.apply, numpy.float32(5))") == compiled(11)
         append(file, "\nEDITED = True\n")
         assert process("launch(main.apply, 5.0)") == compiled(11)

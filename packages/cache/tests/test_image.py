@@ -74,7 +74,10 @@ def test_one_entry_of_a_thousand_costs_the_index_and_itself(monkeypatch):
     read, summed = [], []
     fetch, checksum = Image._bytes, image_module.checksum
     monkeypatch.setattr(Image, "_bytes", lambda *given: read.append(given[2]) or fetch(*given))
-    monkeypatch.setattr(image_module, "checksum", lambda x: summed.append(len(x)) or checksum(x))
+    for module in ("image", "digest"):
+        monkeypatch.setattr(
+            f"prelit_cache.{module}.checksum", lambda x: summed.append(len(x)) or checksum(x)
+        )
     assert next(Image("library", "", content).read(digest(500)))[0] == 500
     assert read == [HEADER.size, 1000 * ROW.size, *summed, HEADER.size]
     assert sum(summed) < 5100

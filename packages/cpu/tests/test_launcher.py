@@ -2,15 +2,18 @@
 
 import ctypes
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import prelit
 from prelit.launcher import Runner, loader, plan_and_run
+from prelit.launcher.building import SHIPPED, shared_text, shipped_content
 from prelit.launcher.records import LAUNCHER_VERSION, SUBMIT
 from prelit_cache.digest import digest
 from prelit_llvm.builder import Module
+from prelit_llvm.machine import VERSION
 
 
 def test_version_is_raised_with_every_change_to_the_shared_code():
@@ -21,12 +24,27 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
     assert (LAUNCHER_VERSION, digest(str(module))) == (6, "67ba83e59effab22bfc15db258d9a47b")
 
 
-@pytest.mark.parametrize("name", loader.SHARED_CODE)
-def test_shared_code_compiles_for_the_other_architecture(name):
-    (other,) = {"x86-64", "aarch64"} - {loader.host_machine()}
-    _, slots, exports = loader.shared_code(name, other)
+@pytest.mark.parametrize(("name", "machine"), SHIPPED)
+def test_shipped_code_is_what_the_source_compiles_to(name, machine):
+    """If this fails, run `python ci/shared_code.py`."""
+    (_, slots, exports), text, version = loader.read_shipped(name, machine, "linux")
+    assert text == digest(shared_text(name))
+    if version == VERSION:
+        assert Path(loader.shipped_path(name, machine)).read_bytes() == shipped_content(
+            name, machine
+        )
     assert {"launch": "launch", "pool": "serve"}[name] in dict(exports)
     assert not [symbol for symbol, _ in slots if "Time" in symbol]  # named by Python's version
+    assert loader.read_shipped(name, machine, "darwin") is None
+
+
+@pytest.mark.parametrize("kept", [None, 0, -1], ids=["missing", "empty", "truncated"])
+def test_shipped_code_that_is_not_intact_is_not_used(monkeypatch, tmp_path, kept):
+    if kept is not None:
+        content = Path(loader.shipped_path("launch", "x86-64")).read_bytes()
+        (tmp_path / "file").write_bytes(content[:kept])
+    monkeypatch.setattr(loader, "shipped_path", lambda *_: str(tmp_path / "file"))
+    assert loader.read_shipped("launch", "x86-64", "linux") is None
 
 
 def test_python_with_another_object_header_is_refused(monkeypatch):

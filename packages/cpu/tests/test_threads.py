@@ -87,18 +87,23 @@ def test_idle_threads_sleep_and_are_never_scheduled(run):
     assert (result["is_still"], result["states"]) == (True, ["S", "S"])
 
 
-def test_pool_is_built_by_the_first_long_launch_and_then_stored(project):
+@pytest.mark.parametrize("is_shipped", [True, False])
+def test_pool_is_loaded_by_the_first_long_launch_or_else_built_and_stored(project, is_shipped):
     project.write("kernels.py", KERNELS)
     program = """
     from kernels import *
+    if sys.argv[1] == "False":
+        prelit.backend("cpu")
+        prelit.launcher.loader.shipped_path = lambda *_: "absent"
     def shared():
         return [f"{e.kind} {e.name}" for e in prelit.events() if e.kind.startswith("runtime")]
     gather(3, wanted=1)
     short = shared()
     report(short=short, met=[gather(3), gather(3)], long=shared()[1:])
     """
-    for kind, compiles in (("runtime_compiled", 2), ("runtime_loaded", 0)):
-        result = project.run(program, PRELIT_NUM_THREADS="3")
+    runs = [("runtime_compiled", 2), ("runtime_loaded", 0)]
+    for kind, compiles in runs[is_shipped and sys.platform == "linux" :]:
+        result = project.run(program, str(is_shipped), PRELIT_NUM_THREADS="3")
         assert (result["short"], result["long"]) == ([f"{kind} launch"], [f"{kind} pool"])
         assert (result["met"], result["runtime_compiled"]) == ([3, 3], compiles)
 

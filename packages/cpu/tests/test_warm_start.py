@@ -32,6 +32,8 @@ prelit_cpu prelit_cpu.backend prelit_cpu.host
 prelit.launcher prelit.launcher.loader prelit.launcher.plan prelit.launcher.records
 """
 LIGHT_MODULES = {"__future__", "_blake2", "_opcode", "_opcode_metadata", "opcode"}
+#: Kernels compiled, kernels loaded, and shared code compiled, which is shipped for Linux.
+COLD, WARM = (1, 0, int(sys.platform != "linux")), (0, 1, 0)
 linux = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere LLVM loads the code")
 
 
@@ -48,7 +50,7 @@ def starts(new_project):
 
 def test_cold_start_compiles_and_warm_start_only_loads(starts):
     cold, warm = starts
-    assert (counts(cold), counts(warm)) == ((1, 0, 1), (0, 1, 0))
+    assert (counts(cold), counts(warm)) == (COLD, WARM)
     assert cold["inferred"] >= 2
     assert (warm["inferred"], warm["invalidated"], cold["stderr"], warm["stderr"]) == (0, 0, "", "")
 
@@ -71,7 +73,7 @@ def test_moved_file_with_new_lines_docstring_and_hash_seed_still_loads(new_proje
     first.run(PROGRAM, PYTHONHASHSEED="1")
     edited = "\n\n# new\n" + PROGRAM.replace("x):\n", 'x):\n    """New."""\n')
     result = second.run(edited, PYTHONHASHSEED="2", PRELIT_CACHE_DIR=str(first.cache))
-    assert counts(result) == (0, 1, 0)
+    assert counts(result) == WARM
 
 
 def test_simultaneous_cold_starts_agree_and_store_identical_entries(new_project):
@@ -84,7 +86,7 @@ def test_simultaneous_cold_starts_agree_and_store_identical_entries(new_project)
         {path.parts[-2:]: path.read_bytes() for path in each.cache.glob("*/entries/*/*")}
         for each in (shared, alone)
     )
-    assert len(first) == 2
+    assert len(first) == COLD[0] + COLD[2]
     assert first == second
 
 
@@ -92,11 +94,11 @@ def test_prelit_in_a_zip_file_compiles_and_then_loads(project):
     with zipfile.ZipFile(archive := project.folder / "app.zip", "w") as file:
         for name in "prelit", "prelit_cache", "prelit_compiler", "prelit_cpu", "prelit_llvm":
             folder = pathlib.Path(package_folder(name))
-            for source in folder.rglob("*.py"):
+            for source in [*folder.rglob("*.py"), *folder.rglob("*.bin")]:
                 file.write(source, source.relative_to(folder.parent))
     program = f"{PROGRAM}\nassert 'app.zip' in prelit.__file__"
     runs = [project.run(program, PYTHONPATH=str(archive)) for _ in range(2)]
-    assert list(map(counts, runs)) == [(1, 0, 1), (0, 1, 0)]
+    assert list(map(counts, runs)) == [COLD, WARM]
 
 
 def test_damaged_store_is_compiled_again_and_repaired(project):
@@ -104,13 +106,13 @@ def test_damaged_store_is_compiled_again_and_repaired(project):
     for path in project.cache.rglob("*"):
         if path.is_file():
             path.write_bytes(path.read_bytes()[:-1])
-    assert [counts(project.run(PROGRAM)) for _ in range(2)] == [(1, 0, 1), (0, 1, 0)]
+    assert [counts(project.run(PROGRAM)) for _ in range(2)] == [COLD, WARM]
 
 
 def test_unusable_cache_folder_warns_once_and_the_kernel_runs(project):
     project.cache.touch()
     result = project.run(PROGRAM)
-    assert counts(result) == (1, 0, 1)
+    assert counts(result) == COLD
     assert result["stderr"].count("prelit cannot cache compiled code") == 1
 
 

@@ -27,6 +27,17 @@ def checksum(data: bytes) -> bytes:
     return blake2b(data, digest_size=DIGEST_SIZE).digest()
 
 
+def seal(name: bytes, payload: bytes) -> bytes:
+    """Put a checksum before encoded data, which ties it to the name that it is kept under."""
+    return checksum(name + payload) + payload
+
+
+def unseal(name: bytes, sealed: bytes) -> Any:
+    """Return the data, or None if it is damaged or was sealed under another name."""
+    payload = sealed[DIGEST_SIZE:]
+    return marshal.loads(payload) if sealed[:DIGEST_SIZE] == checksum(name + payload) else None
+
+
 def digest(data: Any) -> str:
     return checksum(encode(data)).hex()
 

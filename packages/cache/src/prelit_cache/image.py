@@ -12,13 +12,12 @@ entry vouches for itself, and damage costs only the entries that it touches. A n
 from __future__ import annotations
 
 import io
-import marshal
 import os
 import struct
 from collections.abc import Iterator
 from typing import Any
 
-from prelit_cache.digest import DIGEST_SIZE, checksum
+from prelit_cache.digest import DIGEST_SIZE, checksum, unseal
 from prelit_cache.events import Event, record
 
 #: Stands in for the compiler's identity, so that images outlive upgrades. Raise it only when the
@@ -66,9 +65,8 @@ class Image:
                 self._read_index()
                 yield from self.read(name)
                 return
-            payload = entry[DIGEST_SIZE:]
-            if entry[:DIGEST_SIZE] == checksum(wanted + payload):
-                yield marshal.loads(payload)
+            if (value := unseal(wanted, entry)) is not None:
+                yield value
             else:
                 self._report("is damaged")
 

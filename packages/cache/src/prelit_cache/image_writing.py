@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from prelit_cache.digest import checksum
+from prelit_cache.digest import checksum, seal
 from prelit_cache.image import HEADER, IMAGE_VERSION, MAGIC, ROW
 
 #: A name, and a payload that `digest.encode` made.
@@ -19,7 +19,7 @@ def encode_image(entries: Iterable[Entry]) -> bytes:
     offset = HEADER.size + len(named) * ROW.size
     rows, bodies = [], []
     for name, payload in named:
-        bodies.append(checksum(name + payload) + payload)
+        bodies.append(seal(name, payload))
         rows.append(ROW.pack(name, offset, len(bodies[-1])))
         offset += len(bodies[-1])
     index = b"".join(rows)

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from prelit_cache.store import find_images
 from prelit_compiler.errors import CompileError
 
 _open_blocks: set[object] = set()
@@ -50,11 +49,3 @@ def compiling_is_forbidden() -> bool:
 def refusal(subject: str, reason: str) -> CompileError:
     rule = "PRELIT_COMPILE=never" if os.environ.get("PRELIT_COMPILE") else "prelit.never_compile()"
     return CompileError(f"{rule} forbids compiling {subject}: {reason}")
-
-
-def refuse_shared_code(name: str) -> None:
-    """Raise if the launcher or the pool, which was found nowhere, must not be compiled."""
-    if compiling_is_forbidden():
-        problems = [image.problem for image in find_images() if image.problem]
-        reason = problems[0] if problems else "it is in neither a package image nor the store"
-        raise refusal(f"the shared {name} code", reason)

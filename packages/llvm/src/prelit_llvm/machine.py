@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
+
+#: With the same text, the same version gives the same code.
+VERSION = f"llvmlite {llvmlite.__version__}, LLVM {'.'.join(map(str, llvm.llvm_version_info))}"
 
 
 def host_triple() -> str:

@@ -18,9 +18,8 @@ from typing import Any
 
 from prelit.backends import BackendUnavailable
 from prelit.launcher.records import BYTES_DATA, LAUNCHER_VERSION, OBJECT_HEADER, TUPLE_ITEMS
-from prelit_cache.digest import digest
+from prelit_cache.digest import digest, unseal
 from prelit_cache.events import Event, Phase, record
-from prelit_cache.store import default_store, find_images
 from prelit_compiler.specialisation import WORD
 
 # Linux's values on both architectures.
@@ -51,26 +50,29 @@ def shared_key(name: str, machine: str, system: str = sys.platform) -> str:
     return digest((LAUNCHER_VERSION, name, machine, system, TUPLE_ITEMS, BYTES_DATA))
 
 
+def shipped_path(name: str, machine: str) -> str:
+    """Where shared code lies ready for Linux, beside the module that builds it."""
+    package = import_module(SHARED_CODE[name].rpartition(".")[0])
+    return f"{package.__path__[0]}/{name}-{machine}.bin"
+
+
+def read_shipped(name: str, machine: str, system: str = sys.platform) -> Any:
+    """Return the file's payload, or None if it is missing, damaged or not for this launcher."""
+    try:
+        # The loader also reads from a zip archive.
+        content = __spec__.loader.get_data(shipped_path(name, machine))  # type: ignore[union-attr]
+    except (AttributeError, OSError):
+        return None
+    return unseal(bytes.fromhex(shared_key(name, machine, system)), content)
+
+
 def shared_code(name: str, machine: str, event: Event | None = None) -> tuple[Any, ...]:
     """Find shared code for any architecture, or else compile it, and tell `event` so."""
-    key = shared_key(name, machine)
-    shipped = (code for image in find_images() for code in image.read(key))
-    code: tuple[Any, ...] | None = next(shipped, None) or next(default_store().variants(key), None)
-    if code is None:
-        from prelit.refusing import refuse_shared_code
+    if shipped := read_shipped(name, machine):
+        return shipped[0]  # type: ignore[no-any-return]
+    from prelit.launcher.building import stored_or_compiled
 
-        refuse_shared_code(name)
-        if event is not None:
-            event.kind, event.reason = "runtime_compiled", "it is not in the store"
-        with Phase("import"):
-            from prelit.compiling import store_shared_code
-            from prelit.launcher.words import compile_module
-
-            builder = import_module(SHARED_CODE[name])
-        code = compile_module(builder.build, machine)
-        with Phase("store"):
-            store_shared_code(builder.__name__.partition(".")[0], key, code)
-    return code
+    return stored_or_compiled(name, machine, event)
 
 
 def load_shared(name: str, machine: str, exports: Iterable[str]) -> dict[str, int]:

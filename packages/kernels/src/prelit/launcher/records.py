@@ -2,8 +2,8 @@
 
 from prelit_compiler.specialisation import END
 
-#: Stored launch code and pools are found by this number, not by the compiler's identity. Raise it
-#: whenever either changes; a test pins their text to it.
+#: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
+#: changes, raise it and run `ci/shared_code.py`; tests check both.
 LAUNCHER_VERSION = 6
 
 # CPython's layout, in bytes.

@@ -7,9 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from prelit.launcher.records import POOL_CLOCK
-from prelit_cache.events import Phase
 from prelit_compiler.specialisation import WORD
-from prelit_compiler.targets.native.target import NativeTarget
 from prelit_llvm.builder import Block, Function, Module, Value, constant
 
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge")
@@ -146,16 +144,3 @@ class Code:
 
     def leave(self, result: Word | int = 0) -> None:
         self.b.terminate(f"ret {_plain(result)}")
-
-
-def compile_module(
-    build: Callable[[Module], None], machine: str, portable: bool = False
-) -> tuple[Any, ...]:
-    """Compile with little effort: every cold start waits for this, and the code is plain."""
-    target, module = NativeTarget(machine, portable), Module()
-    with Phase("optimise"):
-        build(module)
-        program = target.program(str(module), effort=0)
-        program.run_passes("sroa", "simplify_cfg")
-    with Phase("generate"):
-        return target.generate(program)

@@ -14,14 +14,10 @@ import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from time import perf_counter
 from typing import NamedTuple
 
 from prelit.backends import BackendUnavailable, find_specialiser
-from prelit.launcher.loader import SHARED_CODE, shared_key
-from prelit.launcher.words import compile_module
 from prelit.precompiling.jobs import JOB_VARIABLE, Job, PrecompileError, Record, take_records
 from prelit.precompiling.packages import Package, locate
 from prelit.specialise import compiler_identity
@@ -74,16 +70,13 @@ def precompile(
             records[same] = record
             report(record)
 
-    for record in _shared_records(list(compilers), old if reusable else None):
-        receive(record)
-    shared = tuple(each.entry for each in records.values() if each.entry)
-    job = Job(IMAGE_VERSION, tuple(compilers), tuple(reusable if old else ()), str(path), shared)
+    job = Job(IMAGE_VERSION, tuple(compilers), tuple(reusable if old else ()), str(path))
     aids: set[Entry] = set()
     for record in _run(job, package, command):
         receive(record)
         aids.update(record.aids)
     entries = {each.entry for each in records.values() if each.entry}
-    if entries <= set(shared):
+    if not entries:
         what = shlex.join(command) if command else f"the workloads of {package.name}"
         raise PrecompileError(f"{what} launched no kernel that compiles for these targets")
 
@@ -105,23 +98,6 @@ def _identify(targets: Sequence[str]) -> dict[str, str]:
     except (BackendUnavailable, ValueError) as error:
         raise PrecompileError(str(error)) from None
     return {each.target: compiler_identity(each.package) for each in specialisers}
-
-
-def _shared_records(targets: Sequence[str], old: Image | None) -> Iterator[Record]:
-    """The launcher and the pool for each architecture. Any may be the host of a GPU."""
-    wanted = set()
-    for backend, _, variant in (target.partition(":") for target in targets):
-        for machine in ("x86-64", "aarch64"):
-            if backend != "cpu":
-                wanted.add((machine, "launch"))
-            elif variant.startswith(machine):
-                wanted.update((machine, name) for name in SHARED_CODE)
-    for machine, name in sorted(wanted):
-        started, key = perf_counter(), shared_key(name, machine, "linux")
-        kept = next(old.read(key), None) if old else None
-        code = kept or compile_module(import_module(SHARED_CODE[name]).build, machine, True)
-        status, seconds = "reused" if kept else "compiled", perf_counter() - started
-        yield Record(f"shared {name} code", f"cpu:{machine}", status, seconds, (key, encode(code)))
 
 
 def _run(job: Job, package: Package, command: Sequence[str]) -> Iterator[Record]:

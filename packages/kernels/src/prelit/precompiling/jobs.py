@@ -26,7 +26,6 @@ class Job(NamedTuple):
     #: The targets whose code may be taken from the image at `path`, if its edges hold.
     reusable: tuple[str, ...]
     path: str
-    shared_code: tuple[Entry, ...]
 
     def write(self, folder: str) -> None:
         Path(folder, "job").write_bytes(encode(tuple(self)))

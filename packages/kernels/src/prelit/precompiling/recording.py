@@ -62,8 +62,6 @@ class _Recorder:
         self._specialisers = list(map(find_specialiser, job.targets))
         self._old = Image("", job.path) if job.reusable else None
         self.draft = _Draft()
-        for entry in job.shared_code:
-            self.draft.add(entry)
 
     def observe(self, call: Call) -> None:
         """A launch that an earlier one's plan serves never gets here, and needs nothing new."""
