@@ -71,14 +71,14 @@ def test_other_version_is_skipped_with_one_event():
 
 def test_one_entry_of_a_thousand_costs_the_index_and_itself(monkeypatch):
     content = encode_image((digest(n), encode((n, bytes(5000)))) for n in range(1000))
-    read, summed = [], []
+    name, read, summed = digest(500), [], []
     fetch, checksum = Image._bytes, image_module.checksum
     monkeypatch.setattr(Image, "_bytes", lambda *given: read.append(given[2]) or fetch(*given))
     for module in ("image", "digest"):
         monkeypatch.setattr(
             f"prelit_cache.{module}.checksum", lambda x: summed.append(len(x)) or checksum(x)
         )
-    assert next(Image("library", "", content).read(digest(500)))[0] == 500
+    assert next(Image("library", "", content).read(name))[0] == 500
     assert read == [HEADER.size, 1000 * ROW.size, *summed, HEADER.size]
     assert sum(summed) < 5100
 
