@@ -375,6 +375,7 @@ def test_searchsorted_promotes_and_keeps_the_shape(a, v):
 # Bad input
 
 X = np.zeros((2, 3))
+UNALIGNED = np.zeros(33, np.uint8)[1:].view(float)
 
 
 @pytest.mark.parametrize(
@@ -396,18 +397,32 @@ X = np.zeros((2, 3))
         (lambda: algorithms.map(fused, X), prelit.CompileError, "`y`"),
         (lambda: algorithms.map(fused, X, None), TypeError, "not a NoneType"),
         (lambda: algorithms.sum(np.ma.masked_equal(X, 0)), TypeError, "masked array"),
-        (lambda: algorithms.sum(X.astype(">f8")), TypeError, "byte-swapped"),
+        (lambda: algorithms.sum(X.astype(">f8")), TypeError, r"of sum\(\) is byte-swapped"),
+        (lambda: algorithms.sort(UNALIGNED), TypeError, r"of sort\(\) is an array that is not al"),
+        (
+            lambda: algorithms.map(abs, 1.0, out=UNALIGNED),
+            TypeError,
+            r"of map\(\) is an array that",
+        ),
+        (lambda: algorithms.map(abs, X.astype("M8[s]")), TypeError, r"of map\(\) is of dtype date"),
         (lambda: algorithms.sum(X.astype(object)), TypeError, "combines numbers"),
         (lambda: algorithms.sum(X, 2), np.exceptions.AxisError, "axis 2"),
         (lambda: algorithms.sum(X, (0, -2)), ValueError, "repeated axis"),
         (lambda: algorithms.sum(X, 1.0), TypeError, "float"),
+        (lambda: algorithms.sum(1.0, 0.0), TypeError, "float"),
+        (lambda: algorithms.sum(X, [0]), TypeError, "list"),
+        (lambda: algorithms.sum(X, True), TypeError, "not a bool"),
+        (lambda: algorithms.max(X, (0, True)), TypeError, "not a bool"),
+        (lambda: algorithms.scan(np.add, X, True), TypeError, "not a bool"),
+        (lambda: algorithms.argsort(X, True), TypeError, "not a bool"),
         (lambda: algorithms.min(X[:0]), ValueError, "zero-size array"),
         (lambda: algorithms.reduce(np.add, X, None), TypeError, "init must be a number"),
         (lambda: algorithms.reduce(np.subtract, X, 0), ValueError, "associative"),
         (lambda: algorithms.scan(operator.truediv, X), ValueError, "associative"),
         (lambda: algorithms.scan(X, np.add), TypeError, "needs a function"),
         (lambda: algorithms.scan(np.add, X, -3), np.exceptions.AxisError, "axis -3"),
-        (lambda: algorithms.sort(np.array(["b", "a"])), TypeError, "compares numbers"),
+        (lambda: algorithms.sort(X.astype(object)), TypeError, "compares numbers"),
+        (lambda: algorithms.sort(np.array(["b", "a"])), TypeError, r"of sort\(\) is of dtype <U1"),
         (lambda: algorithms.sort(1.0), np.exceptions.AxisError, "axis -1"),
         (lambda: algorithms.searchsorted(X, 1), ValueError, "one axis"),
         (lambda: algorithms.searchsorted(X[0], 1, "up"), ValueError, "'left' or 'right'"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -17,6 +18,7 @@ Shape = tuple[int, ...]
 ARRAYS: Any = (np.ndarray, RemoteArray)
 _NUMBERS = (np.number, np.bool_)
 _OWNED = (Array, RemoteArray)
+_USUAL_DTYPES = frozenset(map(np.dtype, "?bhilqBHILQefdFD"))
 
 
 class Place:
@@ -47,7 +49,11 @@ _place = cache(Place)
 def take(name: str, values: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
     """Return the place of these values, and each as a number or an array."""
     for value in values:
-        if type(value) is not np.ndarray and type(value) not in WEAK_CLASSES:
+        if type(value) is np.ndarray:
+            # Any other is checked here, since a launch would refuse it in our kernels' names.
+            if value.dtype not in _USUAL_DTYPES or not value.flags.aligned:
+                break
+        elif type(value) not in WEAK_CLASSES:
             break
     else:
         return _place(default_backend(), False), values
@@ -96,6 +102,12 @@ def _checked(name: str, place: Place, value: Any) -> Any:
     if array is not value and array.dtype.hasobject:
         raise TypeError(f"{name}() takes arrays and numbers, not a {type(value).__name__}")
     return array
+
+
+def as_axis(axis: Any) -> int:
+    if isinstance(axis, bool):
+        raise TypeError("an axis must be an integer, not a bool")
+    return operator.index(axis)
 
 
 def common_shape(operands: Sequence[Any]) -> Shape:

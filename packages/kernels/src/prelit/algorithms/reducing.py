@@ -23,6 +23,7 @@ from prelit.algorithms.operands import (
     ARRAYS,
     Place,
     Shape,
+    as_axis,
     common_shape,
     identity,
     on_host,
@@ -141,9 +142,12 @@ def _reduce_nothing(place: Place, op: Any, init: Any, shape: Shape, size: int, d
 
 
 def _checked_axes(axis: Axis, rank: int) -> tuple[int, ...] | None:
-    if axis is None or (rank == 0 and axis in (0, -1)):
+    if axis is None:
         return None
-    return normalize_axis_tuple(axis, rank)
+    if isinstance(axis, tuple):
+        return normalize_axis_tuple(tuple(map(as_axis, axis)), rank)
+    axis = as_axis(axis)
+    return None if rank == 0 and axis in (0, -1) else normalize_axis_tuple(axis, rank)
 
 
 @lru_cache(LAYOUTS_KEPT)

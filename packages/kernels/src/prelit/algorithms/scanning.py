@@ -18,7 +18,7 @@ from prelit.algorithms.folding import (
     ufunc_dtype,
 )
 from prelit.algorithms.mapping import arrange
-from prelit.algorithms.operands import Place, Shape, element, identity, take_array
+from prelit.algorithms.operands import Place, Shape, as_axis, element, identity, take_array
 from prelit.algorithms.result_types import result_dtype
 from prelit.algorithms.views import sizes_of
 from prelit.kernels import kernel
@@ -39,7 +39,7 @@ def scan(op: Callable[[Any, Any], Any], a: Any, axis: int = 0) -> Any:
     op = checked_operator("scan", op)
     place, array = take_array("scan", a)
     whole = array.shape
-    axis = normalize_axis_index(axis, len(whole))
+    axis = normalize_axis_index(as_axis(axis), len(whole))
     dtype = ufunc_dtype(op, array.dtype) if commutes(op) else result_dtype(place, op, (array,) * 2)
     if 0 in whole:
         return place.empty(whole, dtype)

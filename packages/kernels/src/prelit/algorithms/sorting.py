@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from prelit.algorithms.folding import is_recording
 from prelit.algorithms.mapping import arrange, fill
-from prelit.algorithms.operands import Place, element, identity, on_host, take, take_array
+from prelit.algorithms.operands import Place, as_axis, element, identity, on_host, take, take_array
 from prelit.algorithms.views import regroup, sizes_of
 from prelit.kernels import kernel
 from prelit_compiler.language import global_index
@@ -51,7 +51,7 @@ def _sort_along(name: str, a: Any, axis: int | None, gives_order: bool) -> Any:
     place, array = take_array(name, a)
     whole = _numbers(name, array).shape
     axes = tuple(range(len(whole)))
-    chosen = axes if axis is None else (normalize_axis_index(axis, len(whole)),)
+    chosen = axes if axis is None else (normalize_axis_index(as_axis(axis), len(whole)),)
     groups = tuple(each for each in axes if each not in chosen), chosen
     sizes = sizes_of(whole, groups)
     shape = sizes[1:] if axis is None else whole
