@@ -3,17 +3,18 @@
 Emulating LLVM would take ten times as long. test_aarch64.py runs this file.
 """
 
-import math
 import os
 
 import numpy as np
 import pytest
 
-import prelit
 from agreement import compare
+from math_table import assert_same_bits, tabulate
 from prelit.testing import Conformance
 from prelit_cache.events import Event
+from prelit_compiler.targets.native.machines import MACHINES
 from prelit_cpu.backend import CPUBackend
+from prelit_cpu.host import runnable_machines
 from random_kernels import RandomKernel
 from sampling import is_whole
 
@@ -42,14 +43,10 @@ def test_a_generated_kernel_agrees_with_the_interpreter(number):
     compare(RandomKernel(f"arm:{number}"), BACKEND)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_routines_take_small_and_huge_arguments(dtype):
-    @prelit.kernel
-    def waves(out, x):
-        i = prelit.global_index()
-        out[i] = math.exp(math.sin(x[i]))
-
-    x = np.geomspace(1e-3, 1e37, 21, dtype=dtype)
-    out = np.zeros_like(x)
-    waves(out, x, ndrange=len(x), backend=BACKEND)
-    np.testing.assert_allclose(out, np.exp(np.sin(x)), rtol=8 * np.finfo(dtype).eps)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_routines_give_the_bits_that_are_measured_against_mpmath(dtype):
+    with np.load(f"{os.environ['MATH_TABLES']}/{dtype}.npz") as table:
+        x, exponents, of_routines, of_library = table.values()
+    out = np.full_like(x, 77)
+    tabulate(out, x, exponents, ndrange=len(exponents), backend=BACKEND)
+    assert_same_bits(out, of_routines if MACHINES[runnable_machines()[0]].has_fma else of_library)

@@ -3,6 +3,8 @@
 PRELIT_MATH_SAMPLES sets how many are drawn from each range.
 """
 
+import ctypes
+import ctypes.util
 import math
 import os
 
@@ -10,6 +12,7 @@ import mpmath as mp
 import numpy as np
 
 SAMPLES = int(os.environ.get("PRELIT_MATH_SAMPLES", "150"))
+_C_LIBRARY = ctypes.CDLL(ctypes.util.find_library("m"))
 
 
 def between(low, high):
@@ -88,6 +91,16 @@ def ulps(actual, expected, at_least=0):
     expected, actual = (max(min(x, beyond), -beyond) for x in (expected, mp.mpf(float(actual))))
     size = max(abs(expected), at_least, float(info.smallest_normal))
     return float(abs(actual - expected) / mp.ldexp(1, mp.frexp(size)[1] - 1 - info.nmant))
+
+
+def from_c_library(function, *arguments):
+    """Apply the C function behind one of `math`, without going through a kernel."""
+    dtype = arguments[0].dtype
+    name = {"gamma": "tgamma"}.get(function.__name__, function.__name__)
+    number = np.ctypeslib.as_ctypes_type(dtype)
+    prototype = ctypes.CFUNCTYPE(number, *[number] * len(arguments))
+    called = prototype((name + "f" * (dtype == np.float32), _C_LIBRARY))
+    return np.array(list(map(called, *(each.tolist() for each in arguments))), dtype)
 
 
 def is_same_special_value(actual, expected):

@@ -10,12 +10,14 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import emulated_arm
 import tools
 from scratch_projects import Project
 from test_committed_image import FOLDER, expected
+from test_elementary_lanes import table
 
 CASES = FOLDER.parent / "aarch64_cases.py"
 # Without conftest.py, which would give each run a store of its own.
@@ -51,10 +53,13 @@ def test_an_image_made_on_this_machine_runs_there_without_compiling(tmp_path):
     assert {("runtime_loaded", "launch"), ("runtime_loaded", "pool")} <= set(events)
 
 
-def test_the_conformance_suite_and_generated_kernels_pass_there(tmp_path):
+def test_the_conformance_suite_generated_kernels_and_routines_pass_there(tmp_path):
     """A sample, or all of it with PRELIT_WHOLE_AARCH64=1, which takes some minutes."""
     whole = os.environ.get("PRELIT_WHOLE_AARCH64", "0")
-    variables = {"PRELIT_CACHE_DIR": str(tmp_path), "PRELIT_WHOLE_SUITE": whole}
+    variables = {"PRELIT_CACHE_DIR": str(tmp_path / "store"), "PRELIT_WHOLE_SUITE": whole}
+    variables["MATH_TABLES"] = str(tmp_path)
+    for dtype in np.float32, np.float64:
+        np.savez(tmp_path / dtype.__name__, *table(dtype))
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     here = subprocess.run([sys.executable, *PYTEST, CASES], env=os.environ | variables, **options)
     assert here.returncode == 0, here.stdout

@@ -14,6 +14,7 @@ import pytest
 
 import prelit
 import prelit_compiler.library
+from math_table import assert_same_bits
 from prelit_compiler import limits
 from prelit_compiler.frontend.types import NUMBERS
 from prelit_compiler.ir.nodes import BINARY, EFFECTS, FAILS, FLOAT32, FLOAT64, walk
@@ -132,8 +133,7 @@ def test_the_cpu_calls_the_routines_that_are_measured_against_mpmath(dtype):
     own, inlined = np.zeros((2, len(ROUTINES), len(x)), dtype)
     for out, backend in (own, "cpu"), (inlined, BACKEND):
         apply_all(out, x, np.roll(x, 3), ndrange=len(x), backend=backend)
-    np.testing.assert_array_equal(own, inlined)
-    np.testing.assert_array_equal(np.signbit(own[own == 0]), np.signbit(inlined[own == 0]))
+    assert_same_bits(own, inlined)
 
 
 def test_an_error_keeps_its_callers_when_routines_are_inlined():
@@ -153,7 +153,8 @@ def test_fastmath_still_applies_to_the_users_own_arithmetic():
     assert compilation._lowered.llvm.count("reassoc") == 2  # once in each version of the body
 
 
-def test_uniform_and_conditional_calls_give_what_the_c_library_gives():
+@pytest.mark.parametrize("backend", [BACKEND, "cpu"], ids=["inlined", "called"])
+def test_uniform_and_conditional_calls_give_what_the_interpreter_gives(backend):
     @prelit.kernel
     def kernel(out, x, scale):
         i = prelit.global_index()
@@ -164,8 +165,8 @@ def test_uniform_and_conditional_calls_give_what_the_c_library_gives():
             out[i] += shared[7 - prelit.local_index()] * math.cos(x[i]) + math.sin(scale)
 
     x, actual, expected = np.geomspace(1, 1e30, 32), np.zeros(32), np.zeros(32)
-    kernel(actual, x, 256.0, ndrange=32, workgroup=8, backend=BACKEND)
-    kernel(expected, x, 256.0, ndrange=32, workgroup=8, backend="cpu")
+    kernel(actual, x, 256.0, ndrange=32, workgroup=8, backend=backend)
+    kernel(expected, x, 256.0, ndrange=32, workgroup=8, backend="interpreter")
     assert expected.all()
     np.testing.assert_allclose(actual, expected, rtol=1e-14)
 

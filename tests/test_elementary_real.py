@@ -15,6 +15,7 @@ from float_samples import (
     both,
     draw,
     exponents,
+    from_c_library,
     is_same_special_value,
     near,
     positive,
@@ -22,6 +23,7 @@ from float_samples import (
     subnormal,
     ulps,
 )
+from math_table import assert_same_bits
 from without_math import evaluate
 
 FLOATS = [np.float32, np.float64]
@@ -131,6 +133,10 @@ def inputs(function, dtype):
     return draw(CASES[function].ranges + everywhere, dtype)
 
 
+def special_arguments(function, dtype):
+    return [x.flatten() for x in np.meshgrid(*[special_values(dtype)] * arity(function))]
+
+
 def error_in_ulps(function, arguments, actual):
     try:
         expected = CASES[function].reference(*(mp.mpf(float(each)) for each in arguments))
@@ -159,9 +165,9 @@ def test_accuracy(function, dtype):
 @each_float
 @each_function
 def test_special_values_are_those_of_the_c_library(function, dtype):
-    arguments = [x.flatten() for x in np.meshgrid(*[special_values(dtype)] * arity(function))]
+    arguments = special_arguments(function, dtype)
     actual = evaluate(function, *arguments)
-    expected = evaluate(function, *arguments, backend="cpu")
+    expected = from_c_library(function, *arguments)
     wrong = ~is_same_special_value(actual, expected)
     assert not wrong.any(), np.stack([*arguments, actual, expected], 1)[wrong]
 
@@ -169,9 +175,9 @@ def test_special_values_are_those_of_the_c_library(function, dtype):
 @each_float
 @each_function
 def test_fastmath_changes_no_bit(function, dtype):
-    arguments = inputs(function, dtype)
+    arguments = list(map(np.append, inputs(function, dtype), special_arguments(function, dtype)))
     expected = evaluate(function, *arguments)
-    np.testing.assert_array_equal(evaluate(function, *arguments, fastmath=True), expected)
+    assert_same_bits(evaluate(function, *arguments, fastmath=True), expected)
 
 
 @each_float
