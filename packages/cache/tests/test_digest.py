@@ -1,8 +1,10 @@
 """A digest follows what code does, and nothing else."""
 
+import marshal
+
 import pytest
 
-from prelit_cache.digest import code_digest, digest
+from prelit_cache.digest import code_digest, digest, encode, encode_compactly
 
 
 def digest_of(text, filename="first.py"):
@@ -60,3 +62,13 @@ def test_file_lines_comments_and_docstring_do_not_count():
 )
 def test_change_of_behaviour_changes_the_digest(template, first, second):
     assert digest_of(template.format(first)) != digest_of(template.format(second))
+
+
+def test_compact_encoding_shares_what_is_equal_however_it_was_made():
+    word, alike = "some word", (1, True, 1.0, 0.0, -0.0, b"a", "a", [1], [1])
+    shared = (pair := (word, 1000), pair, alike)
+    apart = marshal.loads(encode(shared))
+    assert apart[0] is not apart[1]
+    assert encode_compactly(apart) == encode_compactly(shared)
+    first, second, rest = read = marshal.loads(encode_compactly(apart))
+    assert (encode(read), first is second, rest[-1] is rest[-2]) == (encode(shared), True, False)

@@ -36,6 +36,31 @@ def test_entries_and_aliases_are_found_by_another_store_object(store):
     assert (again.read_alias("name"), again.read_alias("other")) == ("value", None)
 
 
+def test_index_spares_the_alias_file_and_the_listing(store, monkeypatch):
+    store.add_variant("key", "second", 2)
+    store.add_to_index("a.py", {"name": "value", "key": "second"})
+    again = Store(store.folder)
+    assert (again.read_alias("name", "a.py"), again.read_alias("name", "b.py")) == ("value", None)
+    assert list(again.variants("key", "a.py")) == [2, ENTRY]
+    monkeypatch.setattr(os, "listdir", pytest.fail)
+    assert next(again.variants("key", "a.py")) == 2
+
+
+def test_what_an_index_lacks_or_has_lost_is_still_found(store):
+    store.write_alias("name", "value")
+    store.add_to_index("a.py", {"key": "evicted"})
+    assert store.read_alias("name", "a.py") == "value"
+    assert list(store.variants("key", "a.py")) == [ENTRY]
+
+
+def test_index_keeps_the_latest_items_of_all_writers(store, monkeypatch):
+    monkeypatch.setattr("prelit_cache.store._INDEX_ITEMS", 3)
+    writers = store, Store(store.folder)
+    for number, name in enumerate("abcad"):
+        writers[number % 2].add_to_index("a.py", {name: str(number)})
+    assert [Store(store.folder).read_alias(x, "a.py") for x in "abcd"] == ["3", None, "2", "4"]
+
+
 def test_every_truncation_and_flipped_byte_is_a_miss_that_a_write_repairs(store, file):
     data = file.read_bytes()
     for n in range(len(data)):

@@ -1,6 +1,9 @@
 """The shared launch code: its version, and the plans that it runs for a device."""
 
 import ctypes
+import mmap
+import re
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -45,6 +48,19 @@ def test_shipped_code_that_is_not_intact_is_not_used(monkeypatch, tmp_path, kept
         (tmp_path / "file").write_bytes(content[:kept])
     monkeypatch.setattr(loader, "shipped_path", lambda *_: str(tmp_path / "file"))
     assert loader.read_shipped("launch", "x86-64", "linux") is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere LLVM loads the code")
+def test_loaded_code_of_any_size_keeps_its_bytes_in_pages_that_cannot_be_written():
+    page = mmap.PAGESIZE
+    sizes = [1, page, page + 1, 5, 100 * page, *[3 * page - 1] * 40]
+    images = [bytes([number + 1]) * size for number, size in enumerate(sizes)]
+    starts = [loader.load((image, (), (("start", 0),)), ["start"])["start"] for image in images]
+    assert list(map(ctypes.string_at, starts, sizes)) == images
+    maps = re.findall(r"^(\w+)-(\w+) r-x", Path("/proc/self/maps").read_text(), re.MULTILINE)
+    for start, size in zip(starts, sizes, strict=True):
+        assert start % page == 0
+        assert any(int(low, 16) <= start <= int(high, 16) - size for low, high in maps)
 
 
 def test_python_with_another_object_header_is_refused(monkeypatch):

@@ -68,6 +68,25 @@ def test_warm_start_imports_exactly_these_modules(starts, project):
     assert sorted(added - LIGHT_MODULES) == sorted(WARM_MODULES.split())
 
 
+@linux
+def test_further_warm_kernel_opens_one_file_and_lists_no_folder(project):
+    second = """
+def shifted(x):
+    return x + 1
+
+@prelit.kernel
+def another(y):
+    y[0] = shifted(y[0])
+
+seen = []
+sys.addaudithook(lambda event, _: seen.append(event) if event in ("open", "os.listdir") else None)
+another(y, ndrange=1)
+report(first=float(y[0]), seen=seen[:])
+"""
+    _, warm = project.run(PROGRAM + second), project.run(PROGRAM + second)
+    assert (warm["first"], warm["loaded"], warm["seen"]) == (8, 2, ["open"])
+
+
 def test_moved_file_with_new_lines_docstring_and_hash_seed_still_loads(new_project):
     first, second = new_project(), new_project()
     first.run(PROGRAM, PYTHONHASHSEED="1")

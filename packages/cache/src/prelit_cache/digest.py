@@ -23,6 +23,24 @@ def encode(data: Any) -> bytes:
     return marshal.dumps(data, 2)
 
 
+def encode_compactly(data: Any) -> bytes:
+    """Like `encode`, but write each repeated string or tuple once, for a reader to make it once.
+
+    Marshal's format 4 shows what is shared and interned, so here all that is equal is both.
+    """
+    shared: dict[bytes, object] = {}
+
+    def share(part: Any) -> Any:
+        if type(part) is str:
+            part = sys.intern(part)
+        elif type(part) in (tuple, list):
+            part = type(part)(map(share, part))
+        # By its bytes, since 1 == True. A list is shared with nothing, as it can change.
+        return part if type(part) is list else shared.setdefault(encode(part), part)
+
+    return marshal.dumps(share(data), 4)
+
+
 def checksum(data: bytes) -> bytes:
     return blake2b(data, digest_size=DIGEST_SIZE).digest()
 

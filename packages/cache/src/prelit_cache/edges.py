@@ -135,8 +135,9 @@ class Trail:
         A "method" step asks the users' `tables` about (function, *argument classes). A
         "subclass" step asks its parent about the class that its key refers to.
         """
+        nothing = self._describe(MISSING, "")
         for edge in edges:
-            parent, step, key, mode, _ = edge
+            parent, step, key, mode, description = edge
             if step == "subclass":
                 value = issubclass(self.resolve(key), self.values[parent])
             elif step != "method":
@@ -144,6 +145,10 @@ class Trail:
             elif tables and any(table.knows(self.resolve(key[0])) for table in tables):
                 function, *classes = map(self.resolve, key)
                 value = find_implementation(tables, function, list(map(lineage, classes)))
+            elif description == nothing:  # about half of all edges
+                self.edges.append(edge)
+                self.values.append(MISSING)
+                continue
             else:
                 value = MISSING
             if self.edges[self.extend(parent, step, key, mode, value)] != edge:

@@ -12,6 +12,8 @@ Alias = tuple[str, str]
 
 _NO_SOURCE = "code:"
 _aliases: dict[str, str] = {}
+# A launch asks about its kernel for the key, and at once again for the first edge.
+_latest: tuple[object, Alias] = None, ("", "")
 
 
 def fingerprint(function: FunctionType) -> str:
@@ -21,7 +23,11 @@ def fingerprint(function: FunctionType) -> str:
 
 def alias(function: FunctionType) -> Alias:
     """Return the digest of the function's code, and its fingerprint."""
-    name = code_digest(function.__code__)
+    global _latest
+    code, latest = function.__code__, _latest
+    if code is latest[0]:
+        return latest[1]
+    name = code_digest(code)
     known = _aliases.get(name) or _stored_alias(name, function)
     if known is None:
         from prelit_cache.source import SourceUnavailable, find_definition
@@ -33,6 +39,7 @@ def alias(function: FunctionType) -> Alias:
             return name, _NO_SOURCE + name
         default_store().write_alias(name, known)
     _aliases[name] = known
+    _latest = code, (name, known)
     return name, known
 
 
@@ -40,7 +47,7 @@ def _stored_alias(name: str, function: FunctionType) -> str | None:
     for image in find_images(function.__module__):
         for known in image.read(name):
             return str(known)
-    return default_store().read_alias(name)
+    return default_store().read_alias(name, function.__code__.co_filename)
 
 
 def learn(aliases: Iterable[Alias]) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from prelit_cache.eviction import evict
 from prelit_cache.inventory import KINDS, File, Inventory, total_size
-from prelit_cache.store import TEMPORARY, USAGE, UntrustedError, read_payload
+from prelit_cache.store import TEMPORARY, USAGE, UntrustedError, read_file
 from prelit_cache.usage import set_usage
 
 
@@ -16,7 +16,7 @@ def find_unusable(inventory: Inventory) -> dict[File, str]:
     unusable = {}
     for file in inventory.files:
         try:
-            if file.kind != TEMPORARY and read_payload(inventory.root, file.name) is None:
+            if file.kind != TEMPORARY and read_file(inventory.root, file.name) is None:
                 unusable[file] = "it is damaged"
         except UntrustedError as error:
             unusable[file] = str(error.strerror)

@@ -6,14 +6,14 @@ import os
 from contextlib import suppress
 
 from prelit_cache import usage
-from prelit_cache.digest import encode, seal
+from prelit_cache.digest import encode_compactly, seal
 from prelit_cache.store import MAGIC, TEMPORARY, USAGE, Store, check_folder, open_private, touch
 
 _ATTEMPTS = 3
 
 
 def write_file(store: Store, name: str, value: object) -> None:
-    data = MAGIC + seal(name.encode(), encode(value))
+    data = MAGIC + seal(name.encode(), encode_compactly(value))
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             _publish(store, name, data)

@@ -3,14 +3,18 @@
     root      = FOLDER/store-VERSION/
     entry     = root entries/KEY/VARIANT
     alias     = root aliases/DIGEST
+    index     = root aliases/DIGEST           of a source file's path
     note      = root notes/DIGEST
     temporary = root temporary/.RANDOM        a file that is being written
     usage     = root usage                    its length is the store's size in blocks
     file      = "prelit" version:u16le checksum:16 payload
-    payload   = plain data in marshal's format 2
+    payload   = plain data in marshal's format 4
 
 The checksum is BLAKE2b of the file's name within the root and its payload. A file that fails
 any check is a miss. No failure here ever stops a launch.
+
+An index repeats the aliases of one source file's kernels, and names the latest variant under each
+of their keys. It spares each kernel a file and a listing, and nothing depends on its being whole.
 
 Package images are stores that packages ship. They are found here, so that a start without any
 does not import their reader.
@@ -18,7 +22,6 @@ does not import their reader.
 
 from __future__ import annotations
 
-import marshal
 import os
 import stat
 import sys
@@ -28,7 +31,7 @@ from time import time_ns
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from prelit_cache.digest import DIGEST_SIZE, checksum
+from prelit_cache.digest import digest, unseal
 
 if TYPE_CHECKING:
     from prelit_cache.image import Image
@@ -38,7 +41,7 @@ MAGIC = b"prelit" + VERSION.to_bytes(2, "little")
 ROOT, TEMPORARY, USAGE = f"store-{VERSION}", "temporary", "usage"
 IMAGE_FILE = os.path.join("__prelit__", "image")
 
-_HEADER_SIZE = len(MAGIC) + DIGEST_SIZE
+_INDEX_ITEMS = 2048
 # In a file's place, a link is not followed and a named pipe is not waited for.
 _OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
@@ -53,11 +56,15 @@ class Store:
         self.root = os.path.join(folder or "", ROOT)
         self._warned: set[str] = set()
         self._trusted: set[str] = set()
+        self._indexes: dict[str, dict[str, str]] = {}
         self.swept = False
 
-    def variants(self, key: str) -> Iterator[Any]:
-        """Yield each intact entry under `key`. The one at which the caller stops counts as used."""
-        for name in self._list(f"entries/{key}"):
+    def variants(self, key: str, source: str = "") -> Iterator[Any]:
+        """Yield each intact entry under `key`, but first the one that the index of `source` names.
+
+        The one at which the caller stops counts as used.
+        """
+        for name in self._list(f"entries/{key}", self._index(source).get(key)):
             entry = self._load(name)
             if entry is not None:
                 try:
@@ -69,13 +76,25 @@ class Store:
     def add_variant(self, key: str, variant: str, entry: object) -> None:
         self._write(f"entries/{key}/{variant}", entry)
 
-    def read_alias(self, name: str) -> str | None:
-        value = self._read(f"aliases/{name}")
+    def read_alias(self, name: str, source: str = "") -> str | None:
+        value = self._index(source).get(name) or self._read(f"aliases/{name}")
         return value if isinstance(value, str) else None
 
     def write_alias(self, name: str, value: str) -> None:
         """Fail in silence: an alias only saves time, and a package image needs no store."""
         self._write(f"aliases/{name}", value, quietly=True)
+
+    def add_to_index(self, source: str, items: dict[str, str]) -> None:
+        """`items` are aliases, and keys with their variants. The oldest make room for them."""
+        self._indexes.pop(source, None)  # another process may have added to it
+        kept = [item for item in self._index(source).items() if item[0] not in items]
+        self._indexes[source] = index = dict([*kept, *items.items()][-_INDEX_ITEMS:])
+        self._write(_index_name(source), index, quietly=True)
+
+    def _index(self, source: str) -> dict[str, str]:
+        if (index := self._indexes.get(source)) is None:
+            index = self._indexes[source] = (source and self._read(_index_name(source))) or {}
+        return index
 
     def read_note(self, name: str) -> Any:
         return self._read(f"notes/{name}")
@@ -84,15 +103,17 @@ class Store:
         """Keep something that only serves to explain later compiles."""
         self._write(f"notes/{name}", value)
 
-    def _list(self, folder: str) -> list[str]:
+    def _list(self, folder: str, first: str | None) -> Iterator[str]:
         try:
             self._check_section(folder)
             check_folder(path := f"{self.root}/{folder}", follow_link=False)
+            if first:
+                yield f"{folder}/{first}"
             names = os.listdir(path)
         except OSError as error:
             self._warn_if_untrusted(error)
-            return []
-        return [f"{folder}/{name}" for name in sorted(names) if not name.startswith(".")]
+            return
+        yield from (f"{folder}/{x}" for x in sorted(names) if x != first and not x.startswith("."))
 
     def _read(self, name: str) -> Any:
         value = self._load(name)
@@ -111,11 +132,10 @@ class Store:
     def _load(self, name: str) -> Any:
         try:
             self._check_section(name)
-            payload = read_payload(self.root, name)
+            return read_file(self.root, name)
         except OSError as error:
             self._warn_if_untrusted(error)
             return None
-        return None if payload is None else marshal.loads(payload)
 
     def _mark_used(self, name: str) -> None:
         try:
@@ -163,8 +183,12 @@ class Store:
             warnings.showwarning(warning, RuntimeWarning, "prelit", 0)
 
 
-def read_payload(root: str, name: str) -> bytes | None:
-    """Return a file's payload, or None if it is damaged."""
+def _index_name(source: str) -> str:
+    return f"aliases/{digest(('index', source))}"
+
+
+def read_file(root: str, name: str) -> Any:
+    """Return a file's data, or None if it is damaged."""
     path = f"{root}/{name}"
     descriptor = open_private(path, os.O_RDONLY)
     try:
@@ -173,9 +197,7 @@ def read_payload(root: str, name: str) -> bytes | None:
         data = os.read(descriptor, status.st_size)
     finally:
         os.close(descriptor)
-    payload = data[_HEADER_SIZE:]
-    intact = data[:_HEADER_SIZE] == MAGIC + checksum(os.fsencode(name) + payload)
-    return payload if intact else None
+    return unseal(os.fsencode(name), data[len(MAGIC) :]) if data.startswith(MAGIC) else None
 
 
 def check_folder(path: str, follow_link: bool) -> None:
@@ -209,7 +231,10 @@ def touch(path: str) -> None:
 
 def default_folder() -> str | None:
     """Return PRELIT_CACHE_DIR, else prelit's place in the platform's cache folder."""
-    chosen = os.path.expanduser(os.environ.get("PRELIT_CACHE_DIR", ""))
+    chosen = os.environ.get("PRELIT_CACHE_DIR", "")
+    if chosen in _stores:  # it is absolute already
+        return chosen
+    chosen = os.path.expanduser(chosen)
     if chosen.startswith("~"):
         return None
     if chosen:
@@ -241,6 +266,7 @@ _images: dict[str, Image] = {}  # by folder
 _examined: set[str] = set()
 _namespaces: set[str] = set()
 _last_modules: list[str] = []
+_namespace_of = vars(ModuleType)["__dict__"].__get__
 
 
 def find_images(module: str | None = None) -> list[Image]:
@@ -252,13 +278,18 @@ def find_images(module: str | None = None) -> list[Image]:
         return only_images
     _examine_modules(str(module).partition(".")[0])
     images = list(_images.values())
-    return sorted(images, key=lambda x: (not f"{module}.".startswith(f"{x.package}."), x.package))
+    if len(images) > 1:
+        images.sort(key=lambda x: (not f"{module}.".startswith(f"{x.package}."), x.package))
+    return images
 
 
 def _examine_modules(own_package: str) -> None:
     """A program may have thousands of modules, so each of the others is looked at once."""
     modules = list(sys.modules)
-    new = set() if modules == _last_modules else set(modules) - _examined
+    if modules == _last_modules:
+        _examine(own_package)
+        return
+    new = set(modules) - _examined
     pending = [x for x in new if "." not in x and x not in sys.stdlib_module_names]
     pending.append(own_package)
     for namespace in list(_namespaces):
@@ -282,9 +313,11 @@ def _examine(name: str) -> bool:
     if not issubclass(type(module), ModuleType):
         return False
     # Asking it for any attribute, even `__dict__`, may make a lazy module load itself.
-    attributes: dict[str, Any] = vars(ModuleType)["__dict__"].__get__(module)
+    attributes: dict[str, Any] = _namespace_of(module)
+    if "__path__" not in attributes:
+        return False
     try:
-        folders = [each for each in attributes.get("__path__", ()) if isinstance(each, str)]
+        folders = [each for each in attributes["__path__"] if isinstance(each, str)]
     except (KeyError, TypeError):  # a namespace's parent is gone, or it only poses as a package
         return False
     for folder in folders:

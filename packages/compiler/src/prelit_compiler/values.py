@@ -30,7 +30,7 @@ Part = tuple[str, Any, str]  # step, key, mode
 
 WEAK_CLASSES = (bool, int, float, complex)
 _DTYPE_NAMES = {
-    f"{kind}{size}": f"{name}{8 * size}"
+    (kind, size): f"{name}{8 * size}"
     for kind, name, sizes in (
         ("i", "int", (1, 2, 4, 8)),
         ("u", "uint", (1, 2, 4, 8)),
@@ -38,7 +38,7 @@ _DTYPE_NAMES = {
         ("c", "complex", (8, 16)),
     )
     for size in sizes
-} | {"b1": "bool_", "O8": "object_"}
+} | {("b", 1): "bool_", ("O", 8): "object_"}
 _LIBRARIES = (
     "builtins",
     "math",
@@ -75,6 +75,9 @@ class RemoteArray:
     _description: Description
     _leaves: bytes
     backend: Any
+
+
+_NOT_FOREIGN = np.ndarray, np.generic, RemoteArray, tuple, Enum, ModuleType
 
 
 class Unsupported(TypeError):
@@ -144,7 +147,7 @@ def describe(value: Any, mode: str) -> Description:
 def is_foreign(value: Any) -> bool:
     """Whether this is another library's array, which kernels see through a view."""
     cls = type(value)
-    if isinstance(value, (np.ndarray, np.generic, RemoteArray, tuple, Enum, ModuleType)):
+    if isinstance(value, _NOT_FOREIGN):
         return False
     if callable(value) or record_fields(cls) is not None:
         return False
@@ -169,6 +172,8 @@ def wrapped_attribute(value: Any) -> str | None:
 def parts(value: Any, description: Description, mode: str) -> list[Part]:
     """The steps to the values that `value` is made of."""
     kind = description[0]
+    if kind in DATA_KINDS:
+        return []
     if kind == "tuple":
         return [("item", position, mode) for position in range(description[1])]
     if kind == "record":
@@ -217,7 +222,8 @@ def library_name(value: Any) -> str | None:
         name = "BuiltinFunctionType" if value is BuiltinFunctionType else name
     libraries: Iterable[str] = _LIBRARIES
     if type(value) is FunctionType:  # one that someone has patched into a library is theirs
-        libraries = filter(value.__globals__.get("__name__", "").startswith, _LIBRARIES)
+        home = value.__globals__.get("__name__", "")
+        libraries = filter(home.startswith, _LIBRARIES) if home.startswith(_LIBRARIES) else ()
     for library in libraries:
         if getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
             return f"{library}:{name}"
@@ -278,7 +284,7 @@ def describe_dtype(dtype: np.dtype[Any]) -> Any:
             (name, offset, field.shape, describe_dtype(field.base))
             for name, field, offset in fields
         )
-    name = _DTYPE_NAMES.get(f"{dtype.kind}{dtype.itemsize}")
+    name = _DTYPE_NAMES.get((dtype.kind, dtype.itemsize))
     if name is None:
         raise Unsupported(
             f"of dtype {dtype}, which kernels do not support; convert it with .astype()"

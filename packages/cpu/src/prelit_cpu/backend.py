@@ -68,7 +68,6 @@ class CPUBackend(Backend):
     owns_numpy_arrays = True
 
     def __init__(self, machine: str | None = None) -> None:
-        super().__init__()
         machines = runnable_machines()
         if machine is not None and machine not in machines:
             raise BackendUnavailable(f"this CPU runs {', '.join(machines)}, not {machine!r}")

@@ -62,8 +62,9 @@ class Backend:
     #: The most items in a "workgroup", and its most "local_bytes".
     limits: Mapping[str, int] = MappingProxyType({"workgroup": 1 << 16, "local_bytes": 16 << 20})
 
-    def __init__(self) -> None:
-        self._array_class: Any = type("Array", (Array,), {"backend": self})
+    @cached_property
+    def _array_class(self) -> Any:
+        return type("Array", (Array,), {"backend": self})
 
     @cached_property
     def label(self) -> str:

@@ -158,6 +158,8 @@ class Call:
 
 
 def _sizes(name: str, given: Any, least: int, most: int) -> tuple[int, ...]:
+    if type(given) is int and least <= given <= most:
+        return (given,)
     is_sequence = isinstance(given, tuple | list) or getattr(given, "ndim", 0) == 1
     items = given if is_sequence else (given,)
     if not 1 <= len(items) <= MAXIMUM_RANK:

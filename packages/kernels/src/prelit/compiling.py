@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from types import FunctionType
 from typing import TYPE_CHECKING
 
 from prelit.call import Call
@@ -26,6 +27,7 @@ from prelit_cache import IMPORTED_AT
 from prelit_cache.digest import digest
 from prelit_cache.edges import Trail
 from prelit_cache.events import Event, Phase, record
+from prelit_cache.fingerprint import alias
 from prelit_cache.identity import has_changed
 from prelit_cache.store import default_store
 from prelit_compiler.specialisation import Specialisation
@@ -68,9 +70,8 @@ def compile_and_store(
     specialisation = compilation.finish()
     with Phase("store"):
         key, variant = key_of(parts, specialisation), digest(specialisation.edges)
-        store_code(
-            specialiser.package, specialiser.store_name(key), variant, specialisation.fields()
-        )
+        if _is_one_compiler(specialiser.package):
+            _store(call.function, specialiser.store_name(key), variant, specialisation)
         event.reason, event.through = explain_compile(call, request, variant, failures)
     event.kind = "compiled"
     if failures:
@@ -80,14 +81,20 @@ def compile_and_store(
     return key, specialisation, compilation.trail
 
 
-def store_code(backend_package: str, key: str, variant: str, entry: object) -> None:
-    """Store what was just compiled, unless part of the compiler may have come from other files."""
+def _store(function: FunctionType, key: str, variant: str, specialisation: Specialisation) -> None:
+    store, own = default_store(), alias(function)
+    store.add_variant(key, variant, specialisation.fields())
+    store.add_to_index(function.__code__.co_filename, dict([own, (key, variant)]))
+
+
+def _is_one_compiler(backend_package: str) -> bool:
+    """Nothing is stored if part of the compiler may have come from other files."""
     imports = _compiler_imports(backend_package)
     if imports.keys() != _checked_imports.get(backend_package, {}).keys():
         if compiler_identity(backend_package) != present_identity(backend_package):
-            return
+            return False
         _checked_imports[backend_package] = imports
-    default_store().add_variant(key, variant, entry)
+    return True
 
 
 def _compiler_imports(backend_package: str) -> dict[int, object]:
@@ -99,7 +106,7 @@ def _compiler_imports(backend_package: str) -> dict[int, object]:
 
 
 def store_shared_code(builder_package: str, key: str, code: object) -> None:
-    """The same for code whose key has no compiler's identity, which then need not be worked out."""
+    """Its key has no compiler's identity, so it is enough that no file has changed."""
     if not has_changed(*compiler_paths(builder_package), IMPORTED_AT):
         default_store().add_variant(key, "code", code)
 

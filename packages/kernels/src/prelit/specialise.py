@@ -135,9 +135,9 @@ class Specialiser:
                     for entry in image.read(image_name(target, key)):
                         yield key, entry, target, f"the package image of {image.package}"
             image.check_index()
-        store = default_store()
+        store, source = default_store(), call.function.__code__.co_filename
         for key in key_forms(request):
-            for entry in store.variants(self.store_name(key)):
+            for entry in store.variants(self.store_name(key), source):
                 yield key, entry, self.target, "the store"
 
     def store_name(self, key: Key) -> str:

@@ -26,7 +26,6 @@ class InterpreterBackend(Backend):
     name = "interpreter"
 
     def __init__(self) -> None:
-        super().__init__()
         self._subgroup_size = 8
 
     @property

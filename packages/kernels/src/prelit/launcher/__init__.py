@@ -21,7 +21,7 @@ from prelit.backends import Backend, refuse_foreign
 from prelit.call import MAXIMUM_WORKGROUP, Call
 from prelit.launcher import records
 from prelit.launcher.loader import c_function, forever, host_machine, load_shared
-from prelit.launcher.plan import Plan, shown_objects
+from prelit.launcher.plan import Plan
 from prelit.specialise import Specialiser, compile_lock
 from prelit_cache.edges import Trail, find_named
 from prelit_cache.events import Event, Phase, record
@@ -69,16 +69,15 @@ class Runner:
     ) -> None:
         self.callback = callback
         self.largest_group = largest_group = min(largest_group, MAXIMUM_WORKGROUP)
-        self.header = {
-            records.PLAN_ENTRY: entry,
-            records.PLAN_POOL: pool,
-            records.PLAN_SPARE: spare_words,
-            records.PLAN_LEAST_AUTOMATIC: max(least_automatic, 1),
-            records.PLAN_WANTED_GROUPS: max(wanted_groups, 1),
-            records.PLAN_LARGEST_AUTOMATIC: _round_down(min(largest_automatic, largest_group)),
-            records.PLAN_TILE_WIDTH: tile_width,
-            records.PLAN_LARGEST_GROUP: largest_group,
-        }
+        self.header = header = [0] * records.PLAN_HEADER
+        header[records.PLAN_ENTRY] = entry
+        header[records.PLAN_POOL] = pool
+        header[records.PLAN_SPARE] = spare_words
+        header[records.PLAN_LEAST_AUTOMATIC] = max(least_automatic, 1)
+        header[records.PLAN_WANTED_GROUPS] = max(wanted_groups, 1)
+        header[records.PLAN_LARGEST_AUTOMATIC] = _round_down(min(largest_automatic, largest_group))
+        header[records.PLAN_TILE_WIDTH] = tile_width
+        header[records.PLAN_LARGEST_GROUP] = largest_group
 
 
 def _round_down(number: int) -> int:
@@ -101,12 +100,11 @@ def plan_and_run(
     try:
         with Phase("load", event), compile_lock():
             _check_arrays(call, backend, specialisation, trail)
+            plan = Plan(call, specialisation, trail, guarded=True)
+            _let_go(call, trail, plan.by_structure)
             runner = make_runner(specialisation, loaded, trail)
             _refuse_large_group(call, runner)
-            plan = Plan(call, specialisation, trail, guarded=True)
             _install(call.owner, packed := _pack(call, specialisation, plan, runner))
-            if plan.frees_closures:
-                call.owner._forget_typed()  # they hold the functions that they were inferred for
         given = *call.given_sizes, call.backend, *call.arguments
         # Code that is not loaded only answers a question, and is no script's first kernel.
         with Phase("load" if loaded is None else "run", event):
@@ -123,22 +121,27 @@ def plan_and_run(
     return result
 
 
+def _let_go(call: Call, trail: Trail, numbers: list[int]) -> None:
+    """Keep no function alive that a fresh one may replace: a traceback needs only its code."""
+    for number in numbers:
+        function = trail.values[number]
+        if function.__closure__ or function.__defaults__ or function.__kwdefaults__:
+            call.owner._forget_typed()  # they hold the functions that they were inferred for
+        cells = tuple(CellType() for _ in function.__code__.co_freevars)
+        trail.values[number] = FunctionType(function.__code__, function.__globals__, closure=cells)
+
+
 def message_reader(specialisation: Specialisation, trail: Trail) -> Callback:
     """Return what prints, raises or returns the kernel's message, given its number and address."""
     # Only what messages can name: the trail itself would keep the arguments alive.
     objects = {number: trail.values[number] for number in trail.numbers.values()}
-    # So would a closure, and a traceback needs only its code.
-    for number in objects.keys() - shown_objects(specialisation.messages):
-        if type(function := objects[number]) is FunctionType:
-            cells = tuple(CellType() for _ in function.__code__.co_freevars)
-            objects[number] = FunctionType(function.__code__, function.__globals__, closure=cells)
+    messages = specialisation.messages
 
     def read(number: int, address: int) -> Any:
         from prelit_compiler.messages import deliver
 
-        message = specialisation.messages[number]
         return deliver(
-            message, address, lambda x: objects[x] if x in objects else find_named(str(x))
+            messages[number], address, lambda x: objects[x] if x in objects else find_named(str(x))
         )
 
     return read
@@ -194,18 +197,17 @@ def _refuse_large_group(call: Call, runner: Runner) -> None:
 def _pack(
     call: Call, specialisation: Specialisation, plan: Plan, runner: Runner
 ) -> tuple[Any, ...]:
-    fields = runner.header | {
-        **_result_fields(specialisation.messages),
-        records.PLAN_RANK: len(call.ndrange),
-        records.PLAN_AUTOMATIC: call.workgroup is None,
-        records.PLAN_BUFFER: plan.buffer_words,
-        records.PLAN_LENGTH: len(plan.words) // records.INSTRUCTION_WORDS,
-    }
-    words = [fields[word] for word in range(records.PLAN_HEADER)] + plan.words
+    words = runner.header + plan.words
+    words[records.PLAN_RANK] = len(call.ndrange)
+    words[records.PLAN_AUTOMATIC] = call.workgroup is None
+    words[records.PLAN_BUFFER] = plan.buffer_words
+    words[records.PLAN_LENGTH] = len(plan.words) // records.INSTRUCTION_WORDS
+    result = _result_words(specialisation.messages)
+    words[records.PLAN_RESULT_MESSAGE : records.PLAN_HEADER] = result
     return struct.pack(f"{len(words)}q", *words), runner.callback, plan.kept, plan.shape
 
 
-def _result_fields(messages: tuple[Any, ...]) -> dict[int, int]:
+def _result_words(messages: tuple[Any, ...]) -> list[int]:
     """Say how native code builds a function's result, if it is None or a number of one word."""
     fields = [records.NO_MESSAGE, 0, 0, 0]
     for number, (action, _, pieces, _) in enumerate(messages):
@@ -219,7 +221,7 @@ def _result_fields(messages: tuple[Any, ...]) -> dict[int, int]:
             case ("number", name) if not name.startswith(("complex", "narrow")):
                 cls = {"int": int, "float": float}.get(name) or getattr(np, name)
                 fields = [number, id(cls), 0, 0]
-    return dict(enumerate(fields, records.PLAN_RESULT_MESSAGE))
+    return fields
 
 
 def _install(owner: Launchable, plan: tuple[Any, ...]) -> None:

@@ -25,6 +25,7 @@ from prelit_compiler.specialisation import WORD
 # Linux's values on both architectures.
 _READ, _WRITE, _EXECUTE = 1, 2, 4
 _PRIVATE_ANONYMOUS, _POPULATE = 0x22, 0x8000
+_LARGEST_BATCH = 1 << 17
 _FAILED = c_void_p(-1).value
 
 #: The code that no kernel or signature changes, and the module that builds each.
@@ -112,6 +113,29 @@ def _symbol(name: str) -> bytes:
         return bytes(ctypes.CDLL("libm.so.6")[name])
 
 
+class _FreePages:
+    """Writable pages, mapped in growing batches. Loads hold the compile lock."""
+
+    def __init__(self) -> None:
+        self._start = self._end = self._taken = 0
+
+    def take(self, size: int) -> int:
+        size += -size % os.sysconf("SC_PAGE_SIZE")
+        if self._start + size > self._end:
+            batch = max(size, min(self._taken, _LARGEST_BATCH))
+            allocate = c_function("mmap", c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, c_long)
+            start = allocate(None, batch, _READ | _WRITE, _PRIVATE_ANONYMOUS | _POPULATE, -1, 0)
+            if start == _FAILED:
+                raise MemoryError("no memory is left for a kernel's code")
+            self._start, self._end = start, start + batch
+        self._start += size
+        self._taken += size
+        return self._start - size
+
+
+_free_pages = _FreePages()
+
+
 def load(code: tuple[Any, ...], names: Iterable[str]) -> dict[str, int]:
     """Return the addresses of the exports `names` of what the native target generated."""
     if len(code) == 1:
@@ -122,13 +146,9 @@ def load(code: tuple[Any, ...], names: Iterable[str]) -> dict[str, int]:
     linked = bytearray(image)
     for name, offset in slots:
         linked[offset : offset + WORD] = _symbol(name)
-    allocate = c_function("mmap", c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, c_long)
-    protect = c_function("mprotect", c_int, c_void_p, c_size_t, c_int)
-    start = allocate(None, len(image), _READ | _WRITE, _PRIVATE_ANONYMOUS | _POPULATE, -1, 0)
-    if start == _FAILED:
-        raise MemoryError("no memory is left for a kernel's code")
-    ctypes.memmove(start, bytes(linked), len(image))
-    if protect(start, len(image), _READ | _EXECUTE):
+    start, size = _free_pages.take(len(image)), len(image)
+    ctypes.memmove(start, bytes(linked), size)
+    if c_function("mprotect", c_int, c_void_p, c_size_t, c_int)(start, size, _READ | _EXECUTE):
         raise BackendUnavailable("the system does not let this process make memory executable")
     offsets = dict(exports)
     return {name: start + offsets[name] for name in names}

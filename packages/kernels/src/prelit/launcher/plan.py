@@ -11,6 +11,7 @@ namespace, and whichever cells and defaults were read. A fresh closure therefore
 from __future__ import annotations
 
 import struct
+from functools import cached_property
 from itertools import combinations
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
@@ -53,13 +54,13 @@ class Plan:
             call.backend,
             call.workgroup is None,
         ]
-        #: Whether a function with cells or defaults is guarded by structure.
-        self.frees_closures = False
+        #: The edges to the functions that are guarded by structure.
+        self.by_structure: list[int] = []
         self._call = call
         self._register = len(r.GIVEN) - 1  # the last that is taken
         self._written = specialisation.written
-        self._shown = shown_objects(specialisation.messages)
-        self._alike = _functions_by_code(trail)
+        self._messages = specialisation.messages
+        self._trail = trail
         self._positions, self.buffer_words = lay_out(trail.edges, len(call.ndrange))
         if guarded:
             self._guard_call()
@@ -69,6 +70,27 @@ class Plan:
             self._emit(r.PUT, size, position)
         for number in self._positions:
             self._put(number, self._address(trail.values[number]), trail)
+
+    @cached_property
+    def _shown(self) -> set[Any]:
+        """The references to the objects that the kernel's messages print or return."""
+        shown = set()
+        pending = [piece for _, _, pieces, _ in self._messages for piece in pieces]
+        for part in pending:
+            if type(part) is tuple:
+                if len(part) == 2 and part[0] == "object":
+                    shown.add(part[1])
+                pending += part
+        return shown
+
+    @cached_property
+    def _alike(self) -> dict[int, list[int]]:
+        """The first edge to each Python function, grouped by the id of its code."""
+        groups: dict[int, list[int]] = {}
+        for number, value in enumerate(self._trail.values):
+            if type(value) is FunctionType and self._trail.edges[number][-1][0] != "same":
+                groups.setdefault(id(value.__code__), []).append(number)
+        return groups
 
     def _emit(
         self, opcode: int, source: int, a: int = 0, b: int = 0, c: int = 0, d: int = 0, e: int = 0
@@ -166,12 +188,15 @@ class Plan:
     def _guard_edges(self, trail: Trail) -> None:
         sources = [0]
         for number in range(1, len(trail.edges)):
-            parent, step, key, _, (kind, *details) = trail.edges[number]
-            value = trail.values[number]
+            parent, step, key, _, description = trail.edges[number]
+            kind, value = description[0], trail.values[number]
+            if value is MISSING and step == "method":  # the guard on `generation` covers it
+                sources.append(0)
+                continue
             key = trail.resolve(key) if step == "subclass" else key
             access = self._access(sources[parent], trail.values[parent], step, key, value)
             if access and _comes_with_launch(access):
-                self.shape.append(trail.edges[number][-1])
+                self.shape.append(description)
             if access and self._goes_by_identity(number, access, trail, sources):
                 self._expect_identical(access, value)
                 access = None
@@ -179,13 +204,15 @@ class Plan:
                 source = sources[parent]
             else:
                 source = self._emit(*access) if access else self._address(value)
-            if step == "method" and value is not MISSING:
+            if step == "method":
                 self._guard_modules(*map(trail.resolve, key))
             if kind == "function":
                 self._guard_function(source, value)
+                if source < 0:
+                    self.by_structure.append(number)
             elif kind == "same":
-                if source != sources[details[0]]:
-                    self._emit(r.EXPECT_ALIAS, source, sources[details[0]], True)
+                if source != sources[description[1]]:
+                    self._emit(r.EXPECT_ALIAS, source, sources[description[1]], True)
             elif kind == "class":
                 bases = self._call_access(r.FETCH, "PyObject_GetAttr", source, "__mro__")
                 self._expect_identical(bases, value.__mro__)
@@ -194,11 +221,16 @@ class Plan:
             elif access or kind in DATA_KINDS:
                 self._expect_type(source, value)
             if kind == "record" and hasattr(value, "__dict__"):
-                self._guard_attributes(source, value, details[0])
+                self._guard_attributes(source, value, description[1])
             if number in self._positions:
                 self._put(number, source, trail)
             sources.append(source)
-        for numbers in self._alike.values():  # `is` may have told them apart
+        if self.by_structure:
+            self._guard_distinct(sources)
+
+    def _guard_distinct(self, sources: list[int]) -> None:
+        """`is` may have told apart functions of one code."""
+        for numbers in self._alike.values():
             if any(sources[number] < 0 for number in numbers):
                 for first, second in combinations(numbers, 2):
                     self._emit(r.EXPECT_ALIAS, sources[first], sources[second], False)
@@ -206,9 +238,10 @@ class Plan:
     def _goes_by_identity(
         self, number: int, access: _Access, trail: Trail, sources: list[int]
     ) -> bool:
-        *_, mode, (kind, *details) = trail.edges[number]
+        _, _, _, mode, description = trail.edges[number]
+        kind = description[0]
         if kind == "same":
-            return sources[details[0]] > 0
+            return sources[description[1]] > 0
         if not _comes_with_launch(access):
             rarely_changes = mode == CONSTANT and access[0] == r.BORROW
             return kind in _BY_IDENTITY or (rarely_changes and kind in _FIXED_WHEN_GLOBAL)
@@ -226,8 +259,6 @@ class Plan:
                 lookup = python_function("PyDict_GetItem")
                 self._emit(r.EXPECT_CALL, self._address(overloaded), lookup, source, 0)
             self.shape += id(function.__code__), id(function.__globals__)
-            parts = function.__closure__, function.__defaults__, function.__kwdefaults__
-            self.frees_closures |= any(parts)
         self._expect_call("PyFunction_GetCode", source, self._address(function.__code__))
 
     def _guard_modules(self, function: object, *classes: type) -> None:
@@ -355,24 +386,3 @@ class Plan:
 def _comes_with_launch(access: _Access) -> bool:
     """Whether it reads an argument, or from an object that no guard has fixed."""
     return access[0] == r.KEYWORD or access[1] < 0
-
-
-def _functions_by_code(trail: Trail) -> dict[int, list[int]]:
-    """The first edge to each Python function, grouped by the id of its code."""
-    groups: dict[int, list[int]] = {}
-    for number, value in enumerate(trail.values):
-        if type(value) is FunctionType and trail.edges[number][-1][0] != "same":
-            groups.setdefault(id(value.__code__), []).append(number)
-    return groups
-
-
-def shown_objects(messages: tuple[Any, ...]) -> set[Any]:
-    """The references to the objects that these messages print or return."""
-    shown = set()
-    pending = [piece for _, _, pieces, _ in messages for piece in pieces]
-    for part in pending:
-        if type(part) is tuple:
-            if len(part) == 2 and part[0] == "object":
-                shown.add(part[1])
-            pending += part
-    return shown
