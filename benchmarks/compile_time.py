@@ -29,7 +29,7 @@ ACCESSES = (
     "out[{row}, i] += {a} * {weight}",
 )
 
-# The first launch pays for importing the compiler and for the shared launch code. The last lines
+# The first launch pays for importing the compiler and for starting LLVM. The last lines
 # check the result against the same statements run by Python.
 SCRIPT = """\
 import numpy as np
