@@ -260,12 +260,12 @@ class Function:
             self.store(self.binary("add", current, step), counter)
 
     def choose(
-        self, condition: Value, usual: Callable[[], Value | None], rare: Callable[[], Value | None]
+        self, condition: Value, usual: Callable[[], Value | None], rare: Callable[[], Value | None], likely: bool | None = True
     ) -> Value | None:
         """Run `usual` if the condition holds, as it mostly does, else `rare`; merge the results."""
         blocks = self.new_block("usual"), self.new_block("rare")
         after = self.new_block("after")
-        self.branch(condition, *blocks, likely=True)
+        self.branch(condition, *blocks, likely)
         incoming = []
         for block, build in zip(blocks, (usual, rare), strict=True):
             self.start(block)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import Constant, Operation, Value
+from prelit_compiler.ir.nodes import Constant, Operation, Value, walk
 
 #: The operations at the start of such a loop that compare its counter and leave.
 TEST_LENGTH = 2
@@ -20,6 +20,19 @@ def most_iterations(loop: Operation) -> Value | None:
     leave = branch.regions[1][0]
     stays = leave.opcode != "jump" or leave.target in (branch.end, loop.head)
     return None if stays else test.operands[1]
+
+
+def exact_iterations(loop: Operation) -> Value | None:
+    """The number of iterations, or a negative one for none, if only the test leaves the loop."""
+    limit = most_iterations(loop)
+    if limit is None or limit in loop.head.parameters:
+        return None
+    _, branch, *rest = loop.regions[0]
+    inside = list(walk([*branch.regions[0], *rest]))
+    labels = {loop.head, branch.end}
+    labels.update(x.end for x in inside if x.regions)
+    labels.update(x.head for x in inside if x.opcode == "loop")
+    return limit if all(x.target in labels for x in inside if x.opcode == "jump") else None
 
 
 def straight_iterations(loop: Operation) -> int | None:

@@ -9,10 +9,11 @@ A barrier suspends this vector. `entry` runs the group's other vectors up to it,
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import Kernel, Label, Operation, Region
+from prelit_compiler.ir.nodes import Kernel, Label, Operation, Region, walk
+from prelit_compiler.passes.loops import exact_iterations
 from prelit_compiler.specialisation import WORD
 from prelit_compiler.targets.native.costs import cost_of, is_brief
-from prelit_compiler.targets.native.emitter import Emitter
+from prelit_compiler.targets.native.emitter import BUDGET, Emitter
 from prelit_compiler.targets.native.lanes import Mask, full_mask
 from prelit_compiler.targets.native.operations import lower_operation
 from prelit_llvm.builder import Block, Value, constant, zero
@@ -147,14 +148,52 @@ class Control:
     def _lower_loop(self, operation: Operation, changes_mask: bool) -> None:
         head = self._places[operation.head] = _Place(self._emitter, operation.head, changes_mask)
         self._deposit(operation.head, operation)
-        self._b.jump(head.block)
-        self._arrive(head)
         *body, last = operation.regions[0]
+        polls = last.opcode == "jump" and last.target is operation.head and not is_brief(operation)
+        cost = cost_of(body, self._emitter.count)
+        if polls and (limit := self._known_iterations(operation)):
+            self._test_in_stretches(body.pop(0), head, limit, cost)
+            polls = False
+        else:
+            self._b.jump(head.block)
+            self._arrive(head)
         self.lower_region(body)
-        if last.opcode == "jump" and last.target is operation.head and not is_brief(operation):
-            self._emitter.poll(cost_of(body, self._emitter.count))
+        if polls:
+            self._emitter.poll(cost)
         self.lower_region([last])
         del self._places[operation.head]
+
+    def _known_iterations(self, loop: Operation) -> Value | None:
+        """The count of an innermost loop that all its lanes run to the end, without a barrier."""
+        limit = exact_iterations(loop)
+        if limit is None or self._shape.step(limit) != 0 or loop in self._with_barriers:
+            return None
+        is_innermost = not any(x.opcode == "loop" for x in walk(loop.regions[0]))
+        return self._emitter.get(limit).base if is_innermost else None
+
+    def _test_in_stretches(self, test: Operation, head: _Place, limit: Value, cost: int) -> None:
+        """Poll ahead for many iterations at once, so that each has only its own test."""
+        emitter, b = self._emitter, self._b
+        stretch = b.new_block("stretch")
+        b.enter(stretch)
+        first = b.load("i64", head.slots[0][1])
+        left = b.intrinsic("smax", b.binary("sub", limit, first), constant("i64", 0))
+        length = b.intrinsic("smin", left, constant("i64", 1 + BUDGET // cost))
+        emitter.poll(b.binary("mul", length, cost))
+        pause = b.binary("add", first, length)
+        b.jump(head.block)
+        self._arrive(head)
+        counter = emitter.get(test.operands[0]).base
+
+        def at_pause() -> Value:
+            b.require(b.compare("sge", counter, limit), stretch, likely=True)
+            return constant("i1", 0)
+
+        goes_on = b.choose(
+            b.compare("slt", counter, pause), lambda: constant("i1", 1), at_pause, likely=None
+        )
+        assert goes_on and test.result
+        emitter.define(test.result, emitter.affine(goes_on))
 
     def _deposit(self, label: Label, operation: Operation) -> None:
         """Leave the running lanes, with the operation's operands, at a label."""

@@ -16,7 +16,7 @@ from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Function, Value, constant, element_of, reshaped, vector_of
 
 #: Operations between two polls: a few microseconds' worth.
-_BUDGET = 1 << 14
+BUDGET = 1 << 14
 
 
 class Emitter:
@@ -48,7 +48,7 @@ class Emitter:
         self._message = b.variable(f"[{words + 1} x i64]")
         self._failure, self._failed = b.variable("i64"), b.new_block("failed")
         self._budget = b.variable("i64")
-        b.store(constant("i64", _BUDGET), self._budget)
+        b.store(constant("i64", BUDGET), self._budget)
 
     def switch_to(self, version: Version, saved: dict[nodes.Value, int]) -> None:
         """Go on with another version of the body."""
@@ -277,7 +277,7 @@ class Emitter:
         left = b.binary("sub", b.load("i64", self._budget), cost)
         b.store(left, self._budget)
         with b.when(b.compare("slt", left, 0), likely=False):
-            b.store(constant("i64", _BUDGET), self._budget)
+            b.store(constant("i64", BUDGET), self._budget)
             b.require(b.compare("eq", self._call_host(POLL, "i64"), 0), self.exit)
 
     def finish(self) -> None:

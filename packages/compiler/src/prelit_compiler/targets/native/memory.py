@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from prelit_compiler.ir.nodes import GLOBAL, Operation, Scalar
+from prelit_compiler.ir.nodes import GLOBAL, Constant, Operation, Scalar
 from prelit_compiler.targets.arithmetic import llvm_type, updated
 from prelit_compiler.targets.native.emitter import (
     Emitter,
@@ -44,6 +44,13 @@ def index(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
             emitter.require_all(inside, operation, [position, *shape])
         return vector
 
+    def check_scalar() -> Value:
+        scalar = wrapped(position.base, size.base)
+        if checks:
+            inside = emitter.affine(b.compare("ult", scalar, size.base))
+            emitter.require_all(inside, operation, [position, *shape])
+        return scalar
+
     def check_ends() -> None:
         first, last = (b.compare("ult", wrapped(end, size.base), size.base) for end in ends)
         culprit = emitter.affine(b.select(first, ends[1], ends[0]))
@@ -60,10 +67,11 @@ def index(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
         assert vector is not None
         return emitter.varying(vector)
     if position.is_uniform:
-        scalar = wrapped(position.base, size.base)
-        if checks:
-            inside = emitter.affine(b.compare("ult", scalar, size.base))
-            emitter.require_all(inside, operation, [position, *shape])
+        if not wraps or isinstance(operation.operands[0], Constant):
+            return emitter.affine(check_scalar())
+        is_plain = b.compare("ult", position.base, size.base)
+        scalar = b.choose(is_plain, lambda: position.base, lambda: emitter.cold(check_scalar))
+        assert scalar is not None
         return emitter.affine(scalar)
     ends = emitter.ends(position)
     if position.is_affine and not wraps:
