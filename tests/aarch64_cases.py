@@ -16,6 +16,7 @@ from prelit_compiler.targets.native.machines import MACHINES
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
 from random_kernels import RandomKernel
+from row_loops import assert_counts_agree, assert_walks_agree, numbers, with_gaps
 from sampling import is_whole
 
 
@@ -41,6 +42,11 @@ class TestSuite(Conformance):
 @pytest.mark.parametrize("number", range(40 if is_whole() else 2))
 def test_a_generated_kernel_agrees_with_the_interpreter(number):
     compare(RandomKernel(f"arm:{number}"), BACKEND)
+
+
+def test_windows_and_queues():
+    assert_walks_agree(with_gaps, BACKEND, lambda: (numbers(45, "f4"), numbers(45, "f4")))
+    assert_counts_agree(BACKEND, "i4", 9)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -11,11 +11,11 @@ from prelit_compiler.targets.native.target import NativeTarget
 
 @pytest.fixture
 def compiled():
-    """Return a function that compiles `function` for `values`, as a 1-D kernel."""
+    """Return a function that compiles `function` for `values`."""
 
-    def compile_(function, *values, machine="x86-64-v3", tables=(), **options):
+    def compile_(function, *values, machine="x86-64-v3", tables=(), rank=1, **options):
         names = function.__code__.co_varnames[: len(values)]
         call = SimpleNamespace(function=function, names=names, values=values)
-        return Compilation(call, 1, Options(**options), NativeTarget(machine), tables)
+        return Compilation(call, rank, Options(**options), NativeTarget(machine), tables)
 
     return compile_

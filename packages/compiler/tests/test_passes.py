@@ -38,6 +38,15 @@ def test_loads_are_not_shared_across_a_store(compiled):
     assert opcodes(compiled(kernel, X, X).kernel.body)["load"] == 2
 
 
+def test_a_load_is_shared_but_not_with_a_loop_that_may_write(compiled):
+    def kernel(x, y):
+        first = x[0] * x[0]
+        for k in range(len(y)):
+            y[k] = first + x[0] + x[0]
+
+    assert opcodes(compiled(kernel, X, X).kernel.body)["load"] == 2
+
+
 def test_what_the_whole_launch_shares_moves_to_the_prologue(compiled):
     def kernel(x, a):
         x[global_index()] += square(a)

@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 from prelit_compiler.ir.nodes import walk
-from prelit_compiler.language import global_index, subgroup_lane, unroll
+from prelit_compiler.language import (
+    atomic_add,
+    atomic_max,
+    atomic_sub,
+    global_index,
+    local_array,
+    subgroup_lane,
+    unroll,
+)
+from prelit_compiler.targets.interface import Launch, Options
 from prelit_compiler.targets.native.costs import is_brief
 from prelit_compiler.targets.native.machines import MACHINES
 from prelit_compiler.targets.native.versions import choose_versions
@@ -40,8 +49,10 @@ def test_a_strided_array_is_gathered_with_a_remark(compiled):
     assert remark.startswith(f"{__file__}:{roots.__code__.co_firstlineno + 1}: gather")
 
 
-def choice_for(compiled, function, *values):
-    return choose_versions(compiled(function, *values).kernel, 1, MACHINES["x86-64-v3"])
+def choice_for(compiled, function, *values, rank=1):
+    result = compiled(function, *values, rank=rank)
+    launch = Launch(rank, Options(), {}, result.trail.edges)
+    return choose_versions(result.kernel, launch, MACHINES["x86-64-v3"])
 
 
 def opcodes(version):
@@ -97,7 +108,7 @@ def column_sums(y, x):
 
 def test_lanes_are_given_up_for_gathers_and_doubled_for_a_chain(compiled):
     def take_rows(y, x):
-        for k in range(x.shape[1]):
+        for k in range(0, x.shape[1], 2):
             y[global_index(), k] = x[global_index(), k]
 
     def with_lanes(y, x):
@@ -110,6 +121,42 @@ def test_lanes_are_given_up_for_gathers_and_doubled_for_a_chain(compiled):
     assert choice_for(compiled, with_lanes, grid, grid).lanes == 8
     summing = choice_for(compiled, column_sums, X, grid)
     assert (summing.lanes, summing.general.lanes, summing.single.lanes) == (16, 8, 1)
+
+
+def test_windows_give_lanes_back_to_a_long_walk_along_a_row(compiled):
+    def row_sums(count):
+        def kernel(y, x):
+            total = 0.0
+            for k in range(count):
+                total += x[global_index(), k]
+            y[global_index()] = total
+
+        return choice_for(compiled, kernel, X, X.reshape(2, 4))
+
+    assert (row_sums(1000).lanes, row_sums(1000).windowed.lanes) == (1, 8)
+    assert row_sums(4).windowed is None
+
+
+def test_only_updates_that_nothing_sees_are_queued(compiled):
+    def count(y, x):
+        unseen, read, answered = local_array(4, int), local_array(4, int), local_array(4, int)
+        for k in range(len(x)):
+            atomic_add(unseen, k, x[k])
+            atomic_sub(read, k, x[k])
+            y[k] = read[0] + atomic_max(answered, k, x[k])
+
+    (queued,) = choice_for(compiled, count, X, X).general.queued.values()
+    assert [atomic.attribute for atomic in queued] == ["add"]
+
+
+def test_a_stencil_has_a_rim_and_prefetches_each_row_once(compiled):
+    def stencil(y, x):
+        i, j = global_index()
+        y[i, j] = x[i - 1, j] + x[i, j - 1] + x[i, j + 1]
+
+    choice = choice_for(compiled, stencil, X.reshape(2, 4), X.reshape(2, 4), rank=2)
+    assert choice.has_rim
+    assert [access.opcode for access in choice.inner[0].streams] == ["load", "load", "store"]
 
 
 def test_a_short_loop_does_not_poll(compiled):

@@ -203,3 +203,33 @@ def test_a_function_has_one_value_in_every_lane_in_the_tail_and_when_uniform(mac
         varying, uniform = np.split(results(shift, 64), 2)
         np.testing.assert_array_equal(varying, alone)
         np.testing.assert_array_equal(uniform[:, 0], alone[:, shift])
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 17, 18, 19, 34, 50])
+def test_each_item_at_the_ends_of_a_row_runs_once(machine, width):
+    @prelit.kernel
+    def add_neighbours(out, x, reach):
+        i, j = global_index()
+        out[i, j] += x[i, max(j - 3, 0)] + x[i - 1, (j + reach) % x.shape[1]]
+        if 0 < j < x.shape[1] - 1:
+            out[i, j] += x[i, j + 1]
+
+    x, columns = np.arange(3 * width).reshape(3, width) ** 2, np.arange(width)
+    for reach, workgroup in (1, None), (2, (1, 64)), (5, (2, 19)), (-1, (3, 2)):
+        out = np.ones_like(x)
+        add_neighbours(out, x, reach, ndrange=x.shape, workgroup=workgroup, backend=machine)
+        expected = 1 + x[:, np.maximum(columns - 3, 0)] + np.roll(x, (1, -reach), (0, 1))
+        expected[:, 1:-1] += x[:, 2:]
+        np.testing.assert_array_equal(out, expected)
+
+
+def test_a_loop_makes_each_turn_once_however_its_polls_fall():
+    @prelit.function
+    def total(start, stop):
+        result = 0
+        for number in range(start, stop):
+            result += number
+        return result
+
+    for stop in (-(2**63), -1, *range(9000)):
+        assert total(3, stop) == max(stop * (stop - 1) // 2 - 3, 0) * (stop > 3)

@@ -44,6 +44,17 @@ def test_any_machine_is_a_target_on_any_host(target, present, absent):
     assert absent not in result.code("native")
 
 
+def test_fastmath_does_not_cancel_a_nan_or_an_infinity():
+    @prelit.kernel(fastmath=True)
+    def difference(y, x):
+        i = prelit.global_index()
+        y[i] = x[i] - (x[i] + y[i])
+
+    y = np.ones(3)
+    difference(y, np.array([np.nan, np.inf, 2]), ndrange=3)
+    np.testing.assert_array_equal(y, [np.nan, np.nan, -1])
+
+
 def test_only_fastmath_fuses():
     def square(y, a, x):
         i = prelit.global_index()

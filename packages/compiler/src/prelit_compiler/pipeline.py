@@ -118,6 +118,7 @@ class Compilation:
             self._lowered.least_group,
             code,
             self._lowered.tile_width,
+            self._lowered.wanted_groups,
         )
 
     def _stored_message(self, operation: Operation) -> tuple[Any, ...]:

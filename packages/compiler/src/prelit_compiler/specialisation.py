@@ -17,6 +17,8 @@ from prelit_compiler.values import DATA_KINDS
 
 WORD = 8
 GEOMETRY = ("range", "group_size", "group_count")
+#: A CPU launch aims at this many automatic work-groups, so that its threads end together.
+USUAL_GROUPS = 256
 #: The step of an edge that puts its parent's address into the launch: the relocation table.
 ADDRESS = "address"
 
@@ -29,7 +31,7 @@ class Specialisation:
     """A kernel compiled for one signature and target, as plain data that the store can keep.
 
     `written` has the edges of the arrays that the code may write, and `code` the target's own form.
-    `least_group` and `tile_width` shape automatic work-groups.
+    `least_group`, `tile_width` and `wanted_groups` shape automatic work-groups.
     """
 
     # Not a NamedTuple, which would cost a warm start 0.2 ms to define.
@@ -42,6 +44,7 @@ class Specialisation:
         least_group: int,
         code: Any,
         tile_width: int = 0,
+        wanted_groups: int = USUAL_GROUPS,
     ) -> None:
         self.edges = edges
         self.aliases = aliases
@@ -50,10 +53,11 @@ class Specialisation:
         self.least_group = least_group
         self.code = code
         self.tile_width = tile_width
+        self.wanted_groups = wanted_groups
 
     def fields(self) -> tuple[Any, ...]:
         first = self.edges, self.aliases, self.written, self.messages, self.least_group, self.code
-        return (*first, self.tile_width) if self.tile_width else first
+        return (*first, self.tile_width, self.wanted_groups)
 
     def __repr__(self) -> str:
         return f"Specialisation{self.fields()!r}"

@@ -112,6 +112,7 @@ class CPUBackend(Backend):
             pool=self._pool.address,
             least_automatic=specialisation.least_group,
             tile_width=specialisation.tile_width,
+            wanted_groups=specialisation.wanted_groups,
         )
 
 

@@ -153,6 +153,12 @@ class Function:
         order = zero(vector_of("i32", lanes))
         return self.emit(type_, f"shufflevector {first}, {type_} poison, {order}")
 
+    def shuffle(self, first: Value, second: Value, order: Sequence[int]) -> Value:
+        """Pick lanes, counting through both vectors."""
+        lanes = ", ".join(f"i32 {lane}" for lane in order)
+        text = f"shufflevector {first}, {second}, <{len(order)} x i32> <{lanes}>"
+        return self.emit(vector_of(element_of(first.type), len(order)), text)
+
     def extract(self, vector: Value, lane: Value) -> Value:
         return self.emit(element_of(vector.type), f"extractelement {vector}, {lane}")
 
@@ -260,7 +266,11 @@ class Function:
             self.store(self.binary("add", current, step), counter)
 
     def choose(
-        self, condition: Value, usual: Callable[[], Value | None], rare: Callable[[], Value | None], likely: bool | None = True
+        self,
+        condition: Value,
+        usual: Callable[[], Value | None],
+        rare: Callable[[], Value | None],
+        likely: bool | None = True,
     ) -> Value | None:
         """Run `usual` if the condition holds, as it mostly does, else `rare`; merge the results."""
         blocks = self.new_block("usual"), self.new_block("rare")

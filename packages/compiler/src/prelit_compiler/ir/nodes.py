@@ -53,6 +53,7 @@ BINARY = (
     *("and", "or", "xor", "shift_left", "shift_right"),
 )
 COMPARISONS = ("equal", "not_equal", "less", "less_equal")
+ACCESSES = ("load", "store", "atomic")
 
 #: Every opcode, with its effects. Arithmetic is total, and has NumPy's meaning.
 EFFECTS = {
@@ -196,6 +197,10 @@ def walk(region: Region) -> Iterator[Operation]:
                 break
         else:
             pending.pop()
+
+
+def element_bytes(access: Operation) -> int:
+    return (access.result or access.operands[1]).type.bits // 8
 
 
 def incoming_values(region: Region) -> dict[Value, list[Value]]:

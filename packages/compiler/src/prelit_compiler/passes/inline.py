@@ -17,6 +17,8 @@ from prelit_compiler.ir.nodes import (
     EFFECTS,
     FAILS,
     PURE,
+    READS,
+    WRITES,
     Constant,
     Function,
     Kernel,
@@ -75,6 +77,8 @@ class Inliner:
         # When each value of the body was defined. Those of the prologue are absent.
         self._defined_at: dict[Value, int] = {}
         self._jumps: dict[Label, list[Operation]] = {}
+        # A load is reused only while this count stands. A loop counts, as it may write later on.
+        self._writes = 0
 
     def enter(self, call: Operation, context: Context, end: Label) -> Context:
         callee: Function = call.attribute
@@ -112,7 +116,9 @@ class Inliner:
             return None
         if result and effects == PURE and (folded := fold(opcode, operands, result)):
             return folded
-        key = opcode, result, attribute if effects == PURE else None, *map(identity_of, operands)
+        self._writes += bool(effects & WRITES)
+        detail = attribute if effects == PURE else self._writes if effects == READS else None
+        key = opcode, result, detail, *map(identity_of, operands)
         if key in self._invariant or key in self._available:
             return self._invariant.get(key) or self._available[key]
         value = result and Value(result)
@@ -124,7 +130,7 @@ class Inliner:
             return value
         self._ir.append(operation)
         self._define([value] if value else [])
-        if effects in (PURE, FAILS):
+        if effects in (PURE, FAILS, READS):
             self._available[key] = value
         return value
 
@@ -150,6 +156,7 @@ class Inliner:
         started, available = ir.count, len(self._available)
         context.labels[old.end] = new.end
         if opcode == "loop":
+            self._writes += 1
             new.attribute = old.attribute
             new.head.parameters = self._define([Value(x.type) for x in old.head.parameters])
             context.labels[old.head] = new.head

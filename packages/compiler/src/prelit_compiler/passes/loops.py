@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import Constant, Operation, Value, walk
+from collections.abc import Collection
+
+from prelit_compiler.ir.nodes import EFFECTS, FAILS, PURE, Constant, Label, Operation, Value, walk
+from prelit_compiler.passes.uniformity import Step, step_of
 
 #: The operations at the start of such a loop that compare its counter and leave.
 TEST_LENGTH = 2
+#: The operations that return an index as it is, except at an edge.
+USUALLY_UNCHANGED = ("wrap_index", "modulo", "minimum", "maximum")
 
 
 def most_iterations(loop: Operation) -> Value | None:
@@ -22,17 +27,46 @@ def most_iterations(loop: Operation) -> Value | None:
     return None if stays else test.operands[1]
 
 
+def ways_out(loop: Operation, start: int = 0) -> set[Label]:
+    """The labels that a loop is left for, by its operations from `start` on."""
+    inside = list(walk(loop.regions[0][start:]))
+    targets = {x.target for x in inside if x.opcode == "jump"}
+    heads = {x.head for x in (loop, *inside) if x.opcode == "loop"}
+    return targets - heads - {x.end for x in inside if x.regions}
+
+
 def exact_iterations(loop: Operation) -> Value | None:
     """The number of iterations, or a negative one for none, if only the test leaves the loop."""
     limit = most_iterations(loop)
-    if limit is None or limit in loop.head.parameters:
+    if limit is None or limit in loop.head.parameters or ways_out(loop, TEST_LENGTH):
         return None
-    _, branch, *rest = loop.regions[0]
-    inside = list(walk([*branch.regions[0], *rest]))
-    labels = {loop.head, branch.end}
-    labels.update(x.end for x in inside if x.regions)
-    labels.update(x.head for x in inside if x.opcode == "loop")
-    return limit if all(x.target in labels for x in inside if x.opcode == "jump") else None
+    branch = loop.regions[0][1]
+    stay = branch.regions[0][0]
+    return limit if stay.opcode == "jump" and stay.target is branch.end else None
+
+
+def iteration_steps(loop: Operation, unchanged: Collection[str] = ()) -> dict[Value, Step]:
+    """How far each value that a counted loop defines moves with each turn, if that is constant.
+
+    The opcodes in `unchanged` are taken to return their first operand.
+    """
+    steps: dict[Value, Step] = dict.fromkeys(loop.head.parameters)
+    steps[loop.head.parameters[0]] = 1
+    for operation in walk(loop.regions[0]):
+        known = [steps.get(operand, 0) for operand in operation.operands]
+        if operation.regions:
+            steps.update(dict.fromkeys(operation.end.parameters))
+            steps.update(
+                dict.fromkeys(operation.head.parameters if operation.opcode == "loop" else ())
+            )
+        elif operation.result is None:
+            continue
+        elif operation.opcode in unchanged and known[1] == 0:
+            steps[operation.result] = known[0]
+        else:
+            is_function = EFFECTS[operation.opcode] in (PURE, FAILS)
+            steps[operation.result] = step_of(operation, known) if is_function else None
+    return steps
 
 
 def straight_iterations(loop: Operation) -> int | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.nodes import (
     EFFECTS,
@@ -15,16 +17,20 @@ from prelit_compiler.ir.nodes import (
 
 
 class Pointers:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, before: Sequence[Operation] = ()) -> None:
+        """`before` runs ahead of the kernel's prologue."""
         self._kernel = kernel
         self._sources = incoming_values(kernel.body)
         self._roots: dict[Value, Operation] = {}
-        for operation in (*kernel.prologue, *walk(kernel.body)):
+        for operation in (*before, *kernel.prologue, *walk(kernel.body)):
             if operation.result is not None and operation.result.type.kind == "p":
                 if operation.opcode in ("input", "allocate"):
                     self._roots[operation.result] = operation
                 else:
                     self._sources[operation.result] = list(operation.operands)
+
+    def roots_of(self, pointer: Value) -> list[Operation]:
+        return self._roots_of(pointer, set())
 
     def _roots_of(self, pointer: Value, seen: set[Value]) -> list[Operation]:
         roots, pending = [], [pointer]
@@ -51,7 +57,7 @@ class Pointers:
         """Each `allocate` has one array, so the last iteration's would alias this one's."""
         for loop in walk(self._kernel.body):
             for parameter in loop.head.parameters if loop.opcode == "loop" else ():
-                for root in self._roots_of(parameter, set()):
+                for root in self.roots_of(parameter):
                     if root.opcode == "allocate" and root in walk(loop.regions[0]):
                         raise error_at(
                             root.site,

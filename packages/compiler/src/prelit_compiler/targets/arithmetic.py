@@ -29,8 +29,9 @@ INTRINSICS = {
 }
 #: The attribute of float arithmetic that must round as it is written, even under fastmath.
 STRICT = "strict"
-# Not arcp or afn: their estimates turn 1 / sqrt(0) into NaN.
-_FAST = "reassoc contract nsz"
+# Not arcp or afn: their estimates turn 1 / sqrt(0) into NaN. Not nsz: with it LLVM turns
+# x - (x + a) into -a, which loses a NaN.
+_FAST = "reassoc contract"
 # For floats, signed integers, and the rest.
 _INSTRUCTIONS = {
     "add": ("fadd", "add", "add"),

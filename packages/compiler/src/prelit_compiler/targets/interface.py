@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from prelit_cache.edges import Edge
 from prelit_cache.methods import MethodTable
 from prelit_compiler.ir.nodes import FLOAT64, Kernel, Operation, Scalar
+from prelit_compiler.specialisation import USUAL_GROUPS
 
 
 class Options(NamedTuple):
@@ -31,6 +32,7 @@ class Lowered(NamedTuple):
     remarks: Sequence[str]
     needs: tuple[Any, ...] = ()  # plain data for the back-end, which follows the generated code
     tile_width: int = 0  # if not 0, automatic work-groups are tiles this wide
+    wanted_groups: int = USUAL_GROUPS  # how many automatic work-groups a range is split into
 
 
 class Target:

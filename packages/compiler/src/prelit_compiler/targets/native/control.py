@@ -13,15 +13,18 @@ from prelit_compiler.ir.nodes import Kernel, Label, Operation, Region, walk
 from prelit_compiler.passes.loops import exact_iterations
 from prelit_compiler.specialisation import WORD
 from prelit_compiler.targets.native.costs import cost_of, is_brief
-from prelit_compiler.targets.native.emitter import BUDGET, Emitter
+from prelit_compiler.targets.native.emitter import BUDGET, Buffer, Emitter
 from prelit_compiler.targets.native.lanes import Mask, full_mask
 from prelit_compiler.targets.native.operations import lower_operation
+from prelit_compiler.targets.native.queues import Queue
+from prelit_compiler.targets.native.window_code import Reader, Writer
 from prelit_llvm.builder import Block, Value, constant, zero
 
 #: A frame starts with the number of the barrier at which its vector waits, and its mask.
 FRAME_HEADER = 2 * WORD
 #: LLVM's instruction selection takes time quadratic in the length of a block.
 _LONGEST_BLOCK = 400
+_ZERO = constant("i64", 0)
 
 
 class _Place:
@@ -85,6 +88,8 @@ class Control:
         if is_divergent:
             self._clear(end)
             self._resume_points.append(end.block)
+        buffers = self._open_buffers(operation) if operation.opcode == "loop" else {}
+        emitter.buffers |= buffers
         if operation.opcode == "if":
             self._lower_if(operation)
         elif operation.opcode == "loop":
@@ -94,10 +99,24 @@ class Control:
         del self._places[label]
         emitter.mask = mask
         self._arrive(end)
+        for access, buffer in buffers.items():
+            buffer.close()
+            del emitter.buffers[access]
         if is_divergent:
             self._resume_points.pop()
             if changes_mask:
                 self._b.require(emitter.mask.any, self._resume_points[-1])
+
+    def _open_buffers(self, loop: Operation) -> dict[Operation, Buffer]:
+        emitter, windows = self._emitter, self._emitter.version.windows
+        buffers: dict[Operation, Buffer] = {
+            atomic: Queue(emitter, atomic) for atomic in emitter.version.queued.get(loop, ())
+        }
+        for access, window in windows.found.items() if windows else ():
+            if windows and window.loop is loop:
+                kind = Reader if access.opcode == "load" else Writer
+                buffers[access] = kind(emitter, access, windows)
+        return buffers
 
     def _clear(self, place: _Place) -> None:
         for parameter, slot in place.slots:
@@ -174,24 +193,26 @@ class Control:
     def _test_in_stretches(self, test: Operation, head: _Place, limit: Value, cost: int) -> None:
         """Poll ahead for many iterations at once, so that each has only its own test."""
         emitter, b = self._emitter, self._b
-        stretch = b.new_block("stretch")
-        b.enter(stretch)
-        first = b.load("i64", head.slots[0][1])
-        left = b.intrinsic("smax", b.binary("sub", limit, first), constant("i64", 0))
-        length = b.intrinsic("smin", left, constant("i64", 1 + BUDGET // cost))
-        emitter.poll(b.binary("mul", length, cost))
-        pause = b.binary("add", first, length)
+        pause, stretch = b.variable("i64"), b.new_block("stretch")
+
+        def start_stretch(first: Value, left: Value) -> None:
+            length = b.intrinsic("smin", left, constant("i64", 1 + BUDGET // cost))
+            emitter.poll(b.binary("mul", length, cost))
+            b.store(b.binary("add", first, length), pause)
+            b.jump(stretch)
+
+        def at_pause() -> Value:
+            with b.when(b.compare("slt", counter, limit), likely=False):
+                start_stretch(counter, b.binary("sub", limit, counter))
+            return constant("i1", 0)
+
+        start_stretch(_ZERO, b.intrinsic("smax", limit, _ZERO))
+        b.start(stretch)
         b.jump(head.block)
         self._arrive(head)
         counter = emitter.get(test.operands[0]).base
-
-        def at_pause() -> Value:
-            b.require(b.compare("sge", counter, limit), stretch, likely=True)
-            return constant("i1", 0)
-
-        goes_on = b.choose(
-            b.compare("slt", counter, pause), lambda: constant("i1", 1), at_pause, likely=None
-        )
+        is_before = b.compare("slt", counter, b.load("i64", pause))
+        goes_on = b.choose(is_before, lambda: constant("i1", 1), at_pause, likely=None)
         assert goes_on and test.result
         emitter.define(test.result, emitter.affine(goes_on))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from prelit_compiler.ir.nodes import (
     EFFECTS,
     GLOBAL,
@@ -10,9 +12,10 @@ from prelit_compiler.ir.nodes import (
     Operation,
     Region,
     Value,
+    element_bytes,
     walk,
 )
-from prelit_compiler.passes.loops import most_iterations
+from prelit_compiler.passes.loops import USUALLY_UNCHANGED, iteration_steps, most_iterations
 from prelit_compiler.passes.uniformity import Step, Uniformity, step_of
 from prelit_compiler.targets.arithmetic import INTRINSICS
 
@@ -23,6 +26,7 @@ _REPORT_COST = _BRIEF_COST = 1 << 12
 _SCALAR = 0.3
 _VECTOR_BIT = 0.5 / 256
 _LANE_APART = 3.0  # of a gather or scatter, with its share of the addresses
+_BYTE_IN_WINDOW = {"load": 0.125, "store": 0.19}
 _LINE_MISSED = 4.0  # when a loop takes one element of each cache line
 _ITERATION = 2.0
 _BARRIER = 10.0
@@ -35,7 +39,6 @@ _DIVERGENCE = 1.5
 _USUAL_ITERATIONS = 16
 #: The hardware prefetches for strides up to this.
 _NEAR_BYTES = 256
-_USUALLY_UNCHANGED = ("wrap_index", "modulo", "minimum", "maximum")
 
 
 class Accesses:
@@ -53,7 +56,7 @@ class Accesses:
 
     def _usual_step(self, operation: Operation) -> Step:
         steps = list(map(self.step, operation.operands))
-        if operation.opcode in _USUALLY_UNCHANGED and 0 in steps[:2]:
+        if operation.opcode in USUALLY_UNCHANGED and 0 in steps[:2]:
             return steps[0] or steps[1] or None
         return step_of(operation, steps) or None
 
@@ -61,8 +64,7 @@ class Accesses:
         """Whether this is a gather or a scatter."""
         if operation.opcode not in ("load", "store"):
             return False
-        element = operation.result or operation.operands[1]
-        return self.step(operation.operands[0]) not in (0, element.type.bits // 8)
+        return self.step(operation.operands[0]) not in (0, element_bytes(operation))
 
 
 def leaping_loads(body: Region) -> dict[Operation, Step]:
@@ -75,16 +77,25 @@ def leaping_loads(body: Region) -> dict[Operation, Step]:
         if loop.attribute != "counted" or any(x.opcode == "loop" for x in walk(loop.regions[0])):
             continue
         count = getattr(most_iterations(loop), "value", None)
-        steps: dict[Value, Step] = {loop.head.parameters[0]: 1}
-        for operation in walk(loop.regions[0]):
-            known = [steps.get(operand, 0) for operand in operation.operands]
-            is_global_load = operation.opcode == "load" and operation.operands[0].type == GLOBAL
-            if is_global_load and (known[0] is None or abs(known[0]) > _NEAR_BYTES):
-                found[operation] = known[0] * count if known[0] and count else None
-            if operation.result is not None:
-                is_index = operation.opcode in _USUALLY_UNCHANGED and not known[1]
-                steps[operation.result] = known[0] if is_index else step_of(operation, known)
+        steps = iteration_steps(loop, USUALLY_UNCHANGED)
+        for load in walk(loop.regions[0]):
+            if load.opcode == "load" and load.operands[0].type == GLOBAL:
+                step = steps.get(load.operands[0], 0)
+                if step is None or abs(step) > _NEAR_BYTES:
+                    found[load] = step * count if step and count else None
     return found
+
+
+def streams(body: Region, uniformity: Uniformity) -> list[Operation]:
+    """For each row of global memory that the items run along, one access that they all make."""
+    rows = {x.result: x.operands[0] for x in body if x.opcode == "offset"}
+    found = {
+        rows.get(x.operands[0]): x
+        for x in body
+        if x.opcode in ("load", "store") and x.operands[0].type == GLOBAL
+        if uniformity.step(x.operands[0]) == element_bytes(x)
+    }
+    return sorted(found.values(), key=body.index)
 
 
 def is_function_call(operation: Operation) -> bool:
@@ -119,7 +130,9 @@ def is_brief(loop: Operation) -> bool:
     return _constant_iterations(loop) * cost_of(body, 1) < _BRIEF_COST
 
 
-def lanes_pay(body: Region, accesses: Accesses, lanes: int) -> bool:
+def lanes_pay(
+    body: Region, accesses: Accesses, lanes: int, windowed: Container[Operation] = ()
+) -> bool:
     """Whether a vector of work-items is likely to be done sooner than as many single ones."""
 
     def cycles(region: Region, in_loop: bool) -> tuple[float, float]:
@@ -141,6 +154,8 @@ def lanes_pay(body: Region, accesses: Accesses, lanes: int) -> bool:
         opcode, operands = operation.opcode, operation.operands
         if opcode == "barrier":
             return _BARRIER, _BARRIER
+        if operation in windowed:
+            return _SCALAR, _BYTE_IN_WINDOW[opcode] * element_bytes(operation) * lanes
         if opcode == "atomic" or accesses.is_apart(operation):
             return _SCALAR, _LANE_APART * lanes
         if opcode in ("load", "store") and in_loop and accesses.step(operands[0]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 from prelit_compiler.diagnostics import remark
 from prelit_compiler.ir import nodes
@@ -19,6 +20,14 @@ from prelit_llvm.builder import Function, Value, constant, element_of, reshaped,
 BUDGET = 1 << 14
 
 
+class Buffer(Protocol):
+    """It stands between one access of a loop and memory, for as long as the loop runs."""
+
+    def access(self, operands: Sequence[Lanes]) -> Lanes | None: ...
+
+    def close(self) -> None: ...
+
+
 class Emitter:
     mask: Mask
     arguments: Value
@@ -33,9 +42,12 @@ class Emitter:
         self.uniformity = version.uniformity
         self.messages: list[Operation] = []
         self.remarks: dict[str, None] = {}
+        #: The accesses that need no remark, as they usually go through windows.
+        self.in_windows: set[tuple[str, nodes.Site | None]] = set()
         #: The routines that are called, by symbol: one such call, and the types of its arguments.
         self.routines: dict[str, tuple[Operation, list[str]]] = {}
         self.queries: dict[tuple[str, int], Lanes] = {}
+        self.buffers: dict[Operation, Buffer] = {}
         self.memory: dict[nodes.Scalar, Value] = {}
         #: Where values that survive a barrier are kept: offsets from `frame`.
         self.saved: dict[nodes.Value, int] = {}
@@ -81,6 +93,12 @@ class Emitter:
     def probable(self, base: Value, step: int, holds: Value, make: Callable[[], Value]) -> Lanes:
         lanes = self.affine(base, step)
         lanes.holds, lanes.make = holds, make
+        return lanes
+
+    def deferred(self, make: Callable[[], Value], depth: int) -> Lanes:
+        """A varying value that is computed where it is used."""
+        lanes = Lanes(self.b.block, None)
+        lanes.make, lanes.depth = make, depth
         return lanes
 
     def held_type(self, value: nodes.Value) -> str:

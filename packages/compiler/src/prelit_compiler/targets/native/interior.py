@@ -40,6 +40,8 @@ class Interior(NamedTuple):
     entrance: Region
     start: Value
     stop: Value
+    #: Whether the kernel treats the ends of a row in a way of their own.
+    has_edges: bool
 
 
 def find_interior(kernel: Kernel, rank: int) -> Interior:
@@ -49,7 +51,8 @@ def find_interior(kernel: Kernel, rank: int) -> Interior:
     _Copier(copy, guesses.results).copy(kernel.body, Context({}, {kernel.end: copy.end}, None))
     remove_dead_code(copy)
     start, stop = guesses.entrance.finish()
-    return Interior(copy, guesses.entrance.region, start, stop)
+    has_edges = any(operation.opcode != "check_index" for operation in guesses.results)
+    return Interior(copy, guesses.entrance.region, start, stop, has_edges)
 
 
 class _Copier(Inliner):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from prelit_compiler.ir.nodes import GLOBAL, Constant, Operation, Scalar
+from prelit_compiler.ir.nodes import GLOBAL, Constant, Operation, Scalar, element_bytes
 from prelit_compiler.targets.arithmetic import llvm_type, updated
 from prelit_compiler.targets.native.emitter import (
     Emitter,
@@ -17,7 +17,6 @@ from prelit_compiler.targets.native.emitter import (
     to_memory,
 )
 from prelit_compiler.targets.native.lanes import Lanes
-from prelit_compiler.targets.native.machines import CACHE_LINE
 from prelit_llvm.builder import Function, Value, constant, mangled, vector_of, zero
 
 _ANY_ALIGNMENT = constant("i32", 1)
@@ -120,13 +119,6 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
         return b.call(type_, name, address, _ANY_ALIGNMENT, emitter.mask.vector, zero(type_))
 
     if pointer.step == scalar.bits // 8:
-        if operation in emitter.version.leaping_loads:
-            _prefetch(
-                b,
-                pointer.base,
-                pointer.step * emitter.count,
-                emitter.version.leaping_loads[operation],
-            )
         vector = _contiguous(
             emitter,
             pointer,
@@ -141,25 +133,19 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
         if emitter.machine.free_masks and scalar.bits >= 32:
             vector = masked("gather", addresses)
         else:
-            vector = gather(b, type_, _made_safe(emitter, pointer, addresses))
+            vector = gather(b, type_, made_safe(emitter, pointer, addresses))
     assert vector is not None
     return emitter.varying(from_memory(b, vector, vector_of(element, emitter.count)))
 
 
-def _prefetch(b: Function, start: Value, size: int, sweep: int | None) -> None:
-    """Fetch what the next block of work, or else the next vector, will load. It cannot fault."""
-    read, second_level, data = (constant("i32", number) for number in (0, 2, 1))
-    for distance in range(0, size, CACHE_LINE):
-        ahead = b.offset(start, (sweep or size) + distance)
-        b.call("void", "llvm.prefetch.p0", ahead, read, second_level, data)
-
-
 def note_apart(emitter: Emitter, operation: Operation) -> None:
+    if (operation.opcode, operation.site) in emitter.in_windows:
+        return
     name, verb = ("gather", "read") if operation.opcode == "load" else ("scatter", "write")
     emitter.note(operation, f"{name}: neighbouring work-items do not {verb} neighbouring elements")
 
 
-def _made_safe(emitter: Emitter, pointer: Lanes, addresses: Value) -> Value:
+def made_safe(emitter: Emitter, pointer: Lanes, addresses: Value) -> Value:
     """Let idle lanes read what a running one does, which spares a branch for each lane."""
     if emitter.mask.is_full:
         return addresses
@@ -175,7 +161,7 @@ def gather(b: Function, type_: str, addresses: Value) -> Value:
 
 def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> None:
     b, (pointer, value) = emitter.b, operands
-    size = operation.operands[1].type.bits // 8
+    size = element_bytes(operation)
 
     def store_one(address: Value, element: Value) -> None:
         b.store(to_memory(b, element), address, 1)
@@ -213,7 +199,7 @@ def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) ->
     assert operation.result is not None
     b, scalar, name = emitter.b, operation.result.type, operation.attribute
     # One thread runs a whole group, so nothing can come between a load and a store of its memory.
-    update = _atomically if operation.operands[0].type == GLOBAL else _plainly
+    update = _atomically if operation.operands[0].type == GLOBAL else update_plainly
     if emitter.count == 1:
         return emitter.affine(update(b, name, scalar, *(lanes.base for lanes in operands)))
     emitter.note(operation, f"lane by lane: atomic_{name}")
@@ -223,7 +209,7 @@ def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) ->
         old = update(b, name, scalar, *values)
         return old if is_used else None
 
-    old = emitter.each_lane(operands, update_one, is_short=update is _plainly)
+    old = emitter.each_lane(operands, update_one, is_short=update is update_plainly)
     return emitter.varying(old or zero(emitter.held_type(operation.result)))
 
 
@@ -245,7 +231,7 @@ def _atomically(b: Function, name: str, scalar: Scalar, pointer: Value, *values:
     return b.emit(values[0].type, f"atomicrmw {name} {pointer}, {values[0]} monotonic")
 
 
-def _plainly(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
+def update_plainly(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
     old = b.load(values[0].type, pointer, 1)
     b.store(updated(b, name, scalar, old, *values), pointer, 1)
     return old

@@ -24,6 +24,7 @@ from prelit_compiler.targets.native import memory, subgroups
 from prelit_compiler.targets.native.costs import is_function_call
 from prelit_compiler.targets.native.emitter import Emitter, load_value
 from prelit_compiler.targets.native.lanes import Lanes, as_bits
+from prelit_compiler.targets.native.prefetches import prefetch_after
 from prelit_llvm.builder import Value, mangled, reshaped
 
 _DEEPEST_PROBABLE = 16
@@ -32,12 +33,16 @@ _EXACT_QUOTIENTS = 1 << 52
 
 def lower_operation(emitter: Emitter, operation: Operation) -> None:
     operands = list(map(emitter.get, operation.operands))
-    lanes = _LOWERINGS.get(operation.opcode, _compute)(emitter, operation, operands)
-    if operation.result is not None:
-        assert lanes is not None
+    if operation in emitter.buffers:
+        lanes = emitter.buffers[operation].access(operands)
+    else:
+        lanes = _LOWERINGS.get(operation.opcode, _compute)(emitter, operation, operands)
+    if operation.result is not None and lanes is not None:
         if emitter.uniformity.step(operation.result) is None and lanes.is_affine:
             lanes = emitter.varying(emitter.vector(lanes))
         emitter.define(operation.result, lanes)
+    if operation.opcode in ("load", "store"):
+        prefetch_after(emitter, operation)
 
 
 def _has_routine(emitter: Emitter, operation: Operation) -> bool:
@@ -58,6 +63,9 @@ def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) 
     if step is not None and not conditions:
         return emitter.affine(scalar(), step)
     depth = 1 + max(lanes.depth for lanes in operands)
+    windows = emitter.version.windows
+    if windows and operation in windows.addressing and depth <= _DEEPEST_PROBABLE:
+        return emitter.deferred(vector, depth)
     if depth > _DEEPEST_PROBABLE or is_function_call(operation):
         return emitter.varying(vector())
     if step is not None:

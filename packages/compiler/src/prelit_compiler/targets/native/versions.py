@@ -6,9 +6,20 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from prelit_compiler.ir.nodes import EFFECTS, PRIVATE, PURE, Kernel, Operation, Value, walk
+from prelit_compiler.ir.nodes import (
+    EFFECTS,
+    PRIVATE,
+    PURE,
+    Kernel,
+    Operation,
+    Value,
+    walk,
+)
 from prelit_compiler.passes.barriers import Crossings
 from prelit_compiler.passes.uniformity import Step, Uniformity
+from prelit_compiler.passes.updates import deferrable_updates
+from prelit_compiler.specialisation import USUAL_GROUPS
+from prelit_compiler.targets.interface import Launch
 from prelit_compiler.targets.native.costs import (
     Accesses,
     cost_of,
@@ -16,9 +27,11 @@ from prelit_compiler.targets.native.costs import (
     is_function_call,
     lanes_pay,
     leaping_loads,
+    streams,
 )
 from prelit_compiler.targets.native.interior import Interior, find_interior
 from prelit_compiler.targets.native.machines import CACHE_LINE, Machine
+from prelit_compiler.targets.native.windows import Windows
 
 #: The query for a routine's operands.
 OPERAND = "operand"
@@ -28,7 +41,12 @@ _LONGEST_REPEATED = 400
 _FEW_CARRIED_BITS = 128
 #: A row of a tile may take a line from the same set of the cache for each item; a set has eight.
 _NARROWEST_TILE = 8
+#: Each lane's row may need the same set of the cache, too.
+_WINDOW_LANES = _NARROWEST_TILE
+_FEW_GROUPS = 32
 _LIGHT_COST = 64
+#: A body that takes longer than this gains little from quicker ends of its rows.
+_RIM_COST = 200
 _LEAST_LIGHT_GROUP = 1024
 
 
@@ -42,6 +60,9 @@ class Version:
         #: The operations that the entry lowers, before the body.
         self.hoisted: dict[Operation, None] = {}
         self.uniformity = Uniformity(kernel, self._across_lanes)
+        self.windows: Windows | None = None
+        #: The accesses that are prefetched if the range is large.
+        self.streams: list[Operation] = []
 
     @cached_property
     def crossings(self) -> Crossings:
@@ -77,6 +98,10 @@ class Version:
     def leaping_loads(self) -> dict[Operation, Step]:
         return leaping_loads(self.kernel.body)
 
+    @cached_property
+    def queued(self) -> dict[Operation, list[Operation]]:
+        return deferrable_updates(self.kernel, self.used) if self.lanes > 1 else {}
+
     def is_varying(self, value: Value) -> bool:
         return self.uniformity.step(value) is None
 
@@ -101,6 +126,8 @@ class Choice(NamedTuple):
     #: It can run any vector.
     general: Version
     inner: tuple[Version, Interior] | None = None
+    #: The interior again, which runs first if its windows are usable.
+    windowed: Version | None = None
     #: It runs a long work-item that has no neighbour, as with `workgroup=1`.
     single: Version | None = None
     #: The gathers and scatters, if they are the reason that there is only one lane.
@@ -108,6 +135,8 @@ class Choice(NamedTuple):
     wants_tiles: bool = False
     #: Whether an item does so little that entering a small work-group would count.
     is_light: bool = False
+    #: Whether rows have edges that are worth the interior's body under a mask, and single items.
+    has_rim: bool = False
 
     @property
     def lanes(self) -> int:
@@ -118,34 +147,67 @@ class Choice(NamedTuple):
         return _LEAST_LIGHT_GROUP if self.is_light else self.lanes
 
     @property
+    def wanted_groups(self) -> int:
+        """Where only windows have lanes, groups fill them sooner. A few rows still get one each."""
+        return _FEW_GROUPS if self.windowed and self.lanes == 1 else USUAL_GROUPS
+
+    @property
     def tile_width(self) -> int:
         return max(self.lanes, _NARROWEST_TILE) if self.wants_tiles else 0
 
 
-def choose_versions(kernel: Kernel, rank: int, machine: Machine) -> Choice:
-    general = Version(kernel, rank - 1, machine.lanes if rank else 1)
+def choose_versions(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
+    rank, axis = launch.rank, launch.rank - 1
+    general = Version(kernel, axis, machine.lanes if rank else 1)
     if not rank:
         return Choice(general)
-    operations = list(walk(kernel.body))
+    operations, cost = list(walk(kernel.body)), cost_of(kernel.body, general.lanes)
     apart = list(filter(general.accesses.is_apart, operations))
-    choice = Choice(general, wants_tiles=rank > 1 and _rows_share_lines(general, rank - 2, apart))
+    choice = Choice(general, wants_tiles=rank > 1 and _rows_share_lines(general, axis - 1, apart))
     if rank == 1 and not any(map(_minds_groups, operations)):
-        choice = choice._replace(is_light=cost_of(kernel.body, general.lanes) <= _LIGHT_COST)
+        choice = choice._replace(is_light=cost <= _LIGHT_COST)
     # Otherwise the number of lanes is the target's, which the kernel may have been told.
     is_free = PRIVATE not in kernel.memory_sizes and not any(map(_sees_lanes, operations))
     if apart and is_free and not lanes_pay(kernel.body, general.accesses, general.lanes):
-        general = Version(kernel, rank - 1, 1)
+        general = Version(kernel, axis, 1)
         choice = choice._replace(general=general, avoided=apart)
     if len(operations) > _LONGEST_REPEATED or any(x.opcode == "report" for x in operations):
         return choice
     interior = find_interior(kernel, rank)
-    inner = Version(interior.kernel, rank - 1, general.lanes)
-    if is_free and general.lanes > 1 and not general.crossings.barriers:
+    inner = Version(interior.kernel, axis, general.lanes)
+    choice = choice._replace(inner=(inner, interior))
+    loops = [each for each in operations if each.opcode == "loop"]
+    if general.crossings.barriers:
+        # An item's elements usually lie a group apart, and wider vectors leap less often.
+        if rank == 1 and is_free and any(inner.queued.values()):
+            inner.lanes *= 2
+        return choice
+    if not choice.wants_tiles and all(map(is_brief, loops)):
+        inner.streams = streams(inner.kernel.body, inner.uniformity)
+    if apart and loops:
+        lanes = min(machine.lanes, _WINDOW_LANES) if is_free else machine.lanes
+        choice = _with_windows(choice, Version(interior.kernel, axis, lanes), launch)
+    if is_free and general.lanes > 1:
         if not apart and _waits_on_itself(inner, machine):
             inner.lanes *= 2
-        if any(each.opcode == "loop" and not is_brief(each) for each in operations):
-            choice = choice._replace(single=Version(kernel, rank - 1, 1))
-    return choice._replace(inner=(inner, interior))
+        is_brisk = all(map(is_brief, loops)) and cost <= _RIM_COST
+        has_rim = rank > 1 and interior.has_edges and is_brisk and inner.lanes == general.lanes
+        if has_rim or not all(map(is_brief, loops)):
+            choice = choice._replace(single=Version(kernel, axis, 1), has_rim=has_rim)
+    return choice
+
+
+def _with_windows(choice: Choice, version: Version, launch: Launch) -> Choice:
+    """Windows may make lanes pay where the other versions do without."""
+    body = version.kernel.body
+    windows = Windows(version.kernel, choice.general.kernel, version.uniformity, launch.edges)
+    if not windows.found or (
+        choice.avoided and not lanes_pay(body, version.accesses, version.lanes, windows.found)
+    ):
+        return choice
+    windows.add_to_prologue()
+    version.windows = windows
+    return choice._replace(windowed=version)
 
 
 def _sees_lanes(operation: Operation) -> bool:
