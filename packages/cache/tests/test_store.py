@@ -53,6 +53,12 @@ def test_what_an_index_lacks_or_has_lost_is_still_found(store):
     assert list(store.variants("key", "a.py")) == [ENTRY]
 
 
+@pytest.mark.parametrize("source", [type("Path", (str,), {})("a.py"), "\udcff.py", "<stdin>"])
+def test_any_file_name_of_a_code_object_has_an_index(store, source):
+    store.add_to_index(source, {"name": "value"})
+    assert Store(store.folder).read_alias("name", str(source)) == "value"
+
+
 def test_index_keeps_the_latest_items_of_all_writers(store, monkeypatch):
     monkeypatch.setattr("prelit_cache.store._INDEX_ITEMS", 3)
     writers = store, Store(store.folder)

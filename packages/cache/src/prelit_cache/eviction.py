@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from prelit_cache.inventory import File, Inventory, total_size
 from prelit_cache.store import ROOT, TEMPORARY
-from prelit_cache.usage import is_abandoned, read_usage, set_usage
+from prelit_cache.usage import BLOCK, is_abandoned, read_usage, set_usage
 
 # Going well below the cap spreads the cost of a scan over many writes.
 _SHARE_KEPT = 0.8
@@ -45,13 +45,16 @@ def _by_worth(files: Iterable[File], limit: int) -> list[File]:
 
     A process reads an alias once, perhaps long before it uses an entry that the alias leads to.
     So the latest aliases outlast every entry, within a share that leaves the entries their room.
+    An index that is too large for that share goes first, since it only repeats other files.
     """
-    aliases, others = [], []
+    aliases, others, indexes = [], [], []
     room = limit * _SHARE_FOR_ALIASES
     for file in sorted(files, key=lambda file: file.status.st_mtime_ns, reverse=True):
         if file.kind == "aliases" and file.size <= room:
             room -= file.size
             aliases.append(file)
+        elif file.kind == "aliases" and file.size > BLOCK:
+            indexes.append(file)
         else:
             others.append(file)
-    return aliases + others
+    return aliases + others + indexes

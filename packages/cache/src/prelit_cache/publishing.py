@@ -14,6 +14,7 @@ _ATTEMPTS = 3
 
 def write_file(store: Store, name: str, value: object) -> None:
     data = MAGIC + seal(name.encode(), encode_compactly(value))
+    growth = usage.footprint(name, len(data)) - _present_footprint(store, name)
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             _publish(store, name, data)
@@ -21,7 +22,15 @@ def write_file(store: Store, name: str, value: object) -> None:
         except FileNotFoundError:  # another process may have just evicted the folder
             if not attempts_left:
                 raise
-    _keep_within_cap(store, name, len(data))
+    _keep_within_cap(store, max(growth, 0))
+
+
+def _present_footprint(store: Store, name: str) -> int:
+    """Each compile replaces an index, which would soon count for more than all the entries."""
+    try:
+        return usage.footprint(name, os.lstat(f"{store.root}/{name}").st_size)
+    except OSError:
+        return 0
 
 
 def _publish(store: Store, name: str, data: bytes) -> None:
@@ -58,7 +67,7 @@ def _make_private_folders(path: str) -> None:
             os.mkdir(path, 0o700)
 
 
-def _keep_within_cap(store: Store, name: str, size: int) -> None:
+def _keep_within_cap(store: Store, growth: int) -> None:
     if not store.swept:
         store.swept = True
         usage.remove_abandoned(store.root)
@@ -67,7 +76,7 @@ def _keep_within_cap(store: Store, name: str, size: int) -> None:
     except ValueError as error:
         cap = usage.DEFAULT_CAP
         store.warn("size", f"{error}. prelit uses {usage.show_size(cap)}.")
-    total = usage.add_usage(store.root, usage.footprint(name, size))
+    total = usage.add_usage(store.root, growth)
     if total is None or total > cap:
         from prelit_cache.eviction import make_room
 

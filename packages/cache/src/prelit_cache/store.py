@@ -8,7 +8,7 @@
     temporary = root temporary/.RANDOM        a file that is being written
     usage     = root usage                    its length is the store's size in blocks
     file      = "prelit" version:u16le checksum:16 payload
-    payload   = plain data in marshal's format 4
+    payload   = plain data in marshal's format 4; an index's is {DIGEST: fingerprint, KEY: VARIANT}
 
 The checksum is BLAKE2b of the file's name within the root and its payload. A file that fails
 any check is a miss. No failure here ever stops a launch.
@@ -184,7 +184,8 @@ class Store:
 
 
 def _index_name(source: str) -> str:
-    return f"aliases/{digest(('index', source))}"
+    # A code object's file name may be of a subclass of str, which marshal refuses.
+    return "aliases/" + digest(f"index of {source}")
 
 
 def read_file(root: str, name: str) -> Any:

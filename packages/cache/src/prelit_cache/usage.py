@@ -1,8 +1,8 @@
 """Know when a store has outgrown its cap, without scanning it. Only writers import this.
 
 The length of the `usage` file is the number of blocks in the store. A writer appends a byte for
-each block that it adds, which needs no lock. Replaced files count twice, until the next eviction
-counts afresh.
+each block that it adds, which needs no lock. Writers that race may count a file twice, until the
+next eviction counts afresh.
 """
 
 from __future__ import annotations
