@@ -1,17 +1,19 @@
 """An image that an earlier prelit wrote still loads and runs.
 
-If this fails, the change breaks the wheels that users have. Undo it, or raise IMAGE_VERSION and run
-committed_image/write.py.
+If this fails, the change breaks the wheels that users have. Undo it, or raise both image versions
+and run committed_image/write.py.
 """
 
 import ast
 import math
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from prelit_cache.image import HEADER, IMAGE_VERSION, OLDEST_IMAGE_VERSION
 from scratch_projects import Project
 
 FOLDER = Path(__file__).resolve().parent / "committed_image"
@@ -21,6 +23,8 @@ import prelit, sample
 print(repr((sample.results(), [(each.kind, each.name) for each in prelit.events()])))
 """
 NEW_LAUNCHER = "import prelit.launcher.loader; prelit.launcher.loader.LAUNCHER_VERSION = -1"
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="images hold code for Linux")
 
 
 def expected():
@@ -47,12 +51,20 @@ def expected():
     }
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="images hold code for Linux")
-@pytest.mark.parametrize("upgrade", ["", NEW_LAUNCHER], ids=["as it is", "another launcher"])
-def test_committed_image_runs_without_compiling_a_kernel(tmp_path, upgrade):
-    run = Project(tmp_path).python(
-        "-Bc", PROGRAM.format(upgrade), first_on_path=[FOLDER], PRELIT_NUM_THREADS="2"
-    )
+@pytest.mark.parametrize(
+    ("version", "upgrade"),
+    [
+        *((x, "") for x in range(OLDEST_IMAGE_VERSION, IMAGE_VERSION + 1)),
+        (IMAGE_VERSION, NEW_LAUNCHER),
+    ],
+)
+def test_committed_image_runs_without_compiling_a_kernel(tmp_path, version, upgrade):
+    project = Project(tmp_path)
+    image = shutil.copytree(FOLDER / "sample", project.folder / "sample") / "__prelit__/image"
+    if version < IMAGE_VERSION:
+        shutil.copy(FOLDER / f"sample-{version}.image", image)
+    assert HEADER.unpack_from(image.read_bytes())[1] == version
+    run = project.python("-Bc", PROGRAM.format(upgrade), PRELIT_NUM_THREADS="2")
     assert (run.returncode, run.stderr) == (0, "")
     results, events = ast.literal_eval(run.stdout)
     assert results == expected()
@@ -60,3 +72,17 @@ def test_committed_image_runs_without_compiling_a_kernel(tmp_path, upgrade):
     assert kinds == ["loaded"] * 7
     assert "pool" in {name for _, name in events}
     assert ("runtime_compiled" if upgrade else "runtime_loaded", "launch") in events
+
+
+def test_image_of_version_1_passes_the_check(tmp_path):
+    project = Project(tmp_path)
+    package = shutil.copytree(FOLDER / "sample", project.folder / "sample")
+    shutil.copy(FOLDER / "sample-1.image", package / "__prelit__/image")
+    run = project.python("-m", "prelit_harness", "precompile", "--check", "sample")
+    assert (run.returncode, run.stderr) == (0, "")
+
+
+def test_fastmath_code_of_version_1_is_not_run_and_the_rest_is(tmp_path):
+    program = "import cancelling, prelit; print(cancelling.results(), prelit.stats())"
+    run = Project(tmp_path).python("-Bc", program, first_on_path=[FOLDER])
+    assert run.stdout.startswith("[nan, nan] Stats(compiled=1, loaded=1,"), run.stderr

@@ -1,6 +1,7 @@
 """Write the committed image again. Do so only in the change that raises IMAGE_VERSION.
 
-Users' wheels hold images like this one, so a prelit that cannot run it breaks them.
+Users' wheels hold images like this one, so a prelit that cannot run it breaks them. If its
+version N is still read, first keep it as sample-N.image.
 """
 
 import shutil
