@@ -10,7 +10,7 @@ from manual_runs import run_page
 
 #: For each page, in order, the first words of the blocks that are output, diagrams or grammars.
 NOT_CODE = {
-    "architecture": ["a plan's guards hold?"],
+    "architecture": ["a plan's guards hold?", "file    ="],
     "caching": ["root    ="],
     "harness": ["global `STEPS`"],
     "interpreter": ["data race between"],

@@ -73,7 +73,8 @@ def test_missing_launcher_is_refused_too(project):
         path.unlink()
     with project.start(PRELIT_COMPILE="never") as never:
         refusal = never(NOT_SHIPPED + SHORT).value
-        assert "forbids compiling the shared launch code: it is neither" in refusal
+        reason = "prelit's file launch-" if sys.platform == "linux" else "it is neither"
+        assert f"forbids compiling the shared launch code: {reason}" in refusal
         assert sys_modules(never, "{'llvmlite'}") == []
 
 

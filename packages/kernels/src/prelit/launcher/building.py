@@ -10,6 +10,7 @@ The checksum is BLAKE2b of the code's key and the payload, so another launcher r
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -29,6 +30,8 @@ def stored_or_compiled(name: str, machine: str, event: Event | None) -> tuple[An
     code: tuple[Any, ...] | None = next(default_store().variants(key), None)
     if code is None:
         reason = "it is neither shipped for this system nor in the store"
+        if sys.platform == "linux":
+            reason = f"prelit's file {name}-{machine}.bin is missing or damaged; reinstall prelit"
         if compiling_is_forbidden():
             raise refusal(f"the shared {name} code", reason)
         if event is not None:
