@@ -17,9 +17,9 @@ from prelit_compiler.language import (
     unroll,
 )
 from prelit_compiler.targets.interface import Launch, Options
+from prelit_compiler.targets.native.choice import choose_versions
 from prelit_compiler.targets.native.costs import is_brief
 from prelit_compiler.targets.native.machines import MACHINES
-from prelit_compiler.targets.native.versions import choose_versions
 
 X = np.zeros(8, np.float32)
 

@@ -42,7 +42,7 @@ def _must_stay(operation: Operation) -> bool:
 
 def _live_values(kernel: Kernel, operations: list[Operation]) -> set[Value]:
     sources = incoming_values(kernel.body)
-    pending = list(kernel.memory_sizes.values())
+    pending = [*kernel.memory_sizes.values(), *kernel.end.parameters]
     for operation in operations:
         if _must_stay(operation) and operation.opcode not in ("jump", "loop"):
             pending += operation.operands

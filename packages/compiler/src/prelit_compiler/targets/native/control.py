@@ -17,6 +17,8 @@ from prelit_compiler.targets.native.emitter import BUDGET, Buffer, Emitter
 from prelit_compiler.targets.native.lanes import Mask, full_mask
 from prelit_compiler.targets.native.operations import lower_operation
 from prelit_compiler.targets.native.queues import Queue
+from prelit_compiler.targets.native.vector_loop_code import run_in_lanes
+from prelit_compiler.targets.native.versions import VectorLoop, Version
 from prelit_compiler.targets.native.window_code import Reader, Writer
 from prelit_llvm.builder import Block, Value, constant, zero
 
@@ -170,8 +172,9 @@ class Control:
         *body, last = operation.regions[0]
         polls = last.opcode == "jump" and last.target is operation.head and not is_brief(operation)
         cost = cost_of(body, self._emitter.count)
-        if polls and (limit := self._known_iterations(operation)):
-            self._test_in_stretches(body.pop(0), head, limit, cost)
+        vector_loop = self._emitter.version.vector_loops.get(operation)
+        if (polls or vector_loop) and (limit := self._known_iterations(operation)):
+            self._test_in_stretches(body.pop(0), head, limit, cost, vector_loop)
             polls = False
         else:
             self._b.jump(head.block)
@@ -190,13 +193,17 @@ class Control:
         is_innermost = not any(x.opcode == "loop" for x in walk(loop.regions[0]))
         return self._emitter.get(limit).base if is_innermost else None
 
-    def _test_in_stretches(self, test: Operation, head: _Place, limit: Value, cost: int) -> None:
+    def _test_in_stretches(
+        self, test: Operation, head: _Place, limit: Value, cost: int, vector_loop: VectorLoop | None
+    ) -> None:
         """Poll ahead for many iterations at once, so that each has only its own test."""
         emitter, b = self._emitter, self._b
         pause, stretch = b.variable("i64"), b.new_block("stretch")
+        lanes = vector_loop.version.lanes if vector_loop else 1
+        longest, cost = lanes * (1 + BUDGET // cost), -(-cost // lanes)
 
         def start_stretch(first: Value, left: Value) -> None:
-            length = b.intrinsic("smin", left, constant("i64", 1 + BUDGET // cost))
+            length = b.intrinsic("smin", left, constant("i64", longest))
             emitter.poll(b.binary("mul", length, cost))
             b.store(b.binary("add", first, length), pause)
             b.jump(stretch)
@@ -206,8 +213,13 @@ class Control:
                 start_stretch(counter, b.binary("sub", limit, counter))
             return constant("i1", 0)
 
+        def lower_body(version: Version) -> None:
+            Control(emitter, set()).lower_body(version.kernel, b.entry)
+
         start_stretch(_ZERO, b.intrinsic("smax", limit, _ZERO))
         b.start(stretch)
+        if vector_loop:
+            run_in_lanes(emitter, vector_loop, [slot for _, slot in head.slots], pause, lower_body)
         b.jump(head.block)
         self._arrive(head)
         counter = emitter.get(test.operands[0]).base

@@ -42,8 +42,8 @@ class Emitter:
         self.uniformity = version.uniformity
         self.messages: list[Operation] = []
         self.remarks: dict[str, None] = {}
-        #: The accesses that need no remark, as they usually go through windows.
-        self.in_windows: set[tuple[str, nodes.Site | None]] = set()
+        #: The accesses that need no remark, as they usually go through windows or vector loops.
+        self.along_rows: set[tuple[str, nodes.Site | None]] = set()
         #: The routines that are called, by symbol: one such call, and the types of its arguments.
         self.routines: dict[str, tuple[Operation, list[str]]] = {}
         self.queries: dict[tuple[str, int], Lanes] = {}

@@ -13,6 +13,7 @@ from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import LOCAL, PRIVATE, Kernel, Message, Operation
 from prelit_compiler.specialisation import END, GEOMETRY, GROUP, WORD
 from prelit_compiler.targets.interface import Launch, Lowered
+from prelit_compiler.targets.native.choice import Choice, choose_versions
 from prelit_compiler.targets.native.control import FRAME_HEADER
 from prelit_compiler.targets.native.costs import cost_of
 from prelit_compiler.targets.native.emitter import Emitter
@@ -22,7 +23,7 @@ from prelit_compiler.targets.native.memory import note_apart
 from prelit_compiler.targets.native.operations import lower_operation
 from prelit_compiler.targets.native.routines import define_routines
 from prelit_compiler.targets.native.rows import Rows
-from prelit_compiler.targets.native.versions import Choice, Version, choose_versions
+from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Function, Module, Value, bits_of, constant
 
 _FINISHED = -1
@@ -37,8 +38,7 @@ def emit_kernel(kernel: Kernel, launch: Launch, machine: Machine) -> Lowered:
     b = Function(Module(), "kernel", "void", ["ptr", "ptr"])
     emitter = Emitter(b, choice.general, launch, machine)
     emitter.arguments, emitter.worker = b.parameters
-    if choice.windowed and choice.windowed.windows:
-        emitter.in_windows = {(x.opcode, x.site) for x in choice.windowed.windows.found}
+    emitter.along_rows = {(access.opcode, access.site) for access in choice.along_rows}
     for operation in choice.avoided:
         note_apart(emitter, operation)
     _Entry(emitter, choice).emit()

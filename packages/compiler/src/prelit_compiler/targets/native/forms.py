@@ -54,6 +54,8 @@ class Entrance:
         self._never_negative: set[Hashable] = set()
         self._demands: dict[frozenset[tuple[Hashable, int]], Form] = {}
         self._not_negative: list[Value] = []
+        #: By a number of bits, the union of the values that must fit in so many.
+        self._all_bits: dict[int, Value] = {}
 
     # Symbols
 
@@ -66,8 +68,7 @@ class Entrance:
 
     def _small(self, value: Value, bits: int = _SYMBOL_BITS) -> Value:
         """Demand that 0 <= value < 2^bits."""
-        excess = self._ir.binary("shift_right", value, bits)
-        self._not_negative += [value, self._ir.binary("subtract", 0, excess)]
+        self._all_bits[bits] = self._ir.binary("or", self._all_bits.get(bits, 0), value)
         return value
 
     def invariant(self, value: Value) -> Form:
@@ -144,6 +145,8 @@ class Entrance:
                 start = ir.binary("maximum", start, ir.binary("subtract", 0, steps))
             else:
                 stop = ir.binary("minimum", stop, ir.binary("add", steps, 1))
+        for bits, union in self._all_bits.items():
+            self._not_negative += [union, ir.binary("subtract", (1 << bits) - 1, union)]
         signs: Value = integer(0)
         for value in self._not_negative:
             signs = ir.binary("or", signs, value)

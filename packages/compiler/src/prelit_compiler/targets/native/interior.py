@@ -8,7 +8,7 @@ The ordinary body runs everywhere else, so a wrong guess costs only time, and er
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Container, Hashable
 from typing import NamedTuple
 
 from prelit_compiler.ir.nodes import (
@@ -44,10 +44,12 @@ class Interior(NamedTuple):
     has_edges: bool
 
 
-def find_interior(kernel: Kernel, rank: int) -> Interior:
-    guesses = _Guesses(kernel, rank)
+def find_interior(kernel: Kernel, rank: int, outer: Collection[Value] = ()) -> Interior:
+    """`outer` has values that are fixed, besides those of the prologue."""
+    guesses = _Guesses({*outer, *(operation.result for operation in kernel.prologue)}, rank)
     guesses.visit(kernel.body)
     copy = Kernel(kernel.name)
+    copy.end.parameters = [Value(result.type) for result in kernel.end.parameters]
     _Copier(copy, guesses.results).copy(kernel.body, Context({}, {kernel.end: copy.end}, None))
     remove_dead_code(copy)
     start, stop = guesses.entrance.finish()
@@ -90,11 +92,11 @@ class _Copier(Inliner):
 
 
 class _Guesses:
-    def __init__(self, kernel: Kernel, rank: int) -> None:
+    def __init__(self, invariants: Container[object], rank: int) -> None:
         self.entrance = Entrance(rank)
         #: The operations that the interior does without, and what each comes to there.
         self.results: dict[Operation, Value] = {}
-        self._invariants = {operation.result for operation in kernel.prologue}
+        self._invariants = invariants
         self._forms: dict[Value, Form] = {}
         self._origins = {("group_start", axis) for axis in range(rank)}
         #: The counters and local indices that the kernel has compared with something.

@@ -139,7 +139,7 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
 
 
 def note_apart(emitter: Emitter, operation: Operation) -> None:
-    if (operation.opcode, operation.site) in emitter.in_windows:
+    if (operation.opcode, operation.site) in emitter.along_rows:
         return
     name, verb = ("gather", "read") if operation.opcode == "load" else ("scatter", "write")
     emitter.note(operation, f"{name}: neighbouring work-items do not {verb} neighbouring elements")

@@ -11,11 +11,12 @@ from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import Kernel, Operation, Scalar
 from prelit_compiler.ir.nodes import Value as TypedValue
 from prelit_compiler.passes.elementary import expand_elementary
+from prelit_compiler.passes.outline import OPERAND
 from prelit_compiler.targets.interface import Target
 from prelit_compiler.targets.native.control import Control
 from prelit_compiler.targets.native.emitter import Emitter
 from prelit_compiler.targets.native.lanes import full_mask
-from prelit_compiler.targets.native.versions import OPERAND, Version
+from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Function, Value, lanes_of
 
 

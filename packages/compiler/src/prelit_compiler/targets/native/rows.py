@@ -1,6 +1,6 @@
 """Step through a work-group's items, a vector at a time along the last axis.
 
-Each part of a row runs the quickest version of the body that is right for it; see `versions`.
+Each part of a row runs the quickest version of the body that is right for it; see `choice`.
 """
 
 from __future__ import annotations
@@ -8,13 +8,14 @@ from __future__ import annotations
 from contextlib import ExitStack
 
 from prelit_compiler.ir import nodes
+from prelit_compiler.targets.native.choice import Choice
 from prelit_compiler.targets.native.control import Control
 from prelit_compiler.targets.native.costs import cost_of
 from prelit_compiler.targets.native.emitter import Emitter
 from prelit_compiler.targets.native.interior import Interior
 from prelit_compiler.targets.native.lanes import Mask, full_mask, lane_numbers
 from prelit_compiler.targets.native.operations import lower_operation
-from prelit_compiler.targets.native.versions import Choice, Version
+from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Block, Value, constant
 
 #: So few items at the end of a row run one at a time.

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prelit_compiler.ir.nodes import Operation
+from prelit_compiler.ir.nodes import Operation, Scalar
 from prelit_compiler.targets.arithmetic import neutral_element
 from prelit_compiler.targets.native.emitter import Emitter, from_memory, to_memory
 from prelit_compiler.targets.native.lanes import Lanes, mask_bits
-from prelit_compiler.targets.native.memory import gather
-from prelit_llvm.builder import Value, constant, element_of, mangled
+from prelit_llvm.builder import Function, Value, constant, element_of, mangled
 
 
 def collective(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
@@ -18,7 +17,9 @@ def collective(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]
     if name == "shuffle":
         return _shuffle(emitter, vector, operands[1])
     if name in ("sum", "min", "max"):
-        return emitter.affine(_reduce(emitter, operation, vector))
+        scalar = operation.operands[0].type
+        running = b.select(emitter.mask.vector, vector, neutral_element(name, scalar))
+        return emitter.affine(reduce_lanes(b, name, scalar, running))
     ballot = mask_bits(b, b.binary("and", vector, emitter.mask.vector))
     if name == "ballot":
         return emitter.affine(ballot)
@@ -32,22 +33,22 @@ def _shuffle(emitter: Emitter, vector: Value, source: Lanes) -> Lanes:
     b, last = emitter.b, emitter.count - 1
     if source.is_uniform:
         return emitter.affine(b.extract(vector, b.binary("and", source.base, last)))
+    # LLVM turns this pattern into one permutation, where the machine has it.
     stored, lanes = to_memory(b, vector), b.binary("and", emitter.vector(source), last)
-    b.store(stored, emitter.scratch(0))
-    instruction = f"getelementptr {element_of(stored.type)}, {emitter.scratch(0)}, {lanes}"
-    addresses = b.emit(lanes.type.replace("i64", "ptr"), instruction)
-    return emitter.varying(from_memory(b, gather(b, stored.type, addresses), vector.type))
+    result = stored
+    for lane in (constant("i32", number) for number in range(emitter.count)):
+        element = b.extract(stored, b.extract(lanes, lane))
+        result = b.emit(stored.type, f"insertelement {result}, {element}, {lane}")
+    return emitter.varying(from_memory(b, result, vector.type))
 
 
-def _reduce(emitter: Emitter, operation: Operation, vector: Value) -> Value:
-    b, name, scalar = emitter.b, operation.attribute, operation.operands[0].type
+def reduce_lanes(b: Function, name: str, scalar: Scalar, vector: Value) -> Value:
     element = element_of(vector.type)
-    neutral = neutral_element(name, scalar)
     instruction = {"f": "f", "i": "s", "u": "u"}[scalar.kind] + name
     if name == "sum":
         instruction = "fadd" if scalar.kind == "f" else "add"
-    operands = [b.select(emitter.mask.vector, vector, neutral)]
+    operands = [vector]
     if instruction == "fadd":
-        operands.insert(0, constant(element, neutral))
+        operands.insert(0, constant(element, neutral_element(name, scalar)))
     callee = f"llvm.vector.reduce.{instruction}.{mangled(vector.type)}"
     return b.call(element, callee, *operands, flags="reassoc " if instruction == "fadd" else "")

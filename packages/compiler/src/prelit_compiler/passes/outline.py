@@ -1,0 +1,85 @@
+"""Make a kernel of a loop's body, with a work-item for each turn, if no turn needs the last."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prelit_compiler.ir.builder import Builder, integer
+from prelit_compiler.ir.nodes import Kernel, Operation, Region, Value, incoming_values, walk
+from prelit_compiler.passes.loops import TEST_LENGTH, exact_iterations
+
+#: The query for an operand of a routine, or for a total so far. It differs between the lanes.
+OPERAND = "operand"
+_EITHER = [True, False], [False, True]
+#: For each reduction, the operations that carry it on, and which of their operands may be totals.
+_REDUCTIONS: dict[str, dict[str, Sequence[list[bool]]]] = {
+    "sum": {"add": _EITHER, "subtract": _EITHER[:1]},
+    "min": {"minimum": _EITHER},
+    "max": {"maximum": _EITHER},
+}
+
+
+class Outline(NamedTuple):
+    """`kernel` shares the loop's operations. It takes and returns the totals that the loop carries.
+
+    Whether the turns depend on each other through memory is left to the caller.
+    """
+
+    kernel: Kernel
+    #: The values that it uses from before the loop.
+    invariants: set[Value]
+    #: "sum", "min" or "max", for each total.
+    reductions: list[str]
+
+
+def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline | None:
+    """The loop's counter becomes the index on `axis`."""
+    if exact_iterations(loop) is None or loop.regions[0][-1].opcode != "jump":
+        return None
+    test, branch = loop.regions[0][:TEST_LENGTH]
+    *body, repeat = loop.regions[0][TEST_LENGTH:]
+    counter, *totals = loop.head.parameters
+    if branch.end.parameters or repeat.target is not loop.head:
+        return None
+    reductions = []
+    for number, total in enumerate(totals, 1):
+        name = _reduction(total, body, repeat, number)
+        if name is None or total.type.kind not in ("iuf" if reorders_floats else "iu"):
+            return None
+        reductions.append(name)
+    kernel = Kernel("loop")
+    kernel.body += [
+        Operation("query", (), counter, ("global_index", axis)),
+        *(Operation("query", (), total, (OPERAND, n)) for n, total in enumerate(totals)),
+        Operation("equal", [integer(0), integer(0)], test.result),  # the body may share the test
+        *body,
+    ]
+    kernel.end.parameters = [Value(total.type) for total in totals]
+    Builder(kernel.body).jump(kernel.end, repeat.operands[1:])
+    operations = list(walk(kernel.body))
+    defined = {x.result for x in operations} | incoming_values(kernel.body).keys()
+    used = {operand for operation in operations for operand in operation.operands}
+    return Outline(kernel, {x for x in used if x not in defined}, reductions)
+
+
+def _reduction(total: Value, body: Region, repeat: Operation, number: int) -> str | None:
+    """Name what the body does to `total`, if that is all that depends on it."""
+    partial, incoming = {total}, incoming_values(body)
+    names = list(_REDUCTIONS)
+    for operation in walk(body):
+        found = [operand in partial for operand in operation.operands]
+        if not any(found):
+            continue
+        if operation.opcode == "jump":
+            pairs = zip(operation.target.parameters, found, strict=True)
+            partial.update(parameter for parameter, is_partial in pairs if is_partial)
+            continue
+        if (operation.opcode, found) != ("select", [False, True, True]):
+            names = [x for x in names if found in _REDUCTIONS[x].get(operation.opcode, ())]
+        if not names or operation.result is None:
+            return None
+        partial.add(operation.result)
+    is_never_reset = all(partial.issuperset(incoming[x]) for x in partial if x in incoming)
+    places = [place for place, operand in enumerate(repeat.operands) if operand in partial]
+    return names[0] if is_never_reset and places == [number] else None

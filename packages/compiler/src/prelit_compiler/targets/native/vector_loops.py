@@ -1,0 +1,81 @@
+"""Where a work-item has no neighbours, find the loops whose turns can run in lanes instead.
+
+The lanes run the interior of such a loop's body, in which nothing may be left that can fail.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from prelit_compiler.ir.nodes import (
+    ACCESSES,
+    EFFECTS,
+    FAILS,
+    PURE,
+    Constant,
+    Operation,
+    element_bytes,
+    incoming_values,
+    walk,
+)
+from prelit_compiler.passes.loops import most_iterations
+from prelit_compiler.passes.outline import outline_loop
+from prelit_compiler.targets.interface import Launch
+from prelit_compiler.targets.native.costs import (
+    is_function_call,
+)
+from prelit_compiler.targets.native.interior import find_interior
+from prelit_compiler.targets.native.machines import Machine
+from prelit_compiler.targets.native.versions import VectorLoop, Version
+
+#: Each is compiled a second time.
+_MOST_LOOPS, _MOST_OPERATIONS = 16, 200
+_UNSUITABLE = ("loop", "atomic", "allocate", "subgroup", "barrier", "report")
+
+
+def give_loops_lanes(version: Version, launch: Launch, machine: Machine) -> None:
+    for loop in walk(version.kernel.body):
+        has_room = len(version.vector_loops) < _MOST_LOOPS
+        if loop.opcode == "loop" and has_room and (found := _in_lanes(loop, launch, machine)):
+            version.vector_loops[loop] = found
+
+
+def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop | None:
+    turns, operations = most_iterations(loop), list(walk(loop.regions[0]))
+    routines = machine.routines if launch.rank else ()
+    if isinstance(turns, Constant) and turns.value < 2 * machine.lanes:
+        return None
+    if len(operations) > _MOST_OPERATIONS or not all(_suits(x, routines) for x in operations):
+        return None
+    outline = outline_loop(loop, launch.rank, launch.options.fastmath)
+    if outline is None:
+        return None
+    interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants)
+    version = Version(interior.kernel, launch.rank, machine.lanes)
+    addressing = _addressing(version)
+    if addressing is None or any(EFFECTS[x.opcode] & FAILS for x in walk(version.kernel.body)):
+        return None
+    return VectorLoop(version, interior, addressing, outline.reductions)
+
+
+def _suits(operation: Operation, routines: Container[str]) -> bool:
+    if is_function_call(operation):
+        return operation.attribute in routines
+    return operation.opcode not in _UNSUITABLE and operation.attribute != ("subgroup_lane", 0)
+
+
+def _addressing(version: Version) -> list[Operation] | None:
+    """None unless each address moves on by one element at each turn, or is a load's and stays."""
+    needed, found = set(), []
+    for operation in reversed(list(walk(version.kernel.body))):
+        if operation.opcode in ACCESSES:
+            step = version.uniformity.step(operation.operands[0])
+            if step != element_bytes(operation) and (step, operation.opcode) != (0, "load"):
+                return None
+            needed.add(operation.operands[0])
+        if operation.result in needed:
+            if EFFECTS[operation.opcode] != PURE:
+                return None
+            found.append(operation)
+            needed.update(operation.operands)
+    return found[::-1] if needed.isdisjoint(incoming_values(version.kernel.body)) else None

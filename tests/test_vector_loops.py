@@ -1,0 +1,165 @@
+"""A sequential loop whose turns run in lanes gives what Python gives, errors included."""
+
+import numpy as np
+import pytest
+
+import prelit
+from prelit_cpu.backend import CPUBackend
+from prelit_cpu.host import runnable_machines
+
+LENGTHS = 0, 3, 16, 17, 47, 100
+
+
+def add_scaled(y, x):
+    for i in range(len(y)):
+        y[i] += 3 * x[i]
+
+
+def clamped(y, x):
+    for i in range(len(y)):
+        y[i] = x[max(i - 2, 0)] - x[min(i + 1, len(y) - 1)] + x[i - 1]
+
+
+def by_first(y, x):
+    """`x[5]` is read at each turn, and may be written by one."""
+    for i in range(6, len(y)):
+        y[i - 3] = x[5] + x[i]
+
+
+def now_and_then(y, x):
+    for i in range(len(y)):
+        if x[i] % 3 == 0:
+            continue
+        y[i] = x[i] // 2 + (i < len(y))
+
+
+def totals(y, x):
+    count, total, least, most = 5, np.int8(1), np.int32(60), np.int32(-1)
+    for i in range(len(y)):
+        if x[i] > 30:
+            count += 2
+            y[i] = i
+        total -= np.int8(x[i] % 2)
+        least, most = min(least, x[i]), max(x[i], most)
+    return count, total, least, most
+
+
+def running_total(y, x):
+    total = 0
+    for i in range(len(y)):
+        total += x[i]
+        y[i] = total
+
+
+def total_that_resets(y, x):
+    total = 0
+    for value in x:
+        total = 0 if value % 7 == 0 else total + value
+    return total
+
+
+def total_that_resets_in_a_branch(y, x):
+    total = 0
+    for i in range(len(y)):
+        if x[i] % 7 == 0:
+            total = y[i]
+    return total
+
+
+def mixed_total(y, x):
+    total = 0
+    for value in x:
+        total = max(total - 9, value)
+    return total
+
+
+def swapped_totals(y, x):
+    first, second = 1, 2
+    for value in x:
+        first, second = second + value, first + 1
+    return first, second
+
+
+def float_total(y, x):
+    total = np.float32(0)
+    for value in x:
+        total += np.float32(value) / 7
+    return total
+
+
+IN_LANES = add_scaled, clamped, by_first, now_and_then, totals
+IN_ORDER = (
+    *(running_total, total_that_resets, total_that_resets_in_a_branch, mixed_total),
+    *(swapped_totals, float_total),
+)
+
+
+def numbers(count, dtype=np.int32):
+    return np.random.default_rng(count).integers(1, 99, count).astype(dtype)
+
+
+def has_lanes(compiled):
+    return " x i32>" in compiled.code("llvm")
+
+
+@pytest.mark.parametrize("function", IN_LANES + IN_ORDER, ids=lambda function: function.__name__)
+def test_results_whatever_the_length_and_the_overlap(function):
+    compiled = prelit.function(function)
+    assert has_lanes(compiled.compile(numbers(1), numbers(1))) == (function in IN_LANES)
+    for length in LENGTHS:
+        for gap in (-100, -16, -15, -1, 0, 1, 15, 16, 100):
+            outcomes = []
+            for run in function, compiled:
+                memory = numbers(300)
+                with np.errstate(over="ignore"):
+                    result = run(memory[100:][:length], memory[100 + gap :][:length])
+                outcomes.append((result, memory.tolist()))
+            assert outcomes[0] == outcomes[1], (length, gap)
+
+
+@pytest.mark.parametrize("machine", runnable_machines())
+def test_a_long_loop_on_each_machine(machine):
+    (y, expected), x = np.zeros((2, 50_001), np.int32), numbers(50_001)
+    with np.errstate(over="ignore"):
+        assert prelit.function(totals)(y, x, backend=CPUBackend(machine)) == totals(expected, x)
+    np.testing.assert_array_equal(y, expected)
+
+
+def test_elements_of_two_sizes_may_overlap():
+    def widen(y, x):
+        for i in range(len(y)):
+            y[i] = x[i]
+
+    for start in (0, 8, 300, 799, 800):
+        results = [numbers(1000, np.uint8) for _ in range(2)]
+        for run, memory in zip((widen, prelit.function(widen)), results, strict=True):
+            run(memory[:800].view(np.int64), memory[start:])
+        np.testing.assert_array_equal(*results)
+
+
+def test_every_turn_before_an_error_is_made_and_none_after():
+    y, x = np.zeros(100, np.int32), numbers(70)
+    with pytest.raises(IndexError, match="70"):
+        prelit.function(add_scaled)(y, x)
+    np.testing.assert_array_equal(y, np.append(3 * x, np.zeros(30)))
+
+
+def test_fastmath_lets_floats_be_summed_in_lanes():
+    compiled, x = prelit.function(fastmath=True)(float_total), numbers(1000)
+    assert has_lanes(compiled.compile(x, x))
+    assert compiled(x, x) == pytest.approx(x.sum() / 7, rel=1e-5)
+
+
+@pytest.mark.parametrize("workgroup", [1, None])
+def test_a_kernels_items_may_each_run_their_row_in_lanes(workgroup):
+    @prelit.kernel
+    def add_rows(y, x):
+        add_scaled(y[prelit.global_index()], x[prelit.global_index()])
+
+    x = numbers(21 * 50).reshape(21, 50)
+    y = x[::-1].copy()
+    add_rows(y, x, ndrange=len(x), workgroup=workgroup)
+    np.testing.assert_array_equal(y, x[::-1] + 3 * x)
+    compiled = add_rows.compile(y, x, ndrange=len(x))
+    assert (has_lanes(compiled), compiled.remarks) == (True, [])
+    assert "@window" not in compiled.code("llvm")
