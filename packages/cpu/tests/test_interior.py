@@ -155,7 +155,7 @@ def test_groups_with_barriers_inside_and_at_the_edge(machine, shape):
     np.testing.assert_array_equal(*results)
 
 
-@pytest.mark.parametrize(("shape", "widths"), [((512, 1024), (8, 16)), ((2, 1 << 18), (512,))])
+@pytest.mark.parametrize(("shape", "widths"), [((2048, 1024), (8, 16)), ((2, 1 << 18), (512,))])
 def test_a_transpose_runs_in_tiles_of_the_usual_size(shape, widths):
     @prelit.kernel
     def transpose(out, x, sizes):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.nodes import (
     EFFECTS,
+    PURE,
     WRITES,
     Kernel,
     Operation,
+    Region,
     Value,
     incoming_values,
     walk,
@@ -64,3 +66,15 @@ class Pointers:
                             "this array is made in a loop and kept for the next iteration",
                             "make all the arrays before the loop",
                         )
+
+
+def addressing(body: Region, accesses: Iterable[Operation]) -> list[Operation] | None:
+    """The operations that compute these accesses' addresses, if they can run at any time."""
+    needed, found = {access.operands[0] for access in accesses}, []
+    for operation in reversed(list(walk(body))):
+        if operation.result in needed:
+            if EFFECTS[operation.opcode] != PURE:
+                return None
+            found.append(operation)
+            needed.update(operation.operands)
+    return found[::-1] if needed.isdisjoint(incoming_values(body)) else None

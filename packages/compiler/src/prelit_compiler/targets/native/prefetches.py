@@ -20,14 +20,18 @@ def prefetch(b: Function, address: Value) -> None:
     b.call("void", "llvm.prefetch.p0", address, read, second_level, data)
 
 
+def is_range_large(emitter: Emitter) -> Value:
+    b = emitter.b
+    sizes = (emitter.queries["range", axis].base for axis in range(emitter.launch.rank))
+    return b.compare("sge", reduce(lambda x, y: b.binary("mul", x, y), sizes), _LARGE_RANGE)
+
+
 def prefetch_after(emitter: Emitter, access: Operation) -> None:
     version, b = emitter.version, emitter.b
     if access in version.leaping_loads:  # for the next block of work, or else the next vector
         _prefetch_vector(emitter, access, version.leaping_loads[access])
     if access in version.streams[-1:]:
-        sizes = (emitter.queries["range", axis].base for axis in range(emitter.launch.rank))
-        items = reduce(lambda x, y: b.binary("mul", x, y), sizes)
-        with b.when(b.compare("sge", items, _LARGE_RANGE)):
+        with b.when(is_range_large(emitter)):
             for stream in version.streams:
                 _prefetch_vector(emitter, stream, _STREAM_AHEAD)
 

@@ -8,6 +8,8 @@ from __future__ import annotations
 from contextlib import ExitStack
 
 from prelit_compiler.ir import nodes
+from prelit_compiler.ir.nodes import ACCESSES, GLOBAL, Kernel
+from prelit_compiler.passes.pointers import addressing
 from prelit_compiler.targets.native.choice import Choice
 from prelit_compiler.targets.native.control import Control
 from prelit_compiler.targets.native.costs import cost_of
@@ -15,11 +17,13 @@ from prelit_compiler.targets.native.emitter import Emitter
 from prelit_compiler.targets.native.interior import Interior
 from prelit_compiler.targets.native.lanes import Mask, full_mask, lane_numbers
 from prelit_compiler.targets.native.operations import lower_operation
+from prelit_compiler.targets.native.prefetches import is_range_large, prefetch
 from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Block, Value, constant
 
 #: So few items at the end of a row run one at a time.
 _WIDEST_RIM = 2
+_TILES_AHEAD = 4
 _ZERO = constant("i64", 0)
 
 
@@ -30,6 +34,7 @@ class Rows:
         """`saved` has each version's frame."""
         self._emitter, self._b, self._rank = emitter, emitter.b, emitter.launch.rank
         self._general, self._inner, self._single = choice.general, choice.inner, choice.single
+        self._wants_tiles = choice.wants_tiles
         self._has_rim, self._windowed, self._saved = choice.has_rim, choice.windowed, saved
 
     def lower_body(self, version: Version, suspended: Block) -> Control:
@@ -80,6 +85,8 @@ class Rows:
         position = b.variable("i64")
         with ExitStack() as loops:
             self.enter_rows(loops)
+            if self._inner and self._wants_tiles:
+                self._prefetch_tile(self._inner[0].kernel)
             b.store(_ZERO, position)
             done = loops.enter_context(b.loop())
             if self._windowed and self._windowed.windows and span:
@@ -100,6 +107,23 @@ class Rows:
                     b.jump(onward)
             self._emit_vector(general, local, left, position)
             b.enter(onward)
+
+    def _prefetch_tile(self, kernel: Kernel) -> None:
+        """Fetch what one item of a later tile accesses. Each row takes another column."""
+        emitter, b, axis = self._emitter, self._b, self._rank - 1
+        accesses = [x for x in kernel.body if x.opcode in ACCESSES and x.operands[0].type == GLOBAL]
+        operations = addressing(kernel.body, accesses)
+        if not operations:
+            return
+        with b.when(is_range_large(emitter)):
+            width, row = self.size("group_size", axis), self.size("local_index", axis - 1)
+            column = b.binary("and", row, b.binary("sub", width, 1))
+            ahead = b.binary("add", b.binary("mul", width, _TILES_AHEAD), column)
+            self.enter_vector(Version(kernel, axis, 1), ahead, None)
+            for operation in operations:
+                lower_operation(emitter, operation)
+            for access in accesses:
+                prefetch(b, emitter.get(access.operands[0]).base)
 
     def _emit_vector(self, version: Version, local: Value, left: Value, position: Value) -> None:
         b = self._b

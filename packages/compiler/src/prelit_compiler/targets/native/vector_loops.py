@@ -11,15 +11,14 @@ from prelit_compiler.ir.nodes import (
     ACCESSES,
     EFFECTS,
     FAILS,
-    PURE,
     Constant,
     Operation,
     element_bytes,
-    incoming_values,
     walk,
 )
 from prelit_compiler.passes.loops import most_iterations
 from prelit_compiler.passes.outline import outline_loop
+from prelit_compiler.passes.pointers import addressing
 from prelit_compiler.targets.interface import Launch
 from prelit_compiler.targets.native.costs import (
     is_function_call,
@@ -52,10 +51,13 @@ def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop |
         return None
     interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants)
     version = Version(interior.kernel, launch.rank, machine.lanes)
-    addressing = _addressing(version)
-    if addressing is None or any(EFFECTS[x.opcode] & FAILS for x in walk(version.kernel.body)):
+    operations = list(walk(version.kernel.body))
+    accesses = [x for x in operations if x.opcode in ACCESSES]
+    can_fail = any(EFFECTS[x.opcode] & FAILS for x in operations)
+    if can_fail or not all(_is_steady(version, access) for access in accesses):
         return None
-    return VectorLoop(version, interior, addressing, outline.reductions)
+    found = addressing(version.kernel.body, accesses)
+    return None if found is None else VectorLoop(version, interior, found, outline.reductions)
 
 
 def _suits(operation: Operation, routines: Container[str]) -> bool:
@@ -64,18 +66,7 @@ def _suits(operation: Operation, routines: Container[str]) -> bool:
     return operation.opcode not in _UNSUITABLE and operation.attribute != ("subgroup_lane", 0)
 
 
-def _addressing(version: Version) -> list[Operation] | None:
-    """None unless each address moves on by one element at each turn, or is a load's and stays."""
-    needed, found = set(), []
-    for operation in reversed(list(walk(version.kernel.body))):
-        if operation.opcode in ACCESSES:
-            step = version.uniformity.step(operation.operands[0])
-            if step != element_bytes(operation) and (step, operation.opcode) != (0, "load"):
-                return None
-            needed.add(operation.operands[0])
-        if operation.result in needed:
-            if EFFECTS[operation.opcode] != PURE:
-                return None
-            found.append(operation)
-            needed.update(operation.operands)
-    return found[::-1] if needed.isdisjoint(incoming_values(version.kernel.body)) else None
+def _is_steady(version: Version, access: Operation) -> bool:
+    """Whether it moves on by one element at each turn, or is a load that stays."""
+    step = version.uniformity.step(access.operands[0])
+    return step == element_bytes(access) or (step, access.opcode) == (0, "load")
