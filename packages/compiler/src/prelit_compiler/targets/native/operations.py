@@ -108,6 +108,9 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
     b = emitter.b
     if operation.opcode == "offset":
         return b.offset(values[0], b.binary("mul", *values[1:]))
+    if operation.opcode == "select":
+        # Else LLVM may make a branch of it, which in a merge or a search is wrong half the time.
+        return b.emit(values[1].type, f"select {', '.join(map(str, values))}, !unpredictable !{{}}")
     if not is_function_call(operation):
         return lower_arithmetic(b, operation, values, emitter.launch.options.fastmath)
     if _has_routine(emitter, operation):
