@@ -150,6 +150,19 @@ def test_fastmath_lets_floats_be_summed_in_lanes():
     assert compiled(x, x) == pytest.approx(x.sum() / 7, rel=1e-5)
 
 
+def test_fastmath_leaves_a_float16_that_is_only_carried_along():
+    @prelit.function(fastmath=True)
+    def copy(y, x, scale):
+        for i in range(len(y)):
+            scale = np.float16(scale)
+            y[i] = x[i]
+        return scale
+
+    y, x = np.zeros(100, np.int32), numbers(100)
+    assert copy(y, x, np.float16(1.5)) == 1.5
+    np.testing.assert_array_equal(y, x)
+
+
 @pytest.mark.parametrize("workgroup", [1, None])
 def test_a_kernels_items_may_each_run_their_row_in_lanes(workgroup):
     @prelit.kernel

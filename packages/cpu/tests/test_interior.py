@@ -172,6 +172,18 @@ def test_a_transpose_runs_in_tiles_of_the_usual_size(shape, widths):
     assert sizes.prod() == 1024
 
 
+def test_a_transpose_may_index_by_its_lane():
+    @prelit.kernel
+    def transpose(out, x, weights):
+        i, j = global_index()
+        out[i, j] = x[j, i] * weights[prelit.subgroup_lane() & 3]
+
+    x, weights = np.arange(64 * 32).reshape(64, 32), np.array([2, 3, 5, 7])
+    out = np.zeros((32, 64), x.dtype)
+    transpose(out, x, weights, ndrange=out.shape)
+    np.testing.assert_array_equal(out, x.T * np.tile(weights, 16))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_function_has_one_value_in_every_lane_in_the_tail_and_when_uniform(machine, dtype):
     def functions(x):

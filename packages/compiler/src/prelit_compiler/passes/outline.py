@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prelit_compiler.ir.builder import Builder, integer
-from prelit_compiler.ir.nodes import Kernel, Operation, Region, Value, incoming_values, walk
+from prelit_compiler.ir.nodes import (
+    FLOAT16,
+    Kernel,
+    Operation,
+    Region,
+    Value,
+    incoming_values,
+    walk,
+)
 from prelit_compiler.passes.loops import TEST_LENGTH, exact_iterations
 
 #: The query for an operand of a routine, or for a total so far. It differs between the lanes.
@@ -45,7 +53,9 @@ def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline |
     reductions = []
     for number, total in enumerate(totals, 1):
         name = _reduction(total, body, repeat, number)
-        if name is None or total.type.kind not in ("iuf" if reorders_floats else "iu"):
+        # The IR has no arithmetic on float16.
+        is_float = total.type.kind == "f" and total.type != FLOAT16
+        if name is None or not (total.type.kind in "iu" or (is_float and reorders_floats)):
             return None
         reductions.append(name)
     kernel = Kernel("loop")

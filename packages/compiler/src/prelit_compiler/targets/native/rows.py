@@ -67,7 +67,7 @@ class Rows:
         emitter, b, lanes = self._emitter, self._b, version.lanes
         emitter.switch_to(version, self._saved.get(version, {}))
         self._set_index(self._rank - 1, local, int(lanes > 1))
-        emitter.queries["subgroup_lane", 0] = emitter.affine(_ZERO, 1)
+        emitter.queries["subgroup_lane", 0] = emitter.affine(_ZERO, int(lanes > 1))
         if left is None or lanes == 1:
             emitter.mask = full_mask(b, emitter.mask_type)
             return

@@ -20,9 +20,7 @@ from prelit_compiler.passes.loops import most_iterations
 from prelit_compiler.passes.outline import outline_loop
 from prelit_compiler.passes.pointers import addressing
 from prelit_compiler.targets.interface import Launch
-from prelit_compiler.targets.native.costs import (
-    is_function_call,
-)
+from prelit_compiler.targets.native.costs import is_function_call
 from prelit_compiler.targets.native.interior import find_interior
 from prelit_compiler.targets.native.machines import Machine
 from prelit_compiler.targets.native.versions import VectorLoop, Version
