@@ -7,6 +7,7 @@ import pytest
 
 from prelit_compiler.ir.nodes import LOCAL, walk
 from prelit_compiler.language import atomic_add, global_index, local_array
+from prelit_compiler.passes.loops import most_iterations
 
 X = np.zeros(8, np.float32)
 
@@ -45,6 +46,23 @@ def test_a_load_is_shared_but_not_with_a_loop_that_may_write(compiled):
             y[k] = first + x[0] + x[0]
 
     assert opcodes(compiled(kernel, X, X).kernel.body)["load"] == 2
+
+
+def test_an_empty_range_is_not_divided_and_a_launch_measures_its_own_once(compiled):
+    def strided(x, step):
+        for k in range(global_index(), len(x), step):
+            x[k] = 0
+
+    def alike(x, step):
+        for k in range(0, len(x), step):
+            x[k] = global_index()
+
+    body = compiled(strided, X, 3).kernel.body
+    assert opcodes(body)["floor_divide"] == 1
+    assert all(operation.opcode != "floor_divide" for operation in body)  # it is under a test
+    kernel = compiled(alike, X, 3).kernel
+    (loop,) = (operation for operation in kernel.body if operation.opcode == "loop")
+    assert most_iterations(loop) in [operation.result for operation in kernel.prologue]
 
 
 def test_what_the_whole_launch_shares_moves_to_the_prologue(compiled):

@@ -137,6 +137,17 @@ def test_windows_give_lanes_back_to_a_long_walk_along_a_row(compiled):
     assert row_sums(4).windowed is None
 
 
+@pytest.mark.parametrize(("loops", "queues"), [(16, 16), (17, 0)])
+def test_a_kernel_has_few_queues(compiled, loops, queues):
+    def count(x):
+        counts = local_array(4, int)
+        for _ in unroll(range(loops)):
+            for k in range(len(x)):
+                atomic_add(counts, k, 1)
+
+    assert len(choice_for(compiled, count, X).general.queued) == queues
+
+
 def test_only_updates_that_nothing_sees_are_queued(compiled):
     def count(y, x):
         unseen, read, answered = local_array(4, int), local_array(4, int), local_array(4, int)

@@ -11,9 +11,11 @@ _LONGEST = 2**63 - 1
 
 def range_length(start: int, stop: int, step: int) -> int:
     low, high = (start, stop) if step > 0 else (stop, start)
-    # Unsigned, since the distance may not fit in 63 bits.
-    count = np.uint64(high - low - 1) // np.uint64(abs(step)) + np.uint64(1)
-    return int(min(count, np.uint64(_LONGEST))) if low < high else 0
+    count = np.uint64(0)
+    if low < high:  # not an early return, which could not become a select and leave the body
+        # Unsigned, since the distance may not fit in 63 bits.
+        count = np.uint64(high - low - 1) // np.uint64(abs(step)) + np.uint64(1)
+    return int(min(count, np.uint64(_LONGEST)))
 
 
 def range_contains(start: int, stop: int, step: int, value: Any) -> Any:

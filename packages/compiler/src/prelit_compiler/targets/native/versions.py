@@ -26,6 +26,9 @@ from prelit_compiler.targets.native.costs import (
 from prelit_compiler.targets.native.interior import Interior
 from prelit_compiler.targets.native.windows import Windows
 
+#: Each takes 4 KB of the stack, and LLVM takes time quadratic in their number.
+_MOST_QUEUES = 16
+
 
 class Version:
     """Its lanes lie along `axis`."""
@@ -78,7 +81,8 @@ class Version:
 
     @cached_property
     def queued(self) -> dict[Operation, list[Operation]]:
-        return deferrable_updates(self.kernel, self.used) if self.lanes > 1 else {}
+        found = deferrable_updates(self.kernel, self.used) if self.lanes > 1 else {}
+        return found if sum(map(len, found.values())) <= _MOST_QUEUES else {}
 
     def is_varying(self, value: Value) -> bool:
         return self.uniformity.step(value) is None
