@@ -23,19 +23,19 @@ def bits(buffer):
     return buffer.view(f"u{buffer.itemsize}")
 
 
-def compare(kernel, backend="cpu"):
+def compare(kernel, backend="cpu", reference="interpreter"):
     """Assert that the back-ends agree, and return whether the kernel ran to its end."""
-    expected, actual = outcome(kernel, "interpreter"), outcome(kernel, backend)
+    expected, actual = outcome(kernel, reference), outcome(kernel, backend)
     errors = [each if isinstance(each, Exception) else None for each in (expected, actual)]
     if any(errors):
         # Which of several failing items is reported is open, so the errors may differ.
-        assert all(errors), f"the interpreter raised {errors[0]!r}, and {backend} {errors[1]!r}"
+        assert all(errors), f"{reference} raised {errors[0]!r}, and {backend} {errors[1]!r}"
         return False
     for name in expected:
         wrong = bits(actual[name]) != bits(expected[name])
         assert not wrong.any(), (
             f"{name} at {np.argwhere(wrong).tolist()} is {actual[name][wrong].tolist()} "
-            f"on {backend} and {expected[name][wrong].tolist()} on the interpreter"
+            f"on {backend} and {expected[name][wrong].tolist()} on {reference}"
         )
     return True
 

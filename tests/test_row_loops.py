@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 import prelit
+from agreement import SEED, compare
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
+from random_row_loops import RandomRowLoops
 from row_loops import (
     ROWS,
     WALKS,
@@ -21,6 +23,7 @@ from row_loops import (
     walk_rows,
     with_gaps,
 )
+from sampling import is_whole
 
 MACHINES = runnable_machines()[:3]
 
@@ -88,3 +91,16 @@ def test_a_short_row_still_raises():
 def test_queued_updates_agree_with_the_interpreter(machine, dtype):
     for turns in (1, 8, 35):
         assert_counts_agree(CPUBackend(machine), dtype, turns)
+
+
+def test_generated_loops_give_what_python_gives():
+    backends = list(map(CPUBackend, runnable_machines()))
+    count, finished = 500 if is_whole() else 24, 0
+    for number in range(count):
+        kernel = RandomRowLoops(f"{SEED}:{number}")
+        try:
+            finished += compare(kernel, backends[number % len(backends)], "python")
+        except Exception as error:
+            error.add_note(str(kernel))
+            raise
+    assert finished >= 0.8 * count

@@ -181,6 +181,16 @@ def test_a_short_loop_does_not_poll(compiled):
     assert (repeat(16), repeat(10**6)) == ([True], [False])
 
 
+@pytest.mark.parametrize(("loops", "has_stretches"), [(12, True), (13, False)])
+def test_only_a_kernel_with_few_loops_polls_in_stretches(compiled, loops, has_stretches):
+    def kernel(y):
+        for _ in unroll(range(loops)):
+            for k in range(len(y)):
+                y[0] *= k
+
+    assert ("stretch" in compiled(kernel, X, rank=0).program.text()) == has_stretches
+
+
 @pytest.mark.parametrize("machine", MACHINES)
 def test_a_routine_is_not_repeated_and_comes_only_with_fused_multiply_add(compiled, machine):
     def waves(y):

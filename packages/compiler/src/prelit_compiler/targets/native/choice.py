@@ -47,14 +47,14 @@ class Choice(NamedTuple):
     inner: tuple[Version, Interior] | None = None
     #: The interior again, which runs first if its windows are usable.
     windowed: Version | None = None
-    #: It runs a long work-item that has no neighbour, as with `workgroup=1`.
+    #: It runs a long work-item that has no neighbour, as with `workgroup=1`, or one of a rim.
     single: Version | None = None
     #: The gathers and scatters, if they are the reason that there is only one lane.
     avoided: Sequence[Operation] = ()
     wants_tiles: bool = False
     #: Whether an item does so little that entering a small work-group would count.
     is_light: bool = False
-    #: Whether rows have edges that are worth the interior's body under a mask, and single items.
+    #: Whether rows end in a *rim*: the interior's last items under a mask, the edge's one by one.
     has_rim: bool = False
 
     @property
@@ -67,7 +67,7 @@ class Choice(NamedTuple):
 
     @property
     def wanted_groups(self) -> int:
-        """Where only windows have lanes, groups fill them sooner. A few rows still get one each."""
+        """Where only windows have lanes, fewer groups make each wide enough for them."""
         return _FEW_GROUPS if self.windowed and self.lanes == 1 else USUAL_GROUPS
 
     @property

@@ -26,6 +26,8 @@ from prelit_llvm.builder import Block, Value, constant, zero
 FRAME_HEADER = 2 * WORD
 #: LLVM's instruction selection takes time quadratic in the length of a block.
 _LONGEST_BLOCK = 400
+#: A kernel with more loops polls at each turn: stretches would treble its long compile time.
+_MOST_STRETCHED_LOOPS = 12
 _ZERO = constant("i64", 0)
 
 
@@ -50,6 +52,8 @@ class Control:
         self._resume_points: list[Block] = []
         self._suspended = self._b.entry
         self._is_full_at_barriers = False
+        loops = sum(x.opcode == "loop" for x in walk(emitter.version.kernel.body))
+        self._has_few_loops = loops <= _MOST_STRETCHED_LOOPS
         #: Where to go on after each barrier, by its number from 1.
         self.continuations: dict[int, Block] = {}
 
@@ -173,7 +177,8 @@ class Control:
         polls = last.opcode == "jump" and last.target is operation.head and not is_brief(operation)
         cost = cost_of(body, self._emitter.count)
         vector_loop = self._emitter.version.vector_loops.get(operation)
-        if (polls or vector_loop) and (limit := self._known_iterations(operation)):
+        wants_stretches = vector_loop or (polls and self._has_few_loops)
+        if wants_stretches and (limit := self._known_iterations(operation)):
             self._test_in_stretches(body.pop(0), head, limit, cost, vector_loop)
             polls = False
         else:

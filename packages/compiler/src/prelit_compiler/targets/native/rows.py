@@ -22,7 +22,7 @@ from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Block, Value, constant
 
 #: So few items at the end of a row run one at a time.
-_WIDEST_RIM = 2
+_MOST_SINGLE_ITEMS = 2
 _TILES_AHEAD = 4
 _ZERO = constant("i64", 0)
 
@@ -102,7 +102,8 @@ class Rows:
                 end = b.select(b.binary("and", is_before, exists), span[0], end)
             left, onward = b.binary("sub", end, local), b.new_block("onward")
             if self._single:
-                with b.when(b.compare("sle", left, _WIDEST_RIM if self._has_rim else 1)):
+                most = _MOST_SINGLE_ITEMS if self._has_rim else 1
+                with b.when(b.compare("sle", left, most)):
                     self._emit_vector(self._single, local, left, position)
                     b.jump(onward)
             self._emit_vector(general, local, left, position)
