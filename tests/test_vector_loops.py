@@ -137,6 +137,22 @@ def test_elements_of_two_sizes_may_overlap():
         np.testing.assert_array_equal(*results)
 
 
+@pytest.mark.parametrize(("count", "in_lanes"), [(23, True), (24, False)])
+def test_a_loop_may_write_only_so_many_arrays_in_lanes(count, in_lanes):
+    @prelit.function
+    def fill(rows):
+        for i in range(len(rows[0])):
+            for number in prelit.unroll(range(len(rows))):
+                rows[number][i] = number
+
+    y = np.zeros((count, 40), np.int32)
+    fill(tuple(y))
+    np.testing.assert_array_equal(y, np.indices(y.shape)[0])
+    compiled = fill.compile(tuple(y))
+    # LLVM takes many seconds over these overlap tests, unless they are frozen.
+    assert (has_lanes(compiled), "freeze i1" in compiled.code("llvm")) == (in_lanes, in_lanes)
+
+
 def test_every_turn_before_an_error_is_made_and_none_after():
     y, x = np.zeros(100, np.int32), numbers(70)
     with pytest.raises(IndexError, match="70"):

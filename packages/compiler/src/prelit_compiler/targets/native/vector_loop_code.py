@@ -8,9 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from itertools import combinations
 
-from prelit_compiler.ir.nodes import ACCESSES, Operation, element_bytes, walk
+from prelit_compiler.ir.nodes import Operation, element_bytes
 from prelit_compiler.passes.outline import OPERAND
 from prelit_compiler.targets.arithmetic import neutral_element
 from prelit_compiler.targets.native.emitter import Emitter
@@ -49,7 +48,7 @@ def run_in_lanes(
             lower_operation(emitter, operation)
         start, stop = (emitter.get(end).base for end in (interior.start, interior.stop))
         is_usable = b.compare("slt", start, stop)
-        with b.when(b.binary("and", is_usable, _are_independent(emitter, version, turns))):
+        with b.when(b.binary("and", is_usable, _are_independent(emitter, loop, turns))):
             b.choose(
                 b.compare("eq", start, 0),
                 lambda: _run_vectors(emitter, loop, carried, stop, lower_body),
@@ -89,19 +88,12 @@ def _run_vectors(
         update_plainly(b, "add" if name == "sum" else name, result.type, slot, total)
 
 
-def _are_independent(emitter: Emitter, version: Version, turns: Value) -> Value:
+def _are_independent(emitter: Emitter, loop: VectorLoop, turns: Value) -> Value:
     b = emitter.b
-    accesses = {
-        (x.operands[0], x.opcode, element_bytes(x)): x
-        for x in walk(version.kernel.body)
-        if x.opcode in ACCESSES
-    }
-    conditions = [
-        _keep_apart(emitter, pair, turns)
-        for pair in combinations(accesses.values(), 2)
-        if any(access.opcode == "store" for access in pair)
-    ]
-    return reduce(lambda x, y: b.binary("and", x, y), conditions, constant("i1", 1))
+    conditions = [_keep_apart(emitter, pair, turns) for pair in loop.pairs]
+    holds = reduce(lambda x, y: b.binary("and", x, y), conditions, constant("i1", 1))
+    # Else LLVM's strength reduction reasons from each comparison, which can take many seconds.
+    return b.emit("i1", f"freeze {holds}")
 
 
 def _keep_apart(emitter: Emitter, pair: Sequence[Operation], turns: Value) -> Value:

@@ -5,7 +5,8 @@ The lanes run the interior of such a loop's body, in which nothing may be left t
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from itertools import combinations
 
 from prelit_compiler.ir.nodes import (
     ACCESSES,
@@ -27,6 +28,8 @@ from prelit_compiler.targets.native.versions import VectorLoop, Version
 
 #: Each is compiled a second time.
 _MOST_LOOPS, _MOST_OPERATIONS = 16, 200
+#: Each pair of accesses is tested whenever the loop starts.
+_MOST_PAIRS = 256
 _UNSUITABLE = ("loop", "atomic", "allocate", "subgroup", "barrier", "report")
 
 
@@ -54,8 +57,16 @@ def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop |
     can_fail = any(EFFECTS[x.opcode] & FAILS for x in operations)
     if can_fail or not all(_is_steady(version, access) for access in accesses):
         return None
-    found = addressing(version.kernel.body, accesses)
-    return None if found is None else VectorLoop(version, interior, found, outline.reductions)
+    found, pairs = addressing(version.kernel.body, accesses), _pairs_with_a_store(accesses)
+    if found is None or len(pairs) > _MOST_PAIRS:
+        return None
+    return VectorLoop(version, interior, found, pairs, outline.reductions)
+
+
+def _pairs_with_a_store(accesses: Iterable[Operation]) -> list[tuple[Operation, Operation]]:
+    distinct = {(x.operands[0], x.opcode, element_bytes(x)): x for x in accesses}
+    pairs = combinations(distinct.values(), 2)
+    return [(one, other) for one, other in pairs if "store" in (one.opcode, other.opcode)]
 
 
 def _suits(operation: Operation, routines: Container[str]) -> bool:

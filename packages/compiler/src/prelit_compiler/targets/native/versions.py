@@ -111,4 +111,6 @@ class VectorLoop(NamedTuple):
     interior: Interior
     #: What computes the addresses that it accesses, from the counter and from fixed values alone.
     addressing: Sequence[Operation]
+    #: The accesses that must be tested for overlap.
+    pairs: Sequence[tuple[Operation, Operation]]
     reductions: Sequence[str]
