@@ -26,6 +26,19 @@ def gather(items, wanted=None, failing=-1, arrived=None):
     meet(arrived, wanted or items, failing, ndrange=items, workgroup=1)
     return int(arrived[0])
 
+@prelit.kernel
+def meet_partner(arrived, pairs):
+    for pair in range(len(pairs)):
+        if prelit.global_index() == pairs[pair, 0] or prelit.global_index() == pairs[pair, 1]:
+            prelit.atomic_add(arrived, pair, 1)
+            while prelit.atomic_add(arrived, pair, 0) < 2:
+                pass
+
+def meet_in_pairs(*pairs, items):
+    arrived = np.zeros(len(pairs), int)
+    meet_partner(arrived, np.array(pairs), ndrange=items, workgroup=1)
+    return arrived.tolist()
+
 def when_arrived(arrived, count, action):
     def watch():
         while arrived[0] < count:
@@ -158,6 +171,13 @@ def test_long_launch_runs_each_item_exactly_once(cpu, workgroup):
     for cpu.num_threads in (2, 3, 4, 7, 2) * 2:
         churn(out, 50, ndrange=len(out), workgroup=workgroup)
     np.testing.assert_array_equal(out, churned(len(out), 50) * np.uint32(10))
+
+
+def test_heavy_groups_that_lie_together_go_to_several_threads(run):
+    program = """
+    report(arrived=meet_in_pairs((0, 128), (4, 16), items=256))
+    """
+    assert run(program, threads=2)["arrived"] == [2, 2]
 
 
 def test_eight_threads_launch_at_once_and_compile_once(cpu):

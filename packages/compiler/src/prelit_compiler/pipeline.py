@@ -119,6 +119,7 @@ class Compilation:
             code,
             self._lowered.tile_width,
             self._lowered.wanted_groups,
+            self._lowered.spread_width,
         )
 
     def _stored_message(self, operation: Operation) -> tuple[Any, ...]:

@@ -31,7 +31,7 @@ class Specialisation:
     """A kernel compiled for one signature and target, as plain data that the store can keep.
 
     `written` has the edges of the arrays that the code may write, and `code` the target's own form.
-    `least_group`, `tile_width` and `wanted_groups` shape automatic work-groups.
+    `least_group` and the fields after `code` shape automatic work-groups.
     """
 
     # Not a NamedTuple, which would cost a warm start 0.2 ms to define.
@@ -45,6 +45,7 @@ class Specialisation:
         code: Any,
         tile_width: int = 0,
         wanted_groups: int = USUAL_GROUPS,
+        spread_width: int = 0,
     ) -> None:
         self.edges = edges
         self.aliases = aliases
@@ -54,10 +55,11 @@ class Specialisation:
         self.code = code
         self.tile_width = tile_width
         self.wanted_groups = wanted_groups
+        self.spread_width = spread_width
 
     def fields(self) -> tuple[Any, ...]:
         first = self.edges, self.aliases, self.written, self.messages, self.least_group, self.code
-        return (*first, self.tile_width, self.wanted_groups)
+        return (*first, self.tile_width, self.wanted_groups, self.spread_width)
 
     def __repr__(self) -> str:
         return f"Specialisation{self.fields()!r}"

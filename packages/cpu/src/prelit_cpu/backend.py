@@ -113,6 +113,7 @@ class CPUBackend(Backend):
             least_automatic=specialisation.least_group,
             tile_width=specialisation.tile_width,
             wanted_groups=specialisation.wanted_groups,
+            spread_width=specialisation.spread_width,
         )
 
 

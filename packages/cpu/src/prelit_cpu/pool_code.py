@@ -24,6 +24,8 @@ _SPIN_NANOSECONDS = 100_000
 _WAIT_MICROSECONDS = 20_000
 #: A claim is this share of what is left of a part, so claims shrink towards the end.
 _CLAIMS_PER_PART = 4
+#: Nor is it more than this share of a whole part, or one claim could hold all the heavy groups.
+_LEAST_CLAIMS = 32
 
 
 def build(module: Module) -> None:
@@ -78,6 +80,10 @@ def _drain(code: Code) -> None:
     worker, own = code.parameters
     job, pool = _job_and_pool(worker)
     parts, stopped = job[r.JOB_PARTS], code.b.new_block("stopped")
+    # A kernel that always gets the largest groups is a light one, and has no heavy groups.
+    table, groups = job[r.JOB_TABLE], _helper(pool, parts - 1)[r.HELPER_END]
+    is_light = table[r.PLAN_LEAST_AUTOMATIC] >= table[r.PLAN_LARGEST_AUTOMATIC]
+    largest = code.select(is_light, groups, groups // (parts * _LEAST_CLAIMS))
     with code.count(own, own + parts) as number:
         part = _helper(pool, number - number // parts * parts)
         end = part[r.HELPER_END]
@@ -85,11 +91,11 @@ def _drain(code: Code) -> None:
             left = end - part.read(r.HELPER_NEXT)
             code.require(left > 0, done)
             code.require(code.call(worker[POLL], worker) == 0, stopped)
-            claim = code.most(left // _CLAIMS_PER_PART, 1)
+            claim = code.most(code.least(left // _CLAIMS_PER_PART, largest), 1)
             first = part.update(r.HELPER_NEXT, "add", claim)
             code.require(first < end, done)
             worker[GROUP], worker[END] = first, code.least(first + claim, end)
-            code.call(job[r.JOB_TABLE][r.PLAN_ENTRY], job[r.JOB_BUFFER], worker)
+            code.call(table[r.PLAN_ENTRY], job[r.JOB_BUFFER], worker)
     code.b.enter(stopped)
     code.leave()
 

@@ -51,7 +51,9 @@ class Runner:
 
     An automatic group is a power of two: the size that gives `wanted_groups` groups, but from
     `least_automatic` to `largest_automatic` items. It fills the last axis first, or with a
-    `tile_width` only that much of it. No group may have over `largest_group` items.
+    `tile_width` only that much of it. With a `spread_width` it shrinks further, until each thread
+    of `pool` has one, but its last axis only to that width; and it is a single item if a thread
+    would have only one or two. No group may have over `largest_group` items.
     """
 
     def __init__(
@@ -65,6 +67,7 @@ class Runner:
         wanted_groups: int = 256,
         largest_automatic: int = 1024,
         tile_width: int = 0,
+        spread_width: int = 0,
         largest_group: int = MAXIMUM_WORKGROUP,
     ) -> None:
         self.callback = callback
@@ -77,6 +80,7 @@ class Runner:
         header[records.PLAN_WANTED_GROUPS] = max(wanted_groups, 1)
         header[records.PLAN_LARGEST_AUTOMATIC] = _round_down(min(largest_automatic, largest_group))
         header[records.PLAN_TILE_WIDTH] = tile_width
+        header[records.PLAN_SPREAD_WIDTH] = spread_width
         header[records.PLAN_LARGEST_GROUP] = largest_group
 
 

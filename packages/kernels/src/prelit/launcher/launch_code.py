@@ -18,6 +18,8 @@ _MISS = 1  # no object lies at this address
 _STACK_WORDS = 384  # with the rest of the frame, under one page
 _LONG_NANOSECONDS = 10_000
 _SIGNAL_NANOSECONDS = 50_000_000
+#: A vector of long items takes up to three times as long as one of them alone.
+_MOST_SINGLE_ITEMS = 2
 _DESCRIPTOR_GET = 54  # Py_tp_descr_get
 _SIZES_AND_BACKEND = r.NDRANGE, r.WORKGROUP, r.BACKEND
 
@@ -164,10 +166,17 @@ def _size_groups(code: Code, table: Word, buffer: Word, miss: Block) -> Word:
         _multiply_within(code, items, code.most(buffer[axis], 1), MAXIMUM_ITEMS, miss)
     wanted = code.most(items.get() // table[r.PLAN_WANTED_GROUPS], table[r.PLAN_LEAST_AUTOMATIC])
     room = Variable(code, _power_of_two(code, code.least(wanted, table[r.PLAN_LARGEST_AUTOMATIC])))
+    width = Variable(code, room.get())  # of the last axis
+    with code.when(table[r.PLAN_SPREAD_WIDTH] != 0):
+        share = (items.get() - 1) // table[r.PLAN_POOL][r.POOL_THREADS] + 1
+        is_few = share <= _MOST_SINGLE_ITEMS
+        room.set(code.select(is_few, 1, code.least(room.get(), _power_of_two(code, share))))
+        width.set(code.select(is_few, 1, code.most(room.get(), table[r.PLAN_SPREAD_WIDTH])))
     with code.count(0, rank) as step:
         axis = rank - step - 1
         with code.when(table[r.PLAN_AUTOMATIC] != 0):
-            sizes[axis] = code.least(_power_of_two(code, code.most(buffer[axis], 1)), room.get())
+            limit = code.select(step == 0, width.get(), code.most(room.get(), 1))
+            sizes[axis] = code.least(_power_of_two(code, code.most(buffer[axis], 1)), limit)
             with code.when((step == 0) & (axis > 0) & (table[r.PLAN_TILE_WIDTH] != 0)):
                 left = room.get() >> _logarithm(code, code.most(buffer[axis - 1], 1))
                 sizes[axis] = code.least(sizes[axis], code.most(table[r.PLAN_TILE_WIDTH], left))

@@ -4,7 +4,7 @@ from prelit_compiler.specialisation import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 6
+LAUNCHER_VERSION = 7
 
 # CPython's layout, in bytes.
 OBJECT_HEADER = object.__basicsize__
@@ -52,6 +52,7 @@ CONVENTION_NAME, CONVENTION_METHOD, CONVENTION_KEYWORDS = range(3)
     PLAN_WANTED_GROUPS,
     PLAN_LARGEST_AUTOMATIC,
     PLAN_TILE_WIDTH,  # if not 0, an automatic group's last axis has no more, if others have room
+    PLAN_SPREAD_WIDTH,  # if not 0, an automatic group may narrow to this, to reach all threads
     PLAN_LARGEST_GROUP,
     PLAN_SPARE,  # the words before the buffer
     PLAN_BUFFER,  # the words in it
@@ -61,7 +62,7 @@ CONVENTION_NAME, CONVENTION_METHOD, CONVENTION_KEYWORDS = range(3)
     PLAN_RESULT_IF_FALSE,
     PLAN_RESULT_IF_TRUE,
     PLAN_HEADER,
-) = range(17)
+) = range(18)
 #: The callback takes (number, address). Numbers from 0 are the kernel's messages.
 CHECK_SIGNALS, START_POOL, SUBMIT, NO_MESSAGE = -1, -2, -3, -4
 

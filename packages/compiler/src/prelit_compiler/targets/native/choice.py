@@ -56,6 +56,8 @@ class Choice(NamedTuple):
     is_light: bool = False
     #: Whether rows end in a *rim*: the interior's last items under a mask, the edge's one by one.
     has_rim: bool = False
+    #: If not 0, a small range may be spread over the threads in groups this wide, or of one item.
+    spread_width: int = 0
 
     @property
     def lanes(self) -> int:
@@ -90,7 +92,8 @@ def choose_versions(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
     operations, cost = list(walk(kernel.body)), cost_of(kernel.body, general.lanes)
     apart = list(filter(general.accesses.is_apart, operations))
     choice = Choice(general, wants_tiles=rank > 1 and _rows_share_lines(general, axis - 1, apart))
-    if rank == 1 and not any(map(_minds_groups, operations)):
+    loops = [each for each in operations if each.opcode == "loop"]
+    if rank == 1 and not loops and not any(map(_sees_groups, operations)):
         choice = choice._replace(is_light=cost <= _LIGHT_COST)
     # Otherwise the number of lanes is the target's, which the kernel may have been told.
     is_free = PRIVATE not in kernel.memory_sizes and not any(map(_sees_lanes, operations))
@@ -102,7 +105,6 @@ def choose_versions(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
     interior = find_interior(kernel, rank)
     inner = Version(interior.kernel, axis, general.lanes)
     choice = choice._replace(inner=(inner, interior))
-    loops = [each for each in operations if each.opcode == "loop"]
     if general.crossings.barriers:
         # An item's elements usually lie a group apart, and wider vectors leap less often.
         if rank == 1 and is_free and any(inner.queued.values()):
@@ -118,12 +120,15 @@ def choose_versions(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
     if is_free and general.lanes > 1:
         if not apart and _waits_on_itself(inner, machine):
             inner.lanes *= 2
-        is_brisk = all(map(is_brief, loops)) and cost <= _RIM_COST
+        is_long = not all(map(is_brief, loops))
+        is_brisk = not is_long and cost <= _RIM_COST
         has_rim = rank > 1 and interior.has_edges and is_brisk and inner.lanes == general.lanes
-        if has_rim or not all(map(is_brief, loops)):
+        if has_rim or is_long:
             single = Version(kernel, axis, 1)
             give_loops_lanes(single, launch, machine)
             choice = choice._replace(single=single, has_rim=has_rim)
+        if is_long and _ignores_grouping(kernel, launch):
+            choice = choice._replace(spread_width=general.lanes)
     return choice
 
 
@@ -151,11 +156,16 @@ def _sees_lanes(operation: Operation) -> bool:
     return is_lane or operation.opcode == "subgroup"
 
 
-def _minds_groups(operation: Operation) -> bool:
-    """Whether the size of a work-group matters to it, or it may take long."""
+def _ignores_grouping(kernel: Kernel, launch: Launch) -> bool:
+    """Whether its results are the same in any work-groups. With fastmath, versions round apart."""
+    operations = walk([*kernel.prologue, *kernel.body])
+    return not launch.options.fastmath and not any(map(_sees_groups, operations))
+
+
+def _sees_groups(operation: Operation) -> bool:
     if operation.opcode == "query":
-        return bool(operation.attribute[0] != "global_index")
-    return operation.opcode in ("loop", "barrier", "allocate")
+        return operation.attribute[0] not in ("global_index", "range")
+    return operation.opcode in ("barrier", "allocate")
 
 
 def _waits_on_itself(version: Version, machine: Machine) -> bool:

@@ -50,6 +50,7 @@ def emit_kernel(kernel: Kernel, launch: Launch, machine: Machine) -> Lowered:
         list(emitter.remarks),
         tile_width=choice.tile_width,
         wanted_groups=choice.wanted_groups,
+        spread_width=choice.spread_width,
     )
 
 
