@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from prelit_harness.arguments import positive_count
+
 HERE = Path(__file__).resolve().parent
 #: Each is a script in this folder.
 TABLES = (
@@ -17,6 +19,7 @@ TABLES = (
     "load_orders",
     "honesty",
     "throughput",
+    "threads",
     "algorithms",
     "launching",
     "compile_time",
@@ -35,15 +38,18 @@ def main():
     parser.add_argument(
         "names", nargs="*", type=table_name, metavar="NAME", help=f"default: {' '.join(TABLES)}"
     )
-    failed = []
-    names = parser.parse_args().names or TABLES
+    parser.add_argument("--rounds", type=positive_count, help="default: each table's own")
+    options, failed = parser.parse_args(), []
     with tempfile.TemporaryDirectory(prefix="prelit-tables-") as bytecode:
         # One bytecode cache, or each script would begin by compiling all that the peers import.
         environment = os.environ | {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
-        for name in names:
+        for name in options.names or TABLES:
             print(f"\n## {name}\n", flush=True)
             started = time.monotonic()
-            if subprocess.call([sys.executable, HERE / f"{name}.py"], env=environment) != 0:
+            command = [sys.executable, HERE / f"{name}.py"]
+            if options.rounds and name != "honesty":  # which times nothing
+                command.append(f"--rounds={options.rounds}")
+            if subprocess.call(command, env=environment) != 0:
                 failed.append(name)
             print(f"\n({name} took {time.monotonic() - started:.0f} s)", file=sys.stderr)
     return f"These failed: {', '.join(failed)}" if failed else 0
