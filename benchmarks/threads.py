@@ -25,7 +25,7 @@ CASES = {
     "4,096 items, each longer than the last": (np.arange(4096) * 16, None),
     "4,096 items, all the work in the first 256": (np.repeat([LONG // 4, 0], [256, 3840]), None),
     "2 long items, `workgroup=1`": (np.full(2, LONG), 1),
-    **{f"{n} long items": (np.full(n, LONG), None) for n in (2, 8, 16, 32, 64, 128)},
+    **{f"{n} long items": (np.full(n, LONG), None) for n in (2, 3, 4, 8, 16, 32, 48, 64, 128)},
 }
 
 

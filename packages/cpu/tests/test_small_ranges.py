@@ -1,10 +1,9 @@
-"""A small range of long items is spread over the threads, where no result can show it."""
+"""A small range of long items is split, so that threads can share it."""
 
 import numpy as np
 import pytest
 
 import prelit
-from prelit_compiler.targets.native import choice
 from prelit_compiler.targets.native.machines import MACHINES
 
 
@@ -28,59 +27,58 @@ def spin(i, turns):
 
 
 @prelit.kernel
-def tell_group(sizes, out, turns):
+def tell_group(sizes, out, work):
     i, j = prelit.global_index()
-    out[i, j] = spin(j, turns)
+    work(out, i, j)
     sizes[0], sizes[1] = prelit.workgroup_size()
 
 
-def test_groups_shrink_until_each_thread_has_one(cpu, lanes, monkeypatch):
-    monkeypatch.setattr(choice, "_ignores_grouping", lambda *_: True)  # so that it can tell
-
-    def group(threads, *ndrange, **keywords):
-        cpu.num_threads, sizes = threads, np.zeros(2, int)
-        tell_group(sizes, np.zeros(ndrange, np.float32), 3, ndrange=ndrange, **keywords)
-        return tuple(sizes)
-
-    assert group(1, 1, 2 * lanes) == (1, 2 * lanes)
-    assert group(2, 1, 2 * lanes) == (1, lanes)
-    assert group(3, 1, 2 * lanes) == (1, lanes)
-    assert group(lanes - 1, 1, 2 * lanes) == (1, lanes)
-    assert group(lanes, 1, 2 * lanes) == (1, 1)
-    assert group(2, 1, 4) == group(2, 2, 2) == group(1024, 3, 5) == (1, 1)
-    assert group(2, 8, 1) == (4, 1)
-    assert group(2, 4, 2) == (2, 2)
-    assert group(4, 3, lanes) == (1, lanes)
-    assert group(2, 64, 1024) == group(1, 64, 1024) == (1, 256)
-    assert group(8, 2, 4, workgroup=(2, 4)) == (2, 4)
+def work_long(out, i, j):
+    out[0, i, j] = spin(j, len(out))
 
 
-def count_neighbours(counts, ticket, turns, also):
-    """The items of a vector all take a ticket before any takes its second."""
-    i = prelit.global_index()
-    first = prelit.atomic_add(ticket, 0, 1)
-    counts[i] = prelit.atomic_add(ticket, 0, 1) - first
-    counts[i + 4] = spin(i, turns()) + also()
+def work_briefly(out, i, j):
+    out[0, i, j] = spin(j, 2)
 
 
-@pytest.mark.parametrize(
-    ("options", "is_long", "also", "together"),
-    [
-        ({}, True, lambda: 0, 1),
-        ({}, True, lambda: prelit.ndrange(), 1),
-        ({}, False, lambda: 0, 4),
-        ({"fastmath": True}, True, lambda: 0, 4),
-        ({}, True, lambda: prelit.local_index(), 4),
-        ({}, True, lambda: prelit.group_index(), 4),
-        ({}, True, lambda: prelit.workgroup_size(), 4),
-        ({}, True, lambda: prelit.subgroup_sum(1), 4),
-    ],
-)
-def test_only_long_items_that_cannot_tell_run_apart(cpu, options, is_long, also, together):
-    counts, ticket = np.zeros(8), np.zeros(1, int)
-    turns = (lambda: len(counts)) if is_long else (lambda: 2)
-    prelit.kernel(**options)(count_neighbours)(counts, ticket, turns, also, ndrange=4)
-    assert counts[:4].tolist() == [together] * 4
+def store_side_by_side(out, i, j):
+    for k in range(len(out)):
+        out[k, i, j] = k
+
+
+def group_of(work, *ndrange, **keywords):
+    sizes = np.zeros(2, int)
+    tell_group(sizes, np.zeros((3, *ndrange), np.float32), work, ndrange=ndrange, **keywords)
+    return tuple(sizes)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 64])
+def test_long_items_are_split_alike_for_any_threads(cpu, lanes, threads):
+    cpu.num_threads = threads
+    for ndrange, group in {
+        (1, 4): (1, 1),
+        (2, 2): (1, 1),
+        (9, 1): (1, 1),
+        (3, 2): (1, 2),
+        (3, lanes): (1, lanes),
+        (1, lanes): (1, lanes if lanes > 4 else 1),
+        (1, lanes + 1): (1, lanes),
+        (1, 2 * lanes): (1, lanes),
+        (1, 2 * lanes + 1): (1, 2 * lanes),
+        (1024, 2): (4, 2),
+        (64, 1024): (1, 256),
+    }.items():
+        assert group_of(work_long, *ndrange) == group, ndrange
+
+
+def test_a_given_group_is_kept():
+    assert group_of(work_long, 2, 2, workgroup=(2, 2)) == (2, 2)
+
+
+@pytest.mark.parametrize("work", [work_briefly, store_side_by_side])
+def test_items_that_threads_would_slow_stay_together(work):
+    assert group_of(work, 1, 4) == (1, 4)
+    assert group_of(work, 4, 1) == (4, 1)
 
 
 @prelit.kernel

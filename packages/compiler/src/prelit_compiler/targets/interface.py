@@ -33,7 +33,7 @@ class Lowered(NamedTuple):
     needs: tuple[Any, ...] = ()  # plain data for the back-end, which follows the generated code
     tile_width: int = 0  # if not 0, automatic work-groups are tiles this wide
     wanted_groups: int = USUAL_GROUPS  # how many automatic work-groups a range is split into
-    spread_width: int = 0  # if not 0, they may narrow to this, or to one item, to reach all threads
+    spread_width: int = 0  # if not 0, a small range is split into rows, and at this width
 
 
 class Target:

@@ -51,9 +51,9 @@ class Runner:
 
     An automatic group is a power of two: the size that gives `wanted_groups` groups, but from
     `least_automatic` to `largest_automatic` items. It fills the last axis first, or with a
-    `tile_width` only that much of it. With a `spread_width` it shrinks further, until each thread
-    of `pool` has one, but its last axis only to that width; and it is a single item if a thread
-    would have only one or two. No group may have over `largest_group` items.
+    `tile_width` only that much of it. With a `spread_width`, the least size holds for the last
+    axis alone, and a range that one group would hold is split at that width, or into single items
+    if it has only a few. No group may have over `largest_group` items.
     """
 
     def __init__(

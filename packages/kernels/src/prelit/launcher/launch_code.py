@@ -18,8 +18,9 @@ _MISS = 1  # no object lies at this address
 _STACK_WORDS = 384  # with the rest of the frame, under one page
 _LONG_NANOSECONDS = 10_000
 _SIGNAL_NANOSECONDS = 50_000_000
-#: A vector of long items takes up to three times as long as one of them alone.
-_MOST_SINGLE_ITEMS = 2
+#: A vector of long items takes up to three times as long as one of them alone, so two threads
+#: may finish this many sooner without it.
+_MOST_SINGLE_ITEMS = 4
 _DESCRIPTOR_GET = 54  # Py_tp_descr_get
 _SIZES_AND_BACKEND = r.NDRANGE, r.WORKGROUP, r.BACKEND
 
@@ -164,14 +165,14 @@ def _size_groups(code: Code, table: Word, buffer: Word, miss: Block) -> Word:
     with code.count(0, rank) as axis:
         code.require(buffer[axis] >= 0, miss)
         _multiply_within(code, items, code.most(buffer[axis], 1), MAXIMUM_ITEMS, miss)
-    wanted = code.most(items.get() // table[r.PLAN_WANTED_GROUPS], table[r.PLAN_LEAST_AUTOMATIC])
+    share = code.most(items.get() // table[r.PLAN_WANTED_GROUPS], 1)
+    wanted = code.most(share, table[r.PLAN_LEAST_AUTOMATIC])
     room = Variable(code, _power_of_two(code, code.least(wanted, table[r.PLAN_LARGEST_AUTOMATIC])))
     width = Variable(code, room.get())  # of the last axis
     with code.when(table[r.PLAN_SPREAD_WIDTH] != 0):
-        share = (items.get() - 1) // table[r.PLAN_POOL][r.POOL_THREADS] + 1
-        is_few = share <= _MOST_SINGLE_ITEMS
-        room.set(code.select(is_few, 1, code.least(room.get(), _power_of_two(code, share))))
-        width.set(code.select(is_few, 1, code.most(room.get(), table[r.PLAN_SPREAD_WIDTH])))
+        with code.when(items.get() <= width.get()):
+            width.set(code.select(items.get() <= _MOST_SINGLE_ITEMS, 1, table[r.PLAN_SPREAD_WIDTH]))
+        room.set(code.least(room.get(), _power_of_two(code, share)))
     with code.count(0, rank) as step:
         axis = rank - step - 1
         with code.when(table[r.PLAN_AUTOMATIC] != 0):

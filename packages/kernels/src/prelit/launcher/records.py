@@ -52,7 +52,7 @@ CONVENTION_NAME, CONVENTION_METHOD, CONVENTION_KEYWORDS = range(3)
     PLAN_WANTED_GROUPS,
     PLAN_LARGEST_AUTOMATIC,
     PLAN_TILE_WIDTH,  # if not 0, an automatic group's last axis has no more, if others have room
-    PLAN_SPREAD_WIDTH,  # if not 0, an automatic group may narrow to this, to reach all threads
+    PLAN_SPREAD_WIDTH,  # if not 0, a small range is split into rows, and at this width
     PLAN_LARGEST_GROUP,
     PLAN_SPARE,  # the words before the buffer
     PLAN_BUFFER,  # the words in it

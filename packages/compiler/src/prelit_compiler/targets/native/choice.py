@@ -56,7 +56,7 @@ class Choice(NamedTuple):
     is_light: bool = False
     #: Whether rows end in a *rim*: the interior's last items under a mask, the edge's one by one.
     has_rim: bool = False
-    #: If not 0, a small range may be spread over the threads in groups this wide, or of one item.
+    #: If not 0, items are long, so a small range is split into rows, and at this width.
     spread_width: int = 0
 
     @property
@@ -127,7 +127,7 @@ def choose_versions(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
             single = Version(kernel, axis, 1)
             give_loops_lanes(single, launch, machine)
             choice = choice._replace(single=single, has_rim=has_rim)
-        if is_long and _ignores_grouping(kernel, launch):
+        if is_long and not _neighbours_write_lines(general, loops):
             choice = choice._replace(spread_width=general.lanes)
     return choice
 
@@ -156,10 +156,11 @@ def _sees_lanes(operation: Operation) -> bool:
     return is_lane or operation.opcode == "subgroup"
 
 
-def _ignores_grouping(kernel: Kernel, launch: Launch) -> bool:
-    """Whether its results are the same in any work-groups. With fastmath, versions round apart."""
-    operations = walk([*kernel.prologue, *kernel.body])
-    return not launch.options.fastmath and not any(map(_sees_groups, operations))
+def _neighbours_write_lines(version: Version, loops: Sequence[Operation]) -> bool:
+    """Whether neighbouring items keep storing to one cache line, which threads would fight over."""
+    stores = (x for x in walk([x for x in loops if not is_brief(x)]) if x.opcode == "store")
+    steps = (version.accesses.step(store.operands[0]) for store in stores)
+    return any(step and abs(step) < CACHE_LINE for step in steps)
 
 
 def _sees_groups(operation: Operation) -> bool:
