@@ -170,6 +170,29 @@ def test_a_stencil_has_a_rim_and_prefetches_each_row_once(compiled):
     assert [access.opcode for access in choice.inner[0].streams] == ["load", "load", "store"]
 
 
+@pytest.mark.parametrize(("machine", "shares"), [("x86-64-v3", True), ("x86-64-v4", False)])
+def test_vectors_that_share_a_line_prefetch_it_once(compiled, machine, shares):
+    blocks = compiled(saxpy, X, 2.0, X, machine=machine).program.text().split("\n\n")
+    (tests_range,) = (block for block in blocks if str(1 << 21) in block)
+    (loads,) = (block for block in blocks if re.search(r"load <\d+ x float>", block))
+    assert tests_range is not loads
+    assert bool(re.search(r"and i64 %\S+ 15\n.*icmp ult i64 %\S+ 8\n", loads)) == shares
+
+
+def test_a_mask_of_two_registers_is_tested_without_packing(compiled):
+    def escape(y):
+        value, count = y[global_index()], 0
+        while count < 100 and value < 4:
+            value, count = value * value, count + 1
+        y[global_index()] = count
+
+    llvm = compiled(escape, X, machine="x86-64-v3").program.text()
+    assert "fmul <16 x float>" in llvm
+    assert "bitcast <16 x i1>" not in llvm
+    (chosen,) = re.findall(r"(%\S+) = select i1 %\S+ <16 x i32>", llvm)
+    assert re.search(f"and <16 x i32> %\\S+ {chosen}\n", llvm)
+
+
 def test_a_short_loop_does_not_poll(compiled):
     def repeat(count):
         def kernel(y):

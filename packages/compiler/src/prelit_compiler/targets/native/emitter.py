@@ -11,7 +11,14 @@ from prelit_compiler.ir.nodes import Constant, Operation, walk
 from prelit_compiler.specialisation import POLL, REPORT, WORD
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
 from prelit_compiler.targets.interface import Launch
-from prelit_compiler.targets.native.lanes import Lanes, Mask, lane_numbers, lowest_lane, mask_bits
+from prelit_compiler.targets.native.lanes import (
+    Lanes,
+    Mask,
+    as_bits,
+    lane_numbers,
+    lowest_lane,
+    mask_bits,
+)
 from prelit_compiler.targets.native.machines import Machine
 from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Function, Value, constant, element_of, reshaped, vector_of
@@ -54,6 +61,7 @@ class Emitter:
         self.frame = constant("ptr", 0)
         self.exit = b.new_block("exit")
         self._values: dict[nodes.Value, Lanes] = {}
+        self._masks: dict[Value, Value] = {}
         self._scratch: list[Value] = []
         self._is_cold = False
         words = max(len(each.operands) for each in (*kernel.prologue, *walk(kernel.body)))
@@ -76,7 +84,13 @@ class Emitter:
         return vector_of("i1" if self.machine.free_masks or self.count == 1 else "i32", self.count)
 
     def as_mask(self, bits: Value) -> Value:
-        return self.b.cast("sext", bits, self.mask_type)
+        return self._masks.get(bits) or self.b.cast("sext", bits, self.mask_type)
+
+    def from_mask(self, held: Value) -> Value:
+        """The inverse, remembered: LLVM cannot see across blocks that the two cancel."""
+        bits = as_bits(self.b, held)
+        self._masks[bits] = held
+        return bits
 
     # Values
 

@@ -7,6 +7,9 @@ from functools import cached_property
 
 from prelit_llvm.builder import Block, Function, Value, constant, element_of, lanes_of, vector_of
 
+#: A wider mask of integers takes two registers, which are quicker to merge than to pack.
+_MASK_REGISTER_LANES = 8
+
 
 class Lanes:
     """A value in every lane: `base + lane * step` if it has a step, else a vector.
@@ -68,7 +71,12 @@ class Mask:
     @cached_property
     def any(self) -> Value:
         with self._b.at(self._block):
-            return self._b.compare("ne", self.bits, 0)
+            if element_of(self.held.type) == "i1" or self._count <= _MASK_REGISTER_LANES:
+                return self._b.compare("ne", self.bits, 0)
+            half = self._count // 2
+            halves = (self._b.shuffle(self.held, self.held, range(x, x + half)) for x in (0, half))
+            either = as_bits(self._b, self._b.binary("or", *halves))
+            return self._b.compare("ne", mask_bits(self._b, either), 0)
 
     @cached_property
     def full(self) -> Value:

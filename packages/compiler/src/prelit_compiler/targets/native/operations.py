@@ -23,7 +23,7 @@ from prelit_compiler.targets.arithmetic import (
 from prelit_compiler.targets.native import memory, subgroups
 from prelit_compiler.targets.native.costs import is_function_call
 from prelit_compiler.targets.native.emitter import Emitter, load_value
-from prelit_compiler.targets.native.lanes import Lanes, as_bits
+from prelit_compiler.targets.native.lanes import Lanes
 from prelit_compiler.targets.native.prefetches import prefetch_after
 from prelit_llvm.builder import Value, mangled, reshaped
 
@@ -138,7 +138,7 @@ def _apply_to_vectors(emitter: Emitter, operation: Operation, operands: Sequence
         return emitter.b.offset(emitter.vector(operands[0]), distance)
     if opcode == "select" and operands[0].is_uniform and operation.operands[1].type == BOOL:
         masks = (emitter.as_mask(emitter.vector(lanes)) for lanes in operands[1:])
-        return as_bits(emitter.b, emitter.b.select(operands[0].base, *masks))
+        return emitter.from_mask(emitter.b.select(operands[0].base, *masks))
     may_stay_scalar = opcode in ("offset", "select") and operands[0].is_uniform
     first = operands[0].base if may_stay_scalar else emitter.vector(operands[0])
     return _apply(emitter, operation, [first, *map(emitter.vector, operands[1:])])

@@ -22,8 +22,20 @@ def prefetch(b: Function, address: Value) -> None:
 
 def is_range_large(emitter: Emitter) -> Value:
     b = emitter.b
-    sizes = (emitter.queries["range", axis].base for axis in range(emitter.launch.rank))
-    return b.compare("sge", reduce(lambda x, y: b.binary("mul", x, y), sizes), _LARGE_RANGE)
+    sizes = [emitter.queries["range", axis] for axis in range(emitter.launch.rank)]
+    with b.at(sizes[-1].block):  # outside the loops
+        items = reduce(lambda x, y: b.binary("mul", x, y), (size.base for size in sizes))
+        return b.compare("sge", items, _LARGE_RANGE)
+
+
+def _streams_need_lines(emitter: Emitter) -> Value:
+    """Where several vectors share a cache line, only one of them prefetches."""
+    b, version, is_large = emitter.b, emitter.version, is_range_large(emitter)
+    items = CACHE_LINE // max(map(element_bytes, version.streams))
+    if items <= emitter.count:
+        return is_large
+    place = b.binary("and", emitter.queries["global_index", version.axis].base, items - 1)
+    return b.binary("and", is_large, b.compare("ult", place, emitter.count))
 
 
 def prefetch_after(emitter: Emitter, access: Operation) -> None:
@@ -31,7 +43,7 @@ def prefetch_after(emitter: Emitter, access: Operation) -> None:
     if access in version.leaping_loads:  # for the next block of work, or else the next vector
         _prefetch_vector(emitter, access, version.leaping_loads[access])
     if access in version.streams[-1:]:
-        with b.when(is_range_large(emitter)):
+        with b.when(_streams_need_lines(emitter)):
             for stream in version.streams:
                 _prefetch_vector(emitter, stream, _STREAM_AHEAD)
 
