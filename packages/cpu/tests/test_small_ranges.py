@@ -46,6 +46,11 @@ def store_side_by_side(out, i, j):
         out[k, i, j] = k
 
 
+def add_side_by_side(out, i, j):
+    for k in range(len(out)):
+        prelit.atomic_add(out, (k, i, j), 1)
+
+
 def group_of(work, *ndrange, **keywords):
     sizes = np.zeros(2, int)
     tell_group(sizes, np.zeros((3, *ndrange), np.float32), work, ndrange=ndrange, **keywords)
@@ -75,7 +80,7 @@ def test_a_given_group_is_kept():
     assert group_of(work_long, 2, 2, workgroup=(2, 2)) == (2, 2)
 
 
-@pytest.mark.parametrize("work", [work_briefly, store_side_by_side])
+@pytest.mark.parametrize("work", [work_briefly, store_side_by_side, add_side_by_side])
 def test_items_that_threads_would_slow_stay_together(work):
     assert group_of(work, 1, 4) == (1, 4)
     assert group_of(work, 4, 1) == (4, 1)

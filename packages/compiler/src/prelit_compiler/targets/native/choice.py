@@ -158,7 +158,8 @@ def _sees_lanes(operation: Operation) -> bool:
 
 def _neighbours_write_lines(version: Version, loops: Sequence[Operation]) -> bool:
     """Whether neighbouring items keep storing to one cache line, which threads would fight over."""
-    stores = (x for x in walk([x for x in loops if not is_brief(x)]) if x.opcode == "store")
+    repeated = walk([x for x in loops if not is_brief(x)])
+    stores = (x for x in repeated if x.opcode in ("store", "atomic"))
     steps = (version.accesses.step(store.operands[0]) for store in stores)
     return any(step and abs(step) < CACHE_LINE for step in steps)
 
