@@ -24,7 +24,7 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
     module = Module()
     for builder in loader.SHARED_CODE.values():
         import_module(builder).build(module)
-    assert (LAUNCHER_VERSION, digest(str(module))) == (7, "7229ebeabf402e2216475891a5135810")
+    assert (LAUNCHER_VERSION, digest(str(module))) == (8, "b78b38fec88943435194f89565e1d60f")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)

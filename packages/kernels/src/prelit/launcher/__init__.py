@@ -36,7 +36,7 @@ Callback = Callable[[int, int], Any]
 
 # From CPython's headers: flags, and the words of a type object.
 _FASTCALL_WITH_KEYWORDS, _HAS_VECTORCALL = 0x82, 1 << 11
-_TYPE_SIZE, _TYPE_VECTORCALL_OFFSET, _TYPE_FLAGS = 4, 7, 21
+_TYPE_VECTORCALL_OFFSET, _TYPE_FLAGS = 7, 21
 # ctypes would make this class again after each garbage collection. Only known words are touched.
 _Words = c_int64 * (_TYPE_FLAGS + 1)
 
@@ -233,7 +233,7 @@ def _install(owner: Launchable, plan: tuple[Any, ...]) -> None:
     owner._install(_launcher(), plan)
     cls = _Words.from_address(id(type(owner)))
     fields = _Words.from_address(id(owner) + records.OBJECT_HEADER)
-    is_as_expected = (cls[_TYPE_SIZE], cls[_TYPE_FLAGS], fields[records.OWNER_PLANS]) == (
+    is_as_expected = (cls[records.TYPE_SIZE], cls[_TYPE_FLAGS], fields[records.OWNER_PLANS]) == (
         type(owner).__basicsize__,
         type(owner).__flags__,
         id(owner._plans),

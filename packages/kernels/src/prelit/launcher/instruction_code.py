@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 
 from prelit.launcher import records as r
-from prelit.launcher.records import GIVEN, INSTRUCTION_WORDS, OBJECT_HEADER, TUPLE_ITEMS
+from prelit.launcher.records import GIVEN, INSTRUCTION_WORDS, OBJECT_HEADER, TYPE_SIZE
 from prelit.launcher.words import Code, Variable, Word
 from prelit_cache.edges import NOT_FOUND
 from prelit_compiler.specialisation import WORD
@@ -21,6 +21,11 @@ _KIND, _ITEM_SIZE = 1, 3
 
 def length_of(tuple_: Word) -> Word:
     return (tuple_ + OBJECT_HEADER)[0]
+
+
+def items_of(tuple_: Word) -> Word:
+    """Where they start depends on the Python, so the code asks the class of tuples."""
+    return tuple_ + tuple_.code.address("PyTuple_Type")[TYPE_SIZE]
 
 
 def clear_failed_lookup(code: Code) -> Word:
@@ -128,7 +133,7 @@ class Instructions:
         for matches in (operator.eq, self._equals):
             with code.count(0, length_of(names)) as number:
                 position.set(number)
-                with code.when(matches((names + TUPLE_ITEMS)[number], name)):
+                with code.when(matches(items_of(names)[number], name)):
                     code.b.jump(found)
         code.b.jump(self._miss)
         code.b.start(found)

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from prelit.call import MAXIMUM_ITEMS
 from prelit.launcher import records as r
-from prelit.launcher.instruction_code import Instructions, clear_failed_lookup, length_of
-from prelit.launcher.records import BYTES_DATA, GIVEN, OBJECT_HEADER, TUPLE_ITEMS
+from prelit.launcher.instruction_code import Instructions, clear_failed_lookup, items_of, length_of
+from prelit.launcher.records import BYTES_DATA, GIVEN, OBJECT_HEADER
 from prelit.launcher.words import Code, Variable, Word
 from prelit_compiler.specialisation import END, GROUP, POLL, REPORT, WORD
 from prelit_llvm.builder import Block, Module, constant
@@ -48,7 +48,7 @@ def _call(code: Code) -> None:
     for register in _SIZES_AND_BACKEND:
         given[~register] = none
     with code.count(0, given[~r.KEYWORDS]) as number:
-        name = (names + TUPLE_ITEMS)[number]
+        name = items_of(names)[number]
         # By identity. An equal name matches no plan, and the method then reads it.
         for position, register in enumerate(_SIZES_AND_BACKEND):
             with code.when(name == convention[r.CONVENTION_KEYWORDS + position]):
@@ -114,7 +114,7 @@ def _given(code: Code, values: Word, positionals: Word, names: Word) -> Word:
 def _first_that_holds(code: Code, plans: Word, given: Word) -> Word:
     result, done = Variable(code, _MISS), code.b.new_block("done")
     with code.count(0, length_of(plans)) as number:
-        result.set(code.call("attempt", (plans + TUPLE_ITEMS)[number], given))
+        result.set(code.call("attempt", items_of(plans)[number], given))
         code.require(result.get() == _MISS, done)
     code.b.enter(done)
     return result.get()
@@ -122,7 +122,7 @@ def _first_that_holds(code: Code, plans: Word, given: Word) -> Word:
 
 def _attempt(code: Code) -> None:
     """Run one plan. Return _MISS if a guard fails, else what the launch returns or raises."""
-    items, given = code.parameters[0] + TUPLE_ITEMS, code.parameters[1]
+    items, given = items_of(code.parameters[0]), code.parameters[1]
     table = items[0] + BYTES_DATA
     size = (
         table[r.PLAN_SPARE] + table[r.PLAN_BUFFER] + table[r.PLAN_LENGTH] * 2 + len(GIVEN)

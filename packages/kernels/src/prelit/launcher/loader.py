@@ -17,7 +17,7 @@ from importlib import import_module
 from typing import Any
 
 from prelit.backends import BackendUnavailable
-from prelit.launcher.records import BYTES_DATA, LAUNCHER_VERSION, OBJECT_HEADER, TUPLE_ITEMS
+from prelit.launcher.records import BYTES_DATA, LAUNCHER_VERSION, OBJECT_HEADER
 from prelit_cache.digest import digest, unseal
 from prelit_cache.events import Event, Phase, record
 from prelit_compiler.specialisation import WORD
@@ -47,8 +47,8 @@ def host_machine() -> str:
 
 
 def shared_key(name: str, machine: str, system: str = sys.platform) -> str:
-    """What shared code is stored under. It is the same on CPython 3.11, 3.12 and 3.13."""
-    return digest((LAUNCHER_VERSION, name, machine, system, TUPLE_ITEMS, BYTES_DATA))
+    """What shared code is stored under. It is the same on CPython 3.11 to 3.15."""
+    return digest((LAUNCHER_VERSION, name, machine, system, BYTES_DATA))
 
 
 def shipped_path(name: str, machine: str) -> str:

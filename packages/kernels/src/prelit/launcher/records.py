@@ -4,12 +4,14 @@ from prelit_compiler.specialisation import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 7
+LAUNCHER_VERSION = 8
 
 # CPython's layout, in bytes.
 OBJECT_HEADER = object.__basicsize__
 TUPLE_ITEMS = tuple.__basicsize__
 BYTES_DATA = bytes.__basicsize__ - 1
+#: The word of a class that holds its `__basicsize__`.
+TYPE_SIZE = 4
 
 #: An instruction is an opcode, a source, and operands a to e. A source, and b where it is passed
 #: to a, is an object's address, or if negative the register ~source. The first registers hold what
