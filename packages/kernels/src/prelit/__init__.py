@@ -116,6 +116,17 @@ else:
         return sorted({*globals(), *__all__})
 
 
+def _fork_hook(name: str) -> _typing.Callable[[], None]:
+    return lambda: getattr(__import__("prelit.forking", fromlist=[name]), name)()
+
+
+if hasattr(_os, "register_at_fork"):
+    _os.register_at_fork(
+        before=_fork_hook("before_fork"),
+        after_in_parent=_fork_hook("after_fork"),
+        after_in_child=_fork_hook("after_fork"),
+    )
+
 if _job := _os.environ.get("_PRELIT_PRECOMPILE_JOB"):
     from prelit.precompiling.recording import start_recording
 

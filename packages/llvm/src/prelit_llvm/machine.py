@@ -9,6 +9,8 @@ import llvmlite.binding as llvm
 
 #: With the same text, the same version gives the same code.
 VERSION = f"llvmlite {llvmlite.__version__}, LLVM {'.'.join(map(str, llvm.llvm_version_info))}"
+#: llvmlite holds this during each call into LLVM.
+LOCK = llvm.ffi.lib._lock
 
 
 def host_triple() -> str:
