@@ -2,6 +2,7 @@
 
 import pytest
 
+import prelit
 from scratch_projects import Project, compiled, free, loaded, recompiled
 
 ALL = "[launch(main.product, 5), launch(main.product, 5.0), launch(main.total, 5)]"
@@ -255,3 +256,53 @@ def test_method_for_any_object_is_found_for_every_kind_of_argument(project):
         process.do("import kinds, method")
         found = {each: process(f"launch(kinds.k{n})") for n, each in enumerate(ARGUMENTS)}
     assert found == dict.fromkeys(ARGUMENTS, compiled(1))
+
+
+def test_importing_a_dropped_module_anew_retires_its_methods(project):
+    with project.start() as process:
+        assert process(f"import main, pirate; {ALL}") == compiled([15, 2, 8], 3)
+        assert process(f"old = sys.modules.pop('pirate'); {ALL}") == free([15, 2, 8])
+        project.write(pirate="")
+        assert process(f"import pirate; {ALL}") == recompiled(PLAIN)
+        assert process(f"sys.modules['pirate'] = old; {ALL}") == free([15, 2, 8])
+
+
+@pytest.mark.parametrize("dropped", ["'base', 'extra'", "'whole',"])
+def test_old_kernel_keeps_the_methods_of_the_modules_that_were_dropped_with_it(project, dropped):
+    base = "def f(x): return 1\nk = prelit.function(lambda: f(0))\n"
+    method = "prelit.overload(f, int)(lambda x: 2)"
+    project.write(base=base, extra=f"from base import f, k\n{method}", whole=base + method)
+    with project.start() as process:
+        process.do(f"from importlib import import_module; names = {dropped}")
+        assert process("old = import_module(names[-1]).k; old()").value == 2
+        process.do("for name in names: del sys.modules[name]")
+        assert process("new = import_module(names[-1]).k; [old(), new(), new is old]").value == [
+            2,
+            2,
+            False,
+        ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cure"),
+    [
+        ("CPU", "did you mean 'cpu'"),
+        ("cpu:x86-64-v3", "did you mean 'cpu'"),
+        ("cuda:0", "did you mean 'cuda'"),
+        ("open_cl", "did you mean 'opencl'"),
+        ("", "choose from .*'metal'"),
+    ],
+)
+def test_unknown_backend_is_refused_with_the_nearest_name(name, cure):
+    with pytest.raises(ValueError, match=f"there is no back-end '{name}'; {cure}"):
+        prelit.overload(abs, int, backend=name)
+
+
+def test_backend_of_another_package_may_have_overloads(project):
+    project.write_bytes("far-1.dist-info/METADATA", b"Name: far\nVersion: 1\n")
+    project.write_bytes("far-1.dist-info/entry_points.txt", b"[prelit.backends]\nfar = far:Far\n")
+    with project.start() as process:
+        process.do("import prelit; prelit.overload(abs, int, backend='far')")
+        process.do("class Near(prelit.Backend): name = 'near'")
+        process.do("prelit.overload(abs, int, backend='near')")
+        assert "did you mean 'far'" in process("prelit.overload(abs, int, backend='Far')").value

@@ -230,7 +230,7 @@ def test_ipython_cells_under_magics(project):
     assert run_in_ipython(project, cells) == ["11 1 0", "16 2 0"]
 
 
-@pytest.mark.parametrize("kernel", ["main.apply"])
+@pytest.mark.parametrize("kernel", ["main.apply", "apply"])
 def test_ipython_autoreload(project, kernel):
     project.write_bytes("main.py", SOURCE.encode())
     edited = SOURCE.replace("2 * x", "3 * x").replace("+ 1", "+ 2")
@@ -242,6 +242,29 @@ os.utime("main.py", (os.path.getmtime("main.py") + 9,) * 2)
     report = REPORT.replace("apply", kernel)
     cells = ["%load_ext autoreload\n%autoreload 2", HEADER + "import main\nfrom main import apply"]
     assert run_in_ipython(project, [*cells, report, edit, report]) == ["11 1 0", "17 2 0"]
+
+
+def test_ipython_autoreload_follows_each_edit_of_a_kernel_and_of_its_decorator(project):
+    versions = [
+        "@prelit.function\ndef pick(a): return a[0]",
+        "@prelit.function\ndef pick(a): return a[1]",
+        "@prelit.function(boundscheck=False)\ndef pick(a, index=2): return a[index]",
+        "def pick(a): return a[3]",
+    ]
+    project.write(main=versions[0])
+    caller = "caller = prelit.function(lambda a: 10 * pick(a))"
+    report = "print(pick(np.arange(4)), caller(np.arange(4)), pick.boundscheck)"
+    cells = [
+        "%load_ext autoreload\n%autoreload 2",
+        HEADER + "from main import pick",
+        caller,
+        report,
+    ]
+    for number, text in enumerate(versions[1:], 1):
+        write = f"open('main.py', 'w').write({HEADER + text!r})"
+        touch = f"import os; os.utime('main.py', (os.path.getmtime('main.py') + {9 * number},) * 2)"
+        cells += [f"{write}\n{touch}", report]
+    assert run_in_ipython(project, cells) == ["0 0 True", "1 10 True", "2 20 False", "3 30 False"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the kernel is reached through a socket file")

@@ -7,7 +7,9 @@ registration never matters.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
 Lineage = tuple[type, ...]
@@ -16,7 +18,15 @@ Lineage = tuple[type, ...]
 class Method:
     """An implementation for some argument classes; with `variadic`, for any further ones too."""
 
-    __slots__ = ("classes", "function", "implementation", "namespace", "spec", "variadic")
+    __slots__ = (
+        "classes",
+        "function",
+        "implementation",
+        "imports",
+        "namespace",
+        "spec",
+        "variadic",
+    )
 
     def __init__(
         self,
@@ -33,10 +43,32 @@ class Method:
         # Reloading a module gives it a new spec, which retires the methods that it added before.
         self.namespace = namespace
         self.spec = namespace.get("__spec__")
+        #: The name and spec of its own module, then of those that its function and classes are in.
+        #: Empty if no new import can retire it.
+        self.imports: list[tuple[str, Any]] = []
+        own = str(namespace.get("__name__"))
+        homes = {str(getattr(each, "__module__", None)) for each in (function, *classes)}
+        if self.spec is not None and _imported_spec(own) is self.spec and own not in homes:
+            self.imports = [(name, _imported_spec(name)) for name in (own, *sorted(homes))]
 
     @property
     def is_current(self) -> bool:
-        return self.namespace.get("__spec__") is self.spec
+        return self.namespace.get("__spec__") is self.spec and not self._is_superseded()
+
+    def _is_superseded(self) -> bool:
+        """Whether its module was dropped from `sys.modules` and has been imported anew.
+
+        If its function or a class went the same way, only old code can call it, and that keeps it.
+        """
+        if not self.imports or not _is_imported_anew(*self.imports[0]):
+            return False
+        return not any(_is_imported_anew(*each) for each in self.imports[1:])
+
+    def deciding_items(self) -> list[tuple[Mapping[str, Any], str]]:
+        """The items of dicts that `is_current` depends on, for a launch to guard."""
+        is_replaced = self.imports and _is_imported_anew(*self.imports[0])
+        imports = self.imports if is_replaced else self.imports[:1]
+        return [(self.namespace, "__spec__"), *((sys.modules, name) for name, _ in imports)]
 
     def distances(self, lineages: Sequence[Lineage]) -> list[int]:
         """Return how far up each of the lineages that it matches this method's class is."""
@@ -46,6 +78,22 @@ class Method:
     def __str__(self) -> str:
         classes = ", ".join(cls.__name__ for cls in self.classes)
         return f"{_origin(self.implementation)}({classes})"
+
+
+def _imported_spec(name: str) -> Any:
+    module = sys.modules.get(name)
+    if not issubclass(type(module), ModuleType):
+        return None
+    # Asking a lazy module in the usual way would make it load itself.
+    return object.__getattribute__(module, "__dict__").get("__spec__")
+
+
+def _is_imported_anew(name: str, spec: Any) -> bool:
+    """A stand-in with no spec, or another script that runs as `__main__`, is no new import."""
+    present = _imported_spec(name)
+    if present is None or present is spec:
+        return False
+    return bool(getattr(present, "name", None) == getattr(spec, "name", None))
 
 
 def _origin(implementation: Any) -> str:
@@ -113,13 +161,17 @@ class MethodTable:
     def knows(self, function: object) -> bool:
         return id(function) in self._functions
 
-    def matches(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
+    def fitting(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
+        """The methods for these arguments, whether or not they are still current."""
         root = self._functions.get(id(function))
         return [
             method
             for method in (root.reachable(lineages) if root else ())
-            if method.is_current and (method.variadic or len(method.classes) == len(lineages))
+            if method.variadic or len(method.classes) == len(lineages)
         ]
+
+    def matches(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
+        return [method for method in self.fitting(function, lineages) if method.is_current]
 
     def find(self, function: object, lineages: Sequence[Lineage]) -> Method | None:
         matches = {each: each.distances(lineages) for each in self.matches(function, lineages)}

@@ -143,6 +143,24 @@ def backend_names() -> list[str]:
     return list(dict.fromkeys([*_BUILT_IN, *sorted(entry_points(group=_ENTRY_POINTS).names)]))
 
 
+def check_backend_name(name: str) -> None:
+    """Raise ValueError unless a back-end has this name, whether or not it can run here."""
+    if name in _BUILT_IN:
+        return
+    classes = Backend.__subclasses__()  # an instance may be given to a launch without registering
+    for cls in classes:
+        classes += cls.__subclasses__()
+    defined = [cls.name for cls in classes if isinstance(getattr(cls, "name", None), str)]
+    if name in defined or name in backend_names():
+        return
+    from difflib import get_close_matches
+
+    known = list(dict.fromkeys([*backend_names(), *defined]))
+    nearest = get_close_matches(name.partition(":")[0].lower(), known, n=1)
+    cure = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {known}"
+    raise ValueError(f"there is no back-end {name!r}; {cure}")
+
+
 def backend_class(name: str) -> type[Backend]:
     try:
         if name in _BUILT_IN:

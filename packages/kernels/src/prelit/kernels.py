@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
+import sys
 from collections.abc import Callable, Sequence
 from functools import update_wrapper
 from types import FunctionType, MethodType
@@ -76,6 +77,10 @@ class Launchable(_Planned, Wrapper):
         self._plans: tuple[Any, ...] = ()
         self._launcher: Callable[..., Any] = _no_plans
         self._typed: tuple[object, ...] = ()
+        if extension := sys.modules.get("IPython.extensions.autoreload"):
+            from prelit.autoreload import register
+
+            register(extension)
 
     @property
     def function(self) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from prelit.backends import check_backend_name
 from prelit_compiler.values import lineage, wrapped_attribute
 
 if TYPE_CHECKING:
@@ -38,10 +39,15 @@ def user_tables(backend: str) -> list[MethodTable]:
     return [_tables[name] for name in (backend, None) if name in _tables]
 
 
-def matching_methods(function: object, classes: Iterable[type]) -> list[Method]:
-    """The methods in any user's table that apply to these arguments."""
-    lineages = list(map(lineage, classes))
-    return [each for table in list(_tables.values()) for each in table.matches(function, lineages)]
+def has_overloads() -> bool:
+    return bool(_tables)
+
+
+def fitting_methods(function: object, classes: Iterable[type]) -> list[Method]:
+    """The methods in any user's table that fit these arguments, the retired ones included."""
+    tables = [table for table in list(_tables.values()) if table.knows(function)]
+    lineages = list(map(lineage, classes)) if tables else []
+    return [each for table in tables for each in table.fitting(function, lineages)]
 
 
 def _table(backend: str | None) -> MethodTable:
@@ -89,8 +95,10 @@ def overload(
     for cls in argument_classes:
         if not isinstance(cls, type):
             raise TypeError(f"overload() takes a class for each argument, not {cls!r}")
-    if backend is not None and not isinstance(backend, str):
-        raise TypeError(f"overload() takes the name of a back-end, not {backend!r}")
+    if backend is not None:
+        if not isinstance(backend, str):
+            raise TypeError(f"overload() takes the name of a back-end, not {backend!r}")
+        check_backend_name(backend)
     if attribute := wrapped_attribute(function):  # kernels call what it decorates
         function = getattr(function, attribute)
 

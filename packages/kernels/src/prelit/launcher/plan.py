@@ -11,6 +11,7 @@ namespace, and whichever cells and defaults were read. A fresh closure therefore
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import combinations
 from types import FunctionType, ModuleType
@@ -22,7 +23,7 @@ from prelit.kernels import Launchable
 from prelit.launcher import records as r
 from prelit.launcher.loader import python_function
 from prelit.launcher.records import OBJECT_HEADER, TUPLE_ITEMS
-from prelit.overloads import generation, matching_methods, overloaded
+from prelit.overloads import fitting_methods, generation, has_overloads, overloaded
 from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell, follow
 from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, lay_out
 from prelit_compiler.values import CONSTANT, DATA_KINDS, RemoteArray, extra_attributes, is_foreign
@@ -190,7 +191,9 @@ class Plan:
         for number in range(1, len(trail.edges)):
             parent, step, key, _, description = trail.edges[number]
             kind, value = description[0], trail.values[number]
-            if value is MISSING and step == "method":  # the guard on `generation` covers it
+            if step == "method" and has_overloads():
+                self._guard_modules(trail.resolve(key[0]), map(trail.resolve, key[1:]))
+            if value is MISSING and step == "method":  # the guard on `generation` covers the rest
                 sources.append(0)
                 continue
             key = trail.resolve(key) if step == "subclass" else key
@@ -204,8 +207,6 @@ class Plan:
                 source = sources[parent]
             else:
                 source = self._emit(*access) if access else self._address(value)
-            if step == "method":
-                self._guard_modules(*map(trail.resolve, key))
             if kind == "function":
                 self._guard_function(source, value)
                 if source < 0:
@@ -261,11 +262,11 @@ class Plan:
             self.shape += id(function.__code__), id(function.__globals__)
         self._expect_call("PyFunction_GetCode", source, self._address(function.__code__))
 
-    def _guard_modules(self, function: object, *classes: type) -> None:
-        """Check that no module which has a method for this call has been reloaded."""
-        for method in matching_methods(function, classes):
-            spec = method.namespace.get("__spec__", MISSING)
-            self._expect_identical(self._in_dict(method.namespace, "__spec__"), spec)
+    def _guard_modules(self, function: object, classes: Iterable[type]) -> None:
+        """Check that no module which has a method for this call was reloaded or imported anew."""
+        for method in fitting_methods(function, classes):
+            for namespace, key in method.deciding_items():
+                self._expect_identical(self._in_dict(namespace, key), namespace.get(key, MISSING))
 
     def _guard_attributes(self, source: int, record: object, fields: tuple[str, ...]) -> None:
         """Check that the record has gained no attribute, which might hide one of its class."""

@@ -44,7 +44,7 @@ class Devices(Group):
         def on_this_backend():
             return 2
 
-        @overload(marker, backend=f"not {self.device.name}")
+        @overload(marker, backend="interpreter" if self.device.name == "cpu" else "cpu")
         def on_another_backend():
             return 3
 
