@@ -21,6 +21,7 @@ SAMPLES = ROOT / "packages/harness/tests/samples"
 MAINTENANCE = (
     "ci/coefficients.py",
     "ci/install_tools.py",
+    "ci/renew_formats.py",
     "ci/report_picture.py",
     "ci/shared_code.py",
 )

@@ -1,7 +1,7 @@
 """An image that an earlier prelit wrote still loads and runs.
 
-If this fails, the change breaks the wheels that users have. Undo it, or raise both image versions
-and run committed_image/write.py.
+If this fails, the change breaks the wheels that users have. Undo it, or raise IMAGE_VERSION
+and run `python ci/renew_formats.py`.
 """
 
 import ast
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from prelit_cache.image import HEADER, IMAGE_VERSION, OLDEST_IMAGE_VERSION
+from prelit_cache.image import HEADER, IMAGE_VERSION
 from scratch_projects import Project
 
 FOLDER = Path(__file__).resolve().parent / "committed_image"
@@ -51,19 +51,11 @@ def expected():
     }
 
 
-@pytest.mark.parametrize(
-    ("version", "upgrade"),
-    [
-        *((x, "") for x in range(OLDEST_IMAGE_VERSION, IMAGE_VERSION + 1)),
-        (IMAGE_VERSION, NEW_LAUNCHER),
-    ],
-)
-def test_committed_image_runs_without_compiling_a_kernel(tmp_path, version, upgrade):
+@pytest.mark.parametrize("upgrade", ["", NEW_LAUNCHER])
+def test_committed_image_runs_without_compiling_a_kernel(tmp_path, upgrade):
     project = Project(tmp_path)
     image = shutil.copytree(FOLDER / "sample", project.folder / "sample") / "__prelit__/image"
-    if version < IMAGE_VERSION:
-        shutil.copy(FOLDER / f"sample-{version}.image", image)
-    assert HEADER.unpack_from(image.read_bytes())[1] == version
+    assert HEADER.unpack_from(image.read_bytes())[1] == IMAGE_VERSION
     run = project.python("-Bc", PROGRAM.format(upgrade), PRELIT_NUM_THREADS="2")
     assert (run.returncode, run.stderr) == (0, "")
     results, events = ast.literal_eval(run.stdout)
@@ -74,15 +66,16 @@ def test_committed_image_runs_without_compiling_a_kernel(tmp_path, version, upgr
     assert ("runtime_compiled" if upgrade else "runtime_loaded", "launch") in events
 
 
-def test_image_of_version_1_passes_the_check(tmp_path):
+def test_image_with_an_earlier_meaning_is_skipped_and_its_kernel_compiled(tmp_path):
     project = Project(tmp_path)
-    package = shutil.copytree(FOLDER / "sample", project.folder / "sample")
-    shutil.copy(FOLDER / "sample-1.image", package / "__prelit__/image")
-    run = project.python("-m", "prelit_harness", "precompile", "--check", "sample")
-    assert (run.returncode, run.stderr) == (0, "")
-
-
-def test_fastmath_code_of_version_1_is_not_run_and_the_rest_is(tmp_path):
-    program = "import cancelling, prelit; print(cancelling.results(), prelit.stats())"
-    run = Project(tmp_path).python("-Bc", program, first_on_path=[FOLDER])
-    assert run.stdout.startswith("[nan, nan] Stats(compiled=1, loaded=1,"), run.stderr
+    package = shutil.copytree(FOLDER / "retired", project.folder / "retired")
+    program = "import prelit, retired; retired.result(), [x.reason for x in prelit.events()]"
+    (result, reasons), *counts = project.run(program)
+    assert counts == [1, 0, 0]
+    assert f"has image version 2, and this prelit reads {IMAGE_VERSION}" in reasons[0]
+    check = project.python("-m", "prelit_harness", "precompile", "--check", "retired")
+    assert check.returncode == 1
+    assert "has image version 2" in check.stdout + check.stderr
+    shutil.rmtree(package / "__prelit__")
+    shutil.rmtree(project.store)
+    assert project.run(program).value[0] == result

@@ -12,7 +12,7 @@ from prelit_cache import image as image_module
 from prelit_cache import store
 from prelit_cache.digest import digest, encode
 from prelit_cache.events import events
-from prelit_cache.image import HEADER, IMAGE_VERSION, MAGIC, OLDEST_IMAGE_VERSION, ROW, Image
+from prelit_cache.image import HEADER, IMAGE_VERSION, MAGIC, ROW, Image
 from prelit_cache.image_writing import encode_image, replace_file
 from prelit_cache.store import find_images
 
@@ -59,7 +59,7 @@ def test_truncation_costs_only_the_entries_that_are_cut(tmp_path):
     assert set(counts) == set(range(len(VALUES)))
 
 
-@pytest.mark.parametrize("number", [OLDEST_IMAGE_VERSION - 1, IMAGE_VERSION + 1])
+@pytest.mark.parametrize("number", [*range(IMAGE_VERSION), IMAGE_VERSION + 1])
 def test_other_version_is_skipped_with_one_event(number):
     version = number.to_bytes(2, "little")
     before = len(events())

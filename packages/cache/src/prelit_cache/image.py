@@ -20,12 +20,10 @@ from typing import Any
 from prelit_cache.digest import DIGEST_SIZE, checksum, unseal
 from prelit_cache.events import Event, record
 
-#: Stands in for the compiler's identity, so that images outlive upgrades. Raise it when an earlier
-#: prelit could not run what this one writes.
-IMAGE_VERSION = 2
-#: Raise both when the launch ABI or the meaning of a kernel changes, or a miscompile is fixed: that
-#: retires every image.
-OLDEST_IMAGE_VERSION = 1
+#: Stands in for the compiler's identity, so that images outlive upgrades. Raise it when a payload,
+#: the launch ABI or the meaning of a kernel changes, or a miscompile is fixed: that retires every
+#: image. Then run `ci/renew_formats.py`.
+IMAGE_VERSION = 3
 MAGIC = b"prelit-image"
 HEADER = struct.Struct(f"<{len(MAGIC)}sHI{DIGEST_SIZE}s")
 ROW = struct.Struct(f"<{DIGEST_SIZE}sQI")
@@ -50,9 +48,8 @@ class Image:
             self._report("is damaged")
             return
         _, version, rows, expected = HEADER.unpack(header)
-        if not OLDEST_IMAGE_VERSION <= version <= IMAGE_VERSION:
-            readable = f"{OLDEST_IMAGE_VERSION} to {IMAGE_VERSION}"
-            self._report(f"has image version {version}, and this prelit reads {readable}")
+        if version != IMAGE_VERSION:
+            self._report(f"has image version {version}, and this prelit reads {IMAGE_VERSION}")
             return
         self._index, self._unchecked = self._bytes(HEADER.size, rows * ROW.size), expected
 

@@ -43,9 +43,9 @@ class Specialisation:
         messages: tuple[Any, ...],
         least_group: int,
         code: Any,
-        tile_width: int = 0,
-        wanted_groups: int = USUAL_GROUPS,
-        spread_width: int = 0,
+        tile_width: int,
+        wanted_groups: int,
+        spread_width: int,
     ) -> None:
         self.edges = edges
         self.aliases = aliases
@@ -58,8 +58,17 @@ class Specialisation:
         self.spread_width = spread_width
 
     def fields(self) -> tuple[Any, ...]:
-        first = self.edges, self.aliases, self.written, self.messages, self.least_group, self.code
-        return (*first, self.tile_width, self.wanted_groups, self.spread_width)
+        return (
+            self.edges,
+            self.aliases,
+            self.written,
+            self.messages,
+            self.least_group,
+            self.code,
+            self.tile_width,
+            self.wanted_groups,
+            self.spread_width,
+        )
 
     def __repr__(self) -> str:
         return f"Specialisation{self.fields()!r}"

@@ -174,9 +174,7 @@ def key_forms(request: Key) -> tuple[Key, Key]:
 
 def image_name(target: str, key: Key) -> str:
     """The image's version stands in for the compiler's identity."""
-    (fastmath, *_), *_ = key
-    # Version 1's fastmath code could lose a NaN, so that alone is not found under its old name.
-    return digest((target, *key, "keeps NaN") if fastmath else (target, *key))
+    return digest((target, *key))
 
 
 def show_argument(argument: Any) -> str:

@@ -25,7 +25,6 @@ from prelit_cache.digest import digest, encode
 from prelit_cache.image import IMAGE_VERSION, Image
 from prelit_cache.image_writing import Entry, encode_image, replace_file
 from prelit_cache.store import IMAGE_FILE
-from prelit_compiler.specialisation import Specialisation
 
 PORTABLE_TARGETS = ("cpu:x86-64-v2", "cpu:x86-64-v3", "cpu:x86-64-v4", "cpu:aarch64")
 
@@ -145,12 +144,11 @@ def _compare(
     if old is None:
         return ["there is no image"]
     # Aliases are strings and differ between Pythons; notes are lists and follow from the code.
-    # An image of version 1 also has shared code, and leaves out fields that have defaults.
     held = {
-        (name, encode(Specialisation(*value).fields()))
+        (name, encode(value))
         for name in old.names()
         for value in old.read(name)
-        if isinstance(value, tuple) and name != _MANIFEST and not isinstance(value[0], bytes)
+        if isinstance(value, tuple) and name != _MANIFEST
     }
     if old.problem:
         return [old.problem]

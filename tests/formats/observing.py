@@ -1,0 +1,138 @@
+"""Describe one format as this prelit writes it. usage: observing.py FORMAT SCRATCH_FOLDER"""
+
+import dataclasses
+import inspect
+import json
+import marshal
+import os
+import pickletools
+import shutil
+import sys
+import typing
+from pathlib import Path
+
+import numpy as np
+
+import prelit
+from prelit import pickling
+from prelit.precompiling import precompile
+from prelit_cache import image, store
+from prelit_cache.digest import encode
+from prelit_cache.image_writing import encode_image
+from prelit_compiler.specialisation import Specialisation, lay_out
+from prelit_harness import result_files
+
+SAMPLE = Path(__file__).resolve().parents[1] / "committed_image/sample"
+TARGETS = ["cpu:x86-64-v2", "cuda", "metal", "oneapi", "opencl"]
+
+
+def shape(value, depth):
+    """The classes that plain data is made of, down to a depth."""
+    if depth and isinstance(value, dict):
+        return f"dict of {sorted({shape(item, depth - 1) for item in value.items()})}"
+    if depth and isinstance(value, tuple | list):
+        return f"{type(value).__name__}({', '.join(shape(each, depth - 1) for each in value)})"
+    return type(value).__name__
+
+
+def tagged_shapes(value):
+    """The shape of each tuple within `value` that starts with its kind."""
+    if isinstance(value, tuple):
+        if value and isinstance(value[0], str) and value[0].isidentifier() and value[0].islower():
+            yield f"{value[0]} {shape(value[1:], 1)}"
+        for part in value:
+            yield from tagged_shapes(part)
+
+
+def observe_image(scratch):
+    import meanings
+
+    package = shutil.copytree(SAMPLE, scratch / "sample", ignore=shutil.ignore_patterns("__*__"))
+    outcome = precompile(str(package), TARGETS)
+    entries = [
+        (x.target, x.entry[0], marshal.loads(x.entry[1])) for x in outcome.records if x.entry
+    ]
+    kernels = [Specialisation(*payload) for _, _, payload in entries]
+    edges = {edge for each in kernels for edge in each.edges}
+    written = image.Image("sample", str(outcome.path))
+    items = {
+        "file": encode_image([("ab" * 16, encode(("payload", 1)))]).hex(),
+        "entries": sorted({shape(x, 1) for name in written.names() for x in written.read(name)}),
+        "fields": list(inspect.signature(Specialisation).parameters),
+        "steps": sorted({f"{edge[1]} {edge[3]} {shape(edge, 1)}" for edge in edges}),
+        "descriptions": sorted({f"{edge[4][0]} {shape(edge[4][1:], 1)}" for edge in edges}),
+        "messages": sorted({x for each in kernels for x in tagged_shapes(each.messages)}),
+    }
+    for target in {target for target, _, _ in entries}:
+        own = [x for x, entry in zip(kernels, entries, strict=True) if entry[0] == target]
+        items[f"code for {target}"] = sorted({shape(each.code, 1) for each in own})
+        if target.startswith("cpu"):
+            items["names"] = sorted(name for each, name, _ in entries if each == target)
+            items["launch buffers"] = sorted(lay_out(each.edges, 1)[1] for each in own)
+    return image.IMAGE_VERSION, items | meanings.outcomes()
+
+
+def observe_store(scratch):
+    """An entry's key holds its compiler's identity, so only the other payloads are shared."""
+    prelit.function(lambda a, b: a[0] + b)(np.ones(1), 2)
+    root, payloads = Path(store.default_store().root), set()
+    for path in root.glob("*/**/*"):
+        name = path.relative_to(root)
+        if path.is_file():
+            depth = {"entries": 0, "aliases": 2, "notes": 3}[name.parts[0]]
+            payload = shape(store.read_file(str(root), str(name)), depth)
+            payloads.add(f"{name.parts[0]} {[len(part) for part in name.parts[1:]]} {payload}")
+    other = store.Store(str(scratch / "other"))
+    other.add_variant("key", "variant", ("payload", 1))
+    return store.VERSION, {
+        "folders": sorted(f"{root.name}/{name}" for name in os.listdir(root)),
+        "file": Path(other.root, "entries/key/variant").read_bytes().hex(),
+        "payloads": sorted(payloads),
+    }
+
+
+def observe_pickle(scratch):
+    weights = np.ones(2)
+
+    def helper(x):
+        return x
+
+    prelit.overload(helper, int, backend="cpu")(lambda x: weights[x])
+    restore, arguments = pickling.reduce(prelit.function(lambda x: helper(x)))
+    _, payload, outside = arguments
+    restore_methods, methods = pickling.reduce_methods(helper)
+    restore_array, array = prelit.backend("cpu").ones(1).__reduce_ex__(5)
+    kernel = prelit.kernel(lambda: None)
+    restore_kernel, options = pickling._Pickler(open(os.devnull, "wb")).reducer_override(kernel)
+    *parts, texts, sender = pickling._Unpickler(payload, outside).load()
+    words = {argument for _, argument, _ in pickletools.genops(payload)}
+    own = [pickling._load_code, pickling.Passenger, prelit.Function]
+    calls = {
+        restore: shape(arguments, 2),
+        restore_methods: shape(methods, 3),
+        restore_array: shape(array, 1),
+        restore_kernel: shape(options, 1),
+        **{x: list(inspect.signature(x).parameters) for x in own if x.__name__ in words},
+    }
+    items = {f"{x.__module__}.{x.__name__}": given for x, given in calls.items()}
+    return pickling._VERSION, items | {"payload": shape((*parts, texts, sender), 3)}
+
+
+def observe_results(scratch):
+    """A new field with a default is a new item, and so needs no new number."""
+    items = {"header": [result_files.FORMAT, *result_files.KINDS]}
+    pending = list(result_files.KINDS.values())
+    for kind in pending:
+        pending += typing.get_args(kind)
+        if dataclasses.is_dataclass(kind):
+            hints, fields = typing.get_type_hints(kind), dataclasses.fields(kind)
+            pending += hints.values()
+            items |= {f"{kind.__name__}.{name}": str(hint) for name, hint in hints.items()}
+            required = [each.name for each in fields if each.default is dataclasses.MISSING]
+            items[f"{kind.__name__} requires"] = sorted(required)
+    return result_files.VERSION, items
+
+
+if __name__ == "__main__":
+    version, items = globals()[f"observe_{sys.argv[1]}"](Path(sys.argv[2]))
+    print(json.dumps({"version": version, "items": items}))
