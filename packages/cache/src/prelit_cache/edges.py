@@ -58,6 +58,18 @@ def _member(cls: type, name: str) -> object:
     return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
 
 
+def _item(container: Any, key: Any) -> object:
+    # What a tuple holds is read as native code reads it, whatever its class overrides.
+    return tuple.__getitem__(container, key) if isinstance(container, tuple) else container[key]
+
+
+def is_subclass(cls: type, base: type) -> Any:
+    try:
+        return issubclass(cls, base)
+    except TypeError:  # as a protocol with data members raises
+        return MISSING
+
+
 def find_named(name: str) -> Any:
     module, _, attribute = name.partition(":")
     return getattr(sys.modules.get(module) or __import__(module), attribute)
@@ -69,7 +81,7 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "default": _default,
     "attribute": getattr,
     "member": _member,
-    "item": lambda container, key: container[key],
+    "item": _item,
     "length": lambda container, _: len(container),
     "type": lambda value, _: type(value),
     "address": lambda value, _: value,
@@ -139,7 +151,7 @@ class Trail:
         for edge in edges:
             parent, step, key, mode, description = edge
             if step == "subclass":
-                value = issubclass(self.resolve(key), self.values[parent])
+                value = is_subclass(self.resolve(key), self.values[parent])
             elif step != "method":
                 value = follow(self.values[parent], step, key)
             elif tables and any(table.knows(self.resolve(key[0])) for table in tables):

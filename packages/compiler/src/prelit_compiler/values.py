@@ -12,7 +12,16 @@ import sys
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cached_property
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+    WrapperDescriptorType,
+)
 from typing import Any
 
 import numpy as np
@@ -49,13 +58,16 @@ _LIBRARIES = (
     "types",
     "dataclasses",
 )
-_ARRAY_PROTOCOLS = "__dlpack__", "__cuda_array_interface__", "__array_interface__", "__array__"
+ARRAY_PROTOCOLS = "__dlpack__", "__cuda_array_interface__", "__array_interface__", "__array__"
 _PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
     property: ("fget",),
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
+_METHODS_IN_C = WrapperDescriptorType, MethodDescriptorType, GetSetDescriptorType
+_CLASS_LIBRARIES = "abc", "collections", "enum", "typing"
+_COMPARISONS = "__eq__", "__lt__", "__le__", "__gt__", "__ge__"
 _WEAK_LINEAGES: dict[type, tuple[type, ...]] = {
     bool: (bool, int, *np.integer.__mro__),
     int: (int, *np.integer.__mro__),
@@ -119,6 +131,10 @@ def describe(value: Any, mode: str) -> Description:
         return "constant", cls.__name__, value
     if isinstance(value, Enum):
         return ("reference",)
+    if cls is np.str_:
+        return "constant", cls.__name__, str(value)
+    if isinstance(value, str):
+        return "unsupported", f"a {cls.__name__}, a subclass of str; use str() of it"
     if (fields := record_fields(cls)) is not None:
         return _describe_record(value, fields)
     if cls is tuple:
@@ -129,11 +145,12 @@ def describe(value: Any, mode: str) -> Description:
         return (cls.__name__.lower(),)
     if wrapped_attribute(value):
         return ("wrapper",)
-    if (name := library_name(value)) is not None:
+    if (name := library_name(value) or standard_member(value)) is not None:
         return "named", name
     if isinstance(value, type):
         bases = tuple(library_name(base) or base.__name__ for base in value.__mro__)
-        return "class", bases, record_fields(value)
+        metaclass = () if cls is type else (f"metaclass={cls.__name__}",)
+        return "class", bases + metaclass, record_fields(value)
     if isinstance(value, ModuleType):
         return ("module",)
     try:
@@ -152,7 +169,7 @@ def is_foreign(value: Any) -> bool:
     if callable(value) or record_fields(cls) is not None:
         return False
     own = getattr(value, "__dict__", ())
-    if cls is memoryview or any(hasattr(cls, name) or name in own for name in _ARRAY_PROTOCOLS):
+    if cls is memoryview or any(hasattr(cls, name) or name in own for name in ARRAY_PROTOCOLS):
         return True
     try:
         with memoryview(value) as buffer:
@@ -209,6 +226,29 @@ def is_generated(function: Any) -> bool:
     return by_namedtuple or function.__code__.co_qualname.startswith("__create_fn__.")
 
 
+def compared_fields(generated: FunctionType) -> tuple[str, ...] | None:
+    """The fields that a dataclass's comparison reads, or None for another generated method."""
+    code = generated.__code__
+    if code.co_name not in _COMPARISONS:
+        return None
+    return tuple(name for name in code.co_names if name not in ("__class__", "NotImplemented"))
+
+
+def standard_member(value: Any) -> str | None:
+    """Name a member that Python gives to classes, in the same words on every version."""
+    cls = type(value)
+    if cls is FunctionType:
+        home, code = value.__globals__.get("__name__"), value.__code__
+        is_hook = code.co_name.startswith("__") or code.co_name in ("_make", "_replace")
+        return f"{home}.{code.co_qualname}" if is_hook and home in _CLASS_LIBRARIES else None
+    if cls in _METHODS_IN_C or (cls is BuiltinFunctionType and value.__name__ == "__new__"):
+        # Only some versions give tuples an entry of their own for this.
+        return str(value.__qualname__).replace("tuple.__getattribute__", "object.__getattribute__")
+    if cls is MemberDescriptorType:
+        return f"slot {value.__name__}"
+    return f"item {value.__reduce__()[1][0]}" if cls.__name__ == "_tuplegetter" else None
+
+
 def library_name(value: Any) -> str | None:
     """Name an object of the libraries whose meaning the compiler builds in."""
     if value is None:
@@ -235,15 +275,20 @@ def extra_attributes(record: Any, fields: tuple[str, ...]) -> list[str]:
 
 
 def _describe_function(function: FunctionType) -> Description:
-    if (name := library_name(function)) is not None:
+    if (name := library_name(function) or standard_member(function)) is not None:
         return "named", name
     if is_generated(function):  # its code differs between Pythons, and is never compiled
-        return "function", function.__code__.co_argcount, function.__code__.co_varnames
+        code, fields = function.__code__, compared_fields(function)
+        if fields is not None:
+            return "function", code.co_name, fields
+        return "function", code.co_argcount, code.co_varnames
     return "function", fingerprint(function)
 
 
 def _describe_record(record: Any, fields: tuple[str, ...]) -> Description:
     """Kernels look in the class for all but a field, which must be what Python finds too."""
+    if isinstance(record, tuple) and tuple.__len__(record) != len(fields):
+        return "unsupported", "a named tuple whose items do not match its `_fields`"
     for name in extra_attributes(record, fields):
         member = follow(type(record), "member", name)
         if member is not MISSING and type(member) is not cached_property:
@@ -253,6 +298,9 @@ def _describe_record(record: Any, fields: tuple[str, ...]) -> Description:
 
 def _describe_number(value: Any, mode: str) -> Description:
     weak = type(value) in WEAK_CLASSES
+    if not weak and type(value) is not value.dtype.type:
+        cls, base = type(value).__name__, value.dtype.name
+        raise Unsupported(f"a {cls}, a subclass of np.{base}; use np.{base}() of it")
     name = type(value).__name__ if weak else describe_dtype(value.dtype)
     if mode == ARGUMENT or (mode == CELL and isinstance(value, float | np.floating)):
         return "number", name
@@ -265,10 +313,10 @@ def _describe_number(value: Any, mode: str) -> Description:
 
 def _describe_array(array: Any) -> Description:
     cls = type(array)
-    if cls is not np.ndarray and not issubclass(cls, HostArray | np.memmap):
+    if cls is not np.ndarray and cls is not np.memmap and not issubclass(cls, HostArray):
         if hasattr(cls, "filled"):
             raise Unsupported("a masked array; pass its .filled(value), or its .data and .mask")
-        if cls.__name__ != "recarray":
+        if cls.__name__ != "recarray" or cls is not np.recarray:  # which imports its module
             raise Unsupported(f"a {cls.__name__}, a subclass of ndarray; pass np.asarray() of it")
     if not array.flags.aligned:
         raise Unsupported("an array that is not aligned in memory; pass a .copy() of it")

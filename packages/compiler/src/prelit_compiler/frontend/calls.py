@@ -15,7 +15,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import BuiltInDispatch
 from prelit_compiler.frontend.scopes import Scope
 from prelit_compiler.frontend.types import DYNAMIC, Compound, Static, Typed, compound
-from prelit_compiler.library import records
+from prelit_compiler.library import records, special_methods
 from prelit_compiler.library.tables import no_method
 from prelit_compiler.values import library_name, lineage, record_fields
 
@@ -28,7 +28,7 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
         return call(frame, function, [first, *arguments], keywords)
     if callee.kind == "closure":
         return _call_closure(frame, callee, arguments, keywords)
-    if callee.kind == "record" and (method := records.find_method(frame, callee, "__call__")):
+    if method := special_methods.find_method(frame, callee, "__call__"):
         return call(frame, method, [callee, *arguments], keywords)
     if callee.object is DYNAMIC or not callable(callee.object):
         hint = "index with [], not ()" if callee.type.scalars[1:] else None
@@ -53,7 +53,7 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
 
 
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
-    if (result := records.apply_special_method(frame, function, arguments)) is not None:
+    if result := special_methods.apply_special_method(frame, function, arguments, keywords):
         return result
     question = BuiltInDispatch(Static(function), tuple(each.type.cls for each in arguments))
     method = frame.instance.dependencies[question] = frame.inference.built_in_method(question)

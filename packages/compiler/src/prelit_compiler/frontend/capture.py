@@ -42,7 +42,7 @@ def observe(frame: Frame, path: Path) -> Any:
     return recorder.value(path)
 
 
-def _class_of(frame: Frame, value: Typed) -> type:
+def class_of(frame: Frame, value: Typed) -> type:
     """Return a value's class, having made sure that an edge can name it."""
     is_known = isinstance(value.type, Static) and frame.inference.recorder.reference(value.object)
     if is_known and library_name(value.type.cls) is None:
@@ -50,17 +50,9 @@ def _class_of(frame: Frame, value: Typed) -> type:
     return value.type.cls
 
 
-def is_instance(frame: Frame, value: Typed, base: type) -> bool:
-    cls = _class_of(frame, value)
-    is_named = all(frame.inference.recorder.reference(each) for each in (cls, base))
-    if library_name(base) or not is_named:
-        return issubclass(cls, base)
-    return bool(observe(frame, Path(Static(base), "subclass", cls)))  # an ABC may change its mind
-
-
 def user_method(frame: Frame, function: object, arguments: Sequence[Typed]) -> Any:
     """Ask the users' tables about the arguments' concrete classes."""
-    classes = [_class_of(frame, argument) for argument in arguments]
+    classes = [class_of(frame, argument) for argument in arguments]
     asker = Static(frame.scope.source.function)
     return observe(frame, Path(asker, "method", (Static(function), *classes)))
 

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from prelit_compiler.frontend.classes import require_plain_fields
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import INT, REFERENCE, Compound, Number, Static, Typed
 from prelit_compiler.ir.nodes import BOOL, Constant, Message, Value
@@ -36,7 +37,10 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
     if isinstance(type_, Compound) and type_.kind in ("tuple", "record", "text"):
         forms: list[Any] = [form_of(frame, member, leaves) for member in value.members]
         if type_.kind == "record":
-            return ("record", Static(type_.tag), record_fields(type_.tag), *forms)
+            names = record_fields(type_.tag) or ()
+            if not issubclass(type_.tag, tuple):
+                require_plain_fields(frame, type_.tag, names, "print or return its fields")
+            return ("record", Static(type_.tag), names, *forms)
         if type_.kind == "text":
             fields = iter(forms)
             forms = [each if isinstance(each, str) else (next(fields), *each) for each in type_.tag]

@@ -14,7 +14,7 @@ from prelit_cache.source import SourceUnavailable
 from prelit_compiler import limits
 from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import calls
-from prelit_compiler.frontend.capture import capture
+from prelit_compiler.frontend.capture import capture, look_up
 from prelit_compiler.frontend.exits import RESULT, Exit
 from prelit_compiler.frontend.expressions import evaluate
 from prelit_compiler.frontend.forms import form_of
@@ -161,6 +161,8 @@ class Inference:
         with frame.at(scope.node):
             if isinstance(scope.node, ast.AsyncFunctionDef) or scope.node.args.kwarg:
                 raise frame.error("`async` and `**` parameters are not supported in a kernel")
+            if scope.source.has_private_names:
+                _depend_on_class_name(frame)
             for node in scope.yields:  # even one that never runs makes a generator
                 evaluate(frame, node)
             for name, value in values.items():
@@ -207,6 +209,12 @@ class Inference:
 
     def call(self, frame: Frame, callee: Typed, arguments: Sequence[Typed]) -> Typed:
         return calls.call(frame, callee, arguments, {})
+
+
+def _depend_on_class_name(frame: Frame) -> None:
+    """Private names take that of the class around them, which no fingerprint covers."""
+    if code := look_up(frame, frame.scope.source.function, "attribute", "__code__"):
+        look_up(frame, code.object, "attribute", "co_qualname")
 
 
 def _known_integer(leaf: Value) -> int | None:

@@ -12,6 +12,7 @@ from prelit_cache.edges import (
     Trail,
     find_implementation,
     follow,
+    is_subclass,
 )
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend.types import Static
@@ -68,7 +69,7 @@ class Recorder:
     def _follow(self, path: Path) -> int | None:
         parent, key = self._parent(path.owner), path.key
         if path.step == "subclass":
-            value, key = issubclass(key, self.trail.values[parent]), self.reference(key)
+            value, key = is_subclass(key, self.trail.values[parent]), self.reference(key)
         elif path.step != "method":
             value = follow(self.trail.values[parent], path.step, key)
         else:

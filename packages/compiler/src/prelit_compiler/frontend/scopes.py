@@ -8,6 +8,7 @@ from types import FunctionType
 
 from prelit_cache.source import FunctionNode, find_definition
 from prelit_cache.syntax import serialise
+from prelit_compiler.frontend.private_names import class_around, has_private_names, mangled
 
 Names = frozenset[str]
 
@@ -27,6 +28,11 @@ class Source:
         self.definition = find_definition(function)
         self.built_in = built_in
         self.fingerprint, nodes = serialise(self.definition.node)
+        self.has_private_names = has_private_names(nodes)
+        if self.has_private_names:
+            renamed = mangled(self.definition.node, class_around(self.code))
+            self.definition = self.definition._replace(node=renamed)
+            nodes = serialise(renamed)[1]
         self.places = {node: place for place, node in enumerate(nodes)}
         self._scopes: dict[ast.AST, Scope] = {}
 

@@ -25,7 +25,7 @@ from prelit_compiler.frontend.types import NONE, Typed, compound
 from prelit_compiler.ir.nodes import Site, Value
 from prelit_compiler.library import iteration
 from prelit_compiler.library.attributes import get_attribute, set_attribute
-from prelit_compiler.library.records import update_in_place
+from prelit_compiler.library.special_methods import update_in_place
 
 
 def execute(frame: Frame, body: list[ast.stmt]) -> None:

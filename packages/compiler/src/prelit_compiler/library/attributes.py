@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from itertools import pairwise
 
 import numpy as np
 
@@ -41,7 +40,7 @@ _DTYPE_ATTRIBUTES = ("type", "kind", "char", "name", "itemsize", "names")
 
 
 def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
-    type_, name = value.type, _mangled(frame, name)
+    type_ = value.type
     known = _built_in_attributes(frame, value)
     found = known[name]() if name in known else None
     candidates = list(known)
@@ -67,18 +66,6 @@ def set_attribute(frame: Frame, owner: Typed, name: str, value: Typed) -> None:
         hint = "records are immutable here; build a new one" if owner.kind == "record" else None
         raise frame.error(f"a kernel cannot set an attribute of {owner.type}", hint)
     write(frame, field(frame, View.of(owner), name), value)
-
-
-def _mangled(frame: Frame, name: str) -> str:
-    """Rename a private attribute as Python does within a class."""
-    if not name.startswith("__") or name.endswith("__"):
-        return name
-    # The syntax tree does not say which class it is in, so that takes edges.
-    code = look_up(frame, frame.scope.source.function, "attribute", "__code__")
-    path = code and look_up(frame, code.object, "attribute", "co_qualname")
-    parts = path.object.split(".") if path else []
-    classes = [part for part, inner in pairwise(parts) if "<locals>" not in (part, inner)]
-    return f"_{classes[-1].lstrip('_')}{name}" if classes else name
 
 
 def _built_in_attributes(frame: Frame, value: Typed) -> Attributes:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from prelit_compiler.diagnostics import suggestion
-from prelit_compiler.frontend.capture import is_instance, look_up
+from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.classes import is_instance, metaclass_of, require_inherited
 from prelit_compiler.frontend.conversions import as_reference
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
@@ -30,6 +31,16 @@ from prelit_compiler.library.tables import method, no_method
 from prelit_compiler.values import describe, library_name, record_fields
 
 _PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
+
+
+def _is_plain(frame: Frame, value: Typed, *methods: str) -> bool:
+    """Whether it is a constant on which these special methods are Python's or NumPy's own."""
+    if isinstance(value.object, type):
+        for name in methods:
+            require_inherited(frame, metaclass_of(frame, value.object), name, type)
+    elif isinstance(value.object, ModuleType):
+        return type(value.object) is ModuleType
+    return isinstance(value.object, _PLAIN)
 
 
 @method(operator.is_)
@@ -61,14 +72,14 @@ def _truth(frame: Frame, value: Typed, /) -> Typed:
         return weak_bool(True)
     if value.kind == "range" or type(value.object) in (list, dict):
         return frame.apply(operator.truth, frame.apply(len, value))
-    if isinstance(value.object, _PLAIN) or library_name(value.object):
+    if _is_plain(frame, value, "__bool__", "__len__") or library_name(value.object):
         return weak_bool(bool(value.object))
     raise no_method(frame, operator.truth, [value])
 
 
 def _equality(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
     operands = first, second
-    if all(isinstance(each.object, _PLAIN) for each in operands):
+    if all(_is_plain(frame, each, "__eq__", "__ne__") for each in operands):
         return weak_bool(bool(function(first.object, second.object)))
     values = [each for each in operands if each.object is not None and type(each.object) is not str]
     if len(values) == 1 and (
@@ -98,6 +109,9 @@ def _string(frame: Frame, value: Typed) -> str:
 @method(operator.or_, type, NoneType)
 @method(operator.or_, UnionType, NoneType)
 def _union(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    for operand, name in ((first, "__or__"), (second, "__ror__")):
+        if isinstance(operand.object, type):
+            require_inherited(frame, metaclass_of(frame, operand.object), name, type)
     return static(first.object | second.object)
 
 

@@ -1,122 +1,49 @@
-"""Named tuples and dataclasses: their constructors, members and special methods."""
+"""Named tuples and dataclasses: their constructors and their members."""
 
 from __future__ import annotations
 
-import math
-import operator
 from collections.abc import Sequence
+from functools import cached_property
 from types import FunctionType
 from typing import Any
 
+from prelit_cache.edges import MISSING
+from prelit_compiler.frontend import classes
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import Typed, compound, static, weak_bool
-from prelit_compiler.library.tuples import compare_tuples
-from prelit_compiler.values import is_generated, record_fields
+from prelit_compiler.frontend.types import Typed, compound, static
+from prelit_compiler.values import is_generated, record_fields, standard_member, wrapped_attribute
 
-_ARITHMETIC = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "lshift",
-    "rshift",
-    "and",
-    "or",
-    "xor",
-]
-_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-# By the function's identity: its special method, and that of the second operand.
-_SPECIAL: dict[int, tuple[str, str | None]] = {
-    **{id(getattr(operator, f"__{name}__")): (name, "r" + name) for name in _ARITHMETIC},
-    **{id(getattr(operator, name)): (name, other) for name, other in _MIRRORED.items()},
-    **{
-        id(getattr(operator, name)): (name, None)
-        for name in ("neg", "pos", "invert", "abs", "getitem", "setitem", "contains", "index")
-    },
-    **{
-        id(function): (function.__name__, None)
-        for function in (abs, len, float, int, complex, round, math.floor, math.ceil, math.trunc)
-    },
-    id(operator.truth): ("bool", None),
-    id(divmod): ("divmod", "rdivmod"),
-}
-
-
-def find_method(frame: Frame, record: Typed, name: str) -> Typed | None:
-    """The class's Python function of this name, if it has one."""
-    member = look_up(frame, record.type.cls, "member", name) if record.kind == "record" else None
-    return member if member and isinstance(member.object, FunctionType) else None
-
-
-def apply_special_method(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Typed | None:
-    if id(function) not in _SPECIAL or not any(each.kind == "record" for each in arguments[:2]):
-        return None
-    name, reflected = _SPECIAL[id(function)]
-    attempts = [(name, arguments)]
-    if reflected:
-        if len(arguments) != 2:
-            return None
-        first, second = (each.type.cls for each in arguments)
-        goes_first = first is not second and issubclass(second, first)
-        attempts.insert(0 if goes_first else 1, (reflected, arguments[::-1]))
-    for special, operands in attempts:
-        method = find_method(frame, operands[0], f"__{special}__")
-        if method is None:
-            continue
-        if is_generated(method.object):
-            if operands[0].type.cls is operands[-1].type.cls:
-                return _compare_fields(frame, function, arguments)
-            continue
-        result = frame.inference.call(frame, method, operands)
-        if result.object is not NotImplemented:
-            return result
-    if function is operator.ne and (equal := apply_special_method(frame, operator.eq, arguments)):
-        return weak_bool(frame.ir.invert(frame.apply(operator.truth, equal).leaf))
-    if function is operator.truth and not issubclass(arguments[0].type.cls, tuple):
-        length = apply_special_method(frame, len, arguments)
-        return frame.apply(operator.truth, length) if length else weak_bool(True)
-    return None
-
-
-def _compare_fields(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Typed:
-    declared = look_up(frame, arguments[0].type.cls, "member", "__dataclass_fields__")
-    assert declared is not None
-    compared = []
-    for name in record_fields(arguments[0].type.cls) or ():
-        field = look_up(frame, declared.object, "item", name)
-        flag = field and look_up(frame, field.object, "attribute", "compare")
-        compared.append(flag and flag.constant)
-    tuples = [
-        compound("tuple", [x for x, keep in zip(each.members, compared, strict=True) if keep])
-        for each in arguments
-    ]
-    return compare_tuples(function, frame, *tuples)
-
-
-def update_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed | None:
-    method = find_method(frame, target, f"__i{_SPECIAL[id(function)][0]}__")
-    result = method and frame.inference.call(frame, method, [target, value])
-    return None if result is None or result.object is NotImplemented else result
+_BUILD_OUTSIDE = "build it outside the kernel, or move that code into a helper"
 
 
 def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]:
-    """The generated function that takes a record's fields, and their names."""
-    names = record_fields(cls) or ()
-    member = look_up(frame, cls, "member", "__new__" if issubclass(cls, tuple) else "__init__")
-    function = member and (member.members[0] if member.kind else member).object
-    custom = look_up(frame, cls, "member", "__post_init__") or not is_generated(function)
-    if custom or set(function.__code__.co_varnames[1:]) != set(names):  # type: ignore[union-attr]
-        raise frame.error(
-            f"{cls.__name__} has its own way of initialising, which a kernel cannot run",
-            "build it outside the kernel, or move that code into a helper",
-        )
+    """The generated function that takes a record's fields, and their names.
+
+    Nothing else may take part in building the record.
+    """
+    names, is_tuple = record_fields(cls) or (), issubclass(cls, tuple)
+    metaclass = classes.metaclass_of(frame, cls)
+    classes.require_inherited(frame, metaclass, "__call__", type, hint=_BUILD_OUTSIDE)
+    member = look_up(frame, cls, "member", "__new__" if is_tuple else "__init__")
+    function = member and (member.members[0] if member.kind == "staticmethod" else member).object
+    others = ("__init__",) if is_tuple else ("__new__", "__post_init__")
+    is_plain = all(classes.inherits(frame, cls, name, object) for name in others)
+    if not (is_plain and is_generated(function) and _takes_fields(function, names, is_tuple)):
+        problem = f"{cls.__name__} has its own way of initialising, which a kernel cannot run"
+        raise frame.error(problem, _BUILD_OUTSIDE)
+    if not is_tuple:
+        if not is_generated(classes.member(frame, cls, "__setattr__")):  # as a frozen one's is
+            classes.require_inherited(frame, cls, "__setattr__", object, hint=_BUILD_OUTSIDE)
+        classes.require_plain_fields(frame, cls, names, _BUILD_OUTSIDE)
     assert isinstance(function, FunctionType)
     return function, names
+
+
+def _takes_fields(function: Any, names: tuple[str, ...], is_tuple: bool) -> bool:
+    parameters = function.__code__.co_varnames[1:]
+    # A dataclass takes its keyword-only fields last.
+    return bool(parameters == names if is_tuple else set(parameters) == set(names))
 
 
 def construct(frame: Frame, cls: type, fields: Sequence[Typed]) -> Typed:
@@ -128,27 +55,46 @@ def construct(frame: Frame, cls: type, fields: Sequence[Typed]) -> Typed:
 def get_member(frame: Frame, record: Typed, name: str) -> Typed | None:
     cls = record.type.cls
     names = record_fields(cls) or ()
-    if name in names:
-        # A named tuple's field is a member of its class, which a subclass may replace.
-        member = issubclass(cls, tuple) and look_up(frame, cls, "member", name)
-        if not member or member.type.cls.__name__ == "_tuplegetter":
-            return record.members[names.index(name)]
-    if name == "__class__":
+    # Python itself read such a field at the launch, or `constructor` saw that it has no hooks.
+    if name in names and not issubclass(cls, tuple):
+        return record.members[names.index(name)]
+    classes.require_inherited(frame, cls, "__getattribute__", object, tuple)
+    found = classes.member(frame, cls, name)
+    if found is MISSING:
+        return None
+    standard = standard_member(found) or ""
+    if standard.startswith("item ") and int(standard[5:]) < len(names):
+        return record.members[int(standard[5:])]
+    if standard == "object.__class__":
         return static(cls)
-    if name == "_replace" and issubclass(cls, tuple):
+    if standard == "collections.namedtuple.<locals>._replace":
+        _check_replace(frame, cls)
         return compound("method", [static(replace), record])
     member = look_up(frame, cls, "member", name)
-    if member is None:
-        return None
+    assert member is not None
     if member.kind == "property":
         return frame.inference.call(frame, member.members[0], [record])
     if member.kind == "staticmethod":
         return member.members[0]
     if member.kind == "classmethod":
         return compound("method", [member.members[0], static(cls)])
-    return (
-        compound("method", [member, record]) if isinstance(member.object, FunctionType) else member
-    )
+    if type(found) is FunctionType or wrapped_attribute(found):
+        return compound("method", [member, record])
+    if member.kind != "method" and classes.member_defines(frame, cls, name, "__get__"):
+        problem = f"`{name}` of {cls.__name__} is a {type(found).__name__}"
+        is_cached = isinstance(found, cached_property)
+        hint = "make it a plain @property" if is_cached else "make it a field, method or @property"
+        raise frame.error(f"{problem}, which a kernel cannot run", hint)
+    return member
+
+
+def _check_replace(frame: Frame, cls: type) -> None:
+    """A named tuple's `_replace` iterates over it, and hands the items to `_make`."""
+    classes.require_inherited(frame, cls, "__iter__", tuple)
+    make = look_up(frame, cls, "member", "_make")
+    function = make.members[0].object if make and make.kind == "classmethod" else None
+    if standard_member(function) != "collections.namedtuple.<locals>._make":
+        raise classes.own_member_error(frame, cls, "_make")
 
 
 def replace(record: Any, /, **changes: Any) -> Any:

@@ -9,18 +9,19 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable
 from functools import partial
-from types import FunctionType
+from types import FunctionType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any
 
 import numpy as np
 
 from prelit.interpreter import arithmetic, arrays
 from prelit.interpreter.arithmetic import COMPARISONS, Operator
-from prelit.interpreter.conversions import NUMBERS, refusal, type_name
+from prelit.interpreter.conversions import COMPLEXES, FLOATS, NUMBERS, WHOLE, refusal, type_name
 from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured
+from prelit_cache.edges import MISSING, follow
 from prelit_compiler.errors import CompileError
-from prelit_compiler.values import record_fields
+from prelit_compiler.values import compared_fields, is_generated, wrapped_attribute
 
 ARITHMETIC = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
@@ -28,16 +29,43 @@ ARITHMETIC = (
 )
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _UNNAMED = "the array"
+_CHECKED_RESULTS: dict[str, tuple[frozenset[type], type]] = {
+    "bool": (frozenset({bool, np.bool_}), bool),
+    "len": (WHOLE, int),
+    "int": (WHOLE, int),
+    "float": (FLOATS, float),
+    "complex": (COMPLEXES, complex),
+}
+_BUILT_IN_METHODS = WrapperDescriptorType, MethodDescriptorType
 
 
 def special(value: Any, name: str) -> Callable[..., Any] | None:
-    """The method `__name__` of a value, bound and rewritten, if it is written in Python."""
-    method = getattr(type(value), f"__{name}__", None)
-    if type(method) is not FunctionType or isinstance(value, np.ndarray | np.void):
+    """The method `__name__` of a value, bound and rewritten, unless it is a built-in one."""
+    method = follow(type(value), "member", f"__{name}__")
+    if method is MISSING or isinstance(method, _BUILT_IN_METHODS):
         return None
-    if name == "eq" and method.__code__.co_qualname.startswith("__create_fn__"):
-        return partial(_dataclasses_equal, value)
-    return partial(current.get().launch.translate(method), value)
+    if isinstance(value, np.ndarray | np.void):
+        return None
+    if type(method) is not FunctionType and not wrapped_attribute(method):
+        bind = getattr(type(method), "__get__", None)
+        return partial(operator.call, bind(method, value, type(value)) if bind else method)
+    while attribute := wrapped_attribute(method):
+        method = getattr(method, attribute)
+    if is_generated(method) and method.__code__.co_name == "__eq__":
+        return partial(_dataclasses_equal, compared_fields(method) or (), value)
+    bound = partial(current.get().launch.translate(method), value)
+    return partial(_checked, name, bound) if name in _CHECKED_RESULTS else bound
+
+
+def _checked(name: str, method: Callable[[], Any]) -> Any:
+    """Check and convert the result of a method such as `__len__`, as Python does."""
+    result = method()
+    allowed, cls = _CHECKED_RESULTS[name]
+    if type(result) not in allowed:
+        raise CompileError(f"`__{name}__` must return {cls.__name__}, not {type_name(result)}")
+    if name == "len" and result < 0:
+        raise ValueError("__len__() should return >= 0")
+    return cls(result)
 
 
 def unary(function: Operator, value: Any) -> Any:
@@ -58,10 +86,8 @@ def binary(function: Operator, left: Any, right: Any) -> Any:
             return result
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         raise CompileError(f"{refusal(function, left, right)}; kernels work on single elements")
-    if function is operator.ne and (special(left, "eq") or special(right, "eq")):
-        return not truth(binary(operator.eq, left, right))
     if function is operator.eq or function is operator.ne:
-        equal = left is right if methods else _equal(left, right)
+        equal = left is right if methods else bool(left == right)
         return equal == (function is operator.eq)
     # Beside a tuple, a NumPy number would make an array of it.
     if methods or isinstance(left, np.generic) or isinstance(right, np.generic):
@@ -76,7 +102,7 @@ def _methods(function: Operator, left: Any, right: Any) -> list[tuple[Callable[.
     """The bound methods that Python would try, in its order, each with its argument."""
     name = function.__name__.rstrip("_")
     reflected = _MIRRORED.get(name, f"r{name}")
-    attempts = [(special(left, name), right), (special(right, reflected), left)]
+    attempts = [(_method(left, name), right), (_method(right, reflected), left)]
     if type(left) is type(right):
         attempts = attempts if function in COMPARISONS else attempts[:1]
     elif isinstance(right, type(left)):
@@ -86,21 +112,40 @@ def _methods(function: Operator, left: Any, right: Any) -> list[tuple[Callable[.
     return [(method, other) for method, other in attempts if method is not None]
 
 
-def _equal(left: Any, right: Any) -> bool:
+def _method(value: Any, name: str) -> Callable[..., Any] | None:
+    """Like `special`, but with the comparisons that tuples and other objects inherit."""
+    if method := special(value, name):
+        return method
+    if name in _MIRRORED and isinstance(value, tuple):
+        return partial(_compare_tuples, name, value)
+    equal = special(value, "eq") if name == "ne" else None
+    return partial(_not_equal, equal) if equal else None
+
+
+def _not_equal(equal: Callable[..., Any], other: Any) -> Any:
+    result = equal(other)
+    return result if result is NotImplemented else not truth(result)
+
+
+def _compare_tuples(name: str, left: Any, right: Any) -> Any:
     # Python's own comparison takes an object as equal to itself, even a NaN.
-    if isinstance(left, tuple) and isinstance(right, tuple):
-        return len(left) == len(right) and all(
-            truth(binary(operator.eq, *pair)) for pair in zip(left, right, strict=True)
-        )
-    return not isinstance(left, tuple) and not isinstance(right, tuple) and bool(left == right)
-
-
-def _dataclasses_equal(left: Any, right: Any) -> Any:
-    if type(left) is not type(right):
+    if not isinstance(right, tuple):
         return NotImplemented
-    fields = left.__dataclass_fields__
-    names = [name for name in record_fields(type(left)) or () if fields[name].compare]
-    return _equal(*(tuple(getattr(side, name) for name in names) for side in (left, right)))
+    left, right = (tuple(tuple.__iter__(side)) for side in (left, right))
+    function = getattr(operator, name)
+    if name in ("eq", "ne") and len(left) != len(right):
+        return name == "ne"
+    for pair in zip(left, right, strict=False):
+        if not truth(binary(operator.eq, *pair)):
+            return name == "ne" if name in ("eq", "ne") else binary(function, *pair)
+    return function(len(left), len(right))
+
+
+def _dataclasses_equal(names: tuple[str, ...], left: Any, right: Any) -> Any:
+    if left.__class__ is not right.__class__:
+        return NotImplemented
+    fields = [tuple(get_attribute(side, name, name) for name in names) for side in (left, right)]
+    return _compare_tuples("eq", *fields)
 
 
 def truth(value: Any) -> bool:
@@ -156,8 +201,9 @@ def set_item(container: Any, key: Any, value: Any, name: str = _UNNAMED) -> None
 def get_attribute(owner: Any, attribute: str, name: str) -> Any:
     if isinstance(owner, np.void) and attribute in (owner.dtype.names or ()):
         return arrays.load(owner, attribute, name)
-    member = getattr(type(owner), attribute, None)
-    if type(member) is property and type(member.fget) is FunctionType:
+    member = follow(type(owner), "member", attribute)
+    is_property = type(member) is property and type(member.fget) is FunctionType
+    if is_property and not special(owner, "getattribute"):
         return current.get().launch.translate(member.fget)(owner)
     return captured(getattr(owner, attribute), attribute)
 

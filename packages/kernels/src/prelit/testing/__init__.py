@@ -19,6 +19,7 @@ from prelit.testing.exceptions import Exceptions
 from prelit.testing.indices import Indices
 from prelit.testing.local_memory import LocalMemory
 from prelit.testing.memory import Memory
+from prelit.testing.object_model import ObjectModel
 from prelit.testing.printing import Printing
 from prelit.testing.ragged_ranges import RaggedRanges
 from prelit.testing.records import Records
@@ -43,6 +44,7 @@ class Conformance(
     Indices,
     LocalMemory,
     Memory,
+    ObjectModel,
     Printing,
     RaggedRanges,
     Records,
