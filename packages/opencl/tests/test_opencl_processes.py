@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import pytest
+from llvmlite.binding import parse_bitcode
 
 import tools
 
@@ -59,6 +60,33 @@ def run(tmp_path):
 def test_a_warm_start_compiles_and_builds_nothing(run, runtime):
     assert run(COUNTING_BUILDS + REPORT, runtime) == "[2, 4, 6] 1 1 True"
     assert run(COUNTING_BUILDS + REPORT, runtime) == "[2, 4, 6] 0 0 False"
+
+
+def test_pocl_generates_our_code_by_its_safe_method_and_no_one_else_sees_that(run, tmp_path):
+    source = """
+    import subprocess
+
+    @prelit.kernel
+    def reverse(x):
+        tile = prelit.local_array(4, x.dtype)
+        tile[prelit.local_index()] = x[prelit.global_index()]
+        prelit.barrier()
+        x[prelit.global_index()] = tile[prelit.workgroup_size() - 1 - prelit.local_index()]
+
+    for size, group in (8, 4), (8, 2), (1 << 16, 2):
+        x = prelit.backend("opencl").asarray(np.arange(size))
+        reverse(x, ndrange=size, workgroup=group)
+        print(b"POCL_WORK_GROUP_METHOD" in subprocess.check_output("env"))
+        assert x.to_numpy()[0] == group - 1
+    """
+
+    folder = tmp_path / "pocl"
+    variables = {"POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES": "1", "POCL_CACHE_DIR": str(folder)}
+    assert run(source, "pocl", **variables).split() == ["False"] * 3
+    # PoCL leaves the LLVM code of its generic version, and of one for each launch. Only its
+    # continuation-based method names blocks so.
+    modules = [parse_bitcode(each.read_bytes()) for each in folder.glob("**/parallel.bc")]
+    assert ["subcfg" in str(each) for each in modules] == [True] * 4
 
 
 def test_a_binary_that_the_driver_refuses_is_replaced(run):

@@ -10,11 +10,12 @@ import ctypes
 import operator
 import os
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from ctypes import byref, c_char_p, c_size_t, c_uint32, c_void_p
 
 from prelit.device.interface import Device, DriverCall, DriverError, Program, Submit, Triple
-from prelit_opencl import api
+from prelit_opencl import api, pocl
 
 _ALIGNMENT = 128
 _NO_EVENTS = 0, 0, 0
@@ -53,6 +54,7 @@ class OpenCLDevice(Device):
         self.local_bytes = self._number(api.CL_DEVICE_LOCAL_MEM_SIZE)
         #: The pieces of shared virtual memory, replaced whenever they change.
         self.pieces: frozenset[int] = frozenset()
+        self.pocl_method: str | None = None
 
     def _ask(self, question: int) -> bytes:
         with suppress(DriverError):  # an older driver does not know the question
@@ -76,12 +78,24 @@ class OpenCLDevice(Device):
 
     def open(self) -> None:
         if self._is_pocl_on_cpu:
-            # Its default way of looping over a group's items miscompiles some kernels that have
-            # barriers, and only the environment can choose another.
-            self.identity += (os.environ.setdefault("POCL_WORK_GROUP_METHOD", "cbs"),)
+            self.pocl_method = pocl.chosen_method()
+            self.identity += (self.pocl_method,)
         call, devices = self.library.call, byref(c_void_p(self.handle))
         self.context = call("clCreateContext", None, 1, devices, None, None)
         self.queue = call("clCreateCommandQueueWithProperties", self.context, self.handle, None)
+
+    @contextmanager
+    def generating_code(self) -> Iterator[None]:
+        """Wrap the calls in which the driver may generate machine code."""
+        if self.pocl_method is None:
+            yield
+            return
+        self.wait()  # its threads must not be reading the environment while that changes
+        with pocl.method_in_environment(self.pocl_method):
+            try:
+                yield
+            finally:
+                self.wait()
 
     def allocate(self, size: int) -> int:
         call, context = self.library.call, self.context
@@ -134,8 +148,9 @@ class OpenCLDevice(Device):
         can_round = floats & api.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
         options = b"-cl-fp32-correctly-rounded-divide-sqrt" if can_round else b""
         try:
-            library.call("clBuildProgram", program, 0, None, options, None, None)
-            return _Program(self, program)
+            with self.generating_code():
+                library.call("clBuildProgram", program, 0, None, options, None, None)
+                return _Program(self, program)
         except DriverError as error:
             question = program, self.handle, api.CL_PROGRAM_BUILD_LOG
             log = _text(library.query("clGetProgramBuildInfo", *question))
@@ -152,6 +167,7 @@ class _Program(Program):
             "N", library.query("clGetKernelWorkGroupInfo", *question)
         )
         self._pieces: frozenset[int] = frozenset()
+        self._specialisations: set[object] = set()
         if device.is_unified:
             self._declare(api.CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, c_uint32(True))
 
@@ -160,6 +176,10 @@ class _Program(Program):
         self._device.library.call("clSetKernelExecInfo", self._kernel, name, size, byref(value))
 
     def binary(self) -> bytes:
+        with self._device.generating_code():
+            return self._binary()
+
+    def _binary(self) -> bytes:
         library = self._device.library
         sizes = library.query("clGetProgramInfo", self._handle, api.CL_PROGRAM_BINARY_SIZES)
         binary = ctypes.create_string_buffer(*struct.unpack("N", sizes))
@@ -193,7 +213,16 @@ class _Program(Program):
                 if status := device.library.function(name)(*arguments):
                     api.check(status, name)
 
-        return submit
+        def submit_to_pocl(block: int, counts: Triple, sizes: Triple, local_bytes: int) -> None:
+            specialisation = pocl.specialisation(counts, sizes)
+            if specialisation in self._specialisations:
+                submit(block, counts, sizes, local_bytes)
+                return
+            with device.generating_code():
+                submit(block, counts, sizes, local_bytes)
+            self._specialisations.add(specialisation)
+
+        return submit if device.pocl_method is None else submit_to_pocl
 
     def calls(
         self, block: int, block_bytes: int, counts: Triple, sizes: Triple, local_bytes: int
