@@ -117,6 +117,26 @@ def test_an_object_array_keeps_its_objects_alive(gpu):
     assert first() is None
 
 
+def test_an_object_array_lets_go_of_what_it_no_longer_holds(gpu, capsys):
+    class Thing:
+        def __init__(self, name):
+            self.name = name
+
+        def __str__(self):
+            return self.name
+
+    array = gpu.asarray(np.array([*map(Thing, "abcdef")]).reshape(2, 3))
+    alive = [*map(weakref.ref, array.to_numpy().flat)]
+    prelit.kernel(lambda things: print(things[0, 2]))(array, ndrange=1)
+    array[:, ::-2] = Thing("new")
+    array[1, 1] = array[0, 1]
+    assert [each() is not None for each in alive] == [False, True, False, False, False, False]
+    assert [*map(str, array.T.to_numpy().flat)] == ["new", "new", "b", "b", "new", "new"]
+    prelit.kernel(lambda things: print(things[1, 1], things[1, 2]))(array, ndrange=1)
+    gpu.synchronize()
+    assert capsys.readouterr().out == "c\nb new\n"
+
+
 def test_memory_outlives_its_array_until_the_work_is_done(gpu, freed):
     array = gpu.zeros(100, np.int32)
     view = array[10:]

@@ -48,13 +48,13 @@ def test_a_failure_is_raised_at_the_next_wait_and_once(gpu):
     assert out.to_numpy()[4:].tolist() == [0] * 4
 
 
-def test_too_much_printing_loses_whole_lines_with_a_warning(gpu, capsys):
+def test_too_much_printing_raises_after_the_lines_that_fit(gpu, capsys):
     @kernel
     def chatter():
         print((global_index(),) * 61)
 
     chatter(ndrange=RECORD_CAPACITY // 60, backend=gpu)
-    with pytest.warns(RuntimeWarning, match="some lines are missing"):
+    with pytest.raises(RuntimeError, match="some lines are missing"):
         gpu.synchronize()
     lines = capsys.readouterr().out.splitlines()
     assert len(set(lines)) == len(lines) == RECORD_CAPACITY // 63

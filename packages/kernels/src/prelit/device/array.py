@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import math
 import struct
 from collections.abc import Iterator
@@ -127,11 +126,11 @@ class DeviceArray(RemoteArray, Operators):
 
     def to_numpy(self) -> np.ndarray[Any, Any]:
         """Wait for the device, and return a copy."""
+        if self._dtype.hasobject:  # kernels cannot write to it
+            self.backend.synchronize()
+            return np.asarray(self._memory.objects[self._slots()]).reshape(self._shape)
         elements = self._download()[2]
-        if not self._dtype.hasobject:
-            return elements if self._is_packed() else elements.copy()
-        objects = (ctypes.cast(int(each), ctypes.py_object).value for each in elements.flat)
-        return np.fromiter(objects, object, self.size).reshape(self._shape)
+        return elements if self._is_packed() else elements.copy()
 
     def __setitem__(self, index: Any, values: Any) -> None:
         """Assign as NumPy would. Only contiguous copies of one dtype stay on the device."""
@@ -148,15 +147,39 @@ class DeviceArray(RemoteArray, Operators):
         new = np.empty(view._shape, view._dtype)
         new[...] = values.to_numpy() if isinstance(values, DeviceArray) else values
         if view._dtype.hasobject:
-            view._memory.objects.append(new)
-            new = np.frombuffer(new.tobytes(), np.uintp).reshape(view._shape)
-        if view._is_packed():
-            queue.upload(view._address, new)
+            view._upload_objects(new)
+        else:
+            view._upload(new)
+
+    def _upload(self, new: np.ndarray[Any, Any]) -> None:
+        queue = self.backend.queue
+        if self._is_packed():
+            queue.upload(self._address, new)
             return
         with queue.lock:  # no launch may change the bytes between the elements meanwhile
-            data, address, elements = view._download()
+            data, address, elements = self._download()
             elements[...] = new
             queue.upload(address, data)
+
+    def _upload_objects(self, new: np.ndarray[Any, Any]) -> None:
+        """Keep these objects alive in place of those that they replace."""
+        memory = self._memory
+        with memory.queue.lock:
+            if memory.objects is None:
+                memory.objects = np.empty(memory.size // self._dtype.itemsize, object)
+            else:
+                memory.queue.wait()  # an unread message may refer to an old object
+            self._upload(np.frombuffer(new.tobytes(), np.uintp).reshape(self._shape))
+            memory.objects[self._slots()] = new.ravel()
+
+    def _slots(self) -> np.ndarray[Any, Any]:
+        """The places of the elements in their memory, in C order."""
+        offsets = np.full(self._shape, self._address - self._memory.address)
+        for indices, stride in zip(
+            np.indices(self._shape, sparse=True), self._strides, strict=True
+        ):
+            offsets += indices * stride
+        return np.ravel(offsets // self._dtype.itemsize)
 
     def _can_copy(self, source: Self) -> bool:
         is_alike = (source._shape, source._dtype) == (self._shape, self._dtype)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import os
 import struct
-import warnings
 from _thread import RLock
 from collections.abc import Callable
 from ctypes import c_int64
@@ -56,8 +55,8 @@ class Allocation:
         self.address = queue.allocate(size)
         self.queue = queue
         self.size = size
-        #: The objects whose addresses it holds.
-        self.objects: list[object] = []
+        #: For an array of objects, a host array of the object whose address each word holds.
+        self.objects: Any = None
 
     def __del__(self) -> None:
         # This may run at any point of any thread, so it takes no lock and calls no driver.
@@ -76,7 +75,7 @@ class Queue:
         self.readers: dict[int, Reader] = {}
         #: The epoch counts the waits. The gate holds it, or 0 while it is closed; see `replay`.
         self.epoch, self.gate = 1, c_int64()
-        self.retired: list[tuple[int, int, list[object]]] = []
+        self.retired: list[tuple[int, int, Any]] = []
         #: The host's side of unfinished copies, which must outlive them even after Ctrl-C.
         self._in_transit: list[np.ndarray[Any, Any]] = []
         self._mentioned: list[object] = []  # objects that an unread message may refer to
@@ -133,7 +132,7 @@ class Queue:
             self._in_transit.clear()
             for _ in range(count):
                 address, _, objects = self.retired.pop(0)
-                if objects and self.readers:
+                if objects is not None and self.readers:
                     self._mentioned.append(objects)
                 self.device.free(address)
 
@@ -157,11 +156,10 @@ class Queue:
             try:
                 result = _deliver(log, readers, layout.RECORDS)
                 if claimed > layout.RECORD_CAPACITY:
-                    warnings.warn(
+                    raise RuntimeError(
                         f"kernels printed over {layout.RECORD_CAPACITY * WORD >> 20} MiB of "
-                        "values between two waits, so some lines are missing",
-                        RuntimeWarning,
-                        stacklevel=3,
+                        "values between two waits, so some lines are missing; print less in "
+                        "each launch, and call synchronize() between launches"
                     )
             finally:  # the failure is not lost if printing raises
                 if has_failed:
