@@ -2,6 +2,7 @@
 
 import array
 import functools
+import itertools
 import math
 import operator
 from collections import namedtuple
@@ -234,6 +235,55 @@ def test_reduce_keeps_c_order_in_any_layout():
         x = laid_out(random, random_shape(random, 1), "int64")
         expected = functools.reduce(last_not_zero, x.flat, np.int64(9))
         assert_same(algorithms.reduce(last_not_zero, x, 9), expected)
+
+
+def add_square(total, value):
+    return total + value * value
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "init"),
+    [
+        (add_square, np.arange(1000.0), 0.0),
+        (add_square, np.full(100, 1e-6, np.float32), 0.0),
+        (add_square, np.arange(2.0, 4), 0.0),
+        (add_square, np.eye(1, 2000, 777)[0] * 3, 0.0),
+        (lambda total, value: total + (value > 0.5), np.linspace(0, 0.9, 50), 0),
+        (lambda total, value: total * 31 + value, np.arange(70), 0),
+        (lambda total, value: min(total, abs(value)), np.array([-5.0, 1, 2]), np.inf),
+        (lambda total, value: (total + value) / 2, np.arange(600.0).reshape(200, 3), 0.0),
+    ],
+)
+def test_reduce_refuses_what_a_tree_would_get_wrong(op, x, init):
+    with pytest.raises(ValueError, match="not associative"):
+        algorithms.reduce(op, x, init, 0)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
+def test_rounding_and_special_values_are_not_taken_for_a_bad_operator(dtype):
+    random, limits = np.random.default_rng(8), np.finfo(dtype)
+    specials = [np.nan, np.inf, -np.inf, limits.max, -limits.max, limits.tiny, 0, 1, -1]
+    ops = (lambda a, b: a + b), (lambda a, b: a * b), (lambda a, b: 1 - (1 - a) * (1 - b))
+    for size, _ in itertools.product((1, 2, 3, 5, 200), range(20)):
+        mixed = random.standard_normal(size) * 10.0 ** random.integers(-3, 4, size)
+        odd = np.where(random.random(size) < 0.3, random.choice(specials, size), mixed)
+        small = random.random(size) * 10.0 ** random.integers(-9, 0)
+        for op, x in *itertools.product(ops[:2], (mixed, odd)), (ops[2], small):
+            x = x.astype(dtype)
+            assert algorithms.reduce(op, x, -x[0]).dtype == dtype
+            assert algorithms.scan(op, x).shape == x.shape
+
+
+@pytest.mark.parametrize("op", [min, max])
+@pytest.mark.parametrize("place", [0, 64, 100])
+def test_pythons_min_and_max_treat_nan_as_a_loop_does(op, place):
+    x = np.zeros((2, 300))
+    x[0, place : place + 3] = np.nan, 5, -5
+    for init in (0.0, np.nan):
+        expected = [functools.reduce(op, row, init) for row in x]
+        np.testing.assert_array_equal(algorithms.reduce(op, x, init, 1), expected)
+    expected = [list(itertools.accumulate(row, op)) for row in x]
+    np.testing.assert_array_equal(algorithms.scan(op, x, 1), expected)
 
 
 def test_reduce_promotes_with_init():

@@ -53,6 +53,13 @@ def checked_operator(name: str, op: Any) -> Any:
     return _OPERATORS.get(op, op) if type(op) is type(operator.add) else op
 
 
+def without_nan(op: Any, dtype: np.dtype[Any]) -> Any:
+    """Python's `min` and `max` keep a NaN only in first place, and a tree has many first places."""
+    if dtype.kind == "f" and (op is min or op is max):
+        return _least_number if op is min else _greatest_number
+    return op
+
+
 def commutes(op: Any) -> bool:
     return type(op) is np.ufunc and op in _UFUNCS
 
@@ -93,6 +100,14 @@ def fold_level(
 
 
 # Kernel code
+
+
+def _least_number(first: Any, second: Any) -> Any:
+    return second if second < first or first != first else first
+
+
+def _greatest_number(first: Any, second: Any) -> Any:
+    return second if second > first or first != first else first
 
 
 @kernel

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from prelit.algorithms.associativity import check_associative
 from prelit.algorithms.folding import (
     checked_operator,
     commutes,
     fold_level,
     is_recording,
     ufunc_dtype,
+    without_nan,
 )
 from prelit.algorithms.mapping import arrange, check_function, copy, fill
 from prelit.algorithms.operands import (
@@ -105,6 +107,7 @@ def _mapreduce(name: str, function: Any, op: Any, arrays: Any, init: Any, axis: 
         dtype = ufunc_dtype(op, dtype)
     else:
         dtype = result_dtype(place, _first_step, (op, init, function, *operands))
+        op = without_nan(op, dtype) if init == init else op
     return _reduce(place, function, op, operands, dtype.type(init), axis, dtype)
 
 
@@ -121,14 +124,20 @@ def _reduce(
     wide = np.float32 if dtype.char == "e" and commutes(op) else dtype  # as in NumPy
     init = np.float32(init) if wide is not dtype and init is not None else init
     operands = tuple([arrange(place, each, whole, groups) for each in operands])
-    partials = fold_level(place, op, init, function, operands, sizes, wide)
+    fold = fold_level if commutes(op) else _check_and_fold
+    partials = fold(place, op, init, function, operands, sizes, wide)
     if is_recording():
-        fold_level(place, op, init, identity, (partials,), partials.shape, wide)
+        fold(place, op, init, identity, (partials,), partials.shape, wide)
     while partials.shape[1] > 1:
-        partials = fold_level(place, op, init, identity, (partials,), partials.shape, wide)
+        partials = fold(place, op, init, identity, (partials,), partials.shape, wide)
     if wide is not dtype:
         partials = copy(place, partials, dtype)
     return partials.reshape(shape) if shape else on_host(partials).flat[0]
+
+
+def _check_and_fold(*arguments: Any) -> Any:
+    check_associative(*arguments)
+    return fold_level(*arguments)
 
 
 def _reduce_nothing(place: Place, op: Any, init: Any, shape: Shape, size: int, dtype: Any) -> Any:

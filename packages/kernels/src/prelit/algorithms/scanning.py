@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
+from prelit.algorithms.associativity import check_associative
 from prelit.algorithms.folding import (
     LANES,
     RUN,
@@ -16,8 +17,9 @@ from prelit.algorithms.folding import (
     fold_level,
     is_recording,
     ufunc_dtype,
+    without_nan,
 )
-from prelit.algorithms.mapping import arrange
+from prelit.algorithms.mapping import arrange, fill
 from prelit.algorithms.operands import Place, Shape, as_axis, element, identity, take_array
 from prelit.algorithms.result_types import result_dtype
 from prelit.algorithms.views import sizes_of
@@ -49,11 +51,21 @@ def scan(op: Callable[[Any, Any], Any], a: Any, axis: int = 0) -> Any:
     if sizes[2] == 1:
         groups, sizes = groups[:2], sizes[:2]  # type: ignore[assignment]
     source = arrange(place, array, whole, groups)
-    return _scan(place, op, source, sizes, dtype, 2 if is_recording() else 0).reshape(whole)
+    associative = without_nan(op, dtype)
+    out = _scan(place, associative, source, sizes, dtype, 2 if is_recording() else 0).reshape(whole)
+    if associative is not op:
+        fill(place, out, _unless_nan, (out, array[(slice(None),) * axis + (slice(1),)]))
+    return out
+
+
+def _unless_nan(total: Any, first: Any) -> Any:
+    return total if first == first else first
 
 
 def _scan(place: Place, op: Any, source: Any, sizes: Shape, dtype: Any, least_depth: int) -> Any:
     outer, size, *inner = sizes
+    if not commutes(op):
+        check_associative(place, op, None, identity, (source,), sizes, dtype)
     out = totals = place.empty(sizes, dtype)  # a single tile reads no totals
     tiles = -(-size // (RUN if inner else TILE))
     if tiles > 1 or least_depth > 0:

@@ -46,6 +46,14 @@ class Algorithms(Group):
         x[-80:] = 0
         assert algorithms.reduce(_last_not_zero, self.upload(x), 99) == x[x != 0][-1]
 
+    def test_algorithms_refuse_an_operator_that_is_not_associative(self):
+        x = self.upload(sample(np.float32))
+        with pytest.raises(ValueError, match="not associative"):
+            algorithms.reduce(lambda total, value: total + value * value, x, 0.0)
+        with pytest.raises(ValueError, match="not associative"):
+            algorithms.scan(lambda total, value: total - value, x)
+            self.device.synchronize()
+
     def test_algorithms_add_up_rounding_errors(self):
         x = np.array([2.0**24, *[1] * 62], np.float32)
         assert algorithms.sum(self.upload(x)) == 2**24 + 62
