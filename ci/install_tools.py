@@ -1,13 +1,16 @@
 """Install the runtimes and tools that the tests use, on Debian 12 for x86-64.
 
-usage: python ci/install_tools.py
+usage: python ci/install_tools.py [PYTHON_VERSION ...]
 
 It needs micromamba, and root or sudo. Debian's packages go into the system, and the rest into
 ~/.cache/prelit-test-tools, or PRELIT_TOOLS_DIR, where tests/tools.py finds them. What is there
 already is left alone.
+
+It also installs Python 3.14 and 3.15 there, for tox. Given versions, it installs only those.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -43,10 +46,12 @@ CONDA = [
     "pocl-cpu=7",
     "spirv-tools",
 ]
+PYTHONS = ["3.14", "3.15"]
 INTEL = ["intel-opencl-rt==2026.2.1", "intel-cmplr-lib-rt==2026.2.1"]
 NVIDIA = ["nvidia-cuda-nvcc==13.0.*", "nvidia-cuda-runtime==13.0.*"]
 
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--ignore-installed", "--no-compile"]
+CREATE = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
 
 
 def run(*command: object) -> None:
@@ -87,8 +92,15 @@ def install_debian() -> None:
 
 
 def install_conda() -> None:
-    create = ["micromamba", "create", "--yes", "--override-channels"]
-    fill("conda", [*create, "--channel=conda-forge", "--prefix"], CONDA)
+    fill("conda", [*CREATE, "--prefix"], CONDA)
+    install_pythons(PYTHONS)  # in turn, since each run of micromamba locks its cache
+
+
+def install_pythons(versions: list[str]) -> None:
+    for version in versions:
+        # The free-threaded build has the same version number.
+        package = f"python={version}=*_cp{version.replace('.', '')}"
+        fill(f"python{version}", [*CREATE, "--prefix"], [package])
 
 
 def install_intel() -> None:
@@ -134,6 +146,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if not all(re.fullmatch(r"3\.\d+", word) for word in sys.argv[1:]):
         sys.exit(__doc__)
-    main()
+    if sys.argv[1:]:
+        install_pythons(sys.argv[1:])
+    else:
+        main()

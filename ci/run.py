@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# ci/install_tools.py puts other Pythons here.
+TOOLS = Path(os.environ.get("PRELIT_TOOLS_DIR") or Path.home() / ".cache/prelit-test-tools")
 
 
 def run(*command: object) -> None:
@@ -30,6 +32,10 @@ def environment(name: str, requirement: str) -> Path:
     return python
 
 
+def with_other_pythons(path: str) -> str:
+    return os.pathsep.join([path, *map(str, sorted(TOOLS.glob("python3.*/bin")))])
+
+
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - nothing has checked requires-python yet
         sys.exit(f"prelit needs Python 3.11 or later; this is {sys.version.split()[0]}")
@@ -46,4 +52,5 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["PATH"] = with_other_pythons(os.environ.get("PATH", os.defpath))
     main(sys.argv[1:])

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LIBRARY = ROOT / "examples" / "smoothing"
 # One of them has the oldest NumPy that prelit supports.
 PYTHONS = {"3.11": "numpy", "3.12": "numpy==2.0.*", "3.13": "numpy"}
+PYTHONS.setdefault("{}.{}".format(*sys.version_info), "numpy")
 PROGRAM = """
 import json, sys
 import numpy as np

@@ -74,8 +74,8 @@ def test_single_numbers_and_none_are_returned_natively():
         result = same(value)
         assert (repr(result), type(result)) == (repr(value), type(value))
     assert same(np.True_) is np.True_
-    result = same(2.5)
-    assert sys.getrefcount(result) == 2
+    result, made_by_python = same(2.5), float("2.5")
+    assert sys.getrefcount(result) == sys.getrefcount(made_by_python)
 
 
 def test_plan_grows_linearly_with_the_arguments(total):

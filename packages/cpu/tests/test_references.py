@@ -33,7 +33,8 @@ def test_many_launches_leave_counts_and_memory_as_they_were(outcome):
             with contextlib.suppress(IndexError, ValueError):
                 add(out, box, int(outcome == "failure") * 999, extra=extra, ndrange=sizes)
         gc.collect()
-        sys._clear_type_cache()  # it keeps a few hundred names, by their addresses
+        # The cache of types keeps a few hundred names, by their addresses.
+        (sys._clear_internal_caches if sys.version_info >= (3, 13) else sys._clear_type_cache)()
         return list(map(sys.getrefcount, watched)), sys.getrefcount(None), sys.getallocatedblocks()
 
     add(out, box, 0, extra=extra, ndrange=sizes)

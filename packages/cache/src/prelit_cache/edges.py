@@ -8,6 +8,7 @@ description says, and what `mode` changes about it, is up to the compiler.
 from __future__ import annotations
 
 import sys
+import types
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -27,12 +28,16 @@ NOT_FOUND = AttributeError, LookupError, TypeError, ValueError
 
 # Objects of these kinds are told apart by identity, and later look-ups start from them.
 IDENTITY_KINDS = frozenset({"function", "class", "module", "object"})
+#: From Python 3.15, what `lazy import` leaves in a module's globals until the name is first used.
+LAZY_IMPORT: Any = getattr(types, "LazyImportType", None)
 
 
 def _global(function: Any, name: str) -> object:
     if name in function.__code__.co_freevars:
         return MISSING
     value = function.__globals__.get(name, MISSING)
+    if type(value) is LAZY_IMPORT:
+        value = function.__globals__[name] = value.resolve()  # as Python does on reading it
     return function.__builtins__.get(name, MISSING) if value is MISSING else value
 
 
@@ -88,6 +93,7 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "named": lambda _, name: find_named(name),
     "argument": lambda call, position: call.values[position],
     "function": lambda call, _: call.function,
+    "promotion": lambda call, rules: call.promotes_by(rules),
 }
 
 

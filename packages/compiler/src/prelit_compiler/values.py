@@ -7,6 +7,7 @@ reached, which decides whether a number is data.
 
 from __future__ import annotations
 
+import builtins
 import struct
 import sys
 from collections.abc import Callable, Iterable
@@ -38,6 +39,7 @@ MAXIMUM_TUPLE = 4096
 Part = tuple[str, Any, str]  # step, key, mode
 
 WEAK_CLASSES = (bool, int, float, complex)
+DICT_CLASSES = (dict, getattr(builtins, "frozendict", dict))  # the second is new in Python 3.15
 _DTYPE_NAMES = {
     (kind, size): f"{name}{8 * size}"
     for kind, name, sizes in (

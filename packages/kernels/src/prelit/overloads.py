@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _tables: dict[str | None, MethodTable] = {}
+_stacks: dict[str, list[MethodTable]] = {}
 # Launches guard on this object's identity, so that a new method makes them replay their edges.
 generation = {"current": object()}
 #: The Python functions that have a method. Launches guard that a fresh closure is none of them.
@@ -35,8 +36,13 @@ class Passenger:
 
 
 def user_tables(backend: str) -> list[MethodTable]:
-    """The users' tables that apply to a back-end, in the order of look-up."""
-    return [_tables[name] for name in (backend, None) if name in _tables]
+    """The users' tables that apply to a back-end, in the order of look-up.
+
+    The list stays up to date, since a lazy import may add the first method during a compile.
+    """
+    stack = _stacks.setdefault(backend, [])
+    stack[:] = [_tables[name] for name in (backend, None) if name in _tables]
+    return stack
 
 
 def has_overloads() -> bool:
@@ -53,7 +59,10 @@ def fitting_methods(function: object, classes: Iterable[type]) -> list[Method]:
 def _table(backend: str | None) -> MethodTable:
     from prelit_cache.methods import MethodTable
 
-    return _tables.setdefault(backend, MethodTable(f"overloads for {backend or 'all back-ends'}"))
+    table = _tables.setdefault(backend, MethodTable(f"overloads for {backend or 'all back-ends'}"))
+    for name in list(_stacks):
+        user_tables(name)
+    return table
 
 
 def add_method(

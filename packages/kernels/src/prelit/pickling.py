@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import io
 import marshal
+import operator
 import os
 import pickle
 import sys
@@ -32,6 +33,7 @@ from prelit.foreign import view_to_write
 from prelit.kernels import Launchable
 from prelit.overloads import Passenger, add_method, all_methods, generation, remove_methods
 from prelit.specialise import compile_lock
+from prelit_cache.edges import LAZY_IMPORT
 from prelit_cache.methods import Method
 from prelit_cache.source import SourceUnavailable, accept_text, definitions_in, find_definition
 from prelit_compiler.values import Unsupported, is_foreign
@@ -168,6 +170,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if _is_importable(value):
                 return value.function.__qualname__
             return type(value), (value.function, value.fastmath, value.boundscheck)
+        if type(value) is LAZY_IMPORT:  # it travels as what it stands for
+            return operator.getitem, ((value.resolve(),), 0)
         if type(value) is Passenger:  # the payload lists all methods already
             return Passenger, (value.function,)
         if type(value) is CodeType:  # cloudpickle would drop the file's name, which errors show

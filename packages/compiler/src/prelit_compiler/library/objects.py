@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from functools import partial
 from types import FunctionType, ModuleType, NoneType, UnionType
 from typing import Any
@@ -15,6 +16,7 @@ from prelit_compiler.frontend.classes import is_instance, metaclass_of, require_
 from prelit_compiler.frontend.conversions import as_reference
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
+    NONE,
     PYTHON_BOOL,
     REFERENCE,
     Element,
@@ -28,7 +30,7 @@ from prelit_compiler.frontend.types import (
 )
 from prelit_compiler.library import records
 from prelit_compiler.library.tables import method, no_method
-from prelit_compiler.values import describe, library_name, record_fields
+from prelit_compiler.values import DICT_CLASSES, describe, library_name, record_fields
 
 _PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
 
@@ -61,6 +63,11 @@ def _is_not(frame: Frame, first: Typed, second: Typed, /) -> Typed:
     return weak_bool(frame.ir.invert(_is(frame, first, second).leaf))
 
 
+if sys.version_info >= (3, 14):
+    method(operator.is_none)(lambda frame, value, /: _is(frame, value, NONE))
+    method(operator.is_not_none)(lambda frame, value, /: _is_not(frame, value, NONE))
+
+
 @method(operator.not_)
 def _not(frame: Frame, value: Typed, /) -> Typed:
     return weak_bool(frame.ir.invert(frame.apply(operator.truth, value).leaf))
@@ -70,7 +77,7 @@ def _not(frame: Frame, value: Typed, /) -> Typed:
 def _truth(frame: Frame, value: Typed, /) -> Typed:
     if value.kind in ("closure", "method"):
         return weak_bool(True)
-    if value.kind == "range" or type(value.object) in (list, dict):
+    if value.kind == "range" or type(value.object) in (list, *DICT_CLASSES):
         return frame.apply(operator.truth, frame.apply(len, value))
     if _is_plain(frame, value, "__bool__", "__len__") or library_name(value.object):
         return weak_bool(bool(value.object))

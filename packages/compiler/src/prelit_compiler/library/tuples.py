@@ -17,7 +17,7 @@ from prelit_compiler.ir.nodes import Constant
 from prelit_compiler.library import sequence_routines
 from prelit_compiler.library.iteration import items
 from prelit_compiler.library.tables import method
-from prelit_compiler.values import MAXIMUM_TUPLE
+from prelit_compiler.values import DICT_CLASSES, MAXIMUM_TUPLE
 
 
 def _tuple(frame: Frame, members: list[Typed]) -> Typed:
@@ -100,7 +100,6 @@ def _contains(frame: Frame, sequence: Typed, value: Typed, /) -> Typed:
 
 
 @method(len, list)
-@method(len, dict)
 def _captured_length(frame: Frame, container: Typed, /) -> Typed:
     length = look_up(frame, container.object, "length", None)
     assert length is not None
@@ -108,14 +107,18 @@ def _captured_length(frame: Frame, container: Typed, /) -> Typed:
 
 
 @method(operator.getitem, list)
-@method(operator.getitem, dict)
 def _captured_item(frame: Frame, container: Typed, index: Typed, /) -> Typed:
     key = index.object if isinstance(index.object, str) else index.constant
     if key is None:
-        if isinstance(container.object, dict):
+        if isinstance(container.object, DICT_CLASSES):
             raise frame.error("the key of a captured dict must be a constant string or number")
         return _get(frame, container, index)
     item = look_up(frame, container.object, "item", key)
     if item is None:
         raise frame.error(f"this {container.type} has no item {key!r}")
     return item
+
+
+for _class in DICT_CLASSES:
+    method(len, _class)(_captured_length)
+    method(operator.getitem, _class)(_captured_item)

@@ -21,7 +21,7 @@ from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.errors import CompileError
-from prelit_compiler.values import compared_fields, is_generated, wrapped_attribute
+from prelit_compiler.values import DICT_CLASSES, compared_fields, is_generated, wrapped_attribute
 
 ARITHMETIC = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
@@ -183,7 +183,7 @@ def iterate(value: Any, name: str = _UNNAMED) -> Iterable[Any]:
 def get_item(container: Any, key: Any, name: str = _UNNAMED) -> Any:
     if isinstance(container, (np.ndarray, np.void)):
         return arrays.load(container, key, name)
-    if type(container) in (list, dict):
+    if type(container) in (list, *DICT_CLASSES):
         return captured(container[key], name)
     method = special(container, "getitem")
     return method(key) if method else container[key]
