@@ -8,6 +8,8 @@ import operator
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from prelit.overloads import generation
 from prelit_cache.edges import MISSING, Description, follow
 from prelit_compiler.values import (
@@ -22,10 +24,14 @@ from prelit_compiler.values import (
 if TYPE_CHECKING:
     from prelit.backends import Backend
     from prelit.kernels import Launchable
+    from prelit.promotion_rules import Rules
 
 MAXIMUM_RANK = 8
 MAXIMUM_ITEMS = 1 << 56
 MAXIMUM_WORKGROUP = 1 << 16
+
+#: What settles the promotion rules. NumPy 2.0 and 2.1 can be switched to those of NumPy 1.
+NUMPY_RELEASE = f"{np.__version__} {vars(np).get('_get_promotion_state', str)()}".strip()
 
 _MAXIMUM_PARTS = 1 << 14
 _HAS_STAR = 0x04
@@ -73,6 +79,15 @@ class Call:
         self._parts = itertools.count(1)
         self.signature = tuple(map(self._describe, self.names, self.values))
         self.ndrange, self.workgroup = ((), None) if owner.sequential else self._check_sizes()
+
+    def promotes_by(self, rules: Rules) -> bool:
+        """Whether this process's NumPy gives the types that stored code was compiled with."""
+        release, questions, answers = rules
+        if release == NUMPY_RELEASE:
+            return True
+        from prelit.promotion_rules import answers_to
+
+        return answers_to(questions) == answers
 
     def _bind(self) -> tuple[list[str], list[int | str | None]]:
         code = self.function.__code__

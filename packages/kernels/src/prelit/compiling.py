@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from prelit.call import Call
 from prelit.overloads import user_tables
+from prelit.promotion_rules import rules_of
 from prelit.reasons import Request, explain_compile, find_cause
 from prelit.refusing import compiling_is_forbidden, refusal
 from prelit.specialise import (
@@ -31,6 +32,7 @@ from prelit_cache.fingerprint import alias
 from prelit_cache.identity import has_changed
 from prelit_cache.store import default_store
 from prelit_compiler.specialisation import Specialisation
+from prelit_compiler.values import CONSTANT
 
 if TYPE_CHECKING:
     from prelit_compiler.pipeline import Compilation
@@ -50,6 +52,7 @@ def compile_call(specialiser: Specialiser, call: Call, for_image: bool = False) 
         user_tables(specialiser.backend),
     )
     compilation = Compilation(call, len(call.ndrange), options, target, tables)
+    compilation.trail.extend(0, "promotion", rules_of(compilation.instance), CONSTANT, True)
     call.owner._keep_typed(compilation.instance)
     return compilation
 

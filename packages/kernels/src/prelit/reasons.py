@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prelit.call import Call
+from prelit.call import NUMPY_RELEASE, Call
 from prelit.specialise import Failure, show_argument
 from prelit_cache.digest import digest
 from prelit_cache.edges import Description, Edge, Trail
@@ -162,6 +162,8 @@ def _failed_edge(expected: Edge, trail: Trail) -> Cause:
     """`trail` ends with what was found in place of `expected`."""
     parent, step, key, _, before = expected
     now, value, through = trail.edges[-1][-1], trail.values[-1], _helpers(trail, parent)
+    if step == "promotion":
+        return Cause(f"NumPy {NUMPY_RELEASE} promotes its types differently from {key[0]}")
     if step == "method":
         function, *classes = (_name(trail.resolve(each)) for each in key)
         call = f"{function}({', '.join(classes)})"

@@ -24,6 +24,9 @@ class BuiltInDispatch(NamedTuple):
     classes: tuple[type, ...]
 
 
+#: A question to NumPy: a ufunc's name, then each operand's dtype, or its class if it is Python's.
+Promotion = tuple[str, ...]
+
 #: The dependency of a function that asks for the rank of the range.
 RANK = "rank"
 
@@ -38,6 +41,7 @@ class Instance:
         self.remarks: list[str] = []
         #: Each thing asked, with its answer. A callee has none.
         self.dependencies: dict[Path | BuiltInDispatch | Instance | str, object] = {}
+        self.promotions: set[Promotion] = set()
         self.family: Family | None = None
         self.operations = 0
         self.call_depth = 0
