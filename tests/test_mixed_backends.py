@@ -20,6 +20,6 @@ def test_the_cpu_refuses_a_device_array_that_is_passed_or_captured():
     table = OpenCLBackend(library=tools.find("intel-opencl")).ones(4)
     with pytest.raises(TypeError, match="runs on 'cpu', but `table` is on 'opencl:0'"):
         look_up(out, ndrange=4, backend="cpu")
-    with pytest.raises(TypeError, match="runs on 'cpu', but an array is on 'opencl:0'"):
+    with pytest.raises(TypeError, match="runs on 'cpu', but `out` is on 'opencl:0'"):
         look_up(table, ndrange=4, backend="cpu")
     assert out.tolist() == [1] * 4

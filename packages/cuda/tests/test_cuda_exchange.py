@@ -189,7 +189,7 @@ def test_asarray_copies_and_host_arrays_are_staged(gpu):
         copy(host, ByInterface(library), ndrange=2)
     copy(host, ByInterface(library), ndrange=2, backend="cuda")
     assert list(host) == [1, 2]
-    with pytest.raises(TypeError, match="runs on 'interpreter', but an array is on 'cuda:0'"):
+    with pytest.raises(TypeError, match="runs on 'interpreter', but `x` is on 'cuda:0'"):
         double(ByInterface(library), ndrange=2, backend="interpreter")
 
 

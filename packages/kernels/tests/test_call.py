@@ -155,7 +155,7 @@ def test_arrays_choose_the_backend_unless_one_is_named():
     assert (len(first.calls), len(second.calls)) == (1, 0)
     unary(first.zeros(4), ndrange=1, backend=second)
     assert (len(first.calls), len(second.calls)) == (1, 1)
-    with pytest.raises(TypeError, match="back-ends 'first' and 'second'; pass backend="):
+    with pytest.raises(TypeError, match=r"`x\[1\]` is on 'first'; pass backend="):
         unary((second.zeros(1), first.zeros(1)), ndrange=1)
 
 

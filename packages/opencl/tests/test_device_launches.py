@@ -193,12 +193,12 @@ def test_the_local_memory_that_watches_a_loop_is_named(gpu):
 def test_arrays_of_another_device_are_refused_even_after_a_launch(gpu):
     ours, theirs = gpu.zeros(4), altered().ones(4)
     add(ours, ours, ndrange=4)
-    with pytest.raises(TypeError, match="move them to one with asarray"):
+    with pytest.raises(TypeError, match=r"`out` is on .*, `x` is on .*; move them to one"):
         add(ours, theirs, ndrange=4)
-    with pytest.raises(TypeError, match="NumPy arrays and arrays of the back-end 'opencl'"):
+    with pytest.raises(TypeError, match="of the back-end 'opencl'; move `x` from the host"):
         add(ours, np.ones(4), ndrange=4)
     for backend in ("interpreter", gpu):
-        with pytest.raises(TypeError, match="an array is on 'opencl:0'"):
+        with pytest.raises(TypeError, match="`out` is on 'opencl:0'"):
             add(theirs, theirs, ndrange=4, backend=backend)
     add(ours, gpu.asarray(theirs), ndrange=4)
     assert ours.to_numpy().tolist() == [1] * 4
@@ -214,7 +214,7 @@ def test_captured_arrays_are_treated_as_arguments(gpu):
     out = gpu.zeros(4)
     look_up(out, ndrange=4)
     table = np.full(4, 10.0)
-    with pytest.raises(TypeError, match="NumPy arrays and arrays of the back-end 'opencl'"):
+    with pytest.raises(TypeError, match="of the back-end 'opencl'; move `table` from the host"):
         look_up(out, ndrange=4)
     look_up(out, ndrange=4, backend=gpu)
     assert out.to_numpy().tolist() == [11] * 4

@@ -8,7 +8,7 @@ start of its word.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from prelit_cache.edges import Edge
@@ -72,6 +72,15 @@ class Specialisation:
 
     def __repr__(self) -> str:
         return f"Specialisation{self.fields()!r}"
+
+
+def edge_name(edges: Sequence[Edge], number: int, argument_names: Sequence[str]) -> str:
+    """How the user's code spells what an edge found, as in `grid.x` or `tables[0]`."""
+    parent, step, key, *_ = edges[number]
+    if step not in ("item", "attribute"):
+        return str(argument_names[key] if step == "argument" else key)
+    owner = edge_name(edges, parent, argument_names)
+    return f"{owner}[{key!r}]" if step == "item" else f"{owner}.{key}"
 
 
 def lay_out(edges: Iterable[Edge], rank: int) -> tuple[dict[int, int], int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
 from types import MappingProxyType
@@ -213,16 +213,19 @@ def choose_backend(call: Call) -> Backend:
         observe(call)
     if call.backend is not None:
         chosen = backend(call.backend)
-        for array in call.arrays:
+        for name, array in call.arrays.items():
             if isinstance(array, RemoteArray):
-                refuse_foreign(call, chosen, array, "an array")
+                refuse_foreign(call, chosen, array, name)
         return chosen
-    owners = {array.backend for array in call.arrays if isinstance(array, Array | RemoteArray)}
+    owners = {
+        x.backend: name for name, x in call.arrays.items() if isinstance(x, Array | RemoteArray)
+    }
     if len(owners) > 1:
         names = " and ".join(sorted(repr(owner.label) for owner in owners))
-        is_movable = not any(isinstance(array, RemoteArray) for array in call.arrays)
+        is_movable = not any(isinstance(array, RemoteArray) for array in call.arrays.values())
         cure = "pass backend=" if is_movable else "move them to one with asarray()"
-        raise TypeError(f"{call.name}() got arrays of the back-ends {names}; {cure}")
+        places = ", ".join(f"`{name}` is on {owner.label!r}" for owner, name in owners.items())
+        raise TypeError(f"{call.name}() got arrays of the back-ends {names}: {places}; {cure}")
     if not owners:
         return default_backend()
     (owner,) = owners
@@ -235,19 +238,20 @@ def takes_numpy_arrays(owner: Backend) -> bool:
     return owner.owns_numpy_arrays or _default_name in (owner.name, owner.label)
 
 
-def refuse_mixture(call: Call, owner: Backend, arrays: Iterable[object]) -> None:
+def refuse_mixture(call: Call, owner: Backend, arrays: Mapping[str, object]) -> None:
     """Only a launch that names its back-end may have NumPy's arrays copied."""
-    is_mixed = not all(isinstance(array, Array | RemoteArray) for array in arrays)
-    if is_mixed and not takes_numpy_arrays(owner):
+    on_host = [name for name, array in arrays.items() if not isinstance(array, Array | RemoteArray)]
+    if on_host and not takes_numpy_arrays(owner):
         raise TypeError(
             f"{call.name}() got NumPy arrays and arrays of the back-end {owner.name!r}; "
-            "pass backend=, or move them all with asarray()"
+            f"move {', '.join(f'`{name}`' for name in on_host)} from the host with that "
+            "back-end's asarray(), or pass backend="
         )
 
 
 def refuse_foreign(call: Call, chosen: Backend, array: RemoteArray, name: str) -> None:
     if array.backend is not chosen:
         raise TypeError(
-            f"{call.name}() runs on {chosen.label!r}, but {name} is on {array.backend.label!r}; "
+            f"{call.name}() runs on {chosen.label!r}, but `{name}` is on {array.backend.label!r}; "
             "move it with asarray(), or choose its device with backend="
         )

@@ -75,7 +75,7 @@ class Call:
         self.generation = generation["current"]  # read before any look-up that it vouches for
         self.names, self.routes = self._bind()
         self.values = [self._fetch(*pair) for pair in zip(self.names, self.routes, strict=True)]
-        self.arrays: list[Any] = []
+        self.arrays: dict[str, Any] = {}  # by name, such as `grid.x`
         self._parts = itertools.count(1)
         self.signature = tuple(map(self._describe, self.names, self.values))
         self.ndrange, self.workgroup = ((), None) if owner.sequential else self._check_sizes()
@@ -130,10 +130,9 @@ class Call:
         elif kind == "missing":
             problem = "not set"
         elif kind == "object" and mode == ARGUMENT and not callable(value):
-            cure = "a dataclass"
-            if hasattr(value, "__len__") and not isinstance(value, dict | set):
-                cure = "np.asarray() of it"
-            problem = f"a {description[1]}, which kernels do not take; pass {cure} or a tuple"
+            from prelit.cures import cure_for
+
+            problem = f"a {description[1]}, which kernels do not take; {cure_for(value)}"
         elif next(self._parts) > _MAXIMUM_PARTS:
             problem = f"over the limit of {_MAXIMUM_PARTS:,} values for one launch"
         elif depth > MAXIMUM_NESTING:
@@ -146,7 +145,7 @@ class Call:
                 "pass np.uint64() or float() of it"
             )
         if kind == "array":
-            self.arrays.append(own_array(value))
+            self.arrays[name] = own_array(value)
         inner = [
             self._describe(
                 f"{name}[{key}]" if step == "item" else f"{name}.{key}",

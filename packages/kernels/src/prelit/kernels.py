@@ -26,6 +26,12 @@ def _no_plans(plans: object, /, *_: object, **__: object) -> Any:
     return plans
 
 
+def _hide_own_frames(error: Exception) -> None:
+    from prelit.tracebacks import hide_own_frames  # a launch that succeeds does not import it
+
+    hide_own_frames(error)
+
+
 def _class_with_raw_words(name: bytes, count: int) -> type:
     """Slots cannot hold these, as the garbage collector would take them for objects."""
     size = object.__basicsize__ + count * ctypes.sizeof(ctypes.c_void_p)
@@ -109,7 +115,11 @@ class Launchable(_Planned, Wrapper):
         """Compile for these arguments without running, to look at the code and the remarks."""
         from prelit.reflection import Compiled
 
-        return Compiled(Call(self, arguments, keywords, ndrange, workgroup), target or "cpu")
+        try:
+            return Compiled(Call(self, arguments, keywords, ndrange, workgroup), target or "cpu")
+        except Exception as error:
+            _hide_own_frames(error)
+            raise
 
     def _install(self, launcher: Callable[..., Any], plan: tuple[Any, ...]) -> None:
         """Try `plan` first from now on, in place of one with the same shape (its last item)."""
@@ -164,7 +174,11 @@ class Kernel(Launchable):
         plans = self._plans
         if self._launcher(plans, ndrange, workgroup, backend, *arguments, **keywords) is plans:
             call = Call(self, arguments, keywords, ndrange, workgroup, backend)
-            choose_backend(call).launch(call)
+            try:
+                choose_backend(call).launch(call)
+            except Exception as error:
+                _hide_own_frames(error)
+                raise
 
     _convention = __call__, "ndrange", "workgroup", "backend"
 
@@ -182,7 +196,11 @@ class Function(Launchable):
         result = self._launcher(plans, None, None, backend, *arguments, **keywords)
         if result is plans:
             call = Call(self, arguments, keywords, backend=backend)
-            return choose_backend(call).launch(call)
+            try:
+                return choose_backend(call).launch(call)
+            except Exception as error:
+                _hide_own_frames(error)
+                raise
         return result
 
     _convention = __call__, None, None, "backend"

@@ -14,8 +14,8 @@ from prelit_compiler.frontend.capture import look_up, user_method
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import BuiltInDispatch
 from prelit_compiler.frontend.scopes import Scope
-from prelit_compiler.frontend.types import DYNAMIC, Compound, Static, Typed, compound
-from prelit_compiler.library import records, special_methods
+from prelit_compiler.frontend.types import DYNAMIC, Array, Compound, Static, Typed, compound
+from prelit_compiler.library import hints, records, special_methods
 from prelit_compiler.library.tables import no_method
 from prelit_compiler.values import library_name, lineage, record_fields
 
@@ -31,7 +31,9 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
     if method := special_methods.find_method(frame, callee, "__call__"):
         return call(frame, method, [callee, *arguments], keywords)
     if callee.object is DYNAMIC or not callable(callee.object):
-        hint = "index with [], not ()" if callee.type.scalars[1:] else None
+        is_indexable = isinstance(callee.type, Array) or callee.kind == "tuple"
+        hint = "index with [], not ()" if is_indexable else None
+        hint = hint if arguments else "leave out the parentheses"
         raise frame.error(f"a value of type {callee.type} cannot be called", hint)
     return operate(frame, callee.object, *arguments, **keywords)
 
@@ -59,7 +61,7 @@ def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Key
     method = frame.instance.dependencies[question] = frame.inference.built_in_method(question)
     if method is not None:
         return _call_method(frame, function, method.implementation, arguments, keywords)
-    if library_name(function) is None:
+    if library_name(function) is None and not hints.is_algorithm(function):
         if isinstance(function, FunctionType):
             return _call_function(frame, function, arguments, keywords)
         if isinstance(function, type) and record_fields(function) is not None:

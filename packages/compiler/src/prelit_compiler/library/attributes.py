@@ -7,13 +7,11 @@ from functools import reduce
 
 import numpy as np
 
-from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
     INT,
     PYTHON_BOOL,
-    REFERENCE,
     Array,
     Number,
     Static,
@@ -29,7 +27,7 @@ from prelit_compiler.frontend.types import (
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import Value
-from prelit_compiler.library import complex_routines
+from prelit_compiler.library import complex_routines, hints
 from prelit_compiler.library.arrays import View, field, read, write
 from prelit_compiler.library.records import get_member
 from prelit_compiler.values import record_fields
@@ -44,20 +42,17 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
     known = _built_in_attributes(frame, value)
     found = known[name]() if name in known else None
     candidates = list(known)
+    is_constant = isinstance(type_, Static) and not known and not isinstance(value.object, str)
     if value.kind == "record":
         found = get_member(frame, value, name)
         candidates = [*dir(type_.cls), *(record_fields(type_.cls) or ())]
-    elif isinstance(type_, Static) and not known and not isinstance(type_.value, str):
-        found = look_up(frame, type_.value, "attribute", name)
-        candidates = [] if found else dir(type_.value)
+    elif is_constant:
+        found = look_up(frame, value.object, "attribute", name)
+        candidates = [] if found else dir(value.object)
     if found is not None:
         return found
-    hint = suggestion(name, candidates)
-    if type_ is REFERENCE:
-        hint = "a reference can only be passed on and compared with `is`"
-    elif isinstance(type_, Array) and callable(getattr(np.ndarray, name, None)):
-        hint = "arrays have no methods here; loop over the elements, or use sum(), min() or max()"
-    where = "" if isinstance(type_, Static) or value.kind == "record" else " in a kernel"
+    hint = hints.for_attribute(value, name, candidates)
+    where = "" if is_constant or value.kind == "record" else " in a kernel"
     raise frame.error(f"{type_} has no attribute `{name}`{where}", hint)
 
 

@@ -107,7 +107,7 @@ def _compare(in_turn: Any, as_tree: Any, size: Any, element: Any) -> Any:
         return _EQUAL
     if not isinstance(in_turn, np.inexact):
         return _FAR
-    difference, epsilon = abs(in_turn - as_tree), np.finfo(in_turn.dtype).eps
+    difference, epsilon = abs(in_turn - as_tree), np.finfo(in_turn.dtype).eps  # type: ignore[type-var]
     # However small its operands, `1 - (1 - a) * (1 - b)` errs in the last place of 1.
     if epsilon / 4 <= difference <= 4 * epsilon:
         return _CLOSE

@@ -21,6 +21,7 @@ from prelit.algorithms.result_types import result_dtype
 from prelit.algorithms.views import Groups, clashes, fewest_groups, regroup, sizes_of
 from prelit.call import MAXIMUM_RANK, own_array
 from prelit.kernels import kernel
+from prelit.tracebacks import hiding_own_frames
 from prelit_compiler.language import global_index
 
 
@@ -30,6 +31,7 @@ def map_elements(out: Any, function: Any, operands: Any) -> None:
     out[index] = apply_at(function, operands, index if isinstance(index, tuple) else (index,))
 
 
+@hiding_own_frames
 def map(f: Callable[..., Any], /, *arrays: Any, out: Any = None) -> Any:
     """Apply `f` to the elements of arrays and numbers, which broadcast as in NumPy.
 

@@ -40,17 +40,20 @@ from prelit.algorithms.views import (
     sizes_of,
     slowest_first,
 )
+from prelit.tracebacks import hiding_own_frames
 from prelit_compiler.values import WEAK_CLASSES
 
 Axis = int | tuple[int, ...] | None
 Operator = Callable[[Any, Any], Any]
 
 
+@hiding_own_frames
 def reduce(op: Operator, a: Any, init: Any, axis: Axis = None) -> Any:
     """Combine `init` and then the elements, in their order, with the associative function `op`."""
     return _mapreduce("reduce", identity, op, (a,), init, axis)
 
 
+@hiding_own_frames
 def mapreduce(
     f: Callable[..., Any], op: Operator, /, *arrays: Any, init: Any, axis: Axis = None
 ) -> Any:
@@ -59,26 +62,31 @@ def mapreduce(
     return _mapreduce("mapreduce", f, op, arrays, init, axis)
 
 
+@hiding_own_frames
 def sum(a: Any, axis: Axis = None) -> Any:
     """As `np.sum`. Floats give the same bits on any number of threads."""
     return _reduce_with("sum", np.add, a, axis)
 
 
+@hiding_own_frames
 def min(a: Any, axis: Axis = None) -> Any:
     """As `np.min`: NaN if any element is."""
     return _reduce_with("min", np.minimum, a, axis)
 
 
+@hiding_own_frames
 def max(a: Any, axis: Axis = None) -> Any:
     """As `np.max`: NaN if any element is."""
     return _reduce_with("max", np.maximum, a, axis)
 
 
+@hiding_own_frames
 def any(a: Any, axis: Axis = None) -> Any:
     """As `np.any`."""
     return _reduce_with("any", np.logical_or, a, axis)
 
 
+@hiding_own_frames
 def all(a: Any, axis: Axis = None) -> Any:
     """As `np.all`."""
     return _reduce_with("all", np.logical_and, a, axis)

@@ -24,6 +24,7 @@ from prelit.algorithms.operands import Place, Shape, as_axis, element, identity,
 from prelit.algorithms.result_types import result_dtype
 from prelit.algorithms.views import sizes_of
 from prelit.kernels import kernel
+from prelit.tracebacks import hiding_own_frames
 from prelit_compiler.language import (
     global_index,
     subgroup_lane,
@@ -36,6 +37,7 @@ from prelit_compiler.language import (
 _WIDEST = 32
 
 
+@hiding_own_frames
 def scan(op: Callable[[Any, Any], Any], a: Any, axis: int = 0) -> Any:
     """Running totals under the associative function `op`, as `ufunc.accumulate` gives them."""
     op = checked_operator("scan", op)

@@ -12,22 +12,26 @@ from prelit.algorithms.mapping import arrange, fill
 from prelit.algorithms.operands import Place, as_axis, element, identity, on_host, take, take_array
 from prelit.algorithms.views import regroup, sizes_of
 from prelit.kernels import kernel
+from prelit.tracebacks import hiding_own_frames
 from prelit_compiler.language import global_index
 
 #: The most elements that one work-item puts in place in a pass.
 _PIECE = 64
 
 
+@hiding_own_frames
 def sort(a: Any, axis: int | None = -1) -> Any:
     """A sorted copy, as `np.sort(a, axis, kind="stable")`."""
     return _sort_along("sort", a, axis, gives_order=False)
 
 
+@hiding_own_frames
 def argsort(a: Any, axis: int | None = -1) -> Any:
     """The indices that sort `a`, as `np.argsort(a, axis, kind="stable")`."""
     return _sort_along("argsort", a, axis, gives_order=True)
 
 
+@hiding_own_frames
 def searchsorted(a: Any, v: Any, side: Literal["left", "right"] = "left") -> Any:
     """Where each element of `v` would go in the sorted array `a`, as `np.searchsorted`."""
     if side not in ("left", "right"):

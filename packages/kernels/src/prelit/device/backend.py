@@ -21,6 +21,7 @@ from prelit_cache.digest import digest
 from prelit_cache.events import Event, Phase, record
 from prelit_cache.store import default_store
 from prelit_compiler.device_layout import Needs
+from prelit_compiler.specialisation import edge_name
 from prelit_compiler.values import is_foreign
 
 if TYPE_CHECKING:
@@ -146,8 +147,12 @@ class DeviceBackend(Backend):
 
         def make_runner(specialisation: Specialisation, loaded: Loaded, trail: Trail) -> Runner:
             if call.backend is None:  # only the trail knows the captured arrays
-                found = zip(trail.edges, trail.values, strict=True)
-                refuse_mixture(call, self, (own_array(x) for e, x in found if e[-1][0] == "array"))
+                arrays = {
+                    edge_name(trail.edges, number, call.names): own_array(value)
+                    for number, value in enumerate(trail.values)
+                    if trail.edges[number][-1][0] == "array"
+                }
+                refuse_mixture(call, self, arrays)
             rank = len(call.ndrange)
             return Submission(self.queue, call.name, rank, specialisation, loaded, trail).runner()
 

@@ -25,7 +25,7 @@ from prelit.launcher.plan import Plan
 from prelit.specialise import Specialiser, compile_lock
 from prelit_cache.edges import Trail, find_named
 from prelit_cache.events import Event, Phase, record
-from prelit_compiler.specialisation import WORD
+from prelit_compiler.specialisation import WORD, edge_name
 from prelit_compiler.values import RemoteArray, is_foreign
 
 if TYPE_CHECKING:
@@ -158,14 +158,12 @@ def _check_arrays(
     for number, value in enumerate(trail.values):
         if trail.edges[number][-1][0] != "array":
             continue
+        name = edge_name(trail.edges, number, call.names)
         if is_foreign(value):
-            value = _view_foreign(
-                call, value, _path(call, trail, number), number in specialisation.written
-            )
+            value = _view_foreign(call, value, name, number in specialisation.written)
         if isinstance(value, RemoteArray):
-            refuse_foreign(call, backend, value, f"`{_path(call, trail, number)}`")
+            refuse_foreign(call, backend, value, name)
         elif number in specialisation.written and not value.flags.writeable:
-            name = _path(call, trail, number)
             raise ValueError(
                 f"{call.name}() writes to `{name}`, which is read-only; pass a .copy()"
             )
@@ -181,13 +179,6 @@ def _view_foreign(call: Call, value: Any, name: str, is_written: bool) -> Any:
             "kernels; write to another array"
         )
     return array
-
-
-def _path(call: Call, trail: Trail, number: int) -> str:
-    parent, step, key, *_ = trail.edges[number]
-    if step not in ("item", "attribute"):
-        return str(call.names[key] if step == "argument" else key)
-    return _path(call, trail, parent) + (f"[{key!r}]" if step == "item" else f".{key}")
 
 
 def _refuse_large_group(call: Call, runner: Runner) -> None:

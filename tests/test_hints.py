@@ -1,0 +1,102 @@
+"""What a new user sees after a mistake: their own frames, and a hint that works."""
+
+import fractions
+import functools
+import random
+import traceback
+
+import numpy as np
+import pytest
+
+import prelit
+from kernel_text import define
+
+
+def run(expression):
+    names = {"random": random, "algorithms": prelit.algorithms, "cached": functools.cache(abs)}
+    return define(f"@function\ndef f(x): return {expression}", **names)["f"](np.array([3.0, 4.0]))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "hint", "cured", "value"),
+    [
+        ("np.linalg.norm(x)", "math.sqrt(sum(a * a for a in x))", None, 5),
+        ("np.mean(x)", "sum(x) / len(x)", None, 3.5),
+        ("x @ x", "sum(a * b for a, b in zip(x, y))", "sum(a * b for a, b in zip(x, x))", 25),
+        ("x[0].astype(np.float32)", "np.float32(x)", "np.float32(x[0])", 3),
+        ("x.astype(np.float32)", "np.float32(x[i])", "np.float32(x[1])", 4),
+        ("x[0].item()", "float(x)", "float(x[0])", 3),
+        ("x.size()", "leave out the parentheses", "x.size", 2),
+        ("x[0] ^ 2", "**", "x[0] ** 2", 9),
+        ("cached(-1)", ".__wrapped__", "cached.__wrapped__(-1)", 1),
+    ],
+)
+def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
+    with pytest.raises(prelit.CompileError) as caught:
+        run(mistake)
+    assert hint in str(caught.value).partition("hint: ")[2]
+    assert run(cured or hint) == value
+
+
+@pytest.mark.parametrize(
+    ("mistake", "hint"),
+    [
+        ("np.linalg.det(x)", "write it as a Python helper"),
+        ("np.random.rand()", "draw the numbers before the launch"),
+        ("random.random()", "draw the numbers before the launch"),
+        ("algorithms.sum(x)", "call it outside the kernel"),
+        ("x[0][0]", "a single number"),
+        ("x.shape - x.shape", "a tuple is not a vector"),
+        ("x.reshape(2, 1)", "before the launch"),
+    ],
+)
+def test_a_hint_fits_the_mistake(mistake, hint):
+    with pytest.raises(prelit.CompileError) as caught:
+        run(mistake)
+    assert hint in str(caught.value).partition("hint: ")[2]
+
+
+@pytest.mark.parametrize(
+    ("value", "cure"),
+    [(fractions.Fraction(1, 2), "float"), ({1: 2}.values(), "put its items"), (range(2), "bounds")],
+)
+def test_an_argument_is_not_sent_to_asarray_in_vain(value, cure):
+    with pytest.raises(TypeError, match=cure):
+        prelit.function(lambda x: 0)(value)
+
+
+def test_a_sparse_matrix_is_passed_as_its_arrays():
+    sparse = pytest.importorskip("scipy.sparse")
+    with pytest.raises(TypeError, match=r"\.data, \.indices and \.indptr"):
+        prelit.function(lambda x: 0)(sparse.csr_matrix(np.eye(2)))
+
+
+def mistaken(x):
+    return x & 1
+
+
+LAUNCHES = {
+    "kernel": lambda: prelit.kernel(mistaken)(1.0, ndrange=1),
+    "function": lambda: prelit.function(mistaken)(1.0),
+    "compile": lambda: prelit.function(mistaken).compile(1.0),
+    "algorithm": lambda: prelit.algorithms.map(mistaken, np.ones(2)),
+    "interpreter": lambda: prelit.function(mistaken)(1.0, backend="interpreter"),
+}
+
+
+def files_shown(launch):
+    with pytest.raises(prelit.CompileError) as caught:
+        launch()
+    assert caught.value.__context__ is None or caught.value.__suppress_context__
+    return [frame.filename for frame in traceback.extract_tb(caught.tb)]
+
+
+@pytest.mark.parametrize("name", LAUNCHES)
+def test_a_traceback_has_only_the_users_frames(name, monkeypatch):
+    monkeypatch.delenv("PRELIT_TRACEBACK", raising=False)
+    assert files_shown(LAUNCHES[name]) == [__file__] * (3 if name == "interpreter" else 2)
+
+
+def test_a_variable_shows_the_compilers_frames(monkeypatch):
+    monkeypatch.setenv("PRELIT_TRACEBACK", "full")
+    assert any("frontend" in name for name in files_shown(LAUNCHES["kernel"]))
