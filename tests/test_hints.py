@@ -66,9 +66,13 @@ def test_an_argument_is_not_sent_to_asarray_in_vain(value, cure):
 
 
 def test_a_sparse_matrix_is_passed_as_its_arrays():
-    sparse = pytest.importorskip("scipy.sparse")
+    class Sparse:
+        """Like SciPy's, which `np.asarray` wraps as a single object."""
+
+        __len__ = toarray = tocsr = None
+
     with pytest.raises(TypeError, match=r"\.data, \.indices and \.indptr"):
-        prelit.function(lambda x: 0)(sparse.csr_matrix(np.eye(2)))
+        prelit.function(lambda x: 0)(Sparse())
 
 
 def mistaken(x):

@@ -47,6 +47,28 @@ def test_tensors_that_require_gradients_are_only_read(backend):
     assert weights.tolist() == [4, 4]
 
 
+@pytest.mark.parametrize(
+    "overwrite",
+    [
+        lambda tensor: copy(tensor, np.zeros(2), ndrange=2),
+        lambda tensor: prelit.algorithms.map(abs, np.zeros(2), out=tensor),
+    ],
+)
+def test_autograd_notices_that_a_saved_tensor_was_overwritten(overwrite):
+    weights = torch.ones(2, requires_grad=True)
+    for _ in range(2):  # the second time through a plan
+        factors = torch.full((2,), 3.0)
+        loss = (weights * factors).sum()
+        copy(np.zeros(2), factors, ndrange=2)
+        assert torch.autograd.grad(loss, weights, retain_graph=True)[0].tolist() == [3, 3]
+        overwrite(factors)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+    with torch.inference_mode():
+        overwrite(untracked := torch.ones(2))
+    assert not untracked.any()
+
+
 @pytest.mark.filterwarnings("ignore:Accessing the data pointer of FakeTensor")
 def test_tensors_whose_memory_is_not_their_values_are_refused():
     z, out = torch.tensor([1 + 2j, 3 + 4j]), np.zeros(2, np.complex64)

@@ -38,7 +38,16 @@ def view_to_write(value: Any) -> Any:
     """The same, or None if it is read-only."""
     array = view(value)
     is_writable = array.flags.writeable if type(array) is np.ndarray else array._memory.is_writable
+    if is_writable:
+        note_write(value)
     return array if is_writable else None
+
+
+def note_write(value: Any) -> None:
+    """Autograd then refuses a gradient that would be computed from overwritten values."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor) and not value.is_inference():
+        torch.autograd.graph.increment_version(value)
 
 
 def to_copy_from(value: Any) -> Any:

@@ -29,6 +29,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from prelit.backends import restore_array
 from prelit.foreign import view_to_write
 from prelit.kernels import Launchable
 from prelit.overloads import Passenger, add_method, all_methods, generation, remove_methods
@@ -36,7 +37,7 @@ from prelit.specialise import compile_lock
 from prelit_cache.edges import LAZY_IMPORT
 from prelit_cache.methods import Method
 from prelit_cache.source import SourceUnavailable, accept_text, definitions_in, find_definition
-from prelit_compiler.values import Unsupported, is_foreign
+from prelit_compiler.values import RemoteArray, Unsupported, is_foreign
 
 _VERSION = 1
 _MAIN = ("__main__", "__mp_main__")  # multiprocessing runs a script again under the second name
@@ -170,6 +171,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if _is_importable(value):
                 return value.function.__qualname__
             return type(value), (value.function, value.fastmath, value.boundscheck)
+        if isinstance(value, RemoteArray):
+            return _restore_read_only, (value.backend.label, np.asarray(value))
         if type(value) is LAZY_IMPORT:  # it travels as what it stands for
             return operator.getitem, ((value.resolve(),), 0)
         if type(value) is Passenger:  # the payload lists all methods already
@@ -211,6 +214,13 @@ def _read_only(value: Any) -> Any:
             value = array.view()
             value.setflags(write=False)
     return value
+
+
+def _restore_read_only(backend: str, values: Any) -> Any:
+    """The same for a captured array on a device."""
+    array = restore_array(backend, values)
+    array._memory.is_writable = False
+    return array
 
 
 def _is_copy(function: object) -> bool:

@@ -69,6 +69,10 @@ def _map_to(out: Any, function: Any, arrays: Sequence[Any]) -> Any:
         dtype = result_dtype(place, function, operands)
         if dtype != target.dtype and not np.can_cast(dtype, target.dtype, "same_kind"):
             raise TypeError(f"the function returns {dtype}, but out is {target.dtype}; cast in it")
+    if not isinstance(out, ARRAYS):
+        from prelit.foreign import note_write
+
+        note_write(out)
     apart = [copy(place, each) if clashes(target, each) else each for each in operands]
     fill(place, target, function, apart)
     return out

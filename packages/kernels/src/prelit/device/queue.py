@@ -49,12 +49,13 @@ def forked_error() -> BackendUnavailable:
 class Allocation:
     """Device memory. It is freed once nothing refers to it and the work that used it is done."""
 
-    __slots__ = ("address", "objects", "queue", "size")
+    __slots__ = ("address", "is_writable", "objects", "queue", "size")
 
     def __init__(self, queue: Queue, size: int) -> None:
         self.address = queue.allocate(size)
         self.queue = queue
         self.size = size
+        self.is_writable = True
         #: For an array of objects, a host array of the object whose address each word holds.
         self.objects: Any = None
 

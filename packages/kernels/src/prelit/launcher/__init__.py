@@ -163,10 +163,14 @@ def _check_arrays(
             value = _view_foreign(call, value, name, number in specialisation.written)
         if isinstance(value, RemoteArray):
             refuse_foreign(call, backend, value, name)
-        elif number in specialisation.written and not value.flags.writeable:
+        if number in specialisation.written and not _is_writable(value):
             raise ValueError(
                 f"{call.name}() writes to `{name}`, which is read-only; pass a .copy()"
             )
+
+
+def _is_writable(array: Any) -> Any:
+    return array.flags.writeable if isinstance(array, np.ndarray) else array._memory.is_writable
 
 
 def _view_foreign(call: Call, value: Any, name: str, is_written: bool) -> Any:
