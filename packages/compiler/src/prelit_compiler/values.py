@@ -61,6 +61,8 @@ _LIBRARIES = (
     "dataclasses",
 )
 ARRAY_PROTOCOLS = "__dlpack__", "__cuda_array_interface__", "__array_interface__", "__array__"
+#: With one of these, a class gets a NumPy number as it is in its reflected methods.
+NUMPY_DEFERRALS = "__array_ufunc__", "__array_priority__"
 _PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
     property: ("fget",),

@@ -76,12 +76,17 @@ def require_plain_fields(frame: Frame, cls: type, names: tuple[str, ...], hint: 
             raise frame.error(f"{problem}, which a kernel cannot run", hint)
 
 
+def exact_class(frame: Frame, value: Typed) -> type:
+    """What `type()` gives. Each dtype has a class of its own, though methods dispatch on one."""
+    return type(value.object) if isinstance(value.object, np.dtype) else class_of(frame, value)
+
+
 def metaclass_of(frame: Frame, cls: type) -> type:
     return class_of(frame, static(cls))
 
 
 def is_instance(frame: Frame, value: Typed, base: type) -> bool:
-    cls, metaclass = class_of(frame, value), metaclass_of(frame, base)
+    cls, metaclass = exact_class(frame, value), metaclass_of(frame, base)
     check = member(frame, metaclass, "__instancecheck__")
     is_protocol = standard_member(check) == "typing._ProtocolMeta.__instancecheck__"
     if check is vars(type)["__instancecheck__"]:

@@ -12,7 +12,12 @@ import numpy as np
 
 from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend.capture import look_up
-from prelit_compiler.frontend.classes import is_instance, metaclass_of, require_inherited
+from prelit_compiler.frontend.classes import (
+    exact_class,
+    is_instance,
+    metaclass_of,
+    require_inherited,
+)
 from prelit_compiler.frontend.conversions import as_reference
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
@@ -143,7 +148,7 @@ def _classes(frame: Frame, classes: Typed) -> list[type]:
 def _type(frame: Frame, value: Typed, /) -> Typed:
     if value.type is REFERENCE:
         raise frame.error("the class of a reference is not known at compile time")
-    return static(value.type.cls)
+    return static(exact_class(frame, value))
 
 
 def as_dtype(frame: Frame, value: Typed) -> np.dtype[Any]:

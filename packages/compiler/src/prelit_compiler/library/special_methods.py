@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend import classes
 from prelit_compiler.frontend.capture import look_up
@@ -17,7 +19,7 @@ from prelit_compiler.frontend.types import Typed, compound, static, weak_bool
 from prelit_compiler.library.records import get_member
 from prelit_compiler.library.tables import no_method
 from prelit_compiler.library.tuples import compare_tuples
-from prelit_compiler.values import compared_fields, is_generated, wrapped_attribute
+from prelit_compiler.values import NUMPY_DEFERRALS, compared_fields, is_generated, wrapped_attribute
 
 _ARITHMETIC = [
     "add",
@@ -61,6 +63,11 @@ _RESULTS: dict[str, tuple[str, Any]] = {
 }
 
 
+def special_names(function: Any) -> list[str]:
+    """The special methods that an operator or a built-in function may call."""
+    return [f"__{name}__" for name in _SPECIAL.get(id(function), ()) if name]
+
+
 def find_method(frame: Frame, record: Typed, name: str) -> Typed | None:
     """The class's Python function of this name. None if it has only what all records inherit."""
     if record.kind != "record":
@@ -84,6 +91,11 @@ def apply_special_method(
         for name in ("__reversed__", "__len__", "__getitem__"):
             if find_method(frame, arguments[0], name):
                 raise classes.own_member_error(frame, arguments[0].type.cls, name)
+    if function is pow and len(arguments) == 3 and not keywords:
+        method = find_method(frame, arguments[0], "__pow__")
+        if method is None:
+            raise no_method(frame, function, arguments)
+        return frame.inference.call(frame, method, arguments)
     if id(function) not in _SPECIAL:
         return None
     if function is round and list(keywords) == ["ndigits"]:
@@ -127,7 +139,10 @@ def _binary(
     for special, (own, other) in _attempts(frame, name, reflected, operands):
         method = find_method(frame, own, f"__{special}__")
         if method:
-            result = _call(frame, method, own, other)
+            is_via_numpy = other is operands[0] and name != "matmul"
+            result = _call(
+                frame, method, own, _from_numpy(frame, other, own) if is_via_numpy else other
+            )
             has_declined |= own is operands[0] and issubclass(own.type.cls, tuple)
         elif name in _MIRRORED and are_tuples:
             return None
@@ -141,6 +156,20 @@ def _binary(
     if has_declined and (are_tuples or not is_equality):  # it must not then act as a plain tuple
         raise no_method(frame, function, operands)
     return None
+
+
+def _from_numpy(frame: Frame, number: Typed, record: Typed) -> Typed:
+    """A NumPy integer hands a Python int to the reflected method of a class unknown to it."""
+    cls = record.type.cls
+    if (
+        not number.is_integer()
+        or issubclass(cls, tuple)
+        or not issubclass(number.type.cls, np.generic)
+    ):
+        return number
+    if not all(classes.inherits(frame, cls, name, object) for name in NUMPY_DEFERRALS):
+        return number
+    return frame.apply(bool if number.kind == "b" else int, number)
 
 
 def _attempts(

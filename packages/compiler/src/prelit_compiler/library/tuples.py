@@ -16,7 +16,7 @@ from prelit_compiler.frontend.types import Typed, compound, static, weak_bool, w
 from prelit_compiler.ir.nodes import Constant
 from prelit_compiler.library import sequence_routines
 from prelit_compiler.library.iteration import items
-from prelit_compiler.library.tables import method
+from prelit_compiler.library.tables import method, no_method
 from prelit_compiler.values import DICT_CLASSES, MAXIMUM_TUPLE
 
 
@@ -81,6 +81,8 @@ method(operator.truth, tuple)(lambda frame, sequence: weak_bool(bool(items(frame
 
 
 def compare_tuples(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    if not (first.kind and second.kind):  # a captured object of a subclass that has no fields
+        raise no_method(frame, function, [first, second], "make it a tuple or a named tuple")
     first, second = (compound("tuple", each.members) for each in (first, second))
     if function not in (operator.eq, operator.ne):
         return frame.apply(sequence_routines.order_tuples, static(function), first, second)

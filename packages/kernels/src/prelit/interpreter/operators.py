@@ -21,7 +21,14 @@ from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.errors import CompileError
-from prelit_compiler.values import DICT_CLASSES, compared_fields, is_generated, wrapped_attribute
+from prelit_compiler.values import (
+    DICT_CLASSES,
+    NUMPY_DEFERRALS,
+    compared_fields,
+    is_generated,
+    record_fields,
+    wrapped_attribute,
+)
 
 ARITHMETIC = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
@@ -103,6 +110,8 @@ def _methods(function: Operator, left: Any, right: Any) -> list[tuple[Callable[.
     name = function.__name__.rstrip("_")
     reflected = _MIRRORED.get(name, f"r{name}")
     attempts = [(_method(left, name), right), (_method(right, reflected), left)]
+    if name != "matmul":
+        attempts[1] = attempts[1][0], _from_numpy(left, right)
     if type(left) is type(right):
         attempts = attempts if function in COMPARISONS else attempts[:1]
     elif isinstance(right, type(left)):
@@ -110,6 +119,14 @@ def _methods(function: Operator, left: Any, right: Any) -> list[tuple[Callable[.
         if function in COMPARISONS or own is not inherited:
             attempts.reverse()
     return [(method, other) for method, other in attempts if method is not None]
+
+
+def _from_numpy(number: Any, record: Any) -> Any:
+    """A NumPy integer hands a Python int to the reflected method of a class unknown to it."""
+    if not isinstance(number, np.integer | np.bool_) or isinstance(record, tuple):
+        return number
+    is_known = any(hasattr(record, name) for name in NUMPY_DEFERRALS)
+    return number if is_known or record_fields(type(record)) is None else number.item()
 
 
 def _method(value: Any, name: str) -> Callable[..., Any] | None:

@@ -4,6 +4,8 @@ from collections import namedtuple
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from prelit.testing.group import Group, sample
 
 __scale, _Private__scale = 1, 5
@@ -69,6 +71,12 @@ class Base:
     def __radd__(self, other):
         return 2
 
+    def __rmul__(self, other):
+        return other * 200
+
+    def __pow__(self, other, modulus=7):
+        return modulus
+
     def __round__(self, ndigits=-1):
         return ndigits
 
@@ -81,6 +89,8 @@ class Inheriting(Base):
 
 
 class Overriding(Base):
+    __array_ufunc__ = None
+
     def __radd__(self, other):
         return 3
 
@@ -121,6 +131,13 @@ class ObjectModel(Group):
             return round(Base(i), ndigits=2), round(Base(i), None), length << 40
 
         self.check(call, sample())
+
+    def test_objects_get_the_operands_that_python_and_numpy_hand_them(self):
+        def call(i, data):
+            powers = Base(i) ** 2, pow(Base(i), 2)
+            return data[i] * Base(i), data[i] * Overriding(i), *powers, type(data.dtype) is np.dtype
+
+        self.check(call, sample(np.uint8))
 
     def test_objects_have_private_names(self):
         self.check(Private.use, sample())
