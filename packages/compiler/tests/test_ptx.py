@@ -87,8 +87,10 @@ def test_local_arrays_are_shared_memory():
         x[global_index()] = shared[7 - local_index()]
 
     ptx = ptx_of(mirror, X, boundscheck=False)
-    assert accesses(ptx) == ["ld.global.b32", "ld.shared.b32", "st.global.b32", "st.shared.b32"]
-    assert instructions(ptx, "bar") == ["bar.sync"]
+    usual = ["ld.global.b32", "ld.shared.b32", "st.global.b32", "st.shared.b32"]
+    # A group that leaves some elements unwritten zeroes them first, and waits for that too.
+    assert accesses(ptx) == [*usual, "st.shared.b64"]
+    assert instructions(ptx, "bar") == ["bar.sync"] * 2
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The interpreter reports data races and reads of unset memory, each with two lines."""
+"""The interpreter reports data races, each with two lines."""
 
 import itertools
 import re
@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import prelit
-from prelit.interpreter import DataRace, UnsetMemory
+from prelit.interpreter import DataRace
 
 
 def launch(function, *arguments, ndrange=2, workgroup=2):
@@ -154,42 +154,46 @@ def test_races_are_those_found_by_comparing_all_pairs(phases):
         assert not expected
 
 
-@pytest.mark.parametrize("allocate", [prelit.local_array, prelit.private_array])
-def test_reading_unset_memory_shows_the_read_and_the_allocation(allocate):
-    def read(column):
-        tile = allocate((2, 2), np.uint8)
-        row = tile[prelit.local_index()]
-        row[0] = 1
-        _ = row[column]
+def test_augmented_assignments_race_with_plain_accesses_alone():
+    def count(x, records, then):
+        x[0] += 1
+        records[0].total *= 2
+        prelit.atomic_add(x, 0, 10)
+        then(x)
 
-    launch(read, 0)
-    assert shown(UnsetMemory, read, 1) == ["_ = row[column]", "tile = allocate((2, 2), np.uint8)"]
+    def read(x):
+        _ = x[0]
 
-
-def test_each_group_starts_with_unset_memory():
-    def count():
-        tile = prelit.local_array(1, np.int32)
-        if prelit.global_index() == 0:
-            tile[0] = 0
-        prelit.barrier()
-        prelit.atomic_add(tile, 0, 1)
-
-    launch(count, ndrange=2)
-    assert shown(UnsetMemory, count, ndrange=4)[0] == "prelit.atomic_add(tile, 0, 1)"
+    x, records = np.zeros(1, int), np.ones(1, [("total", "f4")])
+    launch(count, x, records, lambda _: None, ndrange=5)
+    assert (x[0], records[0]["total"]) == (55, 32)
+    assert shown(DataRace, count, x, records, read) == ["_ = x[0]", "x[0] += 1"]
+    assert shown(DataRace, count, x, records, fill) == ["x[:] = 0", "x[0] += 1"]
 
 
-def test_a_local_array_in_a_loop_is_reused_but_starts_unset():
-    def repeat(writes, closing_barrier):
+def test_an_augmented_assignment_whose_right_side_waits_loses_nothing():
+    def count(x):
+        x[0] += prelit.subgroup_sum(1)
+
+    x = np.zeros(1, int)
+    launch(count, x, ndrange=4, workgroup=4)
+    assert x[0] == 16
+
+
+def test_a_local_array_in_a_loop_is_reused_but_starts_as_zeros():
+    def repeat(seen, writes, closing_barrier):
         i = prelit.local_index()
         for k in range(2):
             tile = prelit.local_array(2, int)
             if k < writes:
-                tile[i] = k
+                tile[i] = k + 5
             prelit.barrier()
-            _ = tile[1 - i]
+            seen[k, i] = tile[1 - i]
             if closing_barrier:
                 prelit.barrier()
 
-    launch(repeat, 2, True)
-    assert shown(DataRace, repeat, 2, False) == ["tile[i] = k", "_ = tile[1 - i]"]
-    assert shown(UnsetMemory, repeat, 1, True)[0] == "_ = tile[1 - i]"
+    seen = np.ones((2, 2), int)
+    launch(repeat, seen, 1, True)
+    assert seen.tolist() == [[5, 5], [0, 0]]
+    lines = shown(DataRace, repeat, seen, 2, False)
+    assert lines == ["tile[i] = k + 5", "seen[k, i] = tile[1 - i]"]

@@ -25,6 +25,7 @@ from prelit_compiler.passes.elementary import expand_elementary
 from prelit_compiler.passes.indices import simplify_indices
 from prelit_compiler.passes.inline import inline_calls
 from prelit_compiler.passes.pointers import Pointers
+from prelit_compiler.passes.races import resolve_races
 from prelit_compiler.specialisation import Specialisation, lay_out
 from prelit_compiler.targets.interface import Launch, Options, Target
 
@@ -61,7 +62,7 @@ class Compilation:
                 self.typed = self.instance.function
                 self._verify(self.typed)
             with Phase("optimise"):
-                self.kernel = self._run_passes(call.function.__name__, rank, options)
+                self.kernel = self._run_passes(call, rank, options)
                 self._written = self._find_writes(Pointers(self.kernel))
                 edges = self.trail.edges
                 launch = Launch(rank, options, lay_out(edges, rank)[0], edges)
@@ -69,14 +70,16 @@ class Compilation:
                 self.program = target.optimise(self._lowered.llvm)
         self.remarks = [*self.instance.remarks, *self._lowered.remarks]
 
-    def _run_passes(self, name: str, rank: int, options: Options) -> Kernel:
-        kernel = inline_calls(self.typed, name, self._target.known_queries(rank))
+    def _run_passes(self, call: Any, rank: int, options: Options) -> Kernel:
+        queries = self._target.known_queries(rank)
+        kernel = inline_calls(self.typed, call.function.__name__, queries)
         self._verify(kernel)
         for transform in (
             lambda kernel: expand_elementary(kernel, self._target),
             self._number_inputs,
+            lambda kernel: resolve_races(kernel, rank, self._target, self.trail, call),
             lambda kernel: simplify_indices(kernel, options.boundscheck),
-            lay_out_allocations,
+            lambda kernel: lay_out_allocations(kernel, queries["private_interleave"]),
             remove_dead_code,
             check_convergence,
             *self._target.passes(),

@@ -56,9 +56,10 @@ def _check(
 
 def _refusal(operation: Operation, cause: Operation, reason: str) -> Exception:
     name = "barrier" if operation.opcode == "barrier" else f"subgroup_{operation.attribute}"
-    return compile_error(
-        operation.site.chain() if operation.site else [],
-        f"all work-items of a group must reach {name}() together",
-        "move it out of the branch or loop, or return from the kernel instead",
-        [(cause.site, reason)] if cause.site else [],
-    )
+    problem = f"all work-items of a group must reach {name}() together"
+    hint = "move it out of the branch or loop, or return from the kernel instead"
+    if operation.opcode == "barrier" and operation.operands:  # see `passes.allocation`
+        problem = "all work-items of a group must make this array together, to zero it each time"
+        hint = "make it before the loop"
+    chain = operation.site.chain() if operation.site else []
+    return compile_error(chain, problem, hint, [(cause.site, reason)] if cause.site else [])

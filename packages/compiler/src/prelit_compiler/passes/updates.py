@@ -23,7 +23,7 @@ def deferrable_updates(kernel: Kernel, used: Container[Value]) -> dict[Operation
         found[loop] = [
             access
             for access, own in arrays.items()
-            if access.opcode == "atomic" and access.attribute != "cas" and access.result not in used
+            if access.opcode == "atomic" and len(access.operands) == 2 and access.result not in used
             if all(other is access or own.isdisjoint(arrays[other]) for other in arrays)
         ]
     return found

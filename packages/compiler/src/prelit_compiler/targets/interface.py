@@ -40,6 +40,8 @@ class Target:
     name: str
     #: What weak floats are computed in: float32 on a device without float64.
     weak_float: Scalar = FLOAT64
+    #: The most bits that it can update in one step, and whether they must be aligned for that.
+    widest_atomic, aligns_atomics = 128, False
 
     def method_tables(self) -> list[MethodTable]:
         """Tables that come before the shared ones, to replace or add functions."""

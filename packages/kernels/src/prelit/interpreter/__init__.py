@@ -6,6 +6,6 @@ touch.
 """
 
 from prelit.interpreter.backend import InterpreterBackend
-from prelit.interpreter.errors import DataRace, UnsetMemory
+from prelit.interpreter.errors import DataRace
 
-__all__ = ["DataRace", "InterpreterBackend", "UnsetMemory"]
+__all__ = ["DataRace", "InterpreterBackend"]

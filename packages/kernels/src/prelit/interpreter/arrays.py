@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert, type_name
-from prelit.interpreter.memory import READ, WRITE, Array
+from prelit.interpreter.memory import READ, UPDATE, WRITE, Array
 from prelit.interpreter.state import Index, current
 from prelit_compiler.errors import CompileError
 
@@ -27,7 +27,7 @@ def load(container: Array | np.void, key: Any, name: str) -> Any:
     return array[index]
 
 
-def store(container: Array | np.void, key: Any, value: Any, name: str) -> None:
+def store(container: Array | np.void, key: Any, value: Any, name: str, kind: str = WRITE) -> None:
     array, key, name = _resolve_field(container, key, name)
     index = check_index(array, key, name)
     check_writable(array, name)
@@ -48,8 +48,33 @@ def store(container: Array | np.void, key: Any, value: Any, name: str) -> None:
             memory.touch(WRITE, view, element, name)
         view[...] = value
     else:
-        memory.touch(WRITE, array, index, name)
+        memory.touch(kind, array, index, name)
         array[index] = value
+
+
+class Update:
+    """An augmented assignment to an element, from its read to its write. It is indivisible."""
+
+    def __init__(self, array: Array, index: Index, name: str) -> None:
+        self._array, self._index, self._name = array, index, name
+        self._memory = current.get().launch.memory
+        self._memory.touch(UPDATE, array, index, name)
+        self._old = array[index]
+
+    @classmethod
+    def begin(cls, container: Array | np.void, key: Any, name: str) -> Update | None:
+        """Read the element, or return None if `key` names anything but one number."""
+        array, key, name = _resolve_field(container, key, name)
+        index = check_index(array, key, name)
+        return None if index is None or array.dtype.kind in "OV" else cls(array, index, name)
+
+    def operand(self) -> Any:
+        """Python reads before the right side runs, but if that waited, others may have updated."""
+        is_stale = self._memory.was_updated_by_another(self._array, self._index)
+        return self._array[self._index] if is_stale else self._old
+
+    def finish(self, value: Any) -> None:
+        store(self._array, self._index, value, self._name, UPDATE)
 
 
 def elements(array: Array, name: str) -> Iterator[Any]:

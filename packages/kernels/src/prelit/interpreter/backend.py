@@ -21,7 +21,7 @@ _LARGEST_SUBGROUP = 64  # a ballot has one bit for each lane
 
 
 class InterpreterBackend(Backend):
-    """Runs kernels as Python, and reports data races and reads of unset memory."""
+    """Runs kernels as Python, and reports data races."""
 
     name = "interpreter"
 

@@ -19,12 +19,6 @@ class DataRace(RuntimeError):
     __module__ = "prelit.interpreter"
 
 
-class UnsetMemory(RuntimeError):
-    """A work-item read local or private memory that had not been written."""
-
-    __module__ = "prelit.interpreter"
-
-
 def is_rewritten(code: CodeType) -> bool:
     constants = code.co_consts
     return bool(constants) and constants[-1] is REWRITTEN
@@ -72,7 +66,7 @@ def locate(error: Exception) -> None:
     below = innermost.tb_next
     if below is not None and below.tb_frame.f_globals.get("__package__") == __package__:
         innermost.tb_next = None  # so that a post-mortem opens on the user's variables
-    if isinstance(error, DataRace | UnsetMemory):
+    if isinstance(error, DataRace):
         return
     where = show((innermost.tb_frame.f_code, innermost.tb_lasti))
     arguments = error.args

@@ -10,7 +10,10 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from prelit.interpreter import operators
+from prelit.interpreter.arrays import Update
 from prelit.interpreter.calls import callee as callee
 from prelit.interpreter.calls import find_overload
 from prelit.interpreter.conversions import NUMBERS
@@ -93,6 +96,12 @@ class Items:
         else:
             operators.set_item(self.container, key, value, self.name)
 
+    def begin_update(self, key: Any) -> Update | None:
+        is_array = isinstance(self.container, np.ndarray | np.void)
+        if not is_array or find_overload(operator.getitem, (self.container, key)):
+            return None
+        return Update.begin(self.container, key, self.name)
+
 
 class Attributes(Items):
     def __getitem__(self, key: Any) -> Any:
@@ -101,17 +110,26 @@ class Attributes(Items):
     def __setitem__(self, key: Any, value: Any) -> None:
         operators.set_attribute(self.container, key, value, self.name)
 
+    def begin_update(self, key: Any) -> Update | None:
+        is_field = isinstance(self.container, np.void) and key in (self.container.dtype.names or ())
+        return Update.begin(self.container, key, self.name) if is_field else None
+
 
 def fetch(target: Items, key: Any) -> tuple[Items, Any, Any]:
     """The first half of an augmented assignment, which reads before the right side runs."""
-    return target, key, target[key]
+    return target, key, target.begin_update(key) or target[key]
 
 
 def update(
     operation: str, fetched: tuple[Items, Any, Any], value: Any, constant_power: bool
 ) -> None:
     target, key, old = fetched
-    target[key] = operate_by_call(operation, old, value, constant_power)
+    is_element = isinstance(old, Update)
+    new = operate_by_call(operation, old.operand() if is_element else old, value, constant_power)
+    if is_element and not find_overload(operator.setitem, (target.container, key, new)):
+        old.finish(new)
+    else:
+        target[key] = new
 
 
 def iterate(values: Any, name: str, pattern: Pattern = None) -> Iterable[Any]:

@@ -1,4 +1,4 @@
-"""Watch the bytes that work-items touch, for data races and for reads of unset memory.
+"""Watch the bytes that work-items touch, for data races.
 
 Accesses are filed by address, in words of eight bytes with a mask of the bytes touched, so aliases
 and views of any dtype need no special case.
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prelit.interpreter.errors import DataRace, Place, UnsetMemory, current_place, show
+from prelit.interpreter.errors import DataRace, Place, current_place, show
 from prelit.interpreter.state import Index, WorkItem, current
 
 Array = np.ndarray[Any, Any]
@@ -41,12 +41,8 @@ History = dict[int, dict[tuple[str, int], list[_Access]]]
 class Scratch(np.ndarray[Any, Any]):
     """Owns the bytes of a local or private array. Kernels get plain views, which lead here."""
 
-    space: str
-    place: Place
     #: None for private memory, which cannot race.
     history: History | None
-    #: By word, the mask of the bytes that have been set.
-    written: dict[int, int]
 
 
 @dataclass(slots=True)
@@ -54,7 +50,7 @@ class Allocation:
     """One call of `local_array` in the text.
 
     Compiled code reuses its memory at each visit. Here each visit has an array of its own, which
-    starts unset, and they share a history, which shows the races of that reuse.
+    starts as zeros, and they share a history, which shows the races of that reuse.
     """
 
     arrays: list[Array] = field(default_factory=list)
@@ -63,8 +59,7 @@ class Allocation:
 
 def allocate(shape: Index, dtype: np.dtype[Any], history: History | None) -> Array:
     owner = Scratch(shape, dtype)
-    owner.space = "private" if history is None else "local"
-    owner.place, owner.history, owner.written = current_place(), history, {}
+    owner.history = history
     array = owner.view(np.ndarray)
     array[...] = np.zeros((), dtype)
     return array
@@ -78,33 +73,43 @@ class Memory:
         # Both hold on to their arrays, so that no `id` or address is used again.
         self._views: dict[int, tuple[Array, int, Scratch | None]] = {}
         self._owners: dict[int, object] = {}
+        # By history and address, the item that last updated the element there.
+        self._updaters: dict[tuple[int, int], WorkItem] = {}
 
     def touch(self, kind: str, array: Array, index: Index, name: str) -> None:
         """Note an access to an element, whose index is in bounds and not negative."""
-        _, address, scratch = self._views.get(id(array)) or self._find(array)
-        history = self._history if scratch is None else scratch.history
-        if history is None and scratch is None:
+        history, address = self._locate(array, index)
+        if history is None:
             return
-        for position, stride in zip(index, array.strides, strict=True):
-            address += position * stride
         item = current.get()
         access = _Access(item, item.group.barriers_passed, current_place(), name, index)
+        if kind in (UPDATE, EXCHANGE):
+            self._updaters[id(history), address] = item
         word = address >> 3
         remaining = (1 << array.itemsize) - 1 << (address & 7)
         while remaining:
-            mask = remaining & 0xFF
-            if history is not None:
-                _check_order(history.setdefault(word, {}), kind, mask, access)
-            if scratch is not None:
-                _check_set(scratch, word, kind, mask, access)
+            _check_order(history.setdefault(word, {}), kind, remaining & 0xFF, access)
             remaining >>= 8
             word += 1
+
+    def was_updated_by_another(self, array: Array, index: Index) -> bool:
+        """Whether the latest update of an element was not the running work-item's."""
+        history, address = self._locate(array, index)
+        item = current.get()
+        return self._updaters.get((id(history), address), item) is not item
+
+    def _locate(self, array: Array, index: Index) -> tuple[History | None, int]:
+        _, address, scratch = self._views.get(id(array)) or self._find(array)
+        for position, stride in zip(index, array.strides, strict=True):
+            address += position * stride
+        return self._history if scratch is None else scratch.history, address
 
     def forget(self) -> None:
         """Let go of the arrays now: the history is in a cycle with the launch."""
         self._history = None
         self._views.clear()
         self._owners.clear()
+        self._updaters.clear()
 
     def _find(self, array: Array) -> tuple[Array, int, Scratch | None]:
         owner: Any = array
@@ -147,18 +152,6 @@ def _barrier_between(earlier: _Access, later: _Access) -> bool:
     return (
         earlier.item.group is later.item.group and earlier.barriers_passed < later.barriers_passed
     )
-
-
-def _check_set(scratch: Scratch, word: int, kind: str, mask: int, access: _Access) -> None:
-    written = scratch.written.get(word, 0)
-    if kind in (WRITE, EXCHANGE):  # an exchange is the only way for several items to set a flag
-        scratch.written[word] = written | mask
-    elif mask & ~written:
-        hint = "" if scratch.history is None else " yet; is a barrier missing?"
-        raise UnsetMemory(
-            f"read of {scratch.space} memory that has not been set{hint}\n"
-            f"{_describe(kind, access)}\nwhich was allocated at\n{show(scratch.place)}"
-        )
 
 
 def _race(first_kind: str, first: _Access, second_kind: str, second: _Access) -> DataRace:

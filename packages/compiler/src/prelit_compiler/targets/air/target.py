@@ -31,6 +31,7 @@ class AIRTarget(GPUTarget):
     weak_float = FLOAT32
     subgroup_size = 32
     reference_type = "ptr"
+    widest_atomic = 32
 
     def __init__(self, variant: str | None = None) -> None:
         if variant is not None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from prelit_compiler.ir.nodes import PRIVATE, Scalar
-from prelit_compiler.targets.arithmetic import updated
+from prelit_compiler.targets.arithmetic import llvm_type
+from prelit_compiler.targets.atomics import after_update, is_instruction
 from prelit_compiler.targets.gpu.emitter import Emitter, from_bits, to_bits
 from prelit_llvm.builder import Value, constant
 
@@ -15,10 +16,10 @@ _NARROWEST = 32
 def atomic(
     emitter: Emitter, name: str, scalar: Scalar, space: Scalar, address: Value, *values: Value
 ) -> Value:
-    b, target, type_ = emitter.b, emitter.target, values[0].type
+    b, target, type_ = emitter.b, emitter.target, llvm_type(scalar)
 
     def update(old: Value) -> Value:
-        return updated(b, name, scalar, old, *values)
+        return after_update(b, name, scalar, old, *values)
 
     if scalar.bits < _NARROWEST and space != PRIVATE:
         return _within_word(emitter, space, address, type_, update)
@@ -29,7 +30,9 @@ def atomic(
         return old
     if name == "cas":
         old = target.compare_and_swap(b, pointer, *(to_bits(b, x, integer) for x in values))
-    elif (native := target.atomic(b, name, scalar, pointer, values[0])) is not None:
+    elif is_instruction(name, scalar, values[0]) and (
+        native := target.atomic(b, name, scalar, pointer, values[0])
+    ):
         return native
     else:
         old = _swap_until_done(

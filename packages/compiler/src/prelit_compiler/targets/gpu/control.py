@@ -84,10 +84,8 @@ class Control:
                 self._require(operands[0], operation, operands[1:])
             case "wrap_index" | "check_index":
                 return self._index(operation, *operands)
-            case "barrier" if operation.attribute == WATCHFUL:
-                self._liveness.watchful_barrier()
             case "barrier":
-                self._emitter.target.barrier(b)
+                self._barrier(operation, operands)
             case "share":
                 return self._liveness.share(operands[0])
             case "subgroup":
@@ -95,6 +93,15 @@ class Control:
             case _:
                 return lower_operation(self._emitter, operation, operands)
         return None
+
+    def _barrier(self, operation: Operation, to_zero: Sequence[Value]) -> None:
+        if operation.attribute == WATCHFUL:
+            self._liveness.watchful_barrier()
+        else:
+            self._emitter.target.barrier(self._b)
+        if to_zero:
+            self._emitter.zero_local(*to_zero)
+            self._emitter.target.barrier(self._b)
 
     def _index(self, operation: Operation, index: Value, size: Value, *shape: Value) -> Value:
         b, wrapped = self._b, index

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from prelit_compiler.ir import nodes
-from prelit_compiler.ir.nodes import GLOBAL, OBJECT, Constant, Operation, Scalar
+from prelit_compiler.ir.nodes import GLOBAL, LOCAL, OBJECT, Constant, Operation, Scalar
 from prelit_compiler.passes.alignment import Alignments
 from prelit_compiler.specialisation import WORD
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
@@ -14,10 +14,14 @@ from prelit_llvm.builder import Function, Value, bits_of, constant
 
 if TYPE_CHECKING:
     from prelit_compiler.targets.gpu.target import GPUTarget
+    from prelit_compiler.targets.gpu.totals import Total
 
 
 class Emitter:
     block: Value
+    #: This thread's place among those of the hardware's group, and their number.
+    item: Value
+    items: Value
 
     def __init__(
         self, b: Function, target: GPUTarget, launch: Launch, alignments: Alignments
@@ -29,6 +33,7 @@ class Emitter:
         self.values: dict[nodes.Value, Value] = {}
         self.queries: dict[tuple[str, int], Value] = {}
         self.messages: list[Operation] = []
+        self.totals: dict[Operation, Total] = {}
         #: A pointer of the IR is an offset from its space's base, or else a global address.
         self.bases: dict[Scalar, Value] = {}
         #: Where each space's arrays start, as such a pointer.
@@ -60,6 +65,17 @@ class Emitter:
         if value.type == "i1":
             value = self.b.cast("zext", value, "i8")
         self.b.store(value, pointer, min(alignment, bits_of(value.type) // 8))
+
+    def zero_local(self, start: Value, size: Value) -> None:
+        """Every thread of the group must run this, whether its item is alive or not."""
+        b, position = self.b, self.b.variable("i64")
+        start = b.binary("add", start, self.starts[LOCAL])
+        b.store(b.binary("mul", self.item, WORD), position)
+        with b.loop() as done:
+            offset = b.load("i64", position)
+            b.require(b.compare("slt", offset, size), done)
+            b.store(constant("i64", 0), self.pointer(LOCAL, b.binary("add", start, offset)), WORD)
+            b.store(b.binary("add", offset, b.binary("mul", self.items, WORD)), position)
 
     def argument(self, type_: str, word: int, byte: int = 0) -> Value:
         """Read the block where it is."""

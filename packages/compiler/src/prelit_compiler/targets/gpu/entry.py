@@ -10,12 +10,14 @@ from prelit_compiler.device_layout import WATCH_BYTES
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import CONVERGES, LOCAL, PRIVATE, Constant, Kernel, walk
+from prelit_compiler.ir.updates import Combined
 from prelit_compiler.passes.alignment import Alignments
 from prelit_compiler.passes.live_mask import WATCHFUL, has_effect
 from prelit_compiler.specialisation import GEOMETRY, WORD, lay_out
 from prelit_compiler.targets.gpu.control import Control
 from prelit_compiler.targets.gpu.emitter import Emitter
 from prelit_compiler.targets.gpu.liveness import Liveness
+from prelit_compiler.targets.gpu.totals import TOTAL_BYTES, Total
 from prelit_compiler.targets.interface import Launch, Lowered
 from prelit_llvm.builder import Block, Module, Value, constant
 
@@ -38,6 +40,11 @@ class _Entry:
         self._target = target
         operations = list(walk(kernel.body))
         self._is_watched = any(x.opcode == "share" or x.attribute == WATCHFUL for x in operations)
+        self._zeroed = [x.operands for x in operations if x.opcode == "allocate" and x.operands[1:]]
+        combined = (x for x in operations if isinstance(x.attribute, Combined))
+        self._combined = [x for x in combined if x.attribute.is_one_address]
+        #: The bytes of local memory that come before the kernel's own arrays.
+        self._reserved = WATCH_BYTES * self._is_watched + TOTAL_BYTES * len(self._combined)
         self._sizes = [kernel.memory_sizes.get(space, integer(0)) for space in (LOCAL, PRIVATE)]
         local, private = (getattr(size, "value", None) for size in self._sizes)
         words = layout.HEADER_WORDS + lay_out(launch.edges, launch.rank)[1]
@@ -45,7 +52,7 @@ class _Entry:
         has_structure = any(edge[-1][0] == "struct" for edge in launch.edges)
         self._needs = needs = layout.Needs(
             is_direct=words <= layout.DIRECT_WORDS and not has_structure,
-            local_bytes=None if local is None else local + WATCH_BYTES * self._is_watched,
+            local_bytes=None if local is None else local + self._reserved,
             scratch_bytes=0 if private is not None and private <= _STACK_BYTES else private,
             sized_by=self._words_behind(self._sizes),
             padding=target.subgroup_size if any(map(_uses_lanes, operations)) else 1,
@@ -79,7 +86,8 @@ class _Entry:
             for axis in range(self._launch.rank):
                 word = layout.HEADER_WORDS + row * self._launch.rank + axis
                 emitter.queries[name, axis] = emitter.argument("i64", word)
-        liveness = Liveness(emitter, self._is_watched, exit_)
+        finished = b.new_block("finished") if self._combined else exit_
+        liveness = Liveness(emitter, self._is_watched, finished)
         control = Control(emitter, self._kernel, liveness)
         with control.dying_to(exit_, retires=False):
             control.lower(self._kernel.prologue)
@@ -87,17 +95,49 @@ class _Entry:
                 self._measure(exit_)
             in_range = self._locate()
             self._find_memory()
+            self._prepare_local_memory()
             if has_effect(self._kernel.body, CONVERGES):
-                liveness.start(self._item, self._items)
+                liveness.start(self._emitter.item, self._emitter.items)
                 with b.when(b.binary("xor", in_range, 1), likely=False):
                     liveness.retire(has_failed=False)
             else:
-                b.require(in_range, exit_, likely=True)
-            control.lower(self._kernel.body)
+                b.require(in_range, finished, likely=True)
+            if self._combined:
+                with control.dying_to(finished, retires=False):
+                    control.lower(self._kernel.body)
+                b.start(finished)
+                self._close_totals()
+                b.jump(exit_)
+            else:
+                control.lower(self._kernel.body)
         b.start(exit_)
         b.terminate("ret void")
         lanes, needs = self._target.subgroup_size, self._needs.fields()
         return Lowered(str(b.module), lanes, emitter.messages, [], needs)
+
+    def _prepare_local_memory(self) -> None:
+        emitter, b = self._emitter, self._b
+        if self._zeroed and self._needs.local_bytes != 0:
+            ranges = [list(map(emitter.get, operands)) for operands in self._zeroed]
+            total = reduce(lambda x, y: b.binary("or", x, y), (size for _, size in ranges))
+            with b.when(b.compare("ne", total, 0)):  # whole groups may write every element first
+                for start, size in ranges:
+                    emitter.zero_local(start, size)
+                self._target.barrier(b)
+        for number, operation in enumerate(self._combined):
+            start = WATCH_BYTES * self._is_watched + TOTAL_BYTES * number
+            emitter.totals[operation] = Total(emitter, operation, start)
+            emitter.totals[operation].open()
+        if self._combined:
+            self._target.barrier(b)
+
+    def _close_totals(self) -> None:
+        """All threads come here, however their items have ended."""
+        for total in self._emitter.totals.values():
+            total.deposit()
+        self._target.barrier(self._b)
+        for total in self._emitter.totals.values():
+            total.close()
 
     def _measure(self, exit_: Block) -> None:
         """Sizes may be any function of the arguments, so the host asks the kernel for them."""
@@ -105,7 +145,7 @@ class _Entry:
         with b.when(b.compare("ne", emitter.argument("i64", layout.MEASURING), 0), likely=False):
             log = emitter.argument("i64", layout.LOG)
             local, private = map(emitter.get, self._sizes)
-            local = b.binary("add", local, WATCH_BYTES * self._is_watched)
+            local = b.binary("add", local, self._reserved)
             b.store(local, emitter.global_word(log, layout.LOCAL_BYTES), WORD)
             b.store(private, emitter.global_word(log, layout.PRIVATE_BYTES), WORD)
             b.jump(exit_)
@@ -121,17 +161,17 @@ class _Entry:
     def _locate(self) -> Value:
         """Answer the queries about this item, and return whether it is in the range."""
         b, queries, last = self._b, self._emitter.queries, self._launch.rank - 1
-        self._item, self._items = _ZERO, _ONE
+        self._emitter.item, self._emitter.items = _ZERO, _ONE
         if last < 0:
             return constant("i1", 1)
-        x = self._item = queries["local_index", last] = self._position("item", 0)
+        x = self._emitter.item = queries["local_index", last] = self._position("item", 0)
         width, padding = queries["group_size", last], self._needs.padding
-        self._items = b.binary("and", b.binary("add", width, padding - 1), -padding)
+        self._emitter.items = b.binary("and", b.binary("add", width, padding - 1), -padding)
         queries["subgroup_lane", 0] = b.binary("and", x, self._target.subgroup_size - 1)
         queries["group_index", last] = self._position("group", 0)
         if last > 0:
             y = self._position("item", 1)
-            self._item = b.binary("add", x, b.binary("mul", y, self._items))
+            self._emitter.item = b.binary("add", x, b.binary("mul", y, self._emitter.items))
             self._split(y, "local_index", "group_size", last)
             queries["group_index", last - 1] = self._position("group", 1)
         if last > 1:
@@ -143,7 +183,9 @@ class _Entry:
             queries["global_index", axis] = index
             conditions.append(b.compare("ult", index, queries["range", axis]))
             if axis < last:
-                self._items = b.binary("mul", self._items, queries["group_size", axis])
+                self._emitter.items = b.binary(
+                    "mul", self._emitter.items, queries["group_size", axis]
+                )
         return reduce(lambda x, y: b.binary("and", x, y), conditions)
 
     def _split(self, flat: Value, index: str, size: str, axes: int) -> None:
@@ -157,14 +199,14 @@ class _Entry:
         emitter, b, private = self._emitter, self._b, self._sizes[1]
         if self._needs.local_bytes != 0:
             emitter.bases[LOCAL] = self._target.local_memory(b)
-        emitter.starts[LOCAL] = constant("i64", WATCH_BYTES * self._is_watched)
+        emitter.starts[LOCAL] = constant("i64", self._reserved)
         emitter.starts[PRIVATE] = _ZERO
         if self._needs.scratch_bytes != 0:
             group = _ZERO
             for axis in range(self._launch.rank):
                 group = b.binary("mul", group, emitter.queries["group_count", axis])
                 group = b.binary("add", group, emitter.queries["group_index", axis])
-            item = b.binary("add", b.binary("mul", group, self._items), self._item)
+            item = b.binary("add", b.binary("mul", group, self._emitter.items), self._emitter.item)
             distance = b.binary("mul", item, emitter.get(private))
             emitter.starts[PRIVATE] = b.binary(
                 "add", emitter.argument("i64", layout.SCRATCH), distance

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from prelit_compiler.device_layout import HEADER_WORDS
 from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.nodes import Operation
+from prelit_compiler.ir.updates import SWAP_PACKED, Combined
 from prelit_compiler.targets.arithmetic import lower_arithmetic
 from prelit_compiler.targets.gpu.atomics import atomic
 from prelit_compiler.targets.gpu.emitter import Emitter
@@ -51,7 +52,15 @@ def _access(emitter: Emitter, operation: Operation, address: Value, *values: Val
     scalar = operation.result.type
     if operation.opcode == "load":
         return emitter.load(emitter.type_of(scalar), emitter.pointer(space, address), alignment)
-    if alignment < scalar.bits // 8:
+    name = operation.attribute
+    if operation in emitter.totals:
+        emitter.totals[operation].add(address, values[0])
+        return values[0]  # nothing uses it
+    if name == SWAP_PACKED:  # a check of the address comes before it
+        name = "cas"
+    elif alignment < scalar.bits // 8:
         problem = "a GPU cannot update this element atomically, as it may not be aligned"
         raise error_at(operation.site, problem, "make the structured dtype with align=True")
-    return atomic(emitter, operation.attribute, scalar, space, address, *values)
+    return atomic(
+        emitter, name.name if isinstance(name, Combined) else name, scalar, space, address, *values
+    )

@@ -23,6 +23,7 @@ class GPUTarget(Target):
     global_pointer = "ptr addrspace(1)"
     #: The type of an object's address, which is only moved and compared.
     reference_type = "i64"
+    widest_atomic, aligns_atomics = 64, True
 
     def begin(self, module: Module, block_words: int, has_local_memory: bool) -> Function:
         """Add the entry, named "kernel"."""

@@ -83,7 +83,17 @@ class Choice(NamedTuple):
         return max(self.lanes, _NARROWEST_TILE) if self.wants_tiles else 0
 
 
-def choose_versions(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
+def choose_versions(
+    kernel: Kernel, launch: Launch, machine: Machine, usual: Kernel | None = None
+) -> Choice:
+    """All but the general version are made from `usual`, and are right only for such a launch."""
+    choice = _choose(usual or kernel, launch, machine)
+    if choice.general.kernel is kernel:
+        return choice
+    return choice._replace(general=Version(kernel, choice.general.axis, choice.general.lanes))
+
+
+def _choose(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
     rank, axis = launch.rank, launch.rank - 1
     general = Version(kernel, axis, machine.lanes if rank else 1)
     if not rank:

@@ -78,7 +78,7 @@ class Control:
             elif operation.opcode == "unreachable":
                 self._b.terminate("unreachable")
             elif operation.opcode == "barrier":
-                self._lower_barrier()
+                self._lower_barrier(operation)
             elif operation not in self._emitter.version.hoisted:
                 lower_operation(self._emitter, operation)
 
@@ -252,8 +252,10 @@ class Control:
         is_masked = jump in self._shape.masked_jumps
         self._b.jump(self._resume_points[-1] if is_masked else self._places[jump.target].block)
 
-    def _lower_barrier(self) -> None:
+    def _lower_barrier(self, barrier: Operation) -> None:
         emitter, b = self._emitter, self._b
+        for operand, variable in zip(barrier.operands, emitter.to_zero, strict=False):
+            b.store(emitter.get(operand).base, variable)
         number = len(self.continuations) + 1
         b.store(constant("i64", number), emitter.frame)
         if not self._is_full_at_barriers:

@@ -55,7 +55,15 @@ class Emitter:
         self.routines: dict[str, tuple[Operation, list[str]]] = {}
         self.queries: dict[tuple[str, int], Lanes] = {}
         self.buffers: dict[Operation, Buffer] = {}
+        #: By an atomic and a number of lanes, what combines its updates until the group ends.
+        self.totals: dict[tuple[Operation, int], Buffer] = {}
+        #: The operations that only an unusual launch runs. They need no remark.
+        self.rare: set[Operation] = set()
+        #: Whether one thread runs the whole launch.
+        self.is_alone: nodes.Value = Constant(nodes.BOOL, False)
         self.memory: dict[nodes.Scalar, Value] = {}
+        #: Where a barrier leaves the offset and size of local memory to zero before the next round.
+        self.to_zero: Sequence[Value] = ()
         #: Where values that survive a barrier are kept: offsets from `frame`.
         self.saved: dict[nodes.Value, int] = {}
         self.frame = constant("ptr", 0)

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import LOCAL, PRIVATE, Kernel, Message, Operation
+from prelit_compiler.ir.nodes import LOCAL, PRIVATE, Kernel, Message, Operation, walk
 from prelit_compiler.specialisation import END, GEOMETRY, GROUP, WORD
 from prelit_compiler.targets.interface import Launch, Lowered
 from prelit_compiler.targets.native.choice import Choice, choose_versions
@@ -20,13 +20,16 @@ from prelit_compiler.targets.native.emitter import Emitter
 from prelit_compiler.targets.native.lanes import full_mask
 from prelit_compiler.targets.native.machines import CACHE_LINE, Machine
 from prelit_compiler.targets.native.memory import note_apart
+from prelit_compiler.targets.native.one_thread import must_run_alone
 from prelit_compiler.targets.native.operations import lower_operation
 from prelit_compiler.targets.native.routines import define_routines
 from prelit_compiler.targets.native.rows import Rows
+from prelit_compiler.targets.native.usual import find_usual
 from prelit_compiler.targets.native.versions import Version
 from prelit_llvm.builder import Function, Module, Value, bits_of, constant
 
 _FINISHED = -1
+_ZEROING = "allocate", "barrier"
 _ZERO = constant("i64", 0)
 _NO_MEMORY = Message(
     "raise", "builtins:MemoryError", ("no memory is left for a work-group's arrays",)
@@ -34,14 +37,17 @@ _NO_MEMORY = Message(
 
 
 def emit_kernel(kernel: Kernel, launch: Launch, machine: Machine) -> Lowered:
-    choice = choose_versions(kernel, launch, machine)
+    usual = find_usual(kernel)
+    is_alone = must_run_alone(kernel, launch, usual.rare, usual.holds)
+    choice = choose_versions(kernel, launch, machine, usual.kernel)
     b = Function(Module(), "kernel", "void", ["ptr", "ptr"])
     emitter = Emitter(b, choice.general, launch, machine)
     emitter.arguments, emitter.worker = b.parameters
+    emitter.rare, emitter.is_alone = usual.rare, is_alone
     emitter.along_rows = {(access.opcode, access.site) for access in choice.along_rows}
     for operation in choice.avoided:
         note_apart(emitter, operation)
-    _Entry(emitter, choice).emit()
+    _Entry(emitter, choice, usual.holds).emit()
     define_routines(emitter)
     return Lowered(
         str(b.module),
@@ -55,7 +61,7 @@ def emit_kernel(kernel: Kernel, launch: Launch, machine: Machine) -> Lowered:
 
 
 class _Entry:
-    def __init__(self, emitter: Emitter, choice: Choice) -> None:
+    def __init__(self, emitter: Emitter, choice: Choice, is_usual: nodes.Value) -> None:
         self._emitter = emitter
         self._b = emitter.b
         self._general, self._inner = choice.general, choice.inner
@@ -65,7 +71,11 @@ class _Entry:
         self._frame_size = 0
         versions = [self._inner[0], self._general] if self._inner else [self._general]
         saved = {version: self._lay_out_frame(version) for version in versions}
-        self._rows = Rows(emitter, choice, saved)
+        self._rows = Rows(emitter, choice, saved, is_usual)
+        with_sizes = [x for x in walk(self._kernel.body) if x.opcode in _ZEROING and x.operands[1:]]
+        self._zeroed_first = [x.operands for x in with_sizes if x.opcode == "allocate"]
+        if len(self._zeroed_first) < len(with_sizes):
+            emitter.to_zero = self._b.variable("i64"), self._b.variable("i64")
 
     def _lay_out_frame(self, version: Version) -> dict[nodes.Value, int]:
         self._emitter.switch_to(version, {})
@@ -137,12 +147,38 @@ class _Entry:
         with b.loop() as done:
             group = b.load("i64", current)
             b.require(b.compare("slt", group, b.load("i64", end)), done)
-            self._locate(group)
-            if self._has_barriers:
-                self._emit_group_with_barriers()
+            if getattr(emitter.is_alone, "value", True):
+                with b.count(group, self._end_of_share(group)) as each:
+                    self._emit_group(each)
             else:
-                self._rows.emit()
+                self._emit_group(group)
             b.store(b.binary("add", group, 1), current)
+
+    def _end_of_share(self, group: Value) -> Value:
+        """To run a launch alone, the thread that gets its first group runs all, and others none."""
+        b = self._b
+        total = constant("i64", 1)
+        for axis in range(self._rank):
+            total = b.binary("mul", total, self._rows.size("group_count", axis))
+        alone = b.select(b.compare("eq", group, 0), total, group)
+        is_alone = self._emitter.get(self._emitter.is_alone).base
+        return b.select(is_alone, alone, b.binary("add", group, 1))
+
+    def _emit_group(self, group: Value) -> None:
+        emitter = self._emitter
+        self._locate(group)
+        for operands in self._zeroed_first:
+            self._zero(*(emitter.get(operand).base for operand in operands))
+        if self._has_barriers:
+            self._emit_group_with_barriers()
+        else:
+            self._rows.emit()
+        for total in emitter.totals.values():
+            total.close()
+
+    def _zero(self, start: Value, size: Value) -> None:
+        place = self._b.offset(self._emitter.memory[LOCAL], start)
+        self._b.call("ptr", "memset", place, constant("i32", 0), size)
 
     def _locate(self, group: Value) -> None:
         """Find a group's first index on each axis, and how many of its items are in the range."""
@@ -183,6 +219,8 @@ class _Entry:
         with b.loop() as done:
             b.store(constant("i1", 0), some_wait)
             b.store(self._frames, next_frame)
+            for variable in emitter.to_zero:
+                b.store(_ZERO, variable)
             with ExitStack() as loops:
                 self._rows.enter_rows(loops)
                 extent = self._rows.size("group_extent", self._rank - 1)
@@ -208,5 +246,7 @@ class _Entry:
                 b.store(constant("i1", 1), some_wait)
                 b.enter(onward)
                 emitter.poll(cost_of(version.kernel.body, version.lanes))
+            if emitter.to_zero:
+                self._zero(*(b.load("i64", variable) for variable in emitter.to_zero))
             b.store(constant("i1", 0), is_first)
             b.require(b.load("i1", some_wait), done)

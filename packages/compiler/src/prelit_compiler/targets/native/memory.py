@@ -1,4 +1,4 @@
-"""Lower indexing, loads, stores and atomics.
+"""Lower indexing, loads and stores.
 
 A linear index is checked at its first and last running lane, and gives one vector access.
 """
@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from prelit_compiler.ir.nodes import GLOBAL, Constant, Operation, Scalar, element_bytes
-from prelit_compiler.targets.arithmetic import llvm_type, updated
+from prelit_compiler.ir.nodes import Constant, Operation, element_bytes
+from prelit_compiler.targets.arithmetic import llvm_type
+from prelit_compiler.targets.native.atomics import atomic as atomic
 from prelit_compiler.targets.native.emitter import (
     Emitter,
     from_memory,
@@ -193,45 +194,3 @@ def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
 
     usual = masked if emitter.machine.free_masks else masked_if_need_be
     _contiguous(emitter, pointer, size, whole, usual, singly)
-
-
-def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
-    assert operation.result is not None
-    b, scalar, name = emitter.b, operation.result.type, operation.attribute
-    # One thread runs a whole group, so nothing can come between a load and a store of its memory.
-    update = _atomically if operation.operands[0].type == GLOBAL else update_plainly
-    if emitter.count == 1:
-        return emitter.affine(update(b, name, scalar, *(lanes.base for lanes in operands)))
-    emitter.note(operation, f"lane by lane: atomic_{name}")
-    is_used = operation.result in emitter.version.used
-
-    def update_one(*values: Value) -> Value | None:
-        old = update(b, name, scalar, *values)
-        return old if is_used else None
-
-    old = emitter.each_lane(operands, update_one, is_short=update is update_plainly)
-    return emitter.varying(old or zero(emitter.held_type(operation.result)))
-
-
-def _bits(b: Function, scalar: Scalar, value: Value) -> Value:
-    return b.cast("bitcast", value, f"i{scalar.bits}")
-
-
-def _atomically(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
-    if name == "cas":
-        expected, new = (_bits(b, scalar, value) for value in values)
-        pair = b.emit(
-            f"{{{new.type}, i1}}", f"cmpxchg {pointer}, {expected}, {new} monotonic monotonic"
-        )
-        return b.cast("bitcast", b.emit(new.type, f"extractvalue {pair}, 0"), values[0].type)
-    if name == "exchange":
-        name = "xchg"
-    elif scalar.kind == "f" or (scalar.kind == "u" and name in ("min", "max")):
-        name = scalar.kind + name
-    return b.emit(values[0].type, f"atomicrmw {name} {pointer}, {values[0]} monotonic")
-
-
-def update_plainly(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
-    old = b.load(values[0].type, pointer, 1)
-    b.store(updated(b, name, scalar, old, *values), pointer, 1)
-    return old

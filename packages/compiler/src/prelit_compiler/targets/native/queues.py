@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from prelit_compiler.ir.nodes import Constant, Operation
 from prelit_compiler.specialisation import WORD
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
+from prelit_compiler.targets.native.atomics import note_atomic, update_plainly
 from prelit_compiler.targets.native.emitter import Emitter
 from prelit_compiler.targets.native.lanes import Lanes, lane_numbers
-from prelit_compiler.targets.native.memory import update_plainly
 from prelit_llvm.builder import Value, constant
 
 _LENGTH = 256  # a multiple of any number of lanes
@@ -24,12 +24,13 @@ _ZERO = constant("i64", 0)
 class Queue:
     def __init__(self, emitter: Emitter, atomic: Operation) -> None:
         self._emitter, self._b, self._atomic = emitter, emitter.b, atomic
-        b, self._scalar = emitter.b, atomic.operands[1].type
+        assert atomic.result is not None
+        b, self._element, self._scalar = emitter.b, atomic.result.type, atomic.operands[1].type
         self._addresses = b.variable(f"[{_LENGTH} x ptr]")
         self._values = b.variable(f"[{_LENGTH} x {llvm_type(self._scalar)}]")
         #: What idle lanes update. Each has its own, so that they do not wait for each other.
         self._spare = b.variable(f"[{emitter.count} x i64]")
-        emitter.note(atomic, f"lane by lane: atomic_{atomic.attribute}")
+        note_atomic(emitter, atomic)
         self._count = b.variable("i64")
         b.store(_ZERO, self._count)
 
@@ -56,7 +57,7 @@ class Queue:
                 else:
                     value = b.load(llvm_type(self._scalar), self._value(number), 1)
                 pointer = b.load("ptr", self._address(number))
-                update_plainly(b, self._atomic.attribute, self._scalar, pointer, value)
+                update_plainly(b, self._atomic.attribute, self._element, pointer, value)
         b.store(_ZERO, self._count)
 
     def _address(self, number: Value) -> Value:

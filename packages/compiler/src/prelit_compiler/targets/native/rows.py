@@ -29,9 +29,14 @@ _ZERO = constant("i64", 0)
 
 class Rows:
     def __init__(
-        self, emitter: Emitter, choice: Choice, saved: dict[Version, dict[nodes.Value, int]]
+        self,
+        emitter: Emitter,
+        choice: Choice,
+        saved: dict[Version, dict[nodes.Value, int]],
+        is_usual: nodes.Value,
     ) -> None:
-        """`saved` has each version's frame."""
+        """`saved` has each version's frame. Unless `is_usual`, only the general version runs."""
+        self._is_usual = is_usual
         self._emitter, self._b, self._rank = emitter, emitter.b, emitter.launch.rank
         self._general, self._inner, self._single = choice.general, choice.inner, choice.single
         self._wants_tiles = choice.wants_tiles
@@ -48,7 +53,13 @@ class Rows:
     def find_interior(self, interior: Interior) -> tuple[Value, Value]:
         for operation in interior.entrance:
             lower_operation(self._emitter, operation)
-        return self._emitter.get(interior.start).base, self._emitter.get(interior.stop).base
+        start, stop = (self._emitter.get(end).base for end in (interior.start, interior.stop))
+        return start, self._if_usual(stop)
+
+    def _if_usual(self, count: Value) -> Value:
+        if isinstance(self._is_usual, nodes.Constant):
+            return count
+        return self._b.select(self._emitter.get(self._is_usual).base, count, 0)
 
     def _set_index(self, axis: int, local: Value, step: int) -> None:
         emitter = self._emitter
@@ -102,7 +113,7 @@ class Rows:
                 end = b.select(b.binary("and", is_before, exists), span[0], end)
             left, onward = b.binary("sub", end, local), b.new_block("onward")
             if self._single:
-                most = _MOST_SINGLE_ITEMS if self._has_rim else 1
+                most = self._if_usual(constant("i64", _MOST_SINGLE_ITEMS if self._has_rim else 1))
                 with b.when(b.compare("sle", left, most)):
                     self._emit_vector(self._single, local, left, position)
                     b.jump(onward)

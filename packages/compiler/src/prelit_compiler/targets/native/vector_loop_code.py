@@ -12,9 +12,9 @@ from functools import reduce
 from prelit_compiler.ir.nodes import Operation, element_bytes
 from prelit_compiler.passes.outline import OPERAND
 from prelit_compiler.targets.arithmetic import neutral_element
+from prelit_compiler.targets.native.atomics import update_plainly
 from prelit_compiler.targets.native.emitter import Emitter
 from prelit_compiler.targets.native.lanes import full_mask
-from prelit_compiler.targets.native.memory import update_plainly
 from prelit_compiler.targets.native.operations import lower_operation
 from prelit_compiler.targets.native.subgroups import reduce_lanes
 from prelit_compiler.targets.native.versions import VectorLoop, Version

@@ -1,0 +1,238 @@
+"""List a kernel's accesses to memory: which element each touches, and under which conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from prelit_cache.edges import Edge
+from prelit_compiler.frontend.types import element_of
+from prelit_compiler.ir.nodes import (
+    ACCESSES,
+    INT64,
+    PRIVATE,
+    Constant,
+    Kernel,
+    Label,
+    Operation,
+    Region,
+    Value,
+)
+
+#: Repeated squaring would double the factors of a product at each step.
+_MOST_FACTORS = 64
+
+
+class Guard:
+    """A condition on the way to an access, after those of `outer`. None stands for any other."""
+
+    def __init__(self, condition: Value | None, holds: bool, outer: Guard | None) -> None:
+        self.condition = condition
+        self.holds = holds
+        self.outer = outer
+
+
+class Product(NamedTuple):
+    """A constant times some values."""
+
+    constant: int = 1
+    factors: tuple[Value, ...] = ()
+
+    def times(self, other: Product) -> Product:
+        return Product(self.constant * other.constant, self.factors + other.factors)
+
+    def over(self, divisor: Product) -> Product | None:
+        """The quotient, if the divisor is one of this product's parts."""
+        if not divisor.constant or self.constant % divisor.constant:
+            return None
+        left = list(self.factors)
+        for factor in divisor.factors:
+            if factor not in left:
+                return None
+            left.remove(factor)
+        return Product(self.constant // divisor.constant, tuple(left))
+
+
+#: A sum of indices, each times a step. A slice adds its start, and may have a step other than 1.
+Terms = list[tuple[Value, Product]]
+
+
+class Layout(NamedTuple):
+    """A whole array: an argument, a captured array or an allocation."""
+
+    element_size: int
+    shape: Sequence[Value]
+    strides: Sequence[Product]
+
+
+class Element(NamedTuple):
+    """A place in the whole array that `root` defines, whatever view it was reached through."""
+
+    root: Operation
+    indices: list[Terms]
+    #: The bytes from the element's start, to a field or to an imaginary part.
+    within: Terms
+
+
+class Access:
+    """Accesses of one `phase` have no barrier between them, in the first turn of each loop.
+
+    Those of different `stage`s always have one.
+    """
+
+    def __init__(self, operation: Operation, survey: Survey, guard: Guard | None) -> None:
+        self.operation = operation
+        self.pointer = operation.operands[0]
+        self.guard = guard
+        self.number = len(survey.accesses)
+        self.phase, self.stage = survey.phases, survey.stages
+        #: The number of the first access in its outermost loop, or None outside loops.
+        self.loop_start = survey.loop_start
+        self._survey = survey
+
+    @cached_property
+    def element(self) -> Element | None:
+        """None if the array depends on the path that was taken."""
+        return self._survey.element_at(self.pointer)
+
+
+class Survey:
+    """`interleave` is the number of items whose private arrays alternate in memory."""
+
+    def __init__(self, kernel: Kernel, edges: Sequence[Edge] = (), interleave: int = 1) -> None:
+        self.kernel = kernel
+        self.accesses: list[Access] = []
+        self.definitions = {x.result: x for x in kernel.prologue if x.result is not None}
+        self.invariants = set(self.definitions)
+        #: For each parameter of a loop's head, the loop and the parameter's position.
+        self.carried: dict[Value, tuple[Operation, int]] = {}
+        self.phases = self.stages = 0
+        self.loop_start: int | None = None
+        self._edges, self._interleave = edges, interleave
+        self._inputs = {x.attribute: x for x in kernel.prologue if x.opcode == "input"}
+        self._layouts: dict[Operation, Layout | None] = {}
+        self._visit(kernel.body, None)
+
+    def is_invariant(self, value: Value) -> bool:
+        return isinstance(value, Constant) or value in self.invariants
+
+    def _visit(self, region: Region, guard: Guard | None) -> set[Label]:
+        """Return the labels that the region jumps to."""
+        targets: set[Label] = set()
+        for operation in region:
+            if operation.result is not None:
+                self.definitions[operation.result] = operation
+            if operation.opcode in ACCESSES:
+                self.accesses.append(Access(operation, self, guard))
+            elif operation.opcode == "barrier":
+                self.phases += 1
+                self.stages += region is self.kernel.body
+            elif operation.opcode == "jump":
+                targets.add(operation.target)
+            elif operation.regions:
+                exits, guard = self._visit_construct(operation, guard)
+                targets |= exits
+        return targets
+
+    def _visit_construct(
+        self, construct: Operation, guard: Guard | None
+    ) -> tuple[set[Label], Guard | None]:
+        """Return the outer labels that it jumps to, and the guard of what follows it."""
+        if construct.opcode == "if":
+            guards = [Guard(construct.operands[0], holds, guard) for holds in (True, False)]
+            arms = list(map(self._visit, construct.regions, guards))
+            exits = (arms[0] | arms[1]) - {construct.end}
+            staying = [number for number, arm in enumerate(arms) if construct.end in arm]
+            if len(staying) == 1:
+                guard = guards[staying[0]]
+            may_leave = any(len(arms[number]) > 1 for number in staying)
+        else:
+            is_loop = construct.opcode == "loop"
+            exits = (
+                self._visit_loop(construct, guard)
+                if is_loop
+                else self._visit(construct.regions[0], guard)
+            ) - {construct.end}
+            may_leave = bool(exits)
+        return exits, Guard(None, True, guard) if may_leave else guard
+
+    def _visit_loop(self, loop: Operation, guard: Guard | None) -> set[Label]:
+        self.carried.update({x: (loop, n) for n, x in enumerate(loop.head.parameters)})
+        outer_start, phases = self.loop_start, self.phases
+        if outer_start is None:
+            self.loop_start = len(self.accesses)
+        targets = self._visit(loop.regions[0], guard)
+        self.loop_start = outer_start
+        self.phases += self.phases > phases  # for the barriers of the later turns
+        return targets - {loop.head}
+
+    def element_at(self, pointer: Value) -> Element | None:
+        offsets = []
+        while (root := self.definitions.get(pointer)) and root.opcode == "offset":
+            pointer, *offset = root.operands
+            offsets.append(offset)
+        if root is None or (layout := self.layout(root)) is None:
+            return None
+        element = Element(root, [[] for _ in layout.shape], [])
+        for index, stride in reversed(offsets):
+            # A step that makes one axis's stride a multiple of another's leaves a single element
+            # on it. Its index is then 0, and may count for either.
+            product = self._product(stride)
+            for terms, whole in zip(element.indices, layout.strides, strict=True):
+                if (step := product.over(whole)) is not None:
+                    terms.append((index, step))
+                    break
+            else:
+                element.within.append((index, product))
+        return element
+
+    def layout(self, root: Operation) -> Layout | None:
+        if root not in self._layouts:
+            self._layouts[root] = self._find_layout(root)
+        return self._layouts[root]
+
+    def _find_layout(self, root: Operation) -> Layout | None:
+        if root.opcode == "allocate":
+            strides = [Product(root.attribute * self._interleave_of(root))]
+            for size in reversed(root.operands[1:]):
+                strides.insert(0, strides[0].times(self._product(size)))
+            return Layout(root.attribute, root.operands, strides[: len(root.operands)])
+        if root.opcode != "input" or self._edges[root.attribute[0]][-1][0] != "array":
+            return None
+        _, dtype, rank, is_contiguous = self._edges[root.attribute[0]][-1]
+        element_size = element_of(dtype).size
+        leaves = [self._leaf(root.attribute[0], leaf) for leaf in range(1, 1 + 2 * rank)]
+        strides = [Product(1, (stride,)) for stride in leaves[rank:]]
+        if is_contiguous and rank:
+            strides[-1] = Product(element_size)
+        return Layout(element_size, leaves[:rank], strides)
+
+    def _interleave_of(self, allocation: Operation) -> int:
+        is_private = allocation.result is not None and allocation.result.type == PRIVATE
+        return self._interleave if is_private else 1
+
+    def _leaf(self, edge: int, leaf: int) -> Value:
+        if (edge, leaf) not in self._inputs:
+            value = Value(INT64)
+            operation = Operation("input", (), value, (edge, leaf))
+            self.kernel.prologue.append(operation)
+            self._inputs[edge, leaf] = self.definitions[value] = operation
+            self.invariants.add(value)
+        result = self._inputs[edge, leaf].result
+        assert result is not None
+        return result
+
+    def _product(self, value: Value) -> Product:
+        product, pending, room = Product(), [value], _MOST_FACTORS
+        while pending:
+            value = pending.pop()
+            definition = self.definitions.get(value)
+            if isinstance(value, Constant):
+                product = product.times(Product(value.value))
+            elif definition and definition.opcode == "multiply" and room:
+                room -= 1
+                pending += definition.operands
+            else:
+                product = product.times(Product(1, (value,)))
+        return product
