@@ -23,6 +23,7 @@ TARGETS = ("cpu:x86-64-v3", "opencl", "cuda:sm_90", "metal")
 PASSES = (
     "inline_calls",
     "expand_elementary",
+    "resolve_races",
     "simplify_indices",
     "lay_out_allocations",
     "remove_dead_code",

@@ -92,6 +92,11 @@ def clashes(out: Any, operand: Any) -> bool:
     if isinstance(out, np.ndarray) != isinstance(operand, np.ndarray):
         return False
     if isinstance(out, np.ndarray):
+        if out.base is not None and operand.base is not None:
+            from prelit.mappings import share_a_file
+
+            if share_a_file(out, operand):
+                return True
         overlaps = np.may_share_memory(out, operand)
     else:
         overlaps = out._memory is operand._memory

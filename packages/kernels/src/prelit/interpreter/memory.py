@@ -13,6 +13,7 @@ import numpy as np
 
 from prelit.interpreter.errors import DataRace, Place, current_place, show
 from prelit.interpreter.state import Index, WorkItem, current
+from prelit.mappings import file_position
 
 Array = np.ndarray[Any, Any]
 
@@ -73,6 +74,7 @@ class Memory:
         # Both hold on to their arrays, so that no `id` or address is used again.
         self._views: dict[int, tuple[Array, int, Scratch | None]] = {}
         self._owners: dict[int, object] = {}
+        self._files: dict[object, int] = {}
         # By history and address, the item that last updated the element there.
         self._updaters: dict[tuple[int, int], WorkItem] = {}
 
@@ -120,6 +122,9 @@ class Memory:
             address, scratch = address - _address(owner), owner
         else:
             self._owners[id(owner)] = owner
+            if mapped := owner.base is not None and file_position(array):
+                # Each file gets addresses of its own, which all its mappings share.
+                address = self._files.setdefault(mapped[0], len(self._files) + 1 << 64) + mapped[1]
         if len(self._views) >= _REMEMBERED_VIEWS:
             self._views.clear()
         view = self._views[id(array)] = array, address, scratch

@@ -14,7 +14,7 @@ import struct
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import combinations
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,13 +25,15 @@ from prelit.launcher.loader import python_function
 from prelit.launcher.records import OBJECT_HEADER, TUPLE_ITEMS
 from prelit.overloads import fitting_methods, generation, has_overloads, overloaded
 from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell, follow
-from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, lay_out
+from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, edge_name, lay_out
 from prelit_compiler.values import CONSTANT, DATA_KINDS, RemoteArray, extra_attributes, is_foreign
 
 if TYPE_CHECKING:
     from prelit.call import Call
 
-_ALIGNED, _WRITEABLE = 0x100, 0x400
+_OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400
+#: Where an ndarray keeps its base, and where PUT_ARRAY has its flags.
+_BASE, _FLAGS_OPERAND = OBJECT_HEADER + 4 * WORD, 5
 _BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous"}
 _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
 #: Functions of one code need a guard for each pair, so any more than this go by identity.
@@ -60,17 +62,21 @@ class Plan:
         self._call = call
         self._register = len(r.GIVEN) - 1  # the last that is taken
         self._written = specialisation.written
+        #: For each array of the host: its edge, itself, and where its PUT_ARRAY starts in `words`.
+        self._arrays: list[tuple[int, Any, int]] = []
         self._messages = specialisation.messages
         self._trail = trail
         self._positions, self.buffer_words = lay_out(trail.edges, len(call.ndrange))
         if guarded:
             self._guard_call()
             self._guard_edges(trail)
-            return
-        for position, size in enumerate(call.ndrange + (call.workgroup or ())):
-            self._emit(r.PUT, size, position)
-        for number in self._positions:
-            self._put(number, self._address(trail.values[number]), trail)
+        else:
+            for position, size in enumerate(call.ndrange + (call.workgroup or ())):
+                self._emit(r.PUT, size, position)
+            for number in self._positions:
+                self._put(number, self._address(trail.values[number]), trail)
+        if len(self._arrays) > 1:
+            self._rule_out_mappings()
 
     @cached_property
     def _shown(self) -> set[Any]:
@@ -359,6 +365,7 @@ class Plan:
             flags = _ALIGNED | _WRITEABLE * (number in self._written)
             dtype = self._dtype(value.dtype)
             stride = value.itemsize if details[2] else -value.itemsize
+            self._arrays.append((number, value, len(self.words)))
             self._emit(r.PUT_ARRAY, source, position, dtype, value.ndim, flags, stride)
         elif kind == "struct":
             dtype = self._emit(*self._call_access(r.FETCH, "PyObject_GetAttr", source, "dtype"))
@@ -369,6 +376,46 @@ class Plan:
         else:
             for word in range(2 if details[0] in ("complex", "complex128") else 1):
                 self._emit(r.PUT_WORD, source, position + word, OBJECT_HEADER + WORD * word)
+
+    def _rule_out_mappings(self) -> None:
+        """Arrays at different addresses may still overlap, if they map one file."""
+        doubtful = [each for each in self._arrays if _bases(each[1]) is None]
+        writes_doubtful = any(number in self._written for number, _, _ in doubtful)
+        for number, array, start in self._arrays:
+            bases = _bases(array)
+            if bases is not None and (writes_doubtful or number in self._written):
+                self._guard_bases(array, bases, start)
+        self.shape.append([number for number, _, _ in doubtful if writes_doubtful])
+        if writes_doubtful and len(doubtful) > 1:
+            self._put_through_one_mapping(doubtful)
+
+    def _guard_bases(self, array: Any, bases: list[Any], start: int) -> None:
+        self.shape.append(len(bases))
+        if not bases and array.flags.owndata:
+            self.words[start + _FLAGS_OPERAND] |= _OWNS_DATA
+            return
+        source = self.words[start + 1]
+        for base in bases:
+            source = self._emit(r.LOAD, source, _BASE)
+            self._expect_type(source, base)
+        if isinstance((array, *bases)[-1], np.ndarray):
+            self._emit(r.EXPECT_WORD, source, _BASE, 0)
+
+    def _put_through_one_mapping(self, arrays: list[tuple[int, Any, int]]) -> None:
+        """Each launch passes the arrays to Python, and puts those that it returns instead."""
+        from prelit.mappings import through_one_mapping
+
+        edges, names = self._trail.edges, self._call.names
+        written = [edge_name(edges, n, names) if n in self._written else None for n, _, _ in arrays]
+        through_one_mapping(written, *(array for _, array, _ in arrays))  # to raise its error here
+        function = self._address(MethodType(through_one_mapping, written))
+        puts = [self.words[start + 1 : start + r.INSTRUCTION_WORDS] for _, _, start in arrays]
+        for source, *_ in puts:  # an instruction passes one argument, so each is bound in turn
+            function = self._emit(r.FETCH, function, python_function("PyMethod_New"), source)
+        views = self._emit(r.FETCH, function, python_function("PyObject_CallNoArgs"))
+        self._expect_type(views, (None,) * len(puts))
+        for position, (_, *operands) in enumerate(puts):
+            self._emit(r.PUT_ARRAY, self._emit(*self._item(views, (), position)), *operands)
 
     def _view_foreign(self, source: int, value: Any, is_written: bool) -> tuple[int, Any]:
         """Each launch takes a view of its own, and holds it to the end."""
@@ -382,6 +429,15 @@ class Plan:
     def _dtype(self, dtype: np.dtype[Any]) -> int:
         # The names of a structured dtype can be changed in place, so compare with a copy.
         return self._address(dtype if dtype.names is None else dtype.newbyteorder("|"))
+
+
+def _bases(array: Any) -> list[Any] | None:
+    """The array's base, that one's, and so on, or None if they may lead to a mapping."""
+    bases = []
+    while isinstance(array, np.ndarray) and (array := array.base) is not None:
+        bases.append(array)
+    # What lies behind DLPack's capsule cannot be seen.
+    return bases if array is None or type(array).__name__ == "PyCapsule" else None
 
 
 def _comes_with_launch(access: _Access) -> bool:

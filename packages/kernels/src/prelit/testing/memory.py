@@ -77,6 +77,16 @@ class Memory(Group):
         mapped.flush()
         assert_values(np.fromfile(tmp_path / "data", np.int32), sample())
 
+    def test_memory_of_a_file_that_is_mapped_twice_is_one(self, tmp_path):
+        @kernel
+        def count_up(first, second):
+            for k in range(1, len(first)):
+                first[k] = second[k - 1] + 1
+
+        first = np.memmap(tmp_path / "data", np.int32, "w+", shape=ITEMS)
+        self.launch(count_up, first, np.memmap(tmp_path / "data", np.int32, "r"), ndrange=1)
+        assert_values(first, np.arange(ITEMS))
+
     def test_memory_that_is_read_only_is_refused_only_for_writing(self):
         frozen, out = sample(), self.zeros(ITEMS, np.int32)
         frozen.flags.writeable = False

@@ -125,8 +125,8 @@ class _Entry:
                     emitter.zero_local(start, size)
                 self._target.barrier(b)
         for number, operation in enumerate(self._combined):
-            start = WATCH_BYTES * self._is_watched + TOTAL_BYTES * number
-            emitter.totals[operation] = Total(emitter, operation, start)
+            place = WATCH_BYTES * self._is_watched + TOTAL_BYTES * number
+            emitter.totals[operation] = Total(emitter, operation, place)
             emitter.totals[operation].open()
         if self._combined:
             self._target.barrier(b)
