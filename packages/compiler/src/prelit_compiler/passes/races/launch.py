@@ -39,6 +39,7 @@ class LaunchTests(Builder):
         self.rank = rank
         self.edges = trail.edges
         self._values, self._call = trail.values, call
+        self._required: set[Value] = set()
         self._built = {
             (x.opcode, x.result.type, x.attribute, *map(identity_of, x.operands)): x.result
             for x in self.region
@@ -96,6 +97,9 @@ class LaunchTests(Builder):
         related: Sequence[tuple[Site, str]] = (),
     ) -> None:
         """Raise a CompileError: now if this launch fails the test, else from any that does."""
+        if condition in self._required:
+            return
+        self._required.add(condition)
         if is_constant(self.evaluate(self._in_this_launch).get(condition, condition), False):
             raise compile_error(site.chain() if site else [], problem, hint, related)
         if site and related:  # a message has one chain of places, and shows the line of each
