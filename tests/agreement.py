@@ -13,7 +13,7 @@ SEED = int(os.environ.get("PRELIT_GENERATED_SEED", "0"))
 def outcome(kernel, backend):
     try:
         return kernel.run(backend)
-    except (IndexError, OverflowError) as error:
+    except (IndexError, OverflowError, ValueError, ZeroDivisionError) as error:
         return error
 
 

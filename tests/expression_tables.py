@@ -49,7 +49,7 @@ def _outcomes(expression, rows):
         for row in rows:
             try:
                 outcomes.append(expression.expected(*row))
-            except (TypeError, ValueError, OverflowError) as error:
+            except (TypeError, ValueError, ArithmeticError) as error:
                 outcomes.append(error)
     return outcomes
 
@@ -92,7 +92,7 @@ class Table:
     @staticmethod
     def _result_type(outcomes):
         numbers = (each for each in outcomes if isinstance(each, (*WEAK, np.generic)))
-        cls = type(next(numbers))
+        cls = type(next(numbers, 0))  # `a // 0` never has a result
         return cls if cls in WEAK else np.dtype(np.dtype(cls).name).type
 
     def _text(self):

@@ -45,8 +45,28 @@ def edge_values(cls):
     return [cls(value) for value in values]
 
 
+def within_64_bits(result):
+    if any(
+        type(x) is int and not -(2**63) <= x < 2**63 for x in np.ravel(np.array(result, object))
+    ):
+        raise OverflowError
+    return result
+
+
+def _on_python_ints(function, *operands):
+    first, last = operands[0], operands[-1]
+    if function is operator.pow and last < 0:
+        raise ValueError
+    grows = {operator.pow: abs(first) > 1, operator.lshift: first != 0}.get(function)
+    if grows and last > 64:
+        raise OverflowError
+    if function is operator.truediv and last:  # both are rounded first
+        return float(first) / float(last)
+    return within_64_bits(function(*operands))
+
+
 def apply_operator(function, *operands):
-    """What a kernel computes: NumPy's scalar result, or for weak numbers that of their dtypes."""
+    """What a kernel computes: NumPy's scalar result, Python's on ints, else that of the dtypes."""
     if any(type(operand) not in WEAK for operand in operands):
         if tuple(map(type, operands)) == (complex, np.float64):
             # Python's complex would take the float64 for a float, and NumPy would not be asked.
@@ -54,6 +74,8 @@ def apply_operator(function, *operands):
         return function(*operands)
     if function in COMPARISONS:
         return function(*operands)
+    if all(isinstance(operand, int) for operand in operands):
+        return _on_python_ints(function, *operands)
     typical = function(*(type(operand)(1) for operand in operands))
     widened = [np.int64(each) if type(each) is bool else np.array(each)[()] for each in operands]
     result = function(*widened)

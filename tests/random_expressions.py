@@ -19,13 +19,15 @@ _OF_TWO = [*_ARITHMETIC, *_COMPARISONS, "divmod({}, {})[1]"]
 _OF_ONE = ["(-{})", "abs({})", "(not {})"]
 _OF_AN_INTEGER = ["(~{})", "({} ** 2)", "({} ** 3)", "({} >> 1)", "({} // 3)", "({} % 7)"]
 _OF_A_FLOAT = ["({} ** 2)", "np.sqrt({})", "np.floor({})", "np.rint({})", "np.isnan({})"]
-_OF_A_FLOAT += ["round({})", "math.floor({})", "math.isinf({})"]
+_OF_A_FLOAT += ["round(tame({}))", "math.floor(tame({}))", "math.isinf({})"]
+#: What generated text may call. Converting its result to an int cannot fail.
+PRELUDE = ["def tame(x):", "    return x if -60000 < x < 60000 else type(x)(3)"]
 
 
 @functools.cache
 def _result_type(form, operands):
     """Ask Python and NumPy themselves, so that the generator holds no rules of promotion."""
-    names = {"np": np, "math": math, "a": operands[0](1), "b": operands[-1](1)}
+    names = {"np": np, "math": math, "a": operands[0](1), "b": operands[-1](1), "tame": lambda x: x}
     try:
         with np.errstate(all="ignore"):
             return type(eval(form.format("a", "b"), names))
@@ -100,6 +102,11 @@ class Scope:
         return Scope(variables, [each for each in self.memories if each.is_input], is_uniform=True)
 
 
+def signed_low_bits(text):
+    """An expression of Python ints, made safe from overflow."""
+    return f"(({text} & 0xFFFFFFFFFFFF) - 0x800000000000)"
+
+
 class Expressions:
     """Writes expressions over a few dtypes and the weak types. Only `reckless` ones may raise."""
 
@@ -129,8 +136,25 @@ class Expressions:
         if roll < 0.7:
             return self._operation(cls, scope, depth - 1)
         if roll < 0.82:
-            return f"{spell(cls)}({self.of_any_type(scope, depth - 1)})"
+            return self.converted(cls, scope, depth - 1)
         return self._meeting(cls, scope, depth - 1)
+
+    def converted(self, cls, scope, depth=2):
+        source = self.any_type()
+        return self._cast(cls, source, self.of_type(source, scope, depth))
+
+    def storable(self, cls, scope, depth=2):
+        """A value of any type for an element of `cls`."""
+        if kind(cls) in "iu" and not (self.reckless and self.odds(0.2)):
+            return self.converted(cls, scope, depth)
+        return self.of_any_type(scope, depth)
+
+    def _cast(self, cls, source, text):
+        """Between NumPy's integers a cast wraps, where any other must fit."""
+        if kind(cls) in "iu" and kind(source) != "b":
+            text = f"np.int64(tame({text}))" if kind(source) == "f" else text
+            text = f"np.int64({text})" if int in (cls, source) else text
+        return f"{spell(cls)}({text})"
 
     def call(self, helper, scope, depth):
         arguments = [self.of_type(cls, scope, depth) for cls in helper.parameters]
@@ -148,7 +172,7 @@ class Expressions:
         return f"{spell(cls)}({text})" if cls not in WEAK else f"({text})" if "-" in text else text
 
     def _leaf(self, cls, scope, depth):
-        """Never a literal: expressions of literals alone do not wrap."""
+        """Never a literal: expressions of literals alone have any size."""
         named = [each for each in scope.variables if each.type is cls]
         if named and self.odds(0.65):
             # Prefer what has been computed to the indices and arguments.
@@ -159,7 +183,7 @@ class Expressions:
         matching = [each for each in scope.memories if each.type is cls]
         memory = self.chance.choice(matching or scope.memories)
         element = self.element(memory, scope, depth)
-        return element if matching else f"{spell(cls)}({element})"
+        return element if matching else self._cast(cls, memory.type, element)
 
     def _operation(self, cls, scope, depth):
         form, choices = self.chance.choice(_productions(self.types)[cls])
@@ -176,7 +200,22 @@ class Expressions:
                 texts.append(f"({self.of_type(int, scope, depth)} & 127)")
             else:
                 texts.append(self.of_type(operand, scope, depth))
+        if all(operand in (bool, int) for operand in operands):
+            return self._on_python_ints(cls, form, texts)
         return form.format(*texts)
+
+    def _on_python_ints(self, cls, form, texts):
+        """Overflow has tests of its own. Here it would end most kernels early."""
+        if any(symbol in form for symbol in ("//", "abs")):
+            texts[0] = f"({texts[0]} >> 1)"
+        if len(texts) == 2 and not (self.reckless and self.odds(0.2)):
+            if "<<" in form or ">>" in form:
+                texts[1] = f"({texts[1]} & 127)"
+            elif any(symbol in form for symbol in ("/", "%", "divmod")):
+                texts[1] = f"({texts[1]} | 1)"
+        text = form.format(*texts)
+        may_overflow = any(symbol in form for symbol in ("+", "-", "*", "<<"))
+        return signed_low_bits(text) if cls is int and may_overflow else text
 
     def _meeting(self, cls, scope, depth):
         """Both sides have the same type, so the meeting converts nothing."""

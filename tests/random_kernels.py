@@ -9,7 +9,7 @@ import numpy as np
 import prelit
 from kernel_text import define, indent, numbered
 from number_types import INTEGERS, WEAK, edge_values, kind, spell
-from random_expressions import Expressions, Helper, Memory, Scope, Variable
+from random_expressions import PRELUDE, Expressions, Helper, Memory, Scope, Variable
 from random_statements import Place, Statements
 
 _VIEWS = ["{}", "{}", "{}", "{}[::-1]", "{}[::2]"]
@@ -168,9 +168,8 @@ class RandomKernel:
         writer = Statements(self.expressions, 2, tiles=[Memory("tile", cls)])
         body = ["me, path = local_linear_index(), 0", *writer.exchange(inner, Place(1, True))]
         body += writer.body(inner, Place(1, True))
-        body.append(
-            f"return {self.expressions.of_type(cls, inner)} if path % 2 else {spell(cls)}(path)"
-        )
+        value = self.expressions.of_type(cls, inner)
+        body.append(f"return {value} if path % 2 else {spell(cls)}(path & 127)")
         return [f"def exchange({table.name}, i, tile, p0):", *indent(body)]
 
     def _indices(self, scope):
@@ -196,7 +195,7 @@ class RandomKernel:
         return tile, [*lines, f"    {name}[:] = 1", "barrier()"]
 
     def _write(self):
-        scope, definitions, tiles, exchangers = Scope(), [], [], []
+        scope, definitions, tiles, exchangers = Scope(), list(PRELUDE), [], []
         lines = self._indices(scope)
         self._inputs(scope)
         self._outputs(scope)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from kernel_text import indent
-from random_expressions import Memory, Variable
+from random_expressions import Memory, Variable, signed_low_bits
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,10 @@ class Statements:
     def assign(self, scope, place):
         variable = self.chance.choice(self._assignable(scope, place))
         symbol = self.chance.choice(["", "", *_updates(variable.type)])
-        return [f"{variable.name} {symbol}= {self._value(variable, scope)}"]
+        lines = [f"{variable.name} {symbol}= {self._value(variable, scope)}"]
+        if symbol and variable.type is int:
+            lines.append(f"{variable.name} = {signed_low_bits(variable.name)}")
+        return lines
 
     def unpack(self, scope, place):
         helpers = [helper for helper in scope.helpers if len(helper.results) == 2]
@@ -101,13 +104,13 @@ class Statements:
         if self.odds(0.4):
             symbol = self.chance.choice(_updates(memory.type))
             return [f"{target} {symbol}= {self.expressions.of_type(memory.type, scope, 1)}"]
-        return [f"{target} = {self.expressions.of_any_type(scope)}"]
+        return [f"{target} = {self.expressions.storable(memory.type, scope)}"]
 
     def atomic(self, scope, place):
         """The old value depends on the order of the items, so it is dropped."""
         memory, functions = self.chance.choice(self.counters)
         index = self.expressions.index(memory, scope)
-        value = self.expressions.of_any_type(scope, 1)
+        value = self.expressions.storable(memory.type, scope, 1)
         return [f"{self.chance.choice(functions)}({memory.name}, {index}, {value})"]
 
     def exchange(self, scope, place):
@@ -134,7 +137,7 @@ class Statements:
                 reading = replace(scope, memories=[*scope.memories, Memory(tile.name, tile.type)])
                 lines += self.block(reading, Place(place.depth, uniform=False))
             lines.append("barrier()")
-        return [*lines, f"path = 31 * path + int({result.name})"]
+        return [*lines, f"path = (31 * path + int(np.int64(tame({result.name})))) % 2**62"]
 
     def branch(self, scope, place):
         uniform = self.odds(0.45 if self.tiles and place.uniform else 0.15)
@@ -148,7 +151,7 @@ class Statements:
 
     def _mark(self):
         """`path` is stored at the end, so that entering a block shows even if its work is lost."""
-        return [f"path = 31 * path + {self.budget + 40}"] if self.odds(0.5) else []
+        return [f"path = (31 * path + {self.budget + 40}) % 2**62"] if self.odds(0.5) else []
 
     def _loop_places(self, scope, place):
         """The scope of a loop's bounds, and the place of its body."""

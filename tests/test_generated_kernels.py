@@ -1,8 +1,11 @@
-"""Whole generated kernels give the same bits on the CPU back-end and on the interpreter."""
+"""Generated kernels give the values and exceptions of the interpreter, and of plain Python."""
+
+import os
 
 import pytest
 
-from agreement import assert_agreement, compare
+from agreement import SEED, assert_agreement, compare
+from random_integer_kernels import assert_as_python
 from random_kernels import RandomKernel
 
 
@@ -18,6 +21,11 @@ def test_kernels_that_once_disagreed(seed):
 
 def test_cpu_and_interpreter_agree():
     assert_agreement("cpu", 150)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "interpreter"])
+def test_integers_give_the_values_and_exceptions_of_plain_python(backend):
+    assert_as_python(backend, int(os.environ.get("PRELIT_GENERATED_KERNELS", 120)), SEED)
 
 
 def test_a_seed_repeats_its_kernel():

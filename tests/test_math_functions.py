@@ -11,12 +11,11 @@ import numpy as np
 import pytest
 
 from expression_tables import UNSPECIFIED, Expression, assert_refused, check
-from number_types import COMPLEXES, FLOATS, REALS, WEAK, edge_values, kind, spell
+from number_types import COMPLEXES, FLOATS, REALS, WEAK, edge_values, kind, spell, within_64_bits
 
 each_backend = pytest.mark.parametrize("backend", ["cpu", "interpreter"])
 
 ULPS = 4
-INT64 = np.iinfo(np.int64)
 
 MATH_NAMES = {name for name, value in vars(math).items() if inspect.isbuiltin(value)}
 MATH_NAMES -= {"fsum", "sumprod"}
@@ -52,7 +51,7 @@ def untrapped(name, *arguments):
     if name in ("lgamma", "remainder"):
         return math.inf if name == "lgamma" else math.nan
     if name in ("ceil", "floor", "trunc"):
-        return 0 if math.isnan(x) else int(math.copysign(2**64, x))
+        return int(x)
     return float(getattr(np, name)(*arguments))
 
 
@@ -75,7 +74,7 @@ def expected_of_math(name, *operands):
         return tuple(cls(part) if isinstance(part, float) else part for part in result)
     if isinstance(result, float):
         return cls(result)
-    return result if isinstance(result, bool) else min(max(result, INT64.min), INT64.max)
+    return within_64_bits(result)
 
 
 def expressions_of(call, expected, outputs=1, **options):
@@ -149,7 +148,7 @@ def test_ldexp(cls, backend):
 def test_math_functions_of_integers(cls, backend):
     def exact(text):
         function = eval(f"lambda a, b: {text}")
-        return Expression(text, lambda a, b: x if (x := function(a, b)) < 2**63 else UNSPECIFIED)
+        return Expression(text, lambda a, b: within_64_bits(function(a, b)))
 
     calls = ["comb(a, b)", "perm(a, b)", "perm(a)", "factorial(a)", "isqrt(a)", "gcd(a, b)"]
     calls += ["gcd(a, b, 6)", "lcm(a, b)", "lcm(a, b, 4)"]

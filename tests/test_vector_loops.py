@@ -45,7 +45,7 @@ def totals(y, x):
 
 
 def running_total(y, x):
-    total = 0
+    total = np.int32(0)
     for i in range(len(y)):
         total += x[i]
         y[i] = total

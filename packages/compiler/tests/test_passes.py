@@ -98,8 +98,10 @@ def test_only_a_cheap_if_becomes_a_select(compiled, arm, branches):
         (lambda i, n: n & 7, 0),
         (lambda i, n: i - 1, 1),
         (lambda i, n: i + n, 1),
-        (lambda i, n: i * i, 1),  # it may overflow
-        (lambda i, n: np.int8(i), 1),
+        (lambda i, n: i * i, 0),  # an overflow raises
+        (lambda i, n: i - 1 if i > 0 else 0, 0),
+        (lambda i, n: np.int64(i) * i, 1),
+        (lambda i, n: np.int8(np.int64(i)), 1),
     ],
 )
 def test_an_index_wraps_only_if_it_may_be_negative(compiled, index, wraps):

@@ -1,5 +1,6 @@
 """Neighbouring work-items use vector accesses on every machine."""
 
+import ast
 import math
 import re
 
@@ -87,8 +88,9 @@ def test_an_index_under_a_test_of_its_counter_keeps_its_check(compiled):
             if k > 0:
                 y[global_index()] += x[k] - x[k - 1]
 
-    kept = opcodes(choice_for(compiled, differences, X, X).inner[0])
-    assert ("wrap_index" in kept, "check_index" in kept) == (True, False)
+    interior = choice_for(compiled, differences, X, X).inner[0].kernel
+    (kept,) = (each for each in walk(interior.body) if each.opcode.endswith("_index"))
+    assert ast.unparse(kept.site.node) == "x[k - 1]"
 
 
 def test_a_long_body_is_compiled_once(compiled):

@@ -59,7 +59,7 @@ def outcome(backend, function, x, a, b, items, workgroup=None):
     out = np.zeros(items, np.int64)
     try:
         apply(function, out, x, a, b, ndrange=items, workgroup=workgroup, backend=backend)
-    except IndexError:
+    except (IndexError, OverflowError):
         return None
     return out.tolist()
 
@@ -113,7 +113,7 @@ def test_floats_truncate_alike_whether_or_not_their_vector_fits_32_bits(machine,
         out[global_index()] = int(x[global_index()])
 
     limits = np.array([2.0**31, -(2.0**31)], dtype)
-    for odd in (*limits, *np.nextafter(limits, 0), -(2.0**31) - 300, 1e30, -np.inf, np.nan):
+    for odd in (*limits, *np.nextafter(limits, 0), -(2.0**31) - 300, 1e18, -(2.0**63)):
         x = np.arange(-20, 21, dtype=dtype) * 0.75
         x[[3, 39]] = odd
         results = np.zeros((2, len(x)), int)

@@ -52,6 +52,8 @@ def outcome(function, *arguments):
         return "refused"
     except OverflowError:
         return "overflow"
+    except (ValueError, ZeroDivisionError) as error:
+        return type(error)
 
 
 @prelit.function
@@ -77,24 +79,33 @@ def test_operators_give_the_type_and_value_of_the_ufunc(function):
 
 
 @pytest.mark.parametrize("function", UFUNCS)
-@pytest.mark.parametrize("cls", [int, float])
-def test_weak_numbers_compute_as_64_bit_ones(function, cls):
-    for left, right in itertools.product(edges(cls), repeat=2):
+def test_weak_floats_compute_as_64_bit_ones(function):
+    for left, right in itertools.product(edges(float), repeat=2):
         with np.errstate(all="ignore"):
             expected = outcome(lambda *pair: UFUNCS[function](*pair).item(), left, right)
         actual = outcome(lambda *pair: apply(function, *pair, backend="interpreter"), left, right)
         assert actual == expected, (left, right)
 
 
+@pytest.mark.parametrize("function", UFUNCS)
+def test_weak_ints_compute_as_in_python_while_they_fit(function):
+    def in_python(left, right):
+        result = function(left, min(right, 100) if function is operator.lshift else right)
+        return int(np.int64(result)) if type(result) is int else result
+
+    for left, right in itertools.product(edges(int), repeat=2):
+        actual = outcome(lambda *pair: apply(function, *pair, backend="interpreter"), left, right)
+        assert actual == outcome(in_python, left, right), (left, right)
+
+
 MASK = 2**64 - 1
 
 CASES = [
     # Weak numbers
-    (lambda n: (n + 1, n * 2, -(-n - 1), abs(-n - 1)), LARGEST, (SMALLEST, -2, SMALLEST, SMALLEST)),
-    (lambda n: (divmod(n, -1), divmod(n, 0), ~n), SMALLEST, ((SMALLEST, 0), (0, 0), LARGEST)),
-    (lambda n: (n**64, 3**n, n**-1, pow(n, -2), (n - 2) ** -1), 2, (0, 9, 0.5, 0.25, INF)),
-    (lambda n: (pow(n, 5, 7), pow(n, 5, 0)), 2, (4, 0)),
-    (lambda b: (b + b, b & b, b ^ True, ~b, -b, b // False), True, (2, True, False, -2, -1, 0)),
+    (lambda n: ((n + 1) & 7, n * 2 % 8, -(-n - 1) >> 60 & 15), LARGEST, (0, 6, 8)),
+    (lambda n: (divmod(n, 3), ~n), SMALLEST, (divmod(SMALLEST, 3), LARGEST)),
+    (lambda n: (n**64 & 255, 3**n, n**-1, pow(n, -2), pow(n, 5, 7)), 2, (0, 9, 0.5, 0.25, 4)),
+    (lambda b: (b + b, b & b, b ^ True, ~b, -b, b // True), True, (2, True, False, -2, -1, 1)),
     (lambda x: (x**0.5, (-x) ** 400, 0.0**x, divmod(x, 0)), -8.0, (NAN, INF, INF, (-INF, NAN))),
     (lambda z: (z / 0, z**2, abs(z * 1e308 + 1.7e308)), 1j, (complex(NAN, INF), -1 + 0j, INF)),
     (lambda n: (n == 2.0**53, n / 1), 2**53 + 1, (False, 2.0**53)),
@@ -103,17 +114,14 @@ CASES = [
     (lambda x: x ** np.int8(1), np.float32(-0.0), np.float32(-0.0)),
     # Large constants
     (lambda x: (x & (2**64 - 1), x & MASK), np.uint64(MASK), (np.uint64(MASK),) * 2),
-    (lambda n: (n & MASK, n < 2**64, n * 1.0 * 2**70), -1, (-1, True, -(2.0**70))),
-    (lambda n: ((1 << 70) >> 68, n << 70, 1 // 0, 1 << -1, 2**-1), 1, (4, 0, 0, 0, 0.5)),
+    (lambda n: (n & MASK, n < 2**64, n * 1.0 * 2**70), -1, (MASK, True, -(2.0**70))),
+    (lambda n: ((1 << 70) >> 68, n * MASK, (MASK + 1) * 4, 2**-1), 0, (4, 0, 2**66, 0.5)),
     (lambda b: (b < 2**70, np.int8(1) == 257), np.True_, (np.True_, np.False_)),
     # Conversions
-    (lambda x: (int(x), round(x), math.floor(-x)), INF, (LARGEST, LARGEST, SMALLEST)),
-    (lambda x: (int(x), round(x), math.ceil(x), np.uint8(x)), NAN, (0, 0, 0, np.uint8(0))),
     (lambda x: (round(x), math.floor(x), math.trunc(x)), np.float32(-2.5), (-2, -3, -2)),
-    (lambda x: (int(x), float(x), math.floor(x)), np.uint64(MASK), (-1, 2.0**64, -1)),
+    (lambda x: (int(x) & 7, float(x)), np.uint64(MASK), (7, 2.0**64)),
     (lambda x: (math.ceil(x), round(x)), np.int64(LARGEST - 1), (LARGEST - 1,) * 2),
-    (lambda n: (np.uint8(n), np.int8(n + 0.5)), 300, (np.uint8(44), np.int8(127))),
-    (lambda x: (np.uint64(x), np.int64(x)), 2.0**63, (np.uint64(2**63), np.int64(LARGEST))),
+    (lambda x: (np.uint64(x), np.int64(-x)), 2.0**63, (np.uint64(2**63), np.int64(SMALLEST))),
     (lambda x: (x.dtype.type(1e9), round(x, 1)), np.float16(2), (np.float16(INF), np.float16(2))),
     # min and max
     (lambda x: (min(x, 1), max(x, 2.5)), np.float32(2), (np.float32(1), np.float32(2.5))),
@@ -139,11 +147,10 @@ CASES = [
     (lambda x: math.nextafter(x, 2) - 1 == math.ulp(x) == 2**-23, np.float32(1), np.True_),
     (lambda x: (math.ldexp(x, 2**40), math.log(8, x), math.log(x, 1)), 2.0, (INF, 3.0, INF)),
     (
-        lambda n: (math.gcd(n, 6), math.factorial(10**9), math.prod((n, n))),
+        lambda n: (math.gcd(n, 6), math.factorial(10**9) & 7, math.prod((n, n))),
         np.int8(4),
         (2, 0, np.int8(16)),
     ),
-    (lambda n: math.factorial(n), 65, SMALLEST),
     (lambda x: np.where(x > 0, x, 0.5), np.float32(-1), np.float32(0.5)),
     (lambda x: (np.clip(x, 0, 1), np.round(x)), 2.5, (np.float64(1), np.float64(2))),
 ]
@@ -159,6 +166,14 @@ def test_departures(function, argument, expected):
     [
         (lambda x: x + 300, np.int8(1), OverflowError),
         (lambda x: np.where(True, x, 300), np.int8(1), OverflowError),
+        (lambda n: math.factorial(n), 65, OverflowError),
+        (lambda n: math.comb(n, n // 2), 10**15, OverflowError),
+        (lambda n: print((n + 1,)), LARGEST, OverflowError),
+        (lambda n: math.sqrt(n + 1), LARGEST, OverflowError),
+        (lambda n: n + 1 == 0, LARGEST, OverflowError),
+        (lambda x: round(x), INF, OverflowError),
+        (lambda x: math.ceil(x), NAN, ValueError),
+        (lambda n: pow(2, 5, n), 0, ValueError),
         (lambda n: 2**n, -1, ValueError),
         (lambda x: x**-1, np.int32(2), ValueError),
         (lambda n: math.isqrt(n), -1, ValueError),
@@ -179,15 +194,20 @@ def test_errors_show_the_line(function, argument, error):
 
 
 @pytest.mark.parametrize("cls", INTEGERS)
-def test_stores_saturate_floats_and_wrap_integers(cls):
-    def fill(out):
-        out[0], out[1], out[2], out[3] = INF, np.float32(-1e30), NAN, 7.9
-        out[4], out[5], out[6] = -1, np.uint64(2**64 - 1), 2**64 + 5
+def test_stores_convert_as_numpy_does_or_raise(cls):
+    def store(value):
+        out = np.ones(1, cls)
+        out[0] = value
+        return out[0]
 
-    out, limits = np.ones(7, cls), np.iinfo(cls)
-    run(fill, out)
-    ones = -1 if limits.min else limits.max
-    assert out.tolist() == [limits.max, limits.min, 0, 7, ones, ones, 5]
+    def interpreted(value):
+        out = np.ones(1, cls)
+        run(lambda out, value: operator.setitem(out, 0, value), out, value)
+        return out[0]
+
+    for value in (INF, NAN, 7.9, -0.9, 300.5, -1, 2**40, np.uint64(MASK), np.int16(-200)):
+        assert outcome(interpreted, value) == outcome(store, value), value
+    assert outcome(interpreted, np.float32(-1e30)) == "overflow"
 
 
 def test_a_wide_integer_is_rounded_once():

@@ -46,7 +46,7 @@ class Ratio:
         return Ratio(self.top // self.bottom + other, 1)
 
     def __bool__(self):
-        return self.top % self.bottom != 0
+        return self.top % self.bottom > 0
 
     def __getitem__(self, power):
         return self.value**power
@@ -56,7 +56,7 @@ class Ratio:
 
     @classmethod
     def whole(cls, top):
-        return Ratio(top // 0, 1) if cls is Ratio else None
+        return Ratio(top // 0.0, 1) if cls is Ratio else None
 
 
 class Doubled(Ratio):
@@ -102,20 +102,20 @@ def test_rebound_names_are_seen_live(monkeypatch):
 
 
 def total(values):
-    return values[0] // 0 + 1 + total(values[1:]) if len(values) else 0
+    return values[0] // 0.0 + 1 + total(values[1:]) if len(values) else 0
 
 
 def test_every_kind_of_helper_is_rewritten():
-    wrapped = prelit.function(lambda x: x // 0)
+    wrapped = prelit.function(lambda x: x // 0.0)
 
     def compute(given, x):
-        def nested(y: np.no_such_class = x // 0):  # annotations do not run
-            return y + x // 0
+        def nested(y: np.no_such_class = x // 0.0):  # annotations do not run
+            return y + x // 0.0
 
-        generated = sum(k // 0 for k in prelit.unroll(range(3)) if k % 0 == 0)
-        return wrapped(x), given(x), nested(), (lambda: x % 0)(), generated, total((1, 2))
+        generated = sum(k // 0.0 for k in prelit.unroll(range(3)) if k / 0.0 > 0)
+        return wrapped(x), given(x), nested(), (lambda: x / 0.0)(), generated, total((1, 2))
 
-    assert run(compute, lambda x: x // 0, 5) == (0, 0, 0, 0, 0, 2)
+    assert run(compute, lambda x: x // 0.0, 5) == (np.inf,) * 6
 
 
 def test_methods_of_records_are_rewritten():
@@ -123,10 +123,11 @@ def test_methods_of_records_are_rewritten():
         grown = ratio
         grown += 3
         chosen = ratio or Ratio.whole(7)
-        return ratio.value, ratio[1], ratio(1), grown, chosen, not ratio, Doubled(1, 0) + 1
+        return ratio.value, ratio[1], ratio(1), grown, chosen, not ratio, Doubled(1, 0.0) + 1
 
-    expected = (np.inf, np.inf, np.inf, Ratio(3, 1), Ratio(0, 1), True, Ratio(2, 1))
-    assert run(compute, Ratio(1, 0)) == expected
+    infinite = Ratio(np.inf, 1)
+    expected = (np.inf, np.inf, np.inf, infinite, infinite, True, infinite)
+    assert run(compute, Ratio(1, 0.0)) == expected
 
 
 def test_numpy_numbers_defer_to_records():
@@ -160,13 +161,13 @@ def test_operands_are_evaluated_once_and_in_order(capsys):
 def test_print_writes_in_one_piece(monkeypatch):
     pieces = []
     monkeypatch.setattr(sys, "stdout", type("Stream", (), {"write": pieces.append})())
-    run(lambda x: print(x, f"{x / 0:5.1f}", sep="|"), 1)
+    run(lambda x: print(x, f"{x / 0.0:5.1f}", sep="|"), 1)
     assert pieces == ["1|  inf\n"]
 
 
 def test_views_and_structured_elements():
     def compute(a, grid):
-        a[0].x, a[0]["n"] = 1.5, 300
+        a[0].x, a[0]["n"] = 1.5, np.int64(300)
         a[0].v[1] = 2
         a["x"][0] += 1
         a[1] = a[0]
@@ -184,7 +185,7 @@ def test_overloads_of_operators_functions_and_indexing():
     def outside(x):
         raise NotImplementedError
 
-    prelit.overload(operator.add, Pair, object)(lambda a, b: Pair(a.first + b, a.second // 0))
+    prelit.overload(operator.add, Pair, object)(lambda a, b: Pair(a.first + b, a.second // 0.0))
     prelit.overload(operator.getitem, Pair, float)(lambda pair, key: key)
     prelit.overload(outside, np.floating)(lambda x: "floating")
     prelit.overload(outside, np.float32)(lambda x: "float32")
@@ -196,7 +197,7 @@ def test_overloads_of_operators_functions_and_indexing():
         pair += 1
         return pair, pair[0.5], pair[0], outside(1.0), outside(np.float32(1)), outside(1)
 
-    assert run(compute, Pair(1, 1)) == (Pair(2, 0), 0.5, 2, "floating", "float32", "here")
+    assert run(compute, Pair(1, 1)) == (Pair(2, np.inf), 0.5, 2, "floating", "float32", "here")
 
 
 def test_built_in_functions_do_not_see_overloads():

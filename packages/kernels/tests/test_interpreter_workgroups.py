@@ -143,8 +143,8 @@ def test_different_barriers_are_an_error():
 @pytest.mark.parametrize(
     ("function", "dtype", "old", "operands", "new"),
     [
-        (prelit.atomic_add, np.int8, 127, (257,), -128),
-        (prelit.atomic_add, np.uint8, 0, (1e9,), 255),
+        (prelit.atomic_add, np.int8, 127, (1,), -128),
+        (prelit.atomic_add, np.uint8, 0, (255.5,), 255),
         (prelit.atomic_sub, np.uint64, 0, (1,), 2**64 - 1),
         (prelit.atomic_min, np.float32, np.nan, (2,), 2),
         (prelit.atomic_max, np.float64, 1, (np.nan,), 1),

@@ -2,6 +2,7 @@
 
     message = (action, subject, pieces, chain)
     action  = "raise" (subject: the exception's class) | "print" | "return" (one piece: the form)
+            | "truncate" (a float that is NaN or too large; then the name of what it must fit in)
     piece   = text | (form, conversion, format specification)
     form    = ("number", name) | ("reference",) | ("constant", value) | ("object", reference)
             | ("dtype", text) | ("tuple", *forms) | ("record", class, field names, *forms)
@@ -29,7 +30,13 @@ from prelit_compiler.specialisation import WORD
 Resolver = Callable[[Reference], Any]
 
 # Weak numbers are narrow on a device without float64.
-_WEAK_FORMATS = {"bool": "<?", "int": "<q", "float": "<d", "narrow float": "<f"}
+_WEAK_FORMATS = {
+    "bool": "<?",
+    "int": "<q",
+    "unsigned int": "<Q",
+    "float": "<d",
+    "narrow float": "<f",
+}
 _COMPLEX_PARTS = {
     "complex": (complex, "float"),
     "narrow complex": (complex, "narrow float"),
@@ -46,7 +53,10 @@ def deliver(message: Any, address: int, resolve: Resolver) -> Any:
     )
     if action == "return":
         return reader.value(pieces[0])
-    text = reader.text(pieces)
+    if action == "truncate":
+        subject, text = _truncation_error(float(reader.value(pieces[0][0])), pieces[1])
+    else:
+        text = reader.text(pieces)
     if action == "print":
         if sys.stdout is not None:
             sys.stdout.write(text)
@@ -58,6 +68,13 @@ def deliver(message: Any, address: int, resolve: Resolver) -> Any:
     error = exception(text)  # it shows the repr of its message
     error.add_note("\n".join(trace))
     raise error
+
+
+def _truncation_error(real: float, target: str) -> tuple[str, str]:
+    """One check serves for both exceptions, so that the usual path has one branch."""
+    if real != real:
+        return "builtins:ValueError", "cannot convert float NaN to integer"
+    return "builtins:OverflowError", f"cannot convert float {real} to an integer of {target}"
 
 
 class _Reader:

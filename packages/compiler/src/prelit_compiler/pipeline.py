@@ -24,6 +24,8 @@ from prelit_compiler.passes.dead_code import remove_dead_code
 from prelit_compiler.passes.elementary import expand_elementary
 from prelit_compiler.passes.indices import simplify_indices
 from prelit_compiler.passes.inline import inline_calls
+from prelit_compiler.passes.intervals import Intervals
+from prelit_compiler.passes.overflow import simplify_checks
 from prelit_compiler.passes.pointers import Pointers
 from prelit_compiler.passes.races import resolve_races
 from prelit_compiler.specialisation import Specialisation, lay_out
@@ -78,7 +80,7 @@ class Compilation:
             lambda kernel: expand_elementary(kernel, self._target),
             self._number_inputs,
             lambda kernel: resolve_races(kernel, rank, self._target, self.trail, call),
-            lambda kernel: simplify_indices(kernel, options.boundscheck),
+            lambda kernel: self._simplify_checks(kernel, options.boundscheck),
             lambda kernel: lay_out_allocations(kernel, queries["private_interleave"]),
             remove_dead_code,
             check_convergence,
@@ -93,6 +95,20 @@ class Compilation:
             if operation.opcode == "input":
                 path, leaf = operation.attribute
                 operation.attribute = self._recorder.number(path), leaf
+
+    def _simplify_checks(self, kernel: Kernel, boundscheck: bool) -> None:
+        sizes = {x.result for x in kernel.prologue if x.result and self._is_size(x)}
+        intervals = Intervals(kernel, sizes)
+        simplify_checks(kernel, intervals)
+        simplify_indices(kernel, intervals, boundscheck)
+
+    def _is_size(self, operation: Operation) -> bool:
+        """Whether this gives the length of an axis of an array that the launch passes."""
+        if operation.opcode != "input":
+            return False
+        edge, leaf = operation.attribute
+        kind, *details = self.trail.edges[edge][-1]
+        return bool(kind == "array" and 1 <= leaf <= details[1])
 
     def _verify(self, function: Any) -> None:
         if self.verifies:

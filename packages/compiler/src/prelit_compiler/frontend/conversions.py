@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 from prelit_compiler.frontend.capture import address_of
@@ -12,6 +14,7 @@ from prelit_compiler.frontend.types import (
     INT,
     NONE,
     PYTHON_BOOL,
+    PYTHON_INTS,
     REFERENCE,
     UNBOUND,
     Array,
@@ -19,13 +22,16 @@ from prelit_compiler.frontend.types import (
     Number,
     Type,
     Typed,
+    as_mixed,
+    as_plain,
+    may_be_python_int,
     number_of,
     real_part,
     weak_bool,
 )
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import BOOL, INT64, Constant, Value, integer_range
+from prelit_compiler.ir.nodes import BOOL, INT64, Constant, Message, Value, integer_range
 
 _LARGEST_FLOAT = int(np.finfo(float).max)
 
@@ -38,7 +44,7 @@ def number_type(frame: Frame, value: Typed) -> Number:
 
 
 def cast(frame: Frame, value: Typed, target: Number) -> Typed:
-    """Convert a number as a store does: integers wrap, and floats truncate and saturate."""
+    """Convert a number with no check: integers wrap, and floats truncate and saturate."""
     source = number_type(frame, value)
     ir = frame.ir
     if source.kind == "c":
@@ -51,7 +57,7 @@ def cast(frame: Frame, value: Typed, target: Number) -> Typed:
         real = cast(frame, value, real_part(target)).leaf
         return Typed(target, [real, make_constant(target.scalar, 0)])
     leaf = value.leaf
-    if source is INT and target.kind == "f":  # NumPy takes a Python int by way of a Python float
+    if source in PYTHON_INTS and target.kind == "f":  # NumPy goes by way of a Python float
         if abs(value.constant or 0) > _LARGEST_FLOAT:
             raise frame.error("this int is too large to convert to a float")
         leaf = ir.convert(leaf, FLOAT.scalar)
@@ -61,25 +67,75 @@ def cast(frame: Frame, value: Typed, target: Number) -> Typed:
 
 
 def promote(frame: Frame, value: Typed, target: Number) -> Typed:
-    """Convert an operand as NumPy does: a weak int must fit."""
-    if value.type is INT and target.kind in "iu" and not target.weak:
-        low, high = integer_range(target.scalar)
-        fits: Value = Constant(BOOL, low <= (value.constant or 0) <= high)
-        if value.constant is None and target.scalar != INT64:
-            fits = frame.ir.binary("less_equal", low, value.leaf)
-            if target.size < 8:
-                fits = frame.ir.binary("and", fits, frame.ir.binary("less_equal", value.leaf, high))
-        require(
-            frame, fits, OverflowError, "Python integer ", value, f" out of bounds for {target}"
-        )
+    """Convert an operand as NumPy does: a Python int must fit."""
+    if value.type in PYTHON_INTS and target.kind in "iu":
+        require_fit(frame, value, target)
     return cast(frame, value, target)
+
+
+def require_fit(frame: Frame, value: Typed, target: Number) -> None:
+    """Raise OverflowError unless an integer lies in the range of `target`."""
+    if value.kind == "b":
+        return
+    fits = frame.ir.within(value.leaf, *integer_range(target.scalar))
+    if not (isinstance(fits, Constant) and fits.value):
+        name = f"{target.kind.strip('i')}int{target.scalar.bits}"
+        subject = "Python integer " if value.type in PYTHON_INTS else "integer "
+        require(frame, fits, OverflowError, subject, value, f" out of bounds for {name}")
+
+
+def check_exact(frame: Frame, condition: Value, result: Typed) -> Typed:
+    """Unless `condition` holds, `result` has wrapped: an error, if more than low bits are used."""
+    message = _overflow_message(number_type(frame, result))
+    frame.ir.check_exact(condition, result.leaf, message)
+    return result
+
+
+def to_python_int(frame: Frame, value: Typed, target: Number = INT) -> Typed:
+    """Convert an integer. One that does not fit may still give its low bits."""
+    result = cast(frame, value, target)
+    if value.kind == "b":
+        return result
+    return check_exact(frame, frame.ir.within(value.leaf, *integer_range(target.scalar)), result)
+
+
+def overflow_text(number: Number) -> str:
+    if number.weak:
+        return (
+            "this Python int does not fit in 64 bits; use a float, or keep its low bits with "
+            "`& MASK`, or compute in np.int64 or np.uint64 to wrap on purpose"
+        )
+    wider = "" if number.size == 8 else "from np.int64(0) for a wider type, or "
+    return (
+        f"this integer does not fit in {number}, the type that a Python int took on meeting one; "
+        f"start {wider}from np.{number}(0) to wrap on purpose"
+    )
+
+
+@cache
+def _overflow_message(number: Number) -> Message:
+    return Message("raise", "builtins:OverflowError", (overflow_text(number),))
+
+
+def for_update(old: Typed, operand: Typed) -> Typed:
+    """Prepare the operand of an update such as `old += operand`, which keeps the nature of `old`.
+
+    A Python int does not start to wrap because a narrow integer is added to it, and a NumPy integer
+    does not stop.
+    """
+    if not (isinstance(old.type, Number) and isinstance(operand.type, Number)):
+        return operand
+    if not may_be_python_int(old.type):
+        return Typed(as_plain(operand.type), operand.leaves)
+    is_narrow = operand.kind in "iu" and operand.type.size < 8
+    return Typed(as_mixed(operand.type), operand.leaves) if is_narrow else operand
 
 
 def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
     """An integer of any type as 64 signed bits. Those that do not fit saturate, and never wrap."""
     if value.kind not in ("i", "u") and value.type is not PYTHON_BOOL:
         hint = {
-            "f": "use // to divide integers, or int() to truncate",
+            "f": "convert it with int(); `/` gives a float, and so does `//` on a float",
             "tuple": "in a range of several axes, unpack the index: i, j = global_index()",
         }.get(value.kind)
         raise frame.error(f"{what} must be an integer, not {value.type}", hint)
@@ -94,7 +150,7 @@ def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
 
 def common_number(first: Number, second: Number) -> Number:
     if first.weak and second.weak:
-        return max(first, second, key=lambda number: "bifc".index(number.kind))
+        return max(first, second, key=lambda number: "biufc".index(number.kind))
     operands = [number.cls() if number.weak else number.dtype for number in (first, second)]
     common = number_of(np.result_type(*operands))
     assert common is not None
@@ -112,7 +168,9 @@ def join(first: Type, second: Type) -> Type | None:
     if isinstance(first, Number) and isinstance(second, Number):
         common = common_number(first, second)
         loses_digits = common.kind in "fc" and {first.name, second.name} & {"int64", "uint64"}
-        return None if loses_digits else common
+        if loses_digits:
+            return None
+        return as_mixed(common) if any(map(may_be_python_int, (first, second))) else common
     if {first, second} == {REFERENCE, NONE.type}:
         return REFERENCE
     if isinstance(first, Array) and isinstance(second, Array):
@@ -163,6 +221,8 @@ def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Except
 
 def widen(frame: Frame, value: Typed, target: Type) -> Typed:
     """Convert `value` to a type that `join` gave for it."""
+    if target in PYTHON_INTS and isinstance(target, Number):
+        return to_python_int(frame, value, target)
     if isinstance(target, Number):
         return promote(frame, value, target)
     if isinstance(target, Compound):

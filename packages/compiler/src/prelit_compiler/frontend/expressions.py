@@ -7,11 +7,13 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from prelit_compiler import limits
 from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import closures
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.conversions import for_update
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.forms import require
 from prelit_compiler.frontend.frame import Frame
@@ -71,7 +73,6 @@ _UNSUPPORTED = {
     "Match": ("`match`", "use `if` and `elif`"),
     "ClassDef": ("a class definition", "define it outside the kernel"),
 }
-_LITERAL_BITS = 4096
 _PARTS_PER_STEP = 64
 
 
@@ -86,12 +87,15 @@ def evaluate(frame: Frame, node: ast.expr) -> Typed:
     with frame.at(node):
         if type(node) not in _HANDLERS:
             raise unsupported(frame, node)
-        value = _HANDLERS[type(node)](frame, node)
-        if isinstance(value.type, Compound):
-            frame.inference.spend(frame, value.type.size // _PARTS_PER_STEP)
-            if value.type.size > 16 * MAXIMUM_TUPLE or value.type.depth > MAXIMUM_NESTING:
-                raise frame.error(f"this value is too large, or nested over {MAXIMUM_NESTING} deep")
-        return value
+        return _within_limits(frame, _HANDLERS[type(node)](frame, node))
+
+
+def _within_limits(frame: Frame, value: Typed) -> Typed:
+    if isinstance(value.type, Compound):
+        frame.inference.spend(frame, value.type.size // _PARTS_PER_STEP)
+        if value.type.size > 16 * MAXIMUM_TUPLE or value.type.depth > MAXIMUM_NESTING:
+            raise frame.error(f"this value is too large, or nested over {MAXIMUM_NESTING} deep")
+    return value
 
 
 def evaluate_all(frame: Frame, nodes: Sequence[ast.expr]) -> list[Typed]:
@@ -186,8 +190,8 @@ def _exact(frame: Frame, node: ast.expr, depth: int = 0) -> int | None:
         operands.insert(0, operand)
     if isinstance(node.op, ast.Pow | ast.LShift):
         growth = operands[0].bit_length() - 1 if isinstance(node.op, ast.Pow) else 1
-        if growth * operands[1] > _LITERAL_BITS:
-            raise frame.error(f"this int is over the limit of {_LITERAL_BITS:,} bits")
+        if growth * operands[1] > limits.CONSTANT_BITS:
+            raise frame.error(f"this int is over the limit of {limits.CONSTANT_BITS:,} bits")
     try:
         value = OPERATORS[type(node.op)](*operands)
     except (ArithmeticError, KeyError, TypeError, ValueError):
@@ -195,7 +199,19 @@ def _exact(frame: Frame, node: ast.expr, depth: int = 0) -> int | None:
     return value if type(value) is int else None
 
 
-def _operator(frame: Frame, node: ast.BinOp | ast.UnaryOp) -> Typed:
+def evaluate_assigned(frame: Frame, node: ast.expr, target: ast.expr) -> Typed:
+    """Evaluate the right side of an assignment. `total = total + x` is an update, as `+=` is."""
+    if not (isinstance(node, ast.BinOp) and isinstance(target, ast.Name)):
+        return evaluate(frame, node)
+    with frame.at(node):
+        return _within_limits(frame, _operator(frame, node, target.id))
+
+
+def _is_name(node: ast.expr, name: str | None) -> bool:
+    return isinstance(node, ast.Name) and node.id == name
+
+
+def _operator(frame: Frame, node: ast.BinOp | ast.UnaryOp, updated: str | None = None) -> Typed:
     if (exact := _exact(frame, node)) is not None:
         return literal(exact)
     if isinstance(node, ast.UnaryOp):
@@ -207,9 +223,15 @@ def _operator(frame: Frame, node: ast.BinOp | ast.UnaryOp) -> Typed:
     while isinstance(spine[-1].left, ast.BinOp) and _exact(frame, spine[-1].left) is None:
         spine.append(spine[-1].left)
     value = evaluate(frame, spine[-1].left)
+    is_update = _is_name(spine[-1].left, updated)
     for each in reversed(spine):
         with frame.at(each):
-            value = operate(frame, OPERATORS[type(each.op)], value, evaluate(frame, each.right))
+            right = evaluate(frame, each.right)
+            if is_update:
+                right = for_update(value, right)
+            elif is_update := _is_name(each.right, updated):
+                value = for_update(right, value)
+            value = operate(frame, OPERATORS[type(each.op)], value, right)
     return value
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from prelit_compiler.frontend.classes import require_plain_fields
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import INT, REFERENCE, Compound, Number, Static, Typed
+from prelit_compiler.frontend.types import PYTHON_INTS, REFERENCE, Compound, Number, Static, Typed
 from prelit_compiler.ir.nodes import BOOL, Constant, Message, Value
 from prelit_compiler.values import record_fields
 
@@ -22,7 +22,7 @@ Piece = str | Typed
 def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
     """Describe how the host rebuilds `value`, and add what it needs to `leaves`."""
     type_ = value.type
-    if type_ is INT and value.constant is not None:
+    if type_ in PYTHON_INTS and value.constant is not None:
         return "constant", value.constant
     if isinstance(type_, Number) or type_ is REFERENCE:
         leaves.extend(value.leaves)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import compile_error
 from prelit_compiler.errors import CompileError
+from prelit_compiler.frontend.dialects import dialect_of
 from prelit_compiler.frontend.instances import RANK, Instance
 from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.types import Typed
@@ -33,6 +34,7 @@ class Frame:
         self.scope = scope
         self.caller = caller
         self.built_in = scope.source.built_in
+        self.dialect = dialect_of(scope.source)
         self.instance = Instance(scope)
         self.function = self.instance.function
         self.ir = Builder(self.function.body)

@@ -9,6 +9,7 @@ from typing import Any
 
 from prelit_compiler.frontend import closures
 from prelit_compiler.frontend.calls import operate
+from prelit_compiler.frontend.conversions import for_update
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.expressions import (
     OPERATORS,
@@ -16,6 +17,7 @@ from prelit_compiler.frontend.expressions import (
     condition,
     evaluate,
     evaluate_all,
+    evaluate_assigned,
     unsupported,
 )
 from prelit_compiler.frontend.forms import fail
@@ -65,14 +67,15 @@ def _unpack(frame: Frame, targets: list[ast.expr], value: Typed) -> None:
 
 def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
     if node.value is not None:
-        value = evaluate(frame, node.value)
-        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        value = evaluate_assigned(frame, node.value, targets[0])
+        for target in targets:
             assign(frame, target, value)
 
 
 def _update(frame: Frame, node: ast.AugAssign) -> None:
     def updated(old: Typed) -> Typed:
-        function, value = OPERATORS[type(node.op)], evaluate(frame, node.value)
+        function, value = OPERATORS[type(node.op)], for_update(old, evaluate(frame, node.value))
         return update_in_place(frame, function, old, value) or operate(frame, function, old, value)
 
     target = node.target

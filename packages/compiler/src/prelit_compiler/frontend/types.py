@@ -13,6 +13,7 @@ from prelit_compiler.ir.nodes import (
     GLOBAL,
     INT64,
     OBJECT,
+    UINT64,
     WEAK_FLOAT,
     Constant,
     Scalar,
@@ -41,9 +42,14 @@ class Type:
 
 
 class Number(Type):
-    """A complex number has two leaves. A weak number's `dtype` is NumPy's default for it."""
+    """A complex number has two leaves. A weak number's `dtype` is NumPy's default for it.
 
-    def __init__(self, cls: type) -> None:
+    A *mixed* integer is what a Python int and a NumPy integer become where they meet. It has the
+    NumPy integer's dtype, but may stand for the Python int, and so must never wrap.
+    """
+
+    def __init__(self, cls: type, mixed: bool = False) -> None:
+        self.mixed = mixed
         self.dtype: np.dtype[Any] = np.dtype(cls)
         self.weak = not issubclass(cls, np.generic)
         self.kind = self.dtype.kind
@@ -54,21 +60,49 @@ class Number(Type):
         if self.weak and kind == "f":
             self.scalar = WEAK_FLOAT
         self.size = self.dtype.itemsize
-        super().__init__(self.name, cls, [self.scalar] * count)
+        super().__init__((self.name, mixed), cls, [self.scalar] * count)
 
     def __str__(self) -> str:
         return self.name
+
+
+class _UnsignedInt(Number):
+    """A Python int from 0 to 2**64 - 1: a large constant, or what a mask of 64 bits leaves."""
+
+    def __init__(self) -> None:
+        super().__init__(int)
+        self.kind, self.name, self.scalar = "u", "unsigned int", UINT64
+        Type.__init__(self, self.name, int, [UINT64])
+
+    def __str__(self) -> str:
+        return "int"
 
 
 _STRONG = [Number(np.dtype(np.dtype(code).name).type) for code in "?bhiqBHIQefdFD"]
 PYTHON_BOOL, INT, FLOAT, COMPLEX = _WEAK = [Number(cls) for cls in (bool, int, float, complex)]
 NUMBERS = {number.name: number for number in _STRONG + _WEAK}
 WEAK_OF_KIND = {number.kind: number for number in _WEAK} | {"u": INT}
+UNSIGNED_INT = _UnsignedInt()
+PYTHON_INTS = INT, UNSIGNED_INT
 _BY_DTYPE = {number.dtype: number for number in _STRONG}
+_MIXED = {x.dtype: Number(x.cls, mixed=True) for x in _STRONG if x.kind in "biu"}
 
 
 def number_of(dtype: np.dtype[Any]) -> Number | None:
     return _BY_DTYPE.get(dtype)
+
+
+def as_mixed(number: Number) -> Number:
+    """The mixed form of a NumPy integer. Any other number has none, and stays as it is."""
+    return number if number.weak else _MIXED.get(number.dtype, number)
+
+
+def as_plain(number: Number) -> Number:
+    return _BY_DTYPE[number.dtype] if number.mixed else number
+
+
+def may_be_python_int(type_: Type) -> bool:
+    return isinstance(type_, Number) and (type_.mixed or (type_.weak and type_.kind in "biu"))
 
 
 def real_part(number: Number) -> Number:
@@ -271,6 +305,8 @@ def literal(value: Any) -> Typed:
         return compound("tuple", [literal(item) for item in value])
     if isinstance(value, np.number | np.bool_) and value.dtype in _BY_DTYPE:
         number, value = _BY_DTYPE[value.dtype], value.item()
+    elif type(value) is int and 1 << 63 <= value < 1 << 64:
+        number = UNSIGNED_INT
     elif type(value) in (bool, int, float, complex):
         number = NUMBERS[type(value).__name__]
     else:

@@ -21,6 +21,7 @@ from prelit_compiler.ir.nodes import (
     Scalar,
     Site,
     Value,
+    integer_range,
 )
 
 Operand = Value | int | float
@@ -66,6 +67,16 @@ class Builder:
     def invert(self, condition: Value) -> Value:
         return self.binary("xor", condition, True)
 
+    def within(self, value: Value, low: int, high: int) -> Value:
+        """Whether low <= value <= high. The bounds need not fit the integer's type."""
+        if isinstance(value, Constant):
+            return Constant(BOOL, low <= value.value <= high)
+        lowest, highest = integer_range(value.type)
+        bounds = max(low, lowest), min(high, highest)
+        if bounds == (lowest, highest):
+            return Constant(BOOL, True)
+        return self.emit("within", BOOL, _typed(value, *bounds))
+
     def convert(self, value: Value, scalar: Scalar) -> Value:
         return self.emit("convert", scalar, [value])
 
@@ -81,6 +92,11 @@ class Builder:
     def check(self, condition: Value, message: Message, *values: Value) -> None:
         if not (isinstance(condition, Constant) and condition.value):
             self.perform("check", [condition, *values], message)
+
+    def check_exact(self, condition: Value, value: Value, message: Message) -> None:
+        """Check `condition`, without which only the low bits of `value` are right."""
+        if not (isinstance(condition, Constant) and condition.value):
+            self.perform("check_exact", [condition, value], message)
 
     def construct(self, opcode: str, operands: Sequence[Value] = ()) -> Operation:
         """Append an `if`, `loop` or `block` whose regions are still empty."""

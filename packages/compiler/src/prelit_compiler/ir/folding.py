@@ -75,6 +75,8 @@ def fold(opcode: str, operands: Sequence[Value], result: Scalar) -> Value | None
     if len(known) == len(operands):
         if opcode == "convert":
             return make_constant(result, known[0])
+        if opcode == "within":
+            return Constant(result, known[1] <= known[0] <= known[2])
         rule = _ON_ANY_NUMBER.get(opcode) or _ON_INTEGERS.get(opcode)
         number = rule(*known) if rule else None
         return None if number is None else make_constant(result, number)

@@ -58,6 +58,8 @@ ACCESSES = ("load", "store", "atomic")
 #: Every opcode, with its effects. Arithmetic is total, and has NumPy's meaning.
 EFFECTS = {
     **dict.fromkeys((*BINARY, *COMPARISONS, "negate", "select", "convert", "bitcast"), PURE),
+    "within": PURE,  # integer, lowest, highest -> whether it lies between them
+    "no_overflow": PURE,  # two integers; attribute: an opcode -> whether its result does not wrap
     "math": PURE,  # attribute: the function's name in C
     "input": PURE,  # attribute: (path, leaf) of data; in a kernel, the path's edge
     "query": PURE,  # attribute: (name, axis)
@@ -65,6 +67,9 @@ EFFECTS = {
     "wrap_index": FAILS,  # index, size, *shape -> the index counted from the start
     "check_index": FAILS,  # the same for an index that is not negative, without a result
     "check": FAILS,  # condition that must hold, *values for the message
+    # condition, integer: a check that is needed only if more than the integer's low bits are used.
+    # `passes.overflow` removes it, or makes it a `check`.
+    "check_exact": FAILS,
     "load": READS,
     "store": WRITES,
     "atomic": READS | WRITES,  # attribute: the update's name

@@ -34,7 +34,7 @@ from prelit_compiler.ir.nodes import (
 _KINDS = {
     **dict.fromkeys(("add", "subtract", "multiply", "negate"), "iuf"),
     **dict.fromkeys(("floor_divide", "modulo", "minimum", "maximum"), "iu"),
-    **dict.fromkeys(("shift_left", "shift_right"), "iu"),
+    **dict.fromkeys(("shift_left", "shift_right", "within", "no_overflow"), "iu"),
     **dict.fromkeys(("and", "or", "xor"), "biu"),
     **dict.fromkeys(("less", "less_equal", "convert"), "biuf"),
     **dict.fromkeys(("offset", "load", "store", "atomic"), "p"),
@@ -124,7 +124,9 @@ def _has_right_types(operation: Operation) -> bool:
         return False
     if opcode in BINARY:
         expected = [result, result]
-    elif opcode in COMPARISONS:
+    elif opcode == "within":
+        expected = [types[0]] * 3 if result == BOOL else []
+    elif opcode in (*COMPARISONS, "no_overflow"):
         expected = [types[0], types[0]] if result == BOOL else []
     elif opcode == "select":
         expected = [BOOL, result, result]
@@ -132,7 +134,7 @@ def _has_right_types(operation: Operation) -> bool:
         expected = [result, INT64, INT64]
     elif opcode in ("wrap_index", "check_index"):
         expected = [INT64] * len(types)
-    elif opcode in ("if", "check"):
+    elif opcode in ("if", "check", "check_exact"):
         expected = [BOOL, *types[1:]]
     elif opcode in ("jump", "loop"):
         expected = _types((operation.target if opcode == "jump" else operation.head).parameters)

@@ -10,13 +10,17 @@ from typing import Any
 import numpy as np
 
 from prelit_compiler.frontend.conversions import cast, common_number, number_type, promote, select
+from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import FLOAT, NUMBERS, Number, Typed, compound, literal
+from prelit_compiler.frontend.types import FLOAT, INT, NUMBERS, Number, Typed, compound, literal
 from prelit_compiler.ir.nodes import BINARY
 from prelit_compiler.library import complex_routines as complexes
 from prelit_compiler.library import float_routines as floats
 from prelit_compiler.library import integer_routines as integers
+from prelit_compiler.library import python_int_routines
+from prelit_compiler.library.casts import as_int64
 from prelit_compiler.library.promotion import resolve
+from prelit_compiler.library.python_ints import compute_exactly, inherit_mixed, require_divisor
 from prelit_compiler.library.tables import method, no_method
 
 SAME = "same"
@@ -33,7 +37,7 @@ RULES: dict[str, dict[str, Any]] = {
     "remainder": {"iu": "modulo", "f": floats.remainder},
     "divmod": {"iu": integers.divide_with_remainder, "f": floats.divide_with_remainder},
     "fmod": {"iu": integers.truncated_remainder, "f": "fmod"},
-    "power": {"iu": integers.power, "f": "pow", "c": complexes.power},
+    "power": {"iu": python_int_routines.power, "f": "pow", "c": complexes.power},
     "float_power": {"f": "pow", "c": complexes.power},
     "negative": {"iuf": "negate", "c": complexes.negative},
     "positive": {"iufc": SAME},
@@ -147,8 +151,17 @@ def _elementwise(function: Any, name: str, frame: Frame, /, *operands: Typed) ->
     ):
         return result
     types = resolve(frame, function, getattr(np, name), operands)
+    results = types[len(operands) :]
+    if frame.dialect is Dialect.PYTHON:
+        if not (isinstance(function, np.ufunc) and results[0].kind == "b"):
+            results = [inherit_mixed(number, operands) for number in results]
+        is_exact = results[0] is INT or results[0].mixed
+        if is_exact and (exact := compute_exactly(frame, name, operands, results[0])):
+            return exact
+        if name == "divide" and results[0].weak and all(each.is_integer() for each in operands):
+            require_divisor(frame, operands[1])
     promoted = list(map(partial(promote, frame), operands, types))
-    result = compute(frame, name, promoted, types[len(operands) :])
+    result = compute(frame, name, promoted, results)
     if result is None:
         raise no_method(frame, function, operands)
     return result
@@ -159,11 +172,16 @@ def _small_power(frame: Frame, function: Any, base: Typed, exponent: Typed) -> T
     if power is None:
         return None
     number = resolve(frame, function, np.power, [base, exponent])[0]
-    if number.weak and number.kind == "i" and power < 0:
+    if number is INT and power < 0:
+        require_divisor(frame, base, "0 cannot be raised to a negative power")
         return frame.apply(function, cast(frame, base, FLOAT), exponent)
     if power != 2 and not (number.kind in "iu" and 0 < power <= _UNROLLED_POWER):
         return None
-    result = base = promote(frame, base, number)
+    if number is not INT:
+        base = promote(frame, base, inherit_mixed(number, [base, exponent]))
+    elif base.kind == "b":
+        base = cast(frame, base, INT)
+    result = base
     for _ in range(int(power) - 1):
         result = frame.apply(operator.mul, result, base)
     return result
@@ -183,7 +201,7 @@ for _function, _name in [
 def _pow(frame: Frame, base: Typed, exp: Typed, mod: Typed | None = None) -> Typed:
     if mod is None or mod.object is None:
         return frame.apply(operator.pow, base, exp)
-    operands = [frame.apply(operator.index, each) for each in (base, exp, mod)]
+    operands = [as_int64(frame, each) for each in (base, exp, mod)]
     return frame.apply(integers.modular_power, *operands)
 
 
@@ -207,7 +225,7 @@ def _numpy_round(frame: Frame, a: Typed, decimals: Typed | None = None) -> Typed
 
 def _round_to(frame: Frame, number: Typed, digits: Typed) -> Typed:
     type_ = number_type(frame, number)
-    digits = frame.apply(operator.index, digits)
+    digits = as_int64(frame, digits)
     if type_.kind == "c":
         return frame.apply(complexes.round_parts, number, digits)
     if digits.constant == 0:
@@ -216,6 +234,9 @@ def _round_to(frame: Frame, number: Typed, digits: Typed) -> Typed:
         return frame.apply(
             floats.round_exactly if type_.weak else floats.round_scaled, number, digits
         )
+    if type_.weak or type_.mixed:
+        rounded = frame.apply(python_int_routines.round_digits, as_int64(frame, number), digits)
+        return rounded if type_.weak else promote(frame, rounded, type_)
     return cast(frame, frame.apply(integers.round_digits, number, digits), type_)
 
 
@@ -223,13 +244,15 @@ def _round_to(frame: Frame, number: Typed, digits: Typed) -> Typed:
 def _where(frame: Frame, condition: Typed, x: Typed, y: Typed, /) -> Typed:
     common = common_number(number_type(frame, x), number_type(frame, y))
     strong = NUMBERS["bool_" if common.kind == "b" else common.dtype.name]
+    strong = strong if strong.kind == "b" else inherit_mixed(strong, [x, y])
     holds = frame.apply(operator.truth, condition).leaf
-    return select(frame, holds, cast(frame, x, strong), cast(frame, y, strong))
+    return select(frame, holds, promote(frame, x, strong), promote(frame, y, strong))
 
 
 @method(np.clip)
 def _clip(frame: Frame, a: Typed, a_min: Typed, a_max: Typed) -> Typed:
-    a = frame.apply(number_type(frame, a).dtype.type, a)
+    if number_type(frame, a).weak:
+        a = frame.apply(number_type(frame, a).dtype.type, a)
     for function, bound in ((np.maximum, a_min), (np.minimum, a_max)):
         if bound.object is not None:
             a = frame.apply(function, a, bound)

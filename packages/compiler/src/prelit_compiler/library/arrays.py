@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prelit_compiler.diagnostics import suggestion
-from prelit_compiler.frontend.conversions import as_index, cast
+from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
     NONE,
@@ -28,7 +28,8 @@ from prelit_compiler.frontend.types import (
 )
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import INT64, OBJECT, UINT64, Constant, Message, Value, integer_range
-from prelit_compiler.library import sequence_routines
+from prelit_compiler.library import range_routines, sequence_routines
+from prelit_compiler.library.casts import convert_for_store
 from prelit_compiler.library.tables import method
 
 
@@ -80,7 +81,7 @@ def write(frame: Frame, view: View, value: Typed) -> None:
             raise frame.error(f"cannot assign {value.type} to {view.as_array().type}", hint)
         frame.apply(sequence_routines.fill, view.as_array(), value)
     elif isinstance(element, Number):
-        leaves = cast(frame, value, element).leaves
+        leaves = convert_for_store(frame, value, element).leaves
         for pointer, leaf in zip(_leaf_pointers(frame, view), leaves, strict=True):
             frame.ir.perform("store", [pointer, leaf])
     else:
@@ -178,7 +179,7 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
                 for each in item.members
             )
             step = weak_int(1) if step.object is None else step
-            extent = frame.apply(sequence_routines.slice_extent, start, stop, step, weak_int(size))
+            extent = frame.apply(range_routines.slice_extent, start, stop, step, weak_int(size))
             pointer = ir.offset(pointer, extent.leaves[0], stride)
             size, stride = extent.leaves[1], ir.binary("multiply", stride, step.leaf)
         shape.append(size)

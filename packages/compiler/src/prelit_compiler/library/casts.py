@@ -1,4 +1,4 @@
-"""Casts, and the primitives of the routines."""
+"""Casts, the conversion of what is stored, and the primitives of the routines."""
 
 from __future__ import annotations
 
@@ -7,7 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from prelit_compiler.frontend.conversions import as_index, cast, number_type
+from prelit_compiler.frontend.conversions import (
+    as_index,
+    cast,
+    number_type,
+    require_fit,
+    to_python_int,
+)
+from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.frontend.forms import compose
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
     COMPLEX,
@@ -15,28 +23,71 @@ from prelit_compiler.frontend.types import (
     INT,
     NUMBERS,
     PYTHON_BOOL,
+    PYTHON_INTS,
     Number,
     Typed,
     literal,
+    may_be_python_int,
     number_of,
-    weak_int,
 )
-from prelit_compiler.ir.nodes import FLOAT16, FLOAT32
+from prelit_compiler.ir.nodes import FLOAT16, FLOAT32, integer_range
 from prelit_compiler.library import primitives
 from prelit_compiler.library.tables import method
 
 _ZERO = literal(0)
 
 
+def convert(frame: Frame, value: Typed, target: Number) -> Typed:
+    """Convert as a cast does. A NumPy integer wraps, and any other number must fit."""
+    if frame.dialect is Dialect.MACHINE or target.kind not in "iu":
+        return cast(frame, value, target)
+    if value.kind == "f":
+        _require_whole_part(frame, value, target)
+    elif target is INT:
+        return to_python_int(frame, value)
+    elif may_be_python_int(value.type):
+        require_fit(frame, value, target)
+    return cast(frame, value, target)
+
+
+def convert_for_store(frame: Frame, value: Typed, target: Number) -> Typed:
+    """NumPy wraps its own integers into an unsigned element, but not into a signed one."""
+    if frame.dialect is Dialect.PYTHON and target.kind == "i" and value.is_integer():
+        require_fit(frame, value, target)
+        return cast(frame, value, target)
+    return convert(frame, value, target)
+
+
+def as_int64(frame: Frame, value: Typed, what: str = "this argument") -> Typed:
+    """An integer of any type as a Python int that a routine can take."""
+    as_index(frame, value, what)
+    require_fit(frame, value, INT)
+    return cast(frame, value, INT)
+
+
+def _require_whole_part(frame: Frame, value: Typed, target: Number) -> None:
+    ir, (low, high) = frame.ir, integer_range(target.scalar)
+    real = ir.convert(value.leaf, FLOAT32) if value.leaf.type == FLOAT16 else value.leaf
+    # In a float that cannot hold low - 1, nothing lies between that and `low`.
+    if -low < 1 << (24 if real.type.bits == 32 else 53):
+        is_above = ir.binary("less", low - 1, real)
+    else:
+        is_above = ir.binary("less_equal", low, real)
+    fits = ir.binary("and", is_above, ir.binary("less", real, high + 1))
+    name = "64 bits" if target is INT else target.name
+    message, leaves = compose(frame, "truncate", None, [value, name])
+    ir.check(fits, message, *leaves)
+
+
 def _cast(target: Number, frame: Frame, value: Typed = _ZERO, /) -> Typed:
-    if target is INT and value.type is INT:
+    if target is INT and value.type in PYTHON_INTS:
         return value
     if isinstance(value.object, str):  # float("inf")
         try:
             return literal(target.cls(value.object))
         except (OverflowError, ValueError) as error:
             raise frame.error(str(error)) from None
-    return cast(frame, value, target)
+    return convert(frame, value, target)
 
 
 def number_for_class(cls: object) -> Number:
@@ -67,7 +118,7 @@ def _complex(frame: Frame, real: Typed = _ZERO, imag: Typed | None = None) -> Ty
 @method(operator.index)
 def _index(frame: Frame, value: Typed, /) -> Typed:
     as_index(frame, value, "this argument")
-    return weak_int(cast(frame, value, INT).leaf)
+    return _cast(INT, frame, value)
 
 
 @method(primitives.intrinsic)

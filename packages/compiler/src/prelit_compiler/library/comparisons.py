@@ -16,6 +16,8 @@ from prelit_compiler.frontend.types import (
     INT,
     NUMBERS,
     PYTHON_BOOL,
+    PYTHON_INTS,
+    UNSIGNED_INT,
     Number,
     Typed,
     literal,
@@ -48,13 +50,14 @@ def _compare(
         raise no_method(frame, function, [left, right])
     if swapped:
         left, right = right, left
+    has_int = weak and (left.type in PYTHON_INTS or right.type in PYTHON_INTS)
     if left.is_integer() and right.is_integer():
         holds = _compare_integers(frame, opcode, left, right)
-    elif weak and {left.type, right.type} == {INT, COMPLEX}:
-        whole, other = (left, right) if left.type is INT else (right, left)
+    elif has_int and COMPLEX in (left.type, right.type):
+        whole, other = (left, right) if right.type is COMPLEX else (right, left)
         holds = frame.apply(complex_routines.equals_integer, other, whole).leaf
         holds = holds if opcode == "equal" else frame.ir.invert(holds)
-    elif weak and {left.type, right.type} == {INT, FLOAT} and not _converts_safely(left, right):
+    elif has_int and not _converts_safely(left, right):
         holds = _compare_int_with_float(frame, opcode, left, right)
     else:
         ufunc = getattr(np, opcode)
@@ -69,16 +72,22 @@ def _compare(
     return Typed(PYTHON_BOOL if weak else NUMBERS["bool_"], [holds])
 
 
+def _as_numpy(value: Typed) -> Typed:
+    """A Python int as the NumPy integer that has its bits and its range."""
+    name = {INT: "int64", UNSIGNED_INT: "uint64"}.get(value.type)  # type: ignore[call-overload]
+    return Typed(NUMBERS[name], value.leaves) if name else value
+
+
 def _converts_safely(*operands: Typed) -> bool:
     return any(x.constant is not None and abs(x.constant) < _EXACT_IN_FLOAT for x in operands)
 
 
 def _compare_int_with_float(frame: Frame, opcode: str, left: Typed, right: Typed) -> Value:
-    whole, real = (left, right) if left.type is INT else (right, left)
+    whole, real = (left, right) if right.type is FLOAT else (right, left)
     rounded = cast(frame, whole, FLOAT)
     # Where the rounded int equals the float, its rounding error decides.
     if whole.constant is None:
-        error = frame.apply(float_routines.rounding_error, whole)
+        error = frame.apply(float_routines.rounding_error, _as_numpy(whole))
     else:
         error = literal(float(whole.constant - int(rounded.constant)))
     pairs = [(error.leaf, literal(0.0).leaf), (rounded.leaf, real.leaf)]
@@ -94,7 +103,7 @@ def _compare_integers(frame: Frame, opcode: str, left: Typed, right: Typed) -> V
         if other.constant is not None or not low <= known.constant <= high:
             return Constant(BOOL, python(left.constant or 0, right.constant or 0))
         return ir.binary(opcode, *(known.constant if x is known else x.leaf for x in (left, right)))
-    first, second = (NUMBERS["int64"] if x.type is INT else x.type for x in (left, right))
+    first, second = (_as_numpy(each).type for each in (left, right))
     common = common_number(first, second)  # type: ignore[arg-type]
     mixed = common.kind == "f"  # uint64 and a signed type
     common = NUMBERS["uint64"] if mixed else common

@@ -1,4 +1,4 @@
-"""Functions of complex numbers, in the kernel language. The operands of each have one type."""
+"""Functions of complex numbers, in the machine dialect. The operands of each have one type."""
 
 from __future__ import annotations
 

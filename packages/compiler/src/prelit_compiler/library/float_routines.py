@@ -1,4 +1,4 @@
-"""Functions of floats, in the kernel language. The operands of each have one type."""
+"""Functions of floats, in the machine dialect. The operands of each have one type."""
 
 from __future__ import annotations
 
@@ -201,7 +201,8 @@ def round_exactly(x: Any, digits: int) -> Any:
     return whole / scale if digits >= 0 else whole * scale
 
 
-def rounding_error(whole: int) -> float:
-    """An int less its nearest float."""
+def rounding_error(whole: Any) -> float:
+    """An integer of 64 bits less its nearest float."""
     rounded = float(whole)
-    return float(whole - int(rounded)) - (rounded == 2.0**63)
+    saturates = rounded == (2.0**64 if isinstance(whole, np.uint64) else 2.0**63)
+    return float(np.int64(whole - like(whole, rounded))) - saturates

@@ -1,4 +1,4 @@
-"""Functions of integers, in the kernel language. The operands of each have one type."""
+"""Functions of integers, in the machine dialect. The operands of each have one type."""
 
 from __future__ import annotations
 
@@ -51,53 +51,27 @@ def truncated_remainder(a: Any, b: Any) -> Any:
     return rest - b if rest != 0 and (a < 0) != (b < 0) else rest
 
 
-def power(base: Any, exponent: Any) -> Any:
-    if exponent < 0:
-        raise ValueError("Integers to negative integer powers are not allowed.")
-    result = like(base, 1)
-    while exponent > 0:
-        if exponent & 1:
-            result *= base
-        base *= base
-        exponent >>= 1
-    return result
-
-
-def _magnitude(x: Any) -> Any:
+def magnitude(x: Any) -> Any:
     return -np.uint64(x) if x < 0 else np.uint64(x)
 
 
 def bit_count(x: Any) -> Any:
-    return intrinsic("popcount", _magnitude(x))
+    return intrinsic("popcount", magnitude(x))
 
 
-def _unsigned_gcd(a: Any, b: Any) -> Any:
+def unsigned_gcd(a: Any, b: Any) -> Any:
     while b != 0:
         a, b = b, a % b
     return a
 
 
 def gcd(a: Any, b: Any) -> Any:
-    return like(a, _unsigned_gcd(_magnitude(a), _magnitude(b)))
+    return like(a, unsigned_gcd(magnitude(a), magnitude(b)))
 
 
 def lcm(a: Any, b: Any) -> Any:
-    first, second = _magnitude(a), _magnitude(b)
-    return like(a, first // _unsigned_gcd(first, second) * second)
-
-
-def gcd_of_all(*numbers: int) -> Any:
-    result = 0
-    for number in numbers:
-        result = gcd(result, number)
-    return result
-
-
-def lcm_of_all(*numbers: int) -> Any:
-    result = 1
-    for number in numbers:
-        result = lcm(result, number)
-    return result
+    first, second = magnitude(a), magnitude(b)
+    return like(a, first // unsigned_gcd(first, second) * second)
 
 
 def isqrt(n: int) -> int:
@@ -126,40 +100,6 @@ def isqrt_by_bits(n: int) -> int:
     return root
 
 
-def factorial(n: int) -> int:
-    return perm(n, n)
-
-
-def perm(n: int, k: int | None = None) -> int:
-    count = n if k is None else k
-    if n < 0 or count < 0:
-        raise ValueError("the arguments must not be negative")
-    product = int(count <= n)
-    for step in range(min(count, 128)):  # by then it has wrapped to 0
-        product *= n - step
-    return product
-
-
-def comb(n: int, k: int) -> int:
-    if n < 0 or k < 0:
-        raise ValueError("the arguments must not be negative")
-    # Odd numbers have inverses modulo 2^64, so the result wraps exactly; twos are counted apart.
-    numerator, denominator, twos = int(k <= n), 1, 0
-    for step in range(min(k, n - k)):
-        above, below = n - step, step + 1
-        twos += _trailing_zeros(above) - _trailing_zeros(below)
-        numerator *= above >> _trailing_zeros(above)
-        denominator *= below >> _trailing_zeros(below)
-    inverse = denominator
-    for _ in range(5):  # Newton's iteration doubles the number of right bits
-        inverse *= 2 - denominator * inverse
-    return numerator * inverse << twos
-
-
-def _trailing_zeros(n: int) -> int:
-    return int(intrinsic("popcount", (n & -n) - 1))
-
-
 def _multiply_modulo(a: Any, b: Any, modulus: Any) -> Any:
     if modulus <= 1 << 32:
         return a * b % modulus
@@ -175,12 +115,12 @@ def _multiply_modulo(a: Any, b: Any, modulus: Any) -> Any:
 def modular_power(base: int, exponent: int, modulus: int) -> int:
     if modulus == 0:
         raise ValueError("pow() 3rd argument cannot be 0")
-    size = _magnitude(modulus)
+    size = magnitude(modulus)
     if exponent < 0:
         base = _modular_inverse(base % modulus, modulus)
-    factor = _magnitude(base) % size
+    factor = magnitude(base) % size
     factor = size - factor if base < 0 else factor
-    result, remaining = 1 % size, _magnitude(exponent)
+    result, remaining = 1 % size, magnitude(exponent)
     while remaining != 0:
         if remaining & 1:
             result = _multiply_modulo(result, factor, size)
@@ -203,7 +143,7 @@ def round_digits(x: Any, digits: int) -> Any:
     if digits >= 0 or digits < -19:
         return x if digits >= 0 else like(x, 0)
     unit = np.uint64(10) ** np.uint64(-digits)
-    count, rest = divmod(_magnitude(x), unit)
+    count, rest = divmod(magnitude(x), unit)
     if rest > unit - rest or (rest == unit - rest and count & 1):
         count += 1
     return like(x, -(count * unit) if x < 0 else count * unit)

@@ -16,8 +16,9 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import Array, Typed, compound, weak_int
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import Constant, Value
-from prelit_compiler.library import sequence_routines
+from prelit_compiler.library import range_routines, sequence_routines
 from prelit_compiler.library.arrays import View, read, row
+from prelit_compiler.library.casts import as_int64
 from prelit_compiler.library.tables import method
 from prelit_compiler.values import MAXIMUM_TUPLE
 
@@ -73,7 +74,7 @@ def length(frame: Frame, iterable: Typed) -> Value:
         return frame.ir.binary(
             "subtract", frame.ir.binary("maximum", stop.leaf, start.leaf), start.leaf
         )
-    return frame.apply(sequence_routines.range_length, start, stop, step).leaf
+    return frame.apply(range_routines.range_length, start, stop, step).leaf
 
 
 def unrolled_length(frame: Frame, iterable: Typed) -> int | None:
@@ -104,7 +105,7 @@ def element(frame: Frame, iterable: Typed, position: Value) -> Typed:
         position = ir.binary("subtract", last, position)
     elements = [element(frame, source, position) for source in _sources(iterable)]
     if kind == "enumerate":
-        elements.insert(0, weak_int(ir.binary("add", iterable.members[1].leaf, position)))
+        elements.insert(0, frame.apply(operator.add, iterable.members[1], weak_int(position)))
     return compound("tuple", elements) if kind in ("enumerate", "zip") else elements[0]
 
 
@@ -133,8 +134,7 @@ def _range(
 ) -> Typed:
     bounds = (first, stop) if stop else (weak_int(0), first)
     members = [
-        weak_int(as_index(frame, each, "an argument of range()"))
-        for each in (*bounds, step or weak_int(1))
+        as_int64(frame, each, "an argument of range()") for each in (*bounds, step or weak_int(1))
     ]
     moves = frame.ir.binary("not_equal", members[2].leaf, 0)
     require(frame, moves, ValueError, "range() arg 3 must not be zero")
@@ -143,8 +143,8 @@ def _range(
 
 @method(enumerate)
 def _enumerate(frame: Frame, iterable: Typed, start: Typed | None = None) -> Typed:
-    first = as_index(frame, start or weak_int(0), "the start")
-    return compound("enumerate", [prepare(frame, iterable), weak_int(first)])
+    first = as_int64(frame, start or weak_int(0), "the start")
+    return compound("enumerate", [prepare(frame, iterable), first])
 
 
 @method(zip)
@@ -159,7 +159,16 @@ def _zip(frame: Frame, *iterables: Typed, strict: Typed | None = None) -> Typed:
     return compound("zip", sources)
 
 
-method(reversed)(lambda frame, sequence, /: compound("reversed", [prepare(frame, sequence)]))
+def _measured(frame: Frame, sequence: Typed) -> Typed:
+    """Prepare a sequence whose length is used as a number, and not only to end a loop."""
+    if sequence.kind == "range":
+        start, _, step = sequence.members
+        if step.constant != 1 or start.constant is None or start.constant < 0:
+            frame.apply(range_routines.require_length, *sequence.members)
+    return prepare(frame, sequence)
+
+
+method(reversed)(lambda frame, sequence, /: compound("reversed", [_measured(frame, sequence)]))
 method(language.unroll)(lambda frame, iterable: compound("unroll", [prepare(frame, iterable)]))
 
 
@@ -167,20 +176,18 @@ method(language.unroll)(lambda frame, iterable: compound("unroll", [prepare(fram
 @method(len, range)
 @method(len, np.ndarray)
 def _len(frame: Frame, sequence: Typed, /) -> Typed:
-    return weak_int(length(frame, prepare(frame, sequence)))
+    return weak_int(length(frame, _measured(frame, sequence)))
 
 
 @method(operator.getitem, range, np.integer)
 def _range_item(frame: Frame, sequence: Typed, index: Typed, /) -> Typed:
-    sequence, position = prepare(frame, sequence), weak_int(as_index(frame, index))
+    sequence, position = _measured(frame, sequence), weak_int(as_index(frame, index))
     count = weak_int(length(frame, sequence))
-    return element(
-        frame, sequence, frame.apply(sequence_routines.position_in, position, count).leaf
-    )
+    return element(frame, sequence, frame.apply(range_routines.position_in, position, count).leaf)
 
 
 @method(operator.contains, range)
 def _in_range(frame: Frame, sequence: Typed, value: Typed, /) -> Typed:
     if not sequence.kind:
         return frame.apply(sequence_routines.contains, sequence, value)
-    return frame.apply(sequence_routines.range_contains, *sequence.members, value)
+    return frame.apply(range_routines.range_contains, *sequence.members, value)

@@ -1,13 +1,12 @@
-"""The `math` module. Its functions keep a NumPy float's precision, and never trap."""
+"""The `math` module. Its functions keep a NumPy float's precision, and its inf and NaN."""
 
 from __future__ import annotations
 
 import math
-import operator
 from functools import partial, reduce
 from typing import Any
 
-from prelit_compiler.frontend.conversions import cast, common_number
+from prelit_compiler.frontend.conversions import as_index, cast, common_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
     FLOAT,
@@ -18,10 +17,13 @@ from prelit_compiler.frontend.types import (
     Typed,
     compound,
     literal,
+    weak_int,
 )
 from prelit_compiler.library import float_routines as floats
 from prelit_compiler.library import integer_routines as integers
+from prelit_compiler.library import python_int_routines
 from prelit_compiler.library.arithmetic import apply_rule
+from prelit_compiler.library.casts import as_int64
 from prelit_compiler.library.iteration import items
 from prelit_compiler.library.tables import method, no_method
 
@@ -81,15 +83,21 @@ def _to_whole(function: Any, frame: Frame, x: Typed, /) -> Typed:
 
 def _on_integers(routine: Any, frame: Frame, /, *operands: Typed) -> Typed:
     given = [each for each in operands if each.object is not None]
-    return frame.apply(routine, *(frame.apply(operator.index, each) for each in given))
+    return frame.apply(routine, *(as_int64(frame, each) for each in given))
 
 
 for _function in (math.floor, math.ceil, math.trunc):
     method(_function)(partial(_to_whole, _function))
-for _name in ("comb", "factorial", "isqrt", "perm"):
-    method(getattr(math, _name))(partial(_on_integers, getattr(integers, _name)))
-method(math.gcd)(partial(_on_integers, integers.gcd_of_all))
-method(math.lcm)(partial(_on_integers, integers.lcm_of_all))
+for _name in ("comb", "factorial", "perm"):
+    method(getattr(math, _name))(partial(_on_integers, getattr(python_int_routines, _name)))
+method(math.isqrt)(partial(_on_integers, integers.isqrt))
+method(math.lcm)(partial(_on_integers, python_int_routines.lcm_of_all))
+
+
+@method(math.gcd)
+def _gcd(frame: Frame, *operands: Typed) -> Typed:
+    numbers = [each if each.kind == "u" else as_int64(frame, each) for each in operands]
+    return frame.apply(python_int_routines.gcd_of_all, *numbers)
 
 
 @method(math.log)
@@ -114,7 +122,7 @@ def _dist(frame: Frame, p: Typed, q: Typed, /) -> Typed:
 @method(math.ldexp)
 def _ldexp(frame: Frame, x: Typed, i: Typed, /) -> Typed:
     x = cast(frame, x, _float_type(frame, math.ldexp, (x,)))
-    return frame.apply(floats.ldexp, x, frame.apply(operator.index, i))
+    return frame.apply(floats.ldexp, x, weak_int(as_index(frame, i, "this argument")))
 
 
 _RELATIVE, _ABSOLUTE = literal(1e-9), literal(0.0)

@@ -12,21 +12,19 @@ from functools import partial, reduce
 from typing import Any
 
 from prelit_compiler.frontend.closures import Code
-from prelit_compiler.frontend.conversions import meet, select, widen
+from prelit_compiler.frontend.conversions import for_update, meet, select, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.types import (
-    INT,
+    PYTHON_INTS,
     Compound,
     Number,
     Typed,
     compound,
     literal,
     static,
-    weak_int,
 )
-from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import INT64, integer_range
+from prelit_compiler.ir.nodes import integer_range
 from prelit_compiler.library.iteration import items, prepare
 from prelit_compiler.library.tables import method
 
@@ -49,7 +47,10 @@ def is_reduction(function: object) -> bool:
 
 def _apply(frame: Frame, function: Typed, *arguments: Typed) -> Typed:
     """A template is inferred as its caller's code, but its own calls must not see overloads."""
-    return frame.apply(function.object, *arguments)
+    total, item = arguments
+    if function.object in (operator.add, operator.mul):
+        item = for_update(total, item)
+    return frame.apply(function.object, total, item)
 
 
 method(_apply)(_apply)
@@ -125,7 +126,7 @@ def _extreme(function: Any, frame: Frame, first: Typed, /, *others: Typed) -> Ty
     candidates = [Typed(each.type, each.leaves) for each in (first, *others)]
     common = meet(frame, candidates, f"the result of {function.__name__}()").type
 
-    if common is INT and all(each.constant is not None for each in candidates):
+    if common in PYTHON_INTS and all(each.constant is not None for each in candidates):
         return literal(int(function(each.constant for each in candidates)))
     if isinstance(common, Number) and common.kind in "iu":
         candidates = [_clamped(frame, function, each, common) for each in candidates]
@@ -142,17 +143,16 @@ def _extreme(function: Any, frame: Frame, first: Typed, /, *others: Typed) -> Ty
 
 def _clamped(frame: Frame, function: Any, candidate: Typed, common: Number) -> Typed:
     """A weak int that is too far out to win need not fit: `min(byte, 1000)` is a byte."""
-    if candidate.type is not INT:
+    if candidate.type not in PYTHON_INTS:
         return candidate
     bound = integer_range(common.scalar)[function is min]
     if candidate.constant is not None:
-        value = function(candidate.constant, bound)
-        if common.weak and value != make_constant(INT64, value).value:
-            raise frame.error(f"the result of {function.__name__}() does not fit in 64 bits")
-        return literal(value)
-    if common.weak or bound > integer_range(INT64)[1]:
+        return literal(function(candidate.constant, bound))
+    lowest, highest = integer_range(candidate.leaf.type)
+    if not lowest < bound < highest:
         return candidate
-    return weak_int(frame.ir.binary(function.__name__ + "imum", candidate.leaf, bound))
+    opcode = "minimum" if function is min else "maximum"
+    return Typed(candidate.type, [frame.ir.binary(opcode, candidate.leaf, bound)])
 
 
 method(min)(partial(_extreme, min))

@@ -8,12 +8,32 @@ from functools import partial
 from typing import Any
 
 from prelit_compiler import language
-from prelit_compiler.frontend.conversions import as_index, cast, number_type, widen
+from prelit_compiler.frontend.conversions import as_index, check_exact, number_type, widen
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import NONE, Array, Number, Typed, compound, weak_bool, weak_int
+from prelit_compiler.frontend.types import (
+    NONE,
+    Array,
+    Number,
+    Typed,
+    compound,
+    may_be_python_int,
+    weak_bool,
+    weak_int,
+)
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import BOOL, FLOAT16, FLOAT32, INT64, LOCAL, PRIVATE, Scalar, Value
+from prelit_compiler.ir.nodes import (
+    BOOL,
+    FLOAT16,
+    FLOAT32,
+    INT64,
+    LOCAL,
+    PRIVATE,
+    Scalar,
+    Value,
+    integer_range,
+)
 from prelit_compiler.library.arrays import View, locate
+from prelit_compiler.library.casts import convert_for_store
 from prelit_compiler.library.iteration import items
 from prelit_compiler.library.objects import as_element
 from prelit_compiler.library.tables import DEVICE, method
@@ -89,7 +109,7 @@ def _atomic(name: str, frame: Frame, array: Typed, index: Typed, *values: Typed)
     kinds = "iu" if name in ("and", "or", "xor") else "iuf"
     if not isinstance(number, Number) or number.kind not in kinds or number.scalar == FLOAT16:
         raise frame.error(f"atomic_{name}() is not defined for an array of {number}")
-    operands = [view.pointer, *(cast(frame, value, number).leaf for value in values)]
+    operands = [view.pointer, *(convert_for_store(frame, x, number).leaf for x in values)]
     return Typed(number, [frame.ir.emit("atomic", number.scalar, operands, name)])
 
 
@@ -136,9 +156,24 @@ def _reduce(name: str, frame: Frame, value: Typed) -> Typed:
     number, ir = number_type(frame, value), frame.ir
     if number.kind not in "iuf":
         raise frame.error(f"subgroup_{name}() takes an integer or a float, not {number}")
-    leaf = cast(frame, value, number).leaf
+    leaf = widen(frame, value, number).leaf
+    if name == "sum" and may_be_python_int(number):
+        return _sum_exactly(frame, Typed(number, [leaf]))
     leaf = ir.convert(leaf, FLOAT32) if leaf.type == FLOAT16 else leaf
     return Typed(number, [ir.convert(_collective(frame, name, leaf.type, leaf), number.scalar)])
+
+
+def _sum_exactly(frame: Frame, value: Typed) -> Typed:
+    """A second sum, which cannot wrap, shows whether the first has."""
+    ir, scalar = frame.ir, value.leaf.type
+    total = _collective(frame, "sum", scalar, value.leaf)
+    if scalar.bits < 64:
+        wide = _collective(frame, "sum", INT64, ir.convert(value.leaf, INT64))
+        fits = ir.within(wide, *integer_range(scalar))
+    else:  # without their low 8 bits, the values lose less than one carry each
+        rough = _collective(frame, "sum", scalar, ir.binary("shift_right", value.leaf, 8))
+        fits = ir.within(ir.binary("subtract", ir.binary("shift_right", total, 8), rough), 0, 255)
+    return check_exact(frame, fits, Typed(value.type, [total]))
 
 
 for _name in ("subgroup_size", "subgroup_lane"):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.folding import fold
 from prelit_compiler.ir.nodes import (
+    BOOL,
     EFFECTS,
     FAILS,
     PURE,
@@ -33,6 +34,9 @@ from prelit_compiler.ir.nodes import (
 from prelit_compiler.specialisation import GEOMETRY
 
 _SPECULATED_OPERATIONS = 12
+_CHECKS = ("check", "check_exact")
+#: These are not counted, since most of them are removed later.
+_CHECKING = (*_CHECKS, "no_overflow", "within")
 _COSTLY = ("divide", "floor_divide", "modulo", "math")
 _CHEAP_MATH = ("fabs", "copysign", "floor", "ceil", "trunc", "rint")
 
@@ -112,7 +116,7 @@ class Inliner:
             opcode, operands = "multiply", [operands[0], reciprocal]
         if opcode == "query" and attribute[0] in self._known_queries:
             return integer(self._known_queries[attribute[0]])
-        if opcode == "check" and isinstance(operands[0], Constant) and operands[0].value:
+        if opcode in _CHECKS and isinstance(operands[0], Constant) and operands[0].value:
             return None
         if result and effects == PURE and (folded := fold(opcode, operands, result)):
             return folded
@@ -191,12 +195,25 @@ class Inliner:
 
     def _select(self, branch: Operation) -> list[Value]:
         then, otherwise = branch.regions
-        self._ir.region[-1:] = then[:-1] + otherwise[:-1]
+        self._ir.region.pop()
+        for arm in branch.regions:
+            for operation in arm[:-1]:
+                if operation.opcode in _CHECKS:
+                    self._guard(operation, branch.operands[0], arm is then)
+                self._ir.region.append(operation)
         pairs = zip(then[-1].operands, otherwise[-1].operands, strict=True)
         selected = [
             self._emit("select", a.type, [branch.operands[0], a, b], None) for a, b in pairs
         ]
         return [value for value in selected if value]
+
+    def _guard(self, check: Operation, condition: Value, is_taken_if: bool) -> None:
+        """Make a check pass wherever the arm that it came from is not taken."""
+        skips = condition
+        if is_taken_if:
+            skips = self._emit("xor", BOOL, [condition, Constant(BOOL, True)], None) or condition
+        holds = self._emit("or", BOOL, [skips, check.operands[0]], None) or skips
+        check.operands = [holds, *check.operands[1:]]
 
     def _add_parameters(self, label: Label, jumps: list[Operation], started: int) -> list[Value]:
         """Give the label a parameter for each value that its jumps do not agree on."""
@@ -227,8 +244,11 @@ def _ending_with(construct: Operation, jump: Operation) -> Region | None:
 
 
 def _is_cheap(region: Region) -> bool:
-    return len(region) <= _SPECULATED_OPERATIONS and all(
+    if len(region) > 4 * _SPECULATED_OPERATIONS:
+        return False
+    work = [each for each in region[:-1] if each.opcode not in _CHECKING]
+    return len(work) < _SPECULATED_OPERATIONS and all(
         EFFECTS[each.opcode] == PURE
         and (each.opcode not in _COSTLY or each.attribute in _CHEAP_MATH)
-        for each in region[:-1]
+        for each in work
     )

@@ -89,6 +89,11 @@ def lower_arithmetic(
     signed = source.kind == "i"
     if opcode in ("minimum", "maximum"):
         return b.intrinsic("us"[signed] + opcode[:3], *operands)
+    if opcode == "within":
+        low, high = (bound.value for bound in operation.operands[1:])  # type: ignore[attr-defined]
+        return _within(b, first, low, high)
+    if opcode == "no_overflow":
+        return _no_overflow(b, operation, *operands)
     if opcode in ("shift_left", "shift_right"):
         return _shift(b, opcode == "shift_left", signed, source.bits, *operands)
     divisor = operation.operands[1]
@@ -128,6 +133,52 @@ def _shift(b: Function, left: bool, signed: bool, bits: int, value: Value, count
         return b.binary("ashr", value, b.intrinsic("umin", count, constant(count.type, bits - 1)))
     shifted = b.binary("shl" if left else "lshr", value, count)
     return b.select(b.compare("ult", count, bits), shifted, 0)
+
+
+def _within(b: Function, value: Value, low: int, high: int) -> Value:
+    return b.compare("ule", b.binary("sub", value, low) if low else value, high - low)
+
+
+def _no_overflow(b: Function, operation: Operation, left: Value, right: Value) -> Value:
+    """LLVM's own intrinsics for this run lane by lane in vectors, and SPIR-V lacks most of them."""
+    opcode, scalar = operation.attribute, operation.operands[0].type
+    signed = scalar.kind == "i"
+    if opcode == "shift_left":
+        shifted = _shift(b, True, signed, scalar.bits, left, right)
+        return b.compare("eq", _shift(b, False, signed, scalar.bits, shifted, right), left)
+    for known, other in zip(operation.operands, (right, left), strict=True):
+        if isinstance(known, Constant):
+            low, high = _safe_operands(opcode, known, is_first=other is right)
+            return _within(b, other, low, high)
+    result = b.binary(_INSTRUCTIONS[opcode][1], left, right)
+    if opcode == "multiply":
+        # A product that wraps is off by half its size at least, which float32 is enough to show.
+        factors = (convert(b, each, scalar, FLOAT32) for each in (left, right))
+        error = b.binary("fsub", b.binary("fmul", *factors), convert(b, result, scalar, FLOAT32))
+        limit = float(1 << scalar.bits - 1)
+        return b.binary("and", b.compare("olt", error, limit), b.compare("ogt", error, -limit))
+    if not signed:
+        return b.compare("uge", *((result, left) if opcode == "add" else (left, right)))
+    # It wraps if the result's sign is not one that the operands' signs allow.
+    second = b.binary("xor", right, result if opcode == "add" else left)
+    return b.compare("sge", b.binary("and", b.binary("xor", left, result), second), 0)
+
+
+def _safe_operands(opcode: str, known: Constant, is_first: bool) -> tuple[int, int]:
+    """The range of the other operand in which the result fits."""
+    (lowest, highest), number = integer_range(known.type), known.value
+    if opcode == "add":
+        low, high = lowest - number, highest - number
+    elif opcode == "subtract":
+        low, high = (
+            (number - highest, number - lowest) if is_first else (lowest + number, highest + number)
+        )
+    elif number == 0:
+        low, high = lowest, highest
+    else:
+        below, above = (lowest, highest) if number > 0 else (highest, lowest)
+        low, high = -(-below // number), above // number
+    return max(low, lowest), min(high, highest)
 
 
 def _divide(b: Function, signed: bool, dividend: Value, divisor: Value) -> tuple[Value, Value]:

@@ -1,4 +1,4 @@
-"""Operators on numbers: NumPy's own, and for weak numbers Python's without its traps.
+"""Operators on numbers: NumPy's own, Python's on ints, and on floats Python's without its traps.
 
 The scheduler has turned NumPy's floating-point warnings off.
 """
@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from prelit.interpreter.conversions import WEAK, WHOLE, refusal, wrap
+from prelit.interpreter.conversions import WEAK, WHOLE, refusal
+from prelit.interpreter.exact_arithmetic import compute, on_low_bits
+from prelit.interpreter.integers import PLAIN, Overflowed, as_plain, inherited_class
 
 Operator = Callable[..., Any]
 
@@ -24,8 +26,10 @@ _NEVER_TRAP: frozenset[Operator] = frozenset({operator.add, operator.sub, operat
 def unary(function: Operator, value: Any) -> Any:
     cls = type(value)
     try:
-        if cls is int or cls is bool:
-            return wrap(function(wrap(int(value))))
+        if cls is int or cls is bool or cls in PLAIN:
+            return compute(function, int if cls is bool else cls, value)
+        if cls is Overflowed:
+            return on_low_bits(function, value)
         if cls is complex and function is abs:
             return float(abs(np.complex128(value)))
         return function(value)
@@ -37,9 +41,20 @@ def binary(function: Operator, left: Any, right: Any) -> Any:
     try:
         if type(left) in WEAK and type(right) in WEAK:
             return _weak(function, left, right)
+        if type(left) is Overflowed or type(right) is Overflowed:
+            return on_low_bits(function, left, right)
+        if type(left) in PLAIN or type(right) in PLAIN:
+            return _mixed(function, left, right)
         return _strong(function, left, right)
     except TypeError:
         raise refusal(function, left, right) from None
+
+
+def _mixed(function: Operator, left: Any, right: Any) -> Any:
+    """NumPy gives the class of the result, and refuses a Python int that does not fit it."""
+    result = _strong(function, as_plain(left), as_plain(right))
+    cls = inherited_class(type(result[0] if function is divmod else result), (left, right))
+    return compute(function, cls, left, right) if cls in PLAIN else result
 
 
 def _strong(function: Operator, left: Any, right: Any) -> Any:
@@ -63,7 +78,9 @@ def _weak(function: Operator, left: Any, right: Any) -> Any:
     if function in COMPARISONS:
         return function(left, right)
     if isinstance(left, int) and isinstance(right, int):
-        return _ON_INTS.get(function, _wrapping)(function, wrap(left), wrap(right))
+        if function is operator.truediv:  # each is rounded first, as compiled code has to
+            return float(left) / float(right)
+        return compute(function, int, left, right)
     is_complex = type(left) is complex or type(right) is complex
     weak: Any = complex if is_complex else float
     strong: Any = np.complex128 if is_complex else np.float64
@@ -73,40 +90,3 @@ def _weak(function: Operator, left: Any, right: Any) -> Any:
         return function(weak(left), weak(right))
     result = function(strong(left), strong(right))
     return tuple(map(weak, result)) if function is divmod else weak(result)
-
-
-def _wrapping(function: Operator, left: int, right: int) -> int:
-    return wrap(function(left, right))
-
-
-def _divide(function: Operator, left: int, right: int) -> int:
-    return wrap(function(left, right)) if right else 0
-
-
-def _divide_with_remainder(_: Operator, left: int, right: int) -> tuple[int, int]:
-    return _divide(operator.floordiv, left, right), _divide(operator.mod, left, right)
-
-
-def _divide_as_floats(_: Operator, left: int, right: int) -> float:
-    return float(np.float64(left) / np.float64(right))
-
-
-def _shift(function: Operator, left: int, right: int) -> int:
-    return wrap(function(left, right if 0 <= right < 64 else 64))
-
-
-def _power(_: Operator, left: int, right: int) -> int:
-    if right < 0:
-        raise ValueError("Integers to negative integer powers are not allowed.")
-    return wrap(pow(left, right, 1 << 64))
-
-
-_ON_INTS: dict[Operator, Callable[[Operator, int, int], Any]] = {
-    operator.floordiv: _divide,
-    operator.mod: _divide,
-    divmod: _divide_with_remainder,
-    operator.truediv: _divide_as_floats,
-    operator.lshift: _shift,
-    operator.rshift: _shift,
-    operator.pow: _power,
-}

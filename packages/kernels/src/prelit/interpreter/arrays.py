@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert, type_name
+from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert_for_store, type_name
 from prelit.interpreter.memory import READ, UPDATE, WRITE, Array
 from prelit.interpreter.state import Index, current
 from prelit_compiler.errors import CompileError
@@ -40,7 +40,7 @@ def store(container: Array | np.void, key: Any, value: Any, name: str, kind: str
     if isinstance(value, tuple) and index is None and array[key].ndim == 1:
         _store_items(array[key], value, name)
         return
-    value = convert(value, array.dtype.type)
+    value = convert_for_store(value, array.dtype.type)
     memory = current.get().launch.memory
     if index is None:
         view = array[key]

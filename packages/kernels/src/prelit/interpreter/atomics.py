@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from prelit.interpreter.arrays import check_index, check_writable
-from prelit.interpreter.conversions import convert, refusal
+from prelit.interpreter.conversions import convert_for_store, refusal
 from prelit.interpreter.memory import EXCHANGE, UPDATE
 from prelit.interpreter.state import current
 from prelit_compiler import language
@@ -55,7 +55,7 @@ def _atomic(function: Any, name: str, array: Any, key: Any, *values: Any) -> Any
     if index is None:
         raise CompileError(f"`{function.__name__}` needs an integer for each axis of `{name}`")
     check_writable(array, name)
-    operands = [convert(value, cls) for value in values]
+    operands = [convert_for_store(value, cls) for value in values]
     kind = EXCHANGE if function is language.atomic_exchange else UPDATE
     current.get().launch.memory.touch(kind, array, index, name)
     old = array[index]

@@ -12,7 +12,7 @@ from prelit.interpreter.memory import Memory
 from prelit.interpreter.scheduler import Scheduler
 from prelit.interpreter.state import Index, Launch
 from prelit.interpreter.translate import Translator
-from prelit.interpreter.unwrapping import unwrap
+from prelit.interpreter.unwrapping import for_python, unwrap
 from prelit.overloads import user_tables
 from prelit_compiler.errors import CompileError
 
@@ -71,7 +71,7 @@ class InterpreterBackend(Backend):
             launch.scheduler.run(launch.groups())
         finally:
             launch.memory.forget()
-        return result
+        return for_python(result)
 
 
 def _automatic_workgroup(ndrange: Index) -> Index:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,16 @@ from prelit.interpreter.conversions import (
     common_class,
     meet,
     refusal,
-    to_integer,
-    wrap,
+    to_python_int,
+)
+from prelit.interpreter.integers import (
+    MIXED,
+    PLAIN,
+    Overflowed,
+    exactly,
+    fitted,
+    for_update,
+    may_be_python_int,
 )
 from prelit.interpreter.operators import binary, iterate, special, truth
 from prelit_compiler.language import Val, unroll
@@ -28,8 +36,8 @@ _ABSENT = object()
 
 
 def _int(value: Any = 0, *base: int) -> Any:
-    if type(value) in WHOLE or type(value) in FLOATS:
-        return to_integer(value)
+    if type(value) in WHOLE or type(value) in FLOATS or type(value) is Overflowed:
+        return to_python_int(value)
     if isinstance(value, str):
         return int(value, *base)
     return _by_method("int", value)
@@ -61,14 +69,15 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     if cls not in WHOLE and cls not in FLOATS:
         return _by_method("round", number, *(() if ndigits is None else (ndigits,)))
     if ndigits is None:
-        return to_integer(number if cls in WHOLE else np.rint(number))
+        return to_python_int(number if cls in WHOLE else np.rint(number))
     if cls is np.bool_:
         raise refusal(round, number, ndigits)
+    if may_be_python_int(number):
+        return exactly(fitted(round(int(number), ndigits), cls if cls in PLAIN else int))
     try:
-        result = round(number, ndigits)
+        return round(number, ndigits)
     except OverflowError:
         return number * float("inf")
-    return wrap(result) if type(result) is int else result
 
 
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
@@ -76,7 +85,7 @@ def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
         return binary(operator.pow, base, exp)
     if not all(type(value) in (bool, int) for value in (base, exp, mod)):
         raise refusal(pow, base, exp, mod)
-    return pow(wrap(base), wrap(exp), wrap(mod)) if wrap(mod) else 0
+    return pow(base, exp, mod)
 
 
 def _extreme(
@@ -95,12 +104,25 @@ def _extreme(
         if truth(binary(better, ranks[position], ranks[best])):
             best = position
     if all(type(value) in NUMBERS for value in values):
-        return meet(values[best], common_class(values))
+        cls = common_class(values)
+        return meet(
+            values[best], MIXED.get(cls, cls) if any(map(may_be_python_int, values)) else cls
+        )
     return values[best]
 
 
-def _sum(values: Any, /, start: Any = 0) -> Any:
-    return reduce(partial(binary, operator.add), iterate(values), start)
+def accumulate(function: Callable[[Any, Any], Any], values: Any, total: Any) -> Any:
+    for value in iterate(values):
+        total = binary(function, total, for_update(total, value))
+    return total
+
+
+def _enumerate(iterable: Any, start: Any = 0) -> Iterable[tuple[Any, Any]]:
+    return ((fitted(count), item) for count, item in enumerate(iterate(iterable), start))
+
+
+def _index(value: Any) -> Any:
+    return value if type(value) in (int, Overflowed) else fitted(operator.index(value))
 
 
 def _len(value: Any) -> Any:
@@ -132,16 +154,16 @@ BUILTIN_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     pow: _pow,
     min: partial(_extreme, operator.lt),
     max: partial(_extreme, operator.gt),
-    sum: _sum,
+    sum: lambda values, /, start=0: accumulate(operator.add, values, start),
     any: lambda values: any(map(truth, iterate(values))),
     all: lambda values: all(map(truth, iterate(values))),
     len: _len,
     tuple: lambda values=(): tuple(iterate(values)),
-    enumerate: lambda iterable, start=0: enumerate(iterate(iterable), start),
+    enumerate: _enumerate,
     zip: lambda *values, strict=False: zip(*map(iterate, values), strict=strict),
     reversed: _reversed,
     print: _print,
-    operator.index: lambda value: wrap(operator.index(value)),
+    operator.index: _index,
     unroll: unroll,
     Val: lambda value: value,
 }

@@ -12,6 +12,7 @@ import numpy as np
 
 from prelit.interpreter.atomics import ATOMICS
 from prelit.interpreter.builtin_functions import BUILTIN_FUNCTIONS
+from prelit.interpreter.integers import for_update
 from prelit.interpreter.math_functions import MATH_FUNCTIONS, elementwise
 from prelit.interpreter.operators import ARITHMETIC, OPERATORS, special
 from prelit.interpreter.state import current
@@ -85,6 +86,8 @@ def _with_key(extreme: Function, *values: Any, key: Any = None, **keywords: Any)
 
 def _to_constant_power(base: Any, power: Any) -> Any:
     if type(base) in (bool, int) and type(power) is int and power < 0:
+        if not base:
+            raise ZeroDivisionError("0 cannot be raised to a negative power")
         base = float(base)
     return OPERATORS[operator.pow](base, power)
 
@@ -94,7 +97,7 @@ def _in_place(name: str, plain: Any, left: Any, right: Any, constant_power: bool
         result = method(right)
         if result is not NotImplemented:
             return result
-    return callee(plain, constant_power=constant_power)(left, right)
+    return callee(plain, constant_power=constant_power)(left, for_update(left, right))
 
 
 _IN_PLACE = {

@@ -7,26 +7,30 @@ from typing import Any
 
 import numpy as np
 
+from prelit.interpreter.integers import (
+    LIMITS,
+    MIXED,
+    PLAIN,
+    Overflowed,
+    exactly,
+    fitted,
+    may_be_python_int,
+)
 from prelit_compiler.errors import CompileError
 
-# By type code, since `long` and `long long` are two classes even where they are one dtype.
-_LIMITS: dict[type, tuple[int, int]] = {
-    np.dtype(code).type: (int(np.iinfo(code).min), int(np.iinfo(code).max)) for code in "bhilqBHILQ"
-}
 _WEAK_ORDER = (bool, int, float, complex)
 
 WEAK: frozenset[type] = frozenset(_WEAK_ORDER)
-INTEGERS = frozenset({int, *_LIMITS})
+INTEGERS = frozenset(LIMITS)
 WHOLE = INTEGERS | {bool, np.bool_}
 FLOATS: frozenset[type] = frozenset({float, np.float16, np.float32, np.float64})
 COMPLEXES: frozenset[type] = frozenset({complex, np.complex64, np.complex128})
-NUMBERS = WHOLE | FLOATS | COMPLEXES
-
-SMALLEST, LARGEST = -(1 << 63), (1 << 63) - 1
+NUMBERS = WHOLE | FLOATS | COMPLEXES | {Overflowed}
 
 
 def type_name(value: Any) -> str:
-    cls = type(value)
+    """For a refusal. An integer that has overflowed is refused for that, and not for its type."""
+    cls = type(exactly(value))
     if isinstance(value, np.ndarray):
         return "an array"
     return f"np.{cls.__name__}" if isinstance(value, np.generic) else cls.__name__
@@ -38,25 +42,34 @@ def refusal(operation: Any, *operands: Any) -> CompileError:
     return CompileError(f"`{name}` does not take {' and '.join(map(type_name, operands))}")
 
 
-def wrap(value: int, smallest: int = SMALLEST, largest: int = LARGEST) -> int:
-    if smallest <= value <= largest:
+def to_python_int(value: Any) -> Any:
+    """Convert as `int` does. A float must fit in 64 bits; an integer may still give low bits."""
+    if type(value) is int or type(value) is Overflowed:
         return value
-    return (value - smallest) % (largest - smallest + 1) + smallest
+    whole = fitted(int(value))
+    return whole if type(value) in WHOLE else exactly(whole)
 
 
-def to_integer(value: Any, smallest: int = SMALLEST, largest: int = LARGEST) -> int:
-    """Wrap an integer; truncate and saturate a float, with NaN as 0."""
-    if type(value) in WHOLE:
-        return wrap(int(value), smallest, largest)
-    real = float(value)
-    if real != real:
-        return 0
-    return smallest if real <= smallest else largest if real >= largest else int(real)
+def _fitting(value: Any, cls: type) -> Any:
+    whole, (low, high) = int(value), LIMITS[cls]
+    if not low <= whole <= high:
+        if type(value) in FLOATS:
+            raise OverflowError(f"cannot convert float {value} to an integer of {np.dtype(cls)}")
+        subject = "Python integer" if type(value) is int else "integer"
+        raise OverflowError(f"{subject} {whole} out of bounds for {np.dtype(cls)}")
+    return cls(whole)
+
+
+def convert_for_store(value: Any, cls: type) -> Any:
+    """NumPy wraps its own integers into an unsigned element, but not into a signed one."""
+    if type(value) in MIXED and issubclass(cls, np.signedinteger):
+        return _fitting(value, cls)
+    return convert(value, cls)
 
 
 def convert(value: Any, cls: type) -> Any:
-    """Convert a number to a NumPy class, as a cast or a store does."""
-    given = type(value)
+    """Convert a number to a NumPy class. A NumPy integer wraps, and any other number must fit."""
+    given = type(exactly(value))
     if given is cls:
         return value
     if given not in NUMBERS:
@@ -67,14 +80,14 @@ def convert(value: Any, cls: type) -> Any:
         raise CompileError(
             f"cannot convert {type_name(value)} to np.{cls.__name__}; take its .real or abs()"
         )
-    if cls in _LIMITS:
-        return cls(to_integer(value, *_LIMITS[cls]))
+    if cls in LIMITS and (given in FLOATS or may_be_python_int(value)):
+        return _fitting(value, cls)
     return cls(value)
 
 
 def common_class(values: Sequence[Any]) -> type:
     """The class that numbers take where they meet."""
-    classes = set(map(type, values))
+    classes = {PLAIN.get(type(value), type(value)) for value in map(exactly, values)}
     if len(classes) == 1:
         return classes.pop()
     if classes <= WEAK:
@@ -89,5 +102,5 @@ def common_class(values: Sequence[Any]) -> type:
 
 
 def meet(value: Any, cls: type) -> Any:
-    """Bring a number to a common class. Unlike a store, this refuses an int that does not fit."""
+    """Bring a number to a common class. This refuses an int that does not fit."""
     return value if type(value) is cls else cls(value)

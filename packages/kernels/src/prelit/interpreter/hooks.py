@@ -17,6 +17,8 @@ from prelit.interpreter.arrays import Update
 from prelit.interpreter.calls import callee as callee
 from prelit.interpreter.calls import find_overload
 from prelit.interpreter.conversions import NUMBERS
+from prelit.interpreter.exact_arithmetic import fold_exactly
+from prelit.interpreter.integers import for_update
 from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.operators import get_attribute as get_attribute
 from prelit.interpreter.scheduler import Stopped
@@ -37,6 +39,27 @@ def operate(operation: str, *operands: Any) -> Any:
 def operate_by_call(operation: str, left: Any, right: Any, constant_power: bool) -> Any:
     """The slower way, for the operators that `callee` has to refine: powers and in-place ones."""
     return callee(getattr(operator, operation), constant_power=constant_power)(left, right)
+
+
+def operate_on_constants(operation: str, *operands: Any) -> Any:
+    """An int that is computed from constants keeps its value at any size."""
+    exact = (
+        fold_exactly(operation, operands)
+        if not find_overload(getattr(operator, operation), operands)
+        else None
+    )
+    if exact is not None:
+        return exact
+    if operation == "pow":
+        return operate_by_call(operation, operands[0], operands[1], constant_power=True)
+    return operate(operation, *operands)
+
+
+def operate_on_target(operation: str, left: Any, right: Any, is_left: bool) -> Any:
+    """One side comes from the variable that is assigned, as in `total = total + x`."""
+    if is_left:
+        return operate(operation, left, for_update(left, right))
+    return operate(operation, for_update(right, left), right)
 
 
 def compare(operation: str, left: Any, right: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit.interpreter.builtin_functions import accumulate
 from prelit.interpreter.conversions import (
     FLOATS,
     NUMBERS,
@@ -19,15 +20,41 @@ from prelit.interpreter.conversions import (
     convert,
     meet,
     refusal,
-    to_integer,
-    wrap,
+    to_python_int,
 )
-from prelit.interpreter.operators import binary, iterate, special, truth
+from prelit.interpreter.exact_arithmetic import compute
+from prelit.interpreter.integers import (
+    PLAIN,
+    Overflowed,
+    as_plain,
+    exactly,
+    fitted,
+    inherited_class,
+)
+from prelit.interpreter.operators import iterate, special, truth
 
 Function = Callable[..., Any]
 
 # Any product of this many consecutive integers is a multiple of 2**64.
 _FACTORS_TO_ZERO = 66
+#: The ufuncs that may wrap or divide by zero, as functions of Python ints.
+_MAY_WRAP: dict[Any, Function] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.floor_divide: operator.floordiv,
+    np.remainder: operator.mod,
+    np.divmod: divmod,
+    np.power: operator.pow,
+    np.negative: operator.neg,
+    np.absolute: abs,
+    np.invert: operator.invert,
+    np.left_shift: operator.lshift,
+    np.right_shift: operator.rshift,
+    np.square: lambda value: value * value,
+    np.gcd: math.gcd,
+    np.lcm: math.lcm,
+}
 
 
 def _as_floats(function: Function, values: tuple[Any, ...]) -> tuple[type, list[float]]:
@@ -111,7 +138,7 @@ def _dist(first: Any, second: Any) -> Any:
 
 
 def _prod(values: Any, /, *, start: Any = 1) -> Any:
-    return reduce(partial(binary, operator.mul), iterate(values), start)
+    return accumulate(operator.mul, values, start)
 
 
 def _predicate(function: Function, *values: Any, **tolerances: Any) -> Any:
@@ -120,20 +147,22 @@ def _predicate(function: Function, *values: Any, **tolerances: Any) -> Any:
 
 def _rounding(function: Function, value: Any) -> Any:
     if type(value) in WHOLE or type(value) in FLOATS:
-        exact = type(value) in WHOLE or not math.isfinite(value)
-        return to_integer(value if exact else float(function(float(value))))
+        return to_python_int(value if type(value) in WHOLE else float(function(float(value))))
     if method := special(value, function.__name__):
         return method()
     raise refusal(function, value)
 
 
-def _integral(function: Function, *values: Any) -> int:
+def _integral(function: Function, *values: Any) -> Any:
     if not all(type(value) in WHOLE for value in values):
         raise refusal(function, *values)
     integers = [int(value) for value in values]
     if function in (math.factorial, math.perm) and min(integers) >= _FACTORS_TO_ZERO:
-        return 0
-    return wrap(function(*integers))
+        is_empty = integers[0] < integers[-1]
+        return 0 if is_empty else Overflowed(int, 0, 64)
+    if function is math.comb and min(integers[1], integers[0] - integers[1]) > 64:
+        Overflowed(int, 0, 0).refuse()  # at once, since Python might take for ever
+    return fitted(function(*integers))
 
 
 def cast(cls: type, value: Any = 0) -> Any:
@@ -145,18 +174,22 @@ def elementwise(function: Function, *values: Any, **keywords: Any) -> Any:
     if not all(value is None or type(value) in NUMBERS for value in values):
         raise refusal(function, *values)
     try:
-        result = function(*values, **keywords)
+        result = function(*(as_plain(exactly(value)) for value in values), **keywords)
     except TypeError:
         raise refusal(function, *values) from None
     if type(result) in WEAK:  # NumPy took an int beyond 64 bits for an object
         raise OverflowError("Python integer out of bounds for int64")
-    return result
+    cls = inherited_class(type(result[0] if function is np.divmod else result), values)
+    if cls not in PLAIN:
+        return result
+    return compute(_MAY_WRAP[function], cls, *values) if function in _MAY_WRAP else cls(result)
 
 
 def _where(condition: Any, first: Any, second: Any) -> Any:
     if type(first) not in NUMBERS or type(second) not in NUMBERS:
         raise refusal(np.where, condition, first, second)
-    cls = np.result_type(type(first)(0), type(second)(0)).type
+    cls = np.result_type(*(type(as_plain(exactly(x)))(0) for x in (first, second))).type
+    cls = inherited_class(cls, (first, second))
     first, second = meet(first, cls), meet(second, cls)
     return first if truth(condition) else second
 
@@ -200,7 +233,7 @@ MATH_FUNCTIONS: dict[Any, Function] = {
     math.ulp: _ulp,
     math.dist: _dist,
     math.prod: _prod,
-    **{cls: partial(cast, cls) for cls in NUMBERS - WEAK},
+    **{cls: partial(cast, cls) for cls in NUMBERS - WEAK - {Overflowed, *PLAIN}},
     **{function: partial(elementwise, function) for function in (np.clip, np.round, np.around)},
     np.where: _where,
 }

@@ -16,7 +16,6 @@ No variable is added, so a debugger sees only the user's. The given tree is left
 from __future__ import annotations
 
 import ast
-import operator
 from typing import Any, TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -53,7 +52,6 @@ _OPERATIONS: dict[type, str] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
-_LITERAL_BITS = 1 << 16
 
 
 def _at(model: ast.AST, node: Node) -> Node:
@@ -87,20 +85,8 @@ def _pattern(target: ast.expr) -> Any:
     return () if starred else tuple(map(_pattern, target.elts))
 
 
-def _fold(operation: str, operands: list[ast.expr]) -> int | float | None:
-    """The exact value of an operation on integer literals, if Python has one of a sane size."""
-    values = [node.value if isinstance(node, ast.Constant) else None for node in operands]
-    integers = [value for value in values if isinstance(value, int)]
-    if len(integers) < len(values):
-        return None
-    if operation == "lshift" and integers[1] > _LITERAL_BITS:
-        return None
-    if operation == "pow" and integers[1] * (abs(integers[0]).bit_length() - 1) > _LITERAL_BITS:
-        return None
-    try:
-        return getattr(operator, operation)(*integers)  # type: ignore[no-any-return]
-    except (ArithmeticError, TypeError, ValueError):
-        return None
+def _is_name(node: ast.expr, name: str) -> bool:
+    return isinstance(node, ast.Name) and node.id == name
 
 
 class Rewriter(ast.NodeVisitor):
@@ -154,9 +140,8 @@ class Rewriter(ast.NodeVisitor):
 
     def _operation(self, node: ast.UnaryOp | ast.BinOp, operands: list[ast.expr]) -> ast.expr:
         operation = _OPERATIONS[type(node.op)]
-        exact = _fold(operation, operands)
-        if exact is not None:
-            return _at(node, ast.Constant(exact))
+        if self._is_constant(node):
+            return _hook(node, "operate_on_constants", operation, *operands)
         if isinstance(node, ast.BinOp) and operation == "pow":
             return _hook(node, "operate_by_call", "pow", *operands, self._is_constant(node.right))
         return _hook(node, "operate", operation, *operands)
@@ -204,12 +189,27 @@ class Rewriter(ast.NodeVisitor):
     visit_Attribute = visit_Subscript
 
     def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        target = node.targets[0]
+        if isinstance(target, ast.Name) and len(node.targets) == 1:
+            return _at(node, ast.Assign([target], self._assigned(node.value, target.id)[0]))
         assignment: ast.Assign = self.generic_visit(node)
         pattern = _pattern(node.targets[0])
         if pattern is not None and len(node.targets) == 1:
             name = _text(node.value)
             assignment.value = _hook(node.value, "unpack", assignment.value, name, pattern)
         return assignment
+
+    def _assigned(self, node: ast.expr, name: str) -> tuple[ast.expr, bool]:
+        """Rewrite what is assigned to `name`, and say whether it is an update of its value."""
+        if not isinstance(node, ast.BinOp):
+            return self.visit(node), _is_name(node, name)
+        (left, is_left), right = self._assigned(node.left, name), self.visit(node.right)
+        is_update = is_left or _is_name(node.right, name)
+        if not is_update or isinstance(node.op, ast.Pow):
+            return self._operation(node, [left, right]), is_update
+        return _hook(
+            node, "operate_on_target", _OPERATIONS[type(node.op)], left, right, is_left
+        ), True
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
         operation = f"i{_OPERATIONS[type(node.op)].rstrip('_')}"

@@ -1,8 +1,9 @@
-"""Turn arguments and captured values into what a kernel sees."""
+"""Turn arguments and captured values into what a kernel sees, and its result back."""
 
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from prelit.call import own_array
 from prelit.interpreter.conversions import NUMBERS
+from prelit.interpreter.integers import as_plain, exactly
 from prelit_compiler.errors import CompileError
 from prelit_compiler.language import Val
 from prelit_compiler.values import Unsupported, record_fields
@@ -30,15 +32,25 @@ def unwrap(value: Any) -> Any:
         return value
     if type(value) is Val:
         return unwrap(value.value)
+    return _with_parts(value if isinstance(value, tuple) else own_array(value), unwrap)
+
+
+def for_python(result: Any) -> Any:
+    """Give each integer its ordinary class, or raise if it has overflowed."""
+    return _with_parts(as_plain(exactly(result)), for_python)
+
+
+def _with_parts(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Change the parts of a tuple or a record, in a copy."""
     if isinstance(value, tuple):
         parts = tuple(tuple.__iter__(value))
-        unwrapped = [unwrap(part) for part in parts]
-        changed = any(new is not old for new, old in zip(unwrapped, parts, strict=True))
-        return tuple.__new__(type(value), unwrapped) if changed else value
-    result = own_array(value)
+        new_parts = list(map(change, parts))
+        changed = any(new is not old for new, old in zip(new_parts, parts, strict=True))
+        return tuple.__new__(type(value), new_parts) if changed else value
+    result = value
     for field in record_fields(type(value)) or ():
         part = getattr(value, field, None)
-        if (new := unwrap(part)) is not part:
+        if (new := change(part)) is not part:
             result = copy.copy(value) if result is value else result
             object.__setattr__(result, field, new)
     return result

@@ -12,8 +12,9 @@ import numpy as np
 
 from prelit.interpreter.arithmetic import binary
 from prelit.interpreter.atomics import greatest, least
-from prelit.interpreter.conversions import FLOATS, INTEGERS, common_class, meet, refusal, wrap
+from prelit.interpreter.conversions import FLOATS, INTEGERS, common_class, meet, refusal
 from prelit.interpreter.errors import current_chain
+from prelit.interpreter.integers import MIXED, may_be_python_int
 from prelit.interpreter.memory import Allocation, Array, allocate
 from prelit.interpreter.operators import truth
 from prelit.interpreter.state import Index, WorkItem, current, plain
@@ -103,7 +104,7 @@ def _vote(
 
 
 def _ballot(votes: dict[int, bool]) -> int:
-    return wrap(sum(vote << lane for lane, vote in votes.items()))
+    return sum(vote << lane for lane, vote in votes.items())
 
 
 def _reduction(name: str, combine: Callable[[Any, Any], Any], item: WorkItem, value: Any) -> Any:
@@ -111,6 +112,7 @@ def _reduction(name: str, combine: Callable[[Any, Any], Any], item: WorkItem, va
         raise refusal(name, value)
     values = list(item.launch.scheduler.meet(item, name, value).values())
     cls = common_class(values)  # lanes that took different paths may hold different types
+    cls = MIXED.get(cls, cls) if any(map(may_be_python_int, values)) else cls
     return reduce(combine, (meet(value, cls) for value in values))
 
 

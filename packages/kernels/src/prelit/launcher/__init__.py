@@ -217,7 +217,7 @@ def _result_words(messages: tuple[Any, ...]) -> list[int]:
                 fields = [number, 0, id(False), id(True)]
             case ("number", "bool_"):
                 fields = [number, 0, id(np.False_), id(np.True_)]
-            case ("number", name) if not name.startswith(("complex", "narrow")):
+            case ("number", name) if not name.startswith(("complex", "narrow", "unsigned")):
                 cls = {"int": int, "float": float}.get(name) or getattr(np, name)
                 fields = [number, id(cls), 0, 0]
     return fields

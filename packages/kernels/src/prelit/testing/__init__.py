@@ -17,6 +17,7 @@ from prelit.testing.dead_items import DeadItems
 from prelit.testing.devices import Devices
 from prelit.testing.exceptions import Exceptions
 from prelit.testing.indices import Indices
+from prelit.testing.integers import Integers
 from prelit.testing.local_memory import LocalMemory
 from prelit.testing.memory import Memory
 from prelit.testing.object_model import ObjectModel
@@ -42,6 +43,7 @@ class Conformance(
     Devices,
     Exceptions,
     Indices,
+    Integers,
     LocalMemory,
     Memory,
     ObjectModel,

@@ -182,8 +182,8 @@ class Atomics(Group):
         @kernel
         def add(totals):
             atomic_add(totals, 0, 2.75)
-            atomic_add(totals, 1, 2**32 + global_index())
+            atomic_add(totals, 1, np.int64(2**32) + global_index())
 
-        totals = self.zeros(2, np.int32)
+        totals = self.zeros(2, np.uint32)
         self.launch(add, totals)
         assert_values(totals, [2 * ITEMS, sum(range(ITEMS))])

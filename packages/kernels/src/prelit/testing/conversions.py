@@ -1,11 +1,12 @@
 """Casts and converting stores."""
 
 import math
+import operator
 
 import numpy as np
 import pytest
 
-from prelit import global_index, kernel
+from prelit import atomic_add, global_index, kernel
 from prelit.testing.group import COMPLEXES, FLOATS, INTEGERS, Group, assert_values, sample
 
 _INTEGER_VALUES = (0, 1, -1, 127, 128, -129, 255, 256, 40000, -40000, 2**31, 2**32 + 5, -(2**63))
@@ -24,7 +25,18 @@ _FLOAT_VALUES = (
     60000.0,
     2.0**31,
 )
-_FLOAT_EXTREMES = (-(2.0**31), 2.0**32, 2.0**63, -(2.0**63), 2.0**64, np.inf, -np.inf, np.nan)
+_FLOAT_EXTREMES = (
+    -128.5,
+    -1.0,
+    -(2.0**31),
+    2.0**32,
+    2.0**63,
+    -(2.0**63),
+    2.0**64,
+    np.inf,
+    -np.inf,
+    np.nan,
+)
 
 
 @kernel
@@ -32,10 +44,15 @@ def _store(out, data):
     out[global_index()] = data[global_index()]
 
 
+@kernel
+def _convert(out, data, conversion):
+    out[global_index()] = conversion(data[global_index()])
+
+
 def _to_every_integer(i, data):
     x = data[i]
     signed = (np.int8(x), np.int16(x), np.int32(x), np.int64(x))
-    return (*signed, np.uint8(x), np.uint16(x), np.uint32(x), np.uint64(x))
+    return (*signed, np.uint8(x), np.uint16(x), np.uint32(x), np.int64(np.uint64(x)))
 
 
 def _floats(dtype):
@@ -43,10 +60,9 @@ def _floats(dtype):
         return np.array(_FLOAT_VALUES + _FLOAT_EXTREMES).astype(dtype)
 
 
-def _saturated(values, dtype, rounding=math.trunc):
+def _fits(value, dtype):
     limits = np.iinfo(dtype)
-    finite = np.nan_to_num(values.astype(np.float64)).tolist()
-    return np.array([min(max(rounding(value), limits.min), limits.max) for value in finite], dtype)
+    return math.isfinite(value) and limits.min <= int(value) <= limits.max
 
 
 class Conversions(Group):
@@ -56,20 +72,37 @@ class Conversions(Group):
         expected = [data.astype(target).astype(np.int64) for target in INTEGERS]
         self.check(_to_every_integer, data, expected=expected)
 
+    def _check_whole_parts(self, launched, data, target, *arguments):
+        """Each value that fits is stored, and each other raises what `int` or NumPy does."""
+        fitting = np.array([value for value in data if _fits(value, target)], data.dtype)
+        out = self.zeros(len(fitting), target)
+        self.launch(launched, out, self.upload(fitting), *arguments, ndrange=len(fitting))
+        assert_values(out, np.array(list(map(int, fitting)), target))
+        for value in data:
+            if not _fits(value, target):
+                moved = self.upload(np.append(fitting[1:], value))
+                with pytest.raises(ValueError if math.isnan(value) else OverflowError):
+                    self.launch(launched, out, moved, *arguments, ndrange=len(fitting))
+
+    @pytest.mark.parametrize("target", ["int8", "uint16", "int32", "int64", "uint64"])
     @pytest.mark.parametrize("dtype", FLOATS)
-    def test_conversion_from_float_to_integer_saturates(self, dtype):
-        data = _floats(dtype)
-        expected = [_saturated(data, target).astype(np.int64) for target in INTEGERS]
-        self.check(_to_every_integer, data, expected=expected)
+    def test_conversion_from_float_to_integer_must_fit(self, dtype, target):
+        self._check_whole_parts(_convert, _floats(dtype), target, np.dtype(target).type)
 
     @pytest.mark.parametrize("dtype", FLOATS)
     def test_conversion_from_float_to_weak_int(self, dtype):
         def convert(i, data):
             x = data[i]
-            return int(x), math.trunc(x), math.floor(x), math.ceil(x), round(x)
+            return int(x), math.trunc(float(x)), math.floor(x), math.ceil(x), round(x)
 
-        data, roundings = _floats(dtype), (int, math.trunc, math.floor, math.ceil, round)
-        self.check(convert, data, expected=[_saturated(data, np.int64, each) for each in roundings])
+        data = _floats(dtype)
+        self.check(convert, data[[_fits(value, np.int64) for value in data]])
+        self._check_whole_parts(_convert, data, np.int64, int)
+
+    @pytest.mark.parametrize("rounding", [math.trunc, math.floor, math.ceil, round])
+    def test_conversion_by_rounding_must_fit(self, rounding):
+        data = np.array([1, 2, 2.0**63, -np.inf, np.nan], np.float32)
+        self._check_whole_parts(_convert, data, np.int64, rounding)
 
     @pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
     def test_conversion_to_floats_rounds_to_nearest(self, dtype):
@@ -105,30 +138,53 @@ class Conversions(Group):
 
     def test_conversion_of_weak_numbers(self):
         def convert(i, data):
-            return np.uint8(i * 20), np.int8(i * -20), np.uint8(i * 20.5 - 100), data.dtype.type(i)
+            return np.uint8(i * 13), np.int8(i * -6), np.uint8(i * 12.5 - 0.5), data.dtype.type(i)
 
-        i = np.arange(20)
-        expected = [
-            i * 20 % 256,
-            (i * -20).astype(np.int8),
-            _saturated(i * 20.5 - 100, np.uint8),
-            i,
-        ]
-        self.check(convert, sample(np.int16, 20), expected=expected)
+        self.check(convert, sample(np.int16, 20))
 
-    @pytest.mark.parametrize("target", ["bool", "int8", "uint32", "float32", "complex64"])
+    @pytest.mark.parametrize("target", ["uint8", "int32", "uint64"])
+    def test_conversion_of_a_weak_int_must_fit(self, target):
+        def cast(value):
+            return np.dtype(target).type(int(value))
+
+        data = np.array(_INTEGER_VALUES)
+        self._check_whole_parts(_convert, data, target, int)
+        self._check_whole_parts(_convert, data, target, cast)
+
+    @pytest.mark.parametrize("target", ["bool", "uint8", "uint32", "float32", "complex64"])
     def test_conversion_by_storing_an_integer(self, target):
         data = np.array(_INTEGER_VALUES * 2)
         out = self.zeros(len(data), target)
         self.launch(_store, out, self.upload(data), ndrange=len(data))
         assert_values(out, data.astype(target))
 
+    @pytest.mark.parametrize(("dtype", "target"), [("int64", "int8"), ("uint64", "int64")])
+    def test_conversion_by_storing_in_a_signed_element_must_fit(self, dtype, target):
+        self._check_whole_parts(_store, np.array(_INTEGER_VALUES).astype(dtype), target)
+
     @pytest.mark.parametrize("target", ["uint8", "int32", "uint64"])
     def test_conversion_by_storing_a_float(self, target):
-        data = _floats(np.float32)
-        out = self.zeros(len(data), target)
-        self.launch(_store, out, self.upload(data), ndrange=len(data))
-        assert_values(out, _saturated(data, target))
+        self._check_whole_parts(_store, _floats(np.float32), target)
+
+    @pytest.mark.parametrize(
+        "write",
+        [
+            lambda out, value: operator.setitem(out, 0, value),
+            lambda out, value: operator.setitem(out, (0, ...), (1, value)),
+            lambda out, value: atomic_add(out, (0, 1), value),
+        ],
+        ids=["fill", "tuple", "atomic"],
+    )
+    def test_conversion_by_any_other_write_must_fit(self, write):
+        @kernel
+        def run(out, value):
+            write(out, value)
+
+        out = self.zeros((1, 2), np.uint32)
+        self.launch(run, out, 2**32 - 1, ndrange=1)
+        assert_values(out[0, 1:], np.array([2**32 - 1], np.uint32))
+        with pytest.raises(OverflowError, match="integer 4294967296 out of bounds for uint32"):
+            self.launch(run, out, 2**32, ndrange=1)
 
     def test_conversion_limits_from_finfo_and_iinfo(self):
         def limits(i, single, small):

@@ -6,12 +6,12 @@ Keep it short: a function whose calls resolve differently here is inferred again
 from __future__ import annotations
 
 import math
-import operator
 
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import Typed
 from prelit_compiler.library import integer_routines
+from prelit_compiler.library.casts import as_int64
 from prelit_compiler.library.tables import method
 
 METAL = MethodTable("metal")
@@ -21,4 +21,4 @@ METAL = MethodTable("metal")
 def _isqrt(frame: Frame, n: Typed, /) -> Typed:
     # The usual way corrects an estimate in steps of one, each with a 64-bit division. An estimate
     # in float32 needs a hundred of those.
-    return frame.apply(integer_routines.isqrt_by_bits, frame.apply(operator.index, n))
+    return frame.apply(integer_routines.isqrt_by_bits, as_int64(frame, n))

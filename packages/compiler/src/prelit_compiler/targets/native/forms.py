@@ -117,10 +117,19 @@ class Entrance:
 
     # Demands
 
+    def demand_exact(self, form: Form) -> None:
+        """Demand that a small form does not wrap."""
+        for symbol in form.terms:
+            self._bounds[symbol]()
+
+    def demand_true(self, condition: Value) -> None:
+        """Demand a condition that is the same for the whole group."""
+        self._not_negative.append(self._ir.select(condition, 0, -1))
+
     def demand_order(self, lower: Form, upper: Form) -> None:
         """Demand that lower <= upper. Both must be small."""
-        for symbol in (*lower.terms, *upper.terms):
-            self._bounds[symbol]()  # even one that cancels must not make its side wrap
+        self.demand_exact(lower)  # even a symbol that cancels must not make its side wrap
+        self.demand_exact(upper)
         form = upper.plus(lower, -1)
         signs = (n > 0 and symbol in self._never_negative for symbol, n in form.terms.items())
         if form.constant < 0 or not all(signs):

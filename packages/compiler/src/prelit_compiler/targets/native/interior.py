@@ -1,9 +1,10 @@
 """Make a second version of a kernel's body, for the whole vectors away from every edge.
 
 There, indices that are linear in the work-item's position and in loop counters are within their
-arrays, nothing is clamped or wrapped round, and each test for an edge fails. The *interior* is the
-body with all that taken for granted, and an entrance finds the part of a group in which it is so.
-The ordinary body runs everywhere else, so a wrong guess costs only time, and errors stay exact.
+arrays and do not overflow, nothing is clamped or wrapped round, and each test for an edge fails.
+The *interior* is the body with all that taken for granted, and an entrance finds the part of a
+group in which it is so. The ordinary body runs everywhere else, so a wrong guess costs only time,
+and errors stay exact.
 """
 
 from __future__ import annotations
@@ -30,6 +31,8 @@ from prelit_compiler.targets.native.forms import ZERO, Entrance, Form
 _WIDEST_EDGE = 16
 #: Loops are unrolled until they have added this many operations.
 _UNROLLED_OPERATIONS = 200
+_SAFEGUARDS = ("check", "check_index", "no_overflow", "within")
+_LINEAR = ("add", "subtract", "multiply")
 _NOT_UNROLLED = ("atomic", "barrier", "allocate")
 
 
@@ -53,7 +56,7 @@ def find_interior(kernel: Kernel, rank: int, outer: Collection[Value] = ()) -> I
     _Copier(copy, guesses.results).copy(kernel.body, Context({}, {kernel.end: copy.end}, None))
     remove_dead_code(copy)
     start, stop = guesses.entrance.finish()
-    has_edges = any(operation.opcode != "check_index" for operation in guesses.results)
+    has_edges = any(operation.opcode not in _SAFEGUARDS for operation in guesses.results)
     return Interior(copy, guesses.entrance.region, start, stop, has_edges)
 
 
@@ -111,6 +114,10 @@ class _Guesses:
             elif operation.regions:
                 for inner in operation.regions:
                     self.visit(inner)
+            elif operation.opcode == "check":
+                self._guess_check(operation)
+            elif operation.opcode in ("no_overflow", "within"):
+                self._guess_fit(operation)
             elif (form := self._find(operation)) and form.is_small and operation.result:
                 self._forms[operation.result] = form
 
@@ -132,14 +139,8 @@ class _Guesses:
         if len(forms) < 2 or forms[0] is None or forms[1] is None:
             return None
         left, right = forms[0], forms[1]
-        if opcode in ("add", "subtract"):
-            return left.plus(right, 1 if opcode == "add" else -1)
-        if opcode == "multiply" and operation.result:
-            if left.terms and right.terms:
-                return self.entrance.product(operation.result, left, right)
-            return (
-                ZERO.plus(left, right.constant) if left.terms else ZERO.plus(right, left.constant)
-            )
+        if opcode in _LINEAR and operation.result:
+            return self._combine(opcode, operation.result, left, right)
         if opcode in ("check_index", "wrap_index") and self._may_be_guarded(left):
             return None
         if opcode in ("check_index", "wrap_index") or self._wraps_round(operation, left, right):
@@ -153,6 +154,41 @@ class _Guesses:
         if opcode in COMPARISONS:
             self._tested.update(x for x in (*left.terms, *right.terms) if x not in self._invariants)
         return None
+
+    def _combine(self, opcode: str, result: Value, left: Form, right: Form) -> Form:
+        if opcode != "multiply":
+            return left.plus(right, 1 if opcode == "add" else -1)
+        if left.terms and right.terms:
+            return self.entrance.product(result, left, right)
+        return ZERO.plus(left, right.constant) if left.terms else ZERO.plus(right, left.constant)
+
+    def _guess_check(self, check: Operation) -> None:
+        condition = check.operands[0]
+        if condition in self._invariants and not isinstance(condition, Constant):
+            self.entrance.demand_true(condition)
+            self.results[check] = condition
+
+    def _guess_fit(self, test: Operation) -> None:
+        assert test.result is not None
+        value, other = map(self._form, test.operands[:2])
+        if value is None:
+            return
+        if test.opcode == "within":
+            self.entrance.demand_exact(value)
+            low, high = map(self._form, test.operands[1:])  # None, if no small form can reach it
+            if low is not None:
+                self.entrance.demand_order(low, value)
+            if high is not None:
+                self.entrance.demand_order(value, high)
+        elif other is None or test.attribute not in _LINEAR:
+            return
+        else:
+            result = self._combine(test.attribute, test.result, value, other)
+            if not result.is_small:
+                return
+            for form in (value, other, result):
+                self.entrance.demand_exact(form)
+        self.results[test] = Constant(BOOL, True)
 
     def _query(self, name: str, axis: int) -> Form | None:
         entrance = self.entrance

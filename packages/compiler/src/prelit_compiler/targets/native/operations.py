@@ -10,6 +10,7 @@ from prelit_compiler.ir.nodes import (
     FLOAT64,
     INT64,
     PRIVATE,
+    Constant,
     Operation,
 )
 from prelit_compiler.passes.uniformity import step_of
@@ -25,7 +26,7 @@ from prelit_compiler.targets.native.costs import is_function_call
 from prelit_compiler.targets.native.emitter import Emitter, load_value
 from prelit_compiler.targets.native.lanes import Lanes
 from prelit_compiler.targets.native.prefetches import prefetch_after
-from prelit_llvm.builder import Value, mangled, reshaped
+from prelit_llvm.builder import Value, lanes_of, mangled, reshaped
 
 _DEEPEST_PROBABLE = 16
 _EXACT_QUOTIENTS = 1 << 52
@@ -111,6 +112,10 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
     if operation.opcode == "select":
         # Else LLVM may make a branch of it, which in a merge or a search is wrong half the time.
         return b.emit(values[1].type, f"select {', '.join(map(str, values))}, !unpredictable !{{}}")
+    if _tests_product(operation) and not lanes_of(values[0].type):
+        name = f"llvm.{'su'[operation.operands[0].type.kind == 'u']}mul.with.overflow.i64"
+        wraps = b.emit("i1", f"extractvalue {b.call('{i64, i1}', name, *values)}, 1")
+        return b.binary("xor", wraps, 1)
     if not is_function_call(operation):
         return lower_arithmetic(b, operation, values, emitter.launch.options.fastmath)
     if _has_routine(emitter, operation):
@@ -130,6 +135,8 @@ def _apply_to_vectors(emitter: Emitter, operation: Operation, operands: Sequence
         return _lane_by_lane(emitter, operation, operands)
     if opcode in ("floor_divide", "modulo") and not is_power_of_two(operation.operands[1]):
         return _divide_vectors(emitter, operation, operands)
+    if _tests_product(operation):
+        return _test_vector_product(emitter, operation, operands)
     source, result = operation.operands[0].type, operation.result and operation.result.type
     if opcode == "convert" and result == INT64 and source.kind == "f" and source.bits >= 32:
         return _truncate_vector(emitter, operation, operands[0])
@@ -162,6 +169,30 @@ def _truncate_vector(emitter: Emitter, operation: Operation, operand: Lanes) -> 
 
     result = b.choose(
         emitter.in_no_lane(large), through_32_bits, lambda: _apply(emitter, operation, [vector])
+    )
+    assert result is not None
+    return result
+
+
+def _tests_product(operation: Operation) -> bool:
+    """Whether this asks if a product of two unknown words fits."""
+    if (operation.opcode, operation.attribute) != ("no_overflow", "multiply"):
+        return False
+    return not any(isinstance(x, Constant) or x.type.bits < 64 for x in operation.operands)
+
+
+def _test_vector_product(
+    emitter: Emitter, operation: Operation, operands: Sequence[Lanes]
+) -> Value:
+    """Most factors fit 32 bits, and then no more need be known."""
+    b, vectors = emitter.b, list(map(emitter.vector, operands))
+    shift = 1 << 31 if operation.operands[0].type.kind == "i" else 0
+    both = b.binary("or", *(b.binary("add", vector, shift) for vector in vectors))
+    small = b.compare("ult", both, 1 << 32)
+    result = b.choose(
+        emitter.in_no_lane(b.binary("xor", small, 1)),
+        lambda: small,
+        lambda: _apply(emitter, operation, vectors),
     )
     assert result is not None
     return result

@@ -1,0 +1,31 @@
+"""The rules of arithmetic that a function is compiled under."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from prelit_compiler.frontend.scopes import Source
+
+_MACHINE_MODULES = tuple(
+    f"prelit_compiler.library.{name}"
+    for name in (
+        "elementary",
+        "complex_routines",
+        "float_routines",
+        "integer_routines",
+        "range_routines",
+    )
+)
+
+
+class Dialect(Enum):
+    #: Python's answer or an error.
+    PYTHON = "Python"
+    #: For routines that work on bits. Python ints wrap as int64 does, a division by zero gives 0,
+    #: and conversions to integers wrap or saturate.
+    MACHINE = "machine"
+
+
+def dialect_of(source: Source) -> Dialect:
+    is_machine = source.built_in and source.function.__module__.startswith(_MACHINE_MODULES)
+    return Dialect.MACHINE if is_machine else Dialect.PYTHON
