@@ -1,8 +1,10 @@
 """What Python 3.14 and 3.15 add. Its syntax is in strings, which any Python can collect."""
 
+import math
 import operator
 import sys
 
+import numpy as np
 import pytest
 
 import prelit
@@ -89,3 +91,23 @@ def test_template_string_is_refused_where_it_stands(tmp_path):
     project = Project(tmp_path)
     project.write(main="k = prelit.function(lambda x: t'{x}')")
     assert project.run("import main; main.k(1)").value.startswith("CompileError: ")
+
+
+@since(15)
+@both_backends
+@pytest.mark.parametrize("cls", [float, np.float32, np.float16])
+def test_new_functions_of_math(backend, cls):
+    def classify(x):
+        return math.signbit(x), math.isnormal(x), math.issubnormal(x)
+
+    def extremes(x, y):
+        return math.fmin(x, y), math.fmax(x, y)
+
+    tiny = np.finfo(cls).smallest_normal
+    values = [cls(x) for x in (-0.0, tiny / 2, -tiny, 1.5, -math.inf, math.nan, -math.nan)]
+    compiled_classify, compiled_extremes = map(prelit.function, (classify, extremes))
+    for x in values:
+        assert repr(compiled_classify(x, backend=backend)) == repr(classify(x))
+        for y in values:
+            found = compiled_extremes(x, y, backend=backend)
+            assert repr(found) == repr(tuple(map(cls, extremes(x, y))))

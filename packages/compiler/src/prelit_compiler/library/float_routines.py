@@ -10,6 +10,7 @@ import numpy as np
 from prelit_compiler.library.primitives import intrinsic, like, reinterpret
 
 _EXPONENT_LIMIT = 100_000  # beyond any float's range, and within a C int's
+_SMALLEST_NORMAL = 2.0**-1022
 
 
 def divide_with_remainder(a: Any, b: Any) -> Any:
@@ -75,6 +76,15 @@ def is_infinite(x: Any) -> Any:
 
 def is_finite(x: Any) -> Any:
     return abs(x) < math.inf
+
+
+def is_normal(x: Any) -> Any:
+    return x != 0 and is_finite(x) and not is_subnormal(x)
+
+
+def is_subnormal(x: Any) -> Any:
+    # Python asks this of a float64, and no narrower float is too small for one.
+    return 0 < abs(x) < like(x, _SMALLEST_NORMAL)
 
 
 def is_close(a: Any, b: Any, relative: Any, absolute: Any) -> Any:

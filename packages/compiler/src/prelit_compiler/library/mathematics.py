@@ -44,6 +44,11 @@ _REAL: dict[str, tuple[int, Any]] = {
     "isnan": (1, floats.is_nan),
     "isinf": (1, floats.is_infinite),
     "isfinite": (1, floats.is_finite),
+    "isnormal": (1, floats.is_normal),
+    "issubnormal": (1, floats.is_subnormal),
+    "signbit": (1, floats.signbit),
+    "fmax": (2, floats.maximum_number),
+    "fmin": (2, floats.minimum_number),
 }
 _KEEP_HALF = (floats.nextafter, floats.ulp)
 

@@ -200,7 +200,7 @@ _INSTEAD: dict[str, Function] = {
     **dict.fromkeys(("cosh", "exp", "exp2", "expm1", "hypot", "lgamma"), _infinity),
     # These never raise.
     **dict.fromkeys(("asinh", "atan", "atan2", "cbrt", "copysign", "degrees", "erf"), _nan),
-    **dict.fromkeys(("erfc", "fabs", "modf", "radians", "tanh"), _nan),
+    **dict.fromkeys(("erfc", "fabs", "modf", "radians", "tanh", "fmax", "fmin"), _nan),
     "atanh": np.arctanh,
     "fma": _failed_fma,
     "gamma": _gamma_pole,
@@ -218,8 +218,9 @@ MATH_FUNCTIONS: dict[Any, Function] = {
         if hasattr(math, name)
     },
     **{
-        function: partial(_predicate, function)
-        for function in (math.isnan, math.isinf, math.isfinite, math.isclose)
+        getattr(math, name): partial(_predicate, getattr(math, name))
+        for name in ("isnan", "isinf", "isfinite", "isclose", "isnormal", "issubnormal", "signbit")
+        if hasattr(math, name)
     },
     **{function: partial(_rounding, function) for function in (math.floor, math.ceil, math.trunc)},
     **{
