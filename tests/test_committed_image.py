@@ -68,14 +68,11 @@ def test_committed_image_runs_without_compiling_a_kernel(tmp_path, upgrade):
 
 def test_image_with_an_earlier_meaning_is_skipped_and_its_kernel_compiled(tmp_path):
     project = Project(tmp_path)
-    package = shutil.copytree(FOLDER / "retired", project.folder / "retired")
+    shutil.copytree(FOLDER / "retired", project.folder / "retired")
     program = "import prelit, retired; retired.result(), [x.reason for x in prelit.events()]"
     (result, reasons), *counts = project.run(program)
-    assert counts == [1, 0, 0]
+    assert (result, counts) == ("ZeroDivisionError", [1, 0, 0])
     assert f"has image version 2, and this prelit reads {IMAGE_VERSION}" in reasons[0]
     check = project.python("-m", "prelit_harness", "precompile", "--check", "retired")
     assert check.returncode == 1
     assert "has image version 2" in check.stdout + check.stderr
-    shutil.rmtree(package / "__prelit__")
-    shutil.rmtree(project.store)
-    assert project.run(program).value[0] == result

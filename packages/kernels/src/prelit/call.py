@@ -31,7 +31,9 @@ MAXIMUM_ITEMS = 1 << 56
 MAXIMUM_WORKGROUP = 1 << 16
 
 #: What settles the promotion rules. NumPy 2.0 and 2.1 can be switched to those of NumPy 1.
-NUMPY_RELEASE = f"{np.__version__} {vars(np).get('_get_promotion_state', str)()}".strip()
+NUMPY_RELEASE = np.__version__
+if vars(np).get("_get_promotion_state", str)() == "legacy":
+    NUMPY_RELEASE += " with legacy promotion"
 
 _MAXIMUM_PARTS = 1 << 14
 _HAS_STAR = 0x04

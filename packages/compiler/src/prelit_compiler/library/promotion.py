@@ -24,6 +24,8 @@ def resolve(
     if len(numbers) == len(operands) == ufunc.nin:
         weak = function is not ufunc and all(number.weak for number in numbers)
         types = _resolve(ufunc, numbers, weak)
+        names = [each.cls.__name__ if each.weak else each.dtype.name for each in numbers]
+        frame.instance.promotions.add((ufunc.__name__, *names))
     if types is None:
         hint = None
         if numbers and all(number.kind == "b" for number in numbers):
