@@ -45,6 +45,7 @@ def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
         ("np.random.rand()", "draw the numbers before the launch"),
         ("random.random()", "draw the numbers before the launch"),
         ("algorithms.sum(x)", "call it outside the kernel"),
+        ("tuple(k for k in range(len(x)))", "prelit.Val(n)"),
         ("x[0][0]", "a single number"),
         ("x.shape - x.shape", "a tuple is not a vector"),
         ("x.reshape(2, 1)", "before the launch"),
@@ -73,6 +74,23 @@ def test_a_sparse_matrix_is_passed_as_its_arrays():
 
     with pytest.raises(TypeError, match=r"\.data, \.indices and \.indptr"):
         prelit.function(lambda x: 0)(Sparse())
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        ("out[0] = narrow[0] * 2; pair[1][0] = 1", "pair[1]"),
+        ("out[0] = narrow[0] * TABLE[1]", "TABLE"),
+        ("out[0] = narrow[0] * scale", "scale"),
+    ],
+)
+def test_the_data_that_is_float64_on_a_device_without_it_is_named(body, name):
+    kernel = define(f"@kernel\ndef k(out, narrow, pair, scale): {body}", TABLE=np.ones(2))["k"]
+    narrow = np.ones(2, np.float32)
+    arguments = narrow.copy(), narrow, (narrow, np.ones(2)), np.float64(2)
+    with pytest.raises(prelit.CompileError) as caught:
+        kernel.compile(*arguments, ndrange=1, target="metal")
+    assert f":2: `{name}` holds float64, which the device lacks" in str(caught.value)
 
 
 def mistaken(x):

@@ -16,7 +16,7 @@ from prelit_compiler.diagnostics import error_at
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.frontend.types import Static
-from prelit_compiler.ir.nodes import Kernel, Operation
+from prelit_compiler.ir.nodes import FLOAT64, Kernel, Operation
 from prelit_compiler.library.tables import built_in_tables
 from prelit_compiler.passes.allocation import lay_out_allocations
 from prelit_compiler.passes.convergence import check_convergence
@@ -25,10 +25,11 @@ from prelit_compiler.passes.elementary import expand_elementary
 from prelit_compiler.passes.indices import simplify_indices
 from prelit_compiler.passes.inline import inline_calls
 from prelit_compiler.passes.intervals import Intervals
+from prelit_compiler.passes.narrow_floats import refuse_float64_data
 from prelit_compiler.passes.overflow import simplify_checks
 from prelit_compiler.passes.pointers import Pointers
 from prelit_compiler.passes.races import resolve_races
-from prelit_compiler.specialisation import Specialisation, lay_out
+from prelit_compiler.specialisation import Specialisation, edge_name, lay_out
 from prelit_compiler.targets.interface import Launch, Options, Target
 
 _PYTHON_FRAMES_PER_LEVEL = 20
@@ -84,6 +85,7 @@ class Compilation:
             lambda kernel: lay_out_allocations(kernel, queries["private_interleave"]),
             remove_dead_code,
             check_convergence,
+            lambda kernel: self._check_data(kernel, call.names),
             *self._target.passes(),
         ):
             transform(kernel)
@@ -101,6 +103,10 @@ class Compilation:
         intervals = Intervals(kernel, sizes)
         simplify_checks(kernel, intervals)
         simplify_indices(kernel, intervals, boundscheck)
+
+    def _check_data(self, kernel: Kernel, names: Sequence[str]) -> None:
+        if self._target.weak_float != FLOAT64:
+            refuse_float64_data(kernel, lambda edge: edge_name(self.trail.edges, edge, names))
 
     def _is_size(self, operation: Operation) -> bool:
         """Whether this gives the length of an axis of an array that the launch passes."""

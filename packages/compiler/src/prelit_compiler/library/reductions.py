@@ -24,8 +24,8 @@ from prelit_compiler.frontend.types import (
     literal,
     static,
 )
-from prelit_compiler.ir.nodes import integer_range
-from prelit_compiler.library.iteration import items, prepare
+from prelit_compiler.ir.nodes import Constant, integer_range
+from prelit_compiler.library.iteration import items, length, prepare
 from prelit_compiler.library.tables import method
 
 # The step, and what follows the loops. Names in capitals are the template's own.
@@ -56,6 +56,18 @@ def _apply(frame: Frame, function: Typed, *arguments: Typed) -> Typed:
 method(_apply)(_apply)
 
 
+def _unrolled(frame: Frame, iterable: Typed) -> Typed:
+    """A tuple's length is part of its type, so the loops that build one must be unrolled."""
+    iterable = prepare(frame, iterable)
+    if not isinstance(length(frame, iterable), Constant):
+        hint = "pass the bound as prelit.Val(n), or fill a prelit.private_array()"
+        raise frame.error("the length of this tuple is not known at compile time", hint)
+    return compound("unroll", [iterable])
+
+
+method(_unrolled)(_unrolled)
+
+
 def _reduce(frame: Frame, template: str, iterable: Typed, **values: Typed) -> Typed:
     values = {f"<{name}>": value for name, value in (values | {"APPLY": static(_apply)}).items()}
     source, cells = frame.scope.source, {}
@@ -74,6 +86,10 @@ def _reduce(frame: Frame, template: str, iterable: Typed, **values: Typed) -> Ty
         for test in reversed(clause.ifs):
             body = [ast.copy_location(ast.If(test, body, []), test)]
         over = plain.generators[0].iter if clause is generator.generators[0] else clause.iter
+        if template == "tuple":
+            unrolled = _parse("UNROLLED()", frame)[0].value
+            unrolled.args.append(over)
+            over = unrolled
         body = [ast.copy_location(ast.For(clause.target, over, body, []), clause.iter)]
     function = _parse("def template(): pass", frame)[0]
     function.name, function.body = TEMPLATE, [*body, *ending]
@@ -111,7 +127,7 @@ def _product(frame: Frame, iterable: Typed, /, *, start: Typed = _ONE) -> Typed:
 @method(tuple)
 def _tuple(frame: Frame, iterable: Typed | None = None, /) -> Typed:
     if iterable is not None and iterable.kind == "generator":
-        return _reduce(frame, "tuple", iterable, RESULT=literal(()))
+        return _reduce(frame, "tuple", iterable, RESULT=literal(()), UNROLLED=static(_unrolled))
     return compound("tuple", items(frame, iterable) if iterable else [])
 
 

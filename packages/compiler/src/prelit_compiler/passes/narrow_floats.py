@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from prelit_compiler.diagnostics import error_at
@@ -18,8 +19,25 @@ from prelit_compiler.ir.nodes import (
     incoming_values,
     walk,
 )
+from prelit_compiler.passes.pointers import Pointers
 
 _NARROW_FORMS = {("number", name): ("number", f"narrow {name}") for name in ("float", "complex")}
+
+
+def refuse_float64_data(kernel: Kernel, name_of: Callable[[int], str]) -> None:
+    """Blame an argument or a captured array, if one is the cause. `name_of` names an edge."""
+    pointers, operations = Pointers(kernel), list(walk(kernel.body))
+    numbers = {x.result: x for x in kernel.prologue if x.opcode == "input" and _needs_float64(x)}
+    for operation in operations:
+        sources = [numbers[each] for each in operation.operands if each in numbers]
+        is_access = bool(operation.operands) and operation.operands[0].type.kind == "p"
+        if is_access and _needs_float64(operation):
+            sources[:0] = pointers.roots_of(operation.operands[0])
+        for source in sources:
+            if source.opcode == "input":
+                problem = f"`{name_of(source.attribute[0])}` holds float64, which the device lacks"
+                hint = "convert it with .astype(np.float32), or np.complex64 if it is complex"
+                raise error_at(operation.site, problem, hint)
 
 
 def narrow_floats(kernel: Kernel) -> None:

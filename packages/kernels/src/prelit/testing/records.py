@@ -97,6 +97,14 @@ class Records(Group):
 
         self.check(look, sample())
 
+    def test_tuples_are_built_over_constant_ranges(self):
+        def build(i, data):
+            window = tuple(data[i - k] * k for k in range(9))
+            pairs = tuple(i * a + b for a in range(3) for b in range(a) if b != 1)
+            return *window, *pairs, len(tuple(k for k in range(0)))
+
+        self.check(build, sample())
+
     def test_records_as_named_tuples(self):
         def use(i, data, given):
             made = Interval(high=i, low=-i)
