@@ -6,10 +6,10 @@
     piece   = text | (form, conversion, format specification)
     form    = ("number", name) | ("reference",) | ("constant", value) | ("object", reference)
             | ("dtype", text) | ("tuple", *forms) | ("record", class, field names, *forms)
-            | ("text", *pieces)
+            | ("text", *pieces) | ("member", an IntEnum or IntFlag class)
     chain   = ((function, fingerprint, node's place), ...), innermost first
 
-Each number and reference takes the next word that the kernel sent; a complex number takes two.
+Each number, reference and member takes the kernel's next word; a complex number takes two.
 """
 
 from __future__ import annotations
@@ -96,6 +96,8 @@ class _Reader:
         if kind == "reference":
             address = int.from_bytes(next(self._words), "little")
             return ctypes.cast(address, ctypes.py_object).value if address else None
+        if kind == "member":
+            return self._resolve(details[0])(self._number("int"))
         if kind == "tuple":
             return tuple(map(self.value, details))
         if kind == "record":

@@ -11,7 +11,7 @@ import builtins
 import struct
 import sys
 from collections.abc import Callable, Iterable
-from enum import Enum
+from enum import KEEP, Enum, Flag
 from functools import cached_property
 from types import (
     BuiltinFunctionType,
@@ -134,7 +134,11 @@ def describe(value: Any, mode: str) -> Description:
     if value is None or value is Ellipsis or cls is str:
         return "constant", cls.__name__, value
     if isinstance(value, Enum):
-        return ("reference",)
+        return (
+            ("reference", *_describe_integer_enum(cls))
+            if isinstance(value, int)
+            else ("reference",)
+        )
     if cls is np.str_:
         return "constant", cls.__name__, str(value)
     if isinstance(value, str):
@@ -298,6 +302,20 @@ def _describe_record(record: Any, fields: tuple[str, ...]) -> Description:
         if member is not MISSING and type(member) is not cached_property:
             return "unsupported", f"a record whose own `{name}` hides its class's; make it a field"
     return "record", fields
+
+
+def _describe_integer_enum(cls: Any) -> tuple[tuple[int | None, bool], ...]:
+    """A flag class's bits, and whether it takes any int as it is. Nothing if members are opaque."""
+    is_flag = issubclass(cls, Flag)
+    for member in cls.__members__.values():
+        number = int.__int__(member)
+        is_in_range = (0 if is_flag else -(1 << 63)) <= number < 1 << 63
+        if not is_in_range or type(member._value_) is not int or member._value_ != number:
+            return ()
+    if not is_flag:
+        return ((None, False),)
+    is_standard = follow(cls, "member", "_missing_") is vars(Flag)["_missing_"]
+    return ((cls._all_bits_, is_standard and cls._boundary_ is KEEP),)
 
 
 def _describe_number(value: Any, mode: str) -> Description:

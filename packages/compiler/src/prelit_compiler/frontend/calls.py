@@ -15,7 +15,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import BuiltInDispatch
 from prelit_compiler.frontend.scopes import Scope
 from prelit_compiler.frontend.types import DYNAMIC, Array, Compound, Static, Typed, compound
-from prelit_compiler.library import hints, records, special_methods
+from prelit_compiler.library import hints, members, records, special_methods
 from prelit_compiler.library.tables import no_method
 from prelit_compiler.values import library_name, lineage, record_fields
 
@@ -57,6 +57,9 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
     if result := special_methods.apply_special_method(frame, function, arguments, keywords):
         return result
+    if result := members.apply_to_members(frame, function, arguments):
+        return result
+    arguments = members.as_operands(frame, function, arguments)
     question = BuiltInDispatch(Static(function), tuple(each.type.cls for each in arguments))
     method = frame.instance.dependencies[question] = frame.inference.built_in_method(question)
     if method is not None:
@@ -106,11 +109,11 @@ def _call_closure(
     frame: Frame, closure: Typed, arguments: Sequence[Typed], keywords: Keywords
 ) -> Typed:
     assert isinstance(closure.type, Compound)
-    code, members = closure.type.tag, closure.members
+    code, parts = closure.type.tag, closure.members
     scope = code.source.scope(code.node)
-    defaults = dict(zip(code.defaults, members[len(code.captured) :], strict=True))
+    defaults = dict(zip(code.defaults, parts[len(code.captured) :], strict=True))
     values = _Signature.of(scope).bind(frame, arguments, keywords, defaults.get)
-    captured = dict(zip(code.captured, members, strict=False))
+    captured = dict(zip(code.captured, parts, strict=False))
     return frame.inference.call_instance(frame, scope, values, captured)
 
 

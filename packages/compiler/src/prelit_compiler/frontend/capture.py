@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.frontend.types import (
+    INT,
     NUMBERS,
     REFERENCE,
     Array,
+    Member,
     Static,
     Struct,
     Type,
@@ -82,6 +84,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         raise frame.error(f"{name} is {description[1]}")
     if depth > MAXIMUM_NESTING:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
+    if kind == "reference" and description[1:]:
+        return _capture_member(frame, path, name, *description[1])
     if (type_ := _data_type(description)) is not None:
         leaves = [
             frame.ir.emit("input", scalar, (), (path, leaf))
@@ -99,6 +103,18 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     if kind in ("val", "wrapper"):
         return members[0]
     return compound(kind, members) if members or kind == "tuple" else static(value)
+
+
+def _capture_member(
+    frame: Frame, path: Path, name: str, all_bits: int | None, keeps_any_bits: bool
+) -> Typed:
+    """Its value is data or a constant, as an int in its place would be."""
+    cls = observe(frame, Path(path, "type"))
+    value = capture(frame, Path(path, "attribute", "_value_", path.mode), name)
+    if value.type is not INT or abs(value.constant or 0) >> 63:
+        raise frame.error(f"{name} is a flag that does not fit in 64 signed bits", "use its .value")
+    address = frame.ir.emit("input", OBJECT, (), (path, 0))
+    return Typed(Member(cls, all_bits, keeps_any_bits), [value.leaf, address])
 
 
 def _data_type(description: tuple[Any, ...]) -> Type | None:

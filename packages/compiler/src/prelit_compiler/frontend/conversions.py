@@ -13,12 +13,14 @@ from prelit_compiler.frontend.types import (
     FLOAT,
     INT,
     NONE,
+    NUMBERS,
     PYTHON_BOOL,
     PYTHON_INTS,
     REFERENCE,
     UNBOUND,
     Array,
     Compound,
+    Member,
     Number,
     Type,
     Typed,
@@ -28,12 +30,18 @@ from prelit_compiler.frontend.types import (
     number_of,
     real_part,
     weak_bool,
+    weak_int,
 )
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import BOOL, INT64, Constant, Message, Value, integer_range
+from prelit_compiler.ir.nodes import BOOL, INT64, OBJECT, Constant, Message, Value, integer_range
 
 _LARGEST_FLOAT = int(np.finfo(float).max)
+
+
+def as_number(value: Typed) -> Typed:
+    """The value of a member of an IntEnum or IntFlag class. Anything else stays as it is."""
+    return weak_int(value.leaf) if isinstance(value.type, Member) else value
 
 
 def number_type(frame: Frame, value: Typed) -> Number:
@@ -133,6 +141,7 @@ def for_update(old: Typed, operand: Typed) -> Typed:
 
 def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
     """An integer of any type as 64 signed bits. Those that do not fit saturate, and never wrap."""
+    value = as_number(value)
     if value.kind not in ("i", "u") and value.type is not PYTHON_BOOL:
         hint = {
             "f": "convert it with int(); `/` gives a float, and so does `//` on a float",
@@ -171,8 +180,12 @@ def join(first: Type, second: Type) -> Type | None:
         if loses_digits:
             return None
         return as_mixed(common) if any(map(may_be_python_int, (first, second))) else common
-    if {first, second} == {REFERENCE, NONE.type}:
+    if all(isinstance(x, Member) or x in (REFERENCE, NONE.type) for x in (first, second)):
         return REFERENCE
+    for member, other in ((first, second), (second, first)):
+        # NumPy takes a member for an int64. A flag meets no number, as `~` would lose its meaning.
+        if isinstance(member, Member) and member.all_bits is None and isinstance(other, Number):
+            return join(as_mixed(NUMBERS["int64"]), other)
     if isinstance(first, Array) and isinstance(second, Array):
         if (first.element, first.rank, first.space) == (second.element, second.rank, second.space):
             return Array(first.element, first.rank, False, first.space)
@@ -209,6 +222,8 @@ def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Except
     hint = "give it one type on every path"
     if all(isinstance(_when_bound(each.type), Number) for each in (first, second)):
         hint = "a float cannot hold every 64-bit integer; cast one of them"
+    elif any(isinstance(_when_bound(each.type), Member) for each in (first, second)):
+        hint = "take the member's .value, or use members on every path"
     elif str(first.type) == str(second.type):
         hint = "functions must be known at compile time; call each in its own branch"
     frame.ir.site = second.origin or frame.ir.site
@@ -221,6 +236,7 @@ def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Except
 
 def widen(frame: Frame, value: Typed, target: Type) -> Typed:
     """Convert `value` to a type that `join` gave for it."""
+    value = as_number(value) if isinstance(target, Number) else value
     if target in PYTHON_INTS and isinstance(target, Number):
         return to_python_int(frame, value, target)
     if isinstance(target, Number):
@@ -241,6 +257,12 @@ def widen(frame: Frame, value: Typed, target: Type) -> Typed:
 def as_reference(frame: Frame, value: Typed) -> Typed:
     if value.type is REFERENCE:
         return value
+    if isinstance(value.type, Member):
+        if value.type.all_bits is not None:
+            is_null = frame.ir.binary("equal", value.leaves[1], make_constant(OBJECT, 0))
+            problem = "a computed flag has no identity outside its class; use its .value"
+            require(frame, frame.ir.invert(is_null), ValueError, problem)
+        return Typed(REFERENCE, value.leaves[1:])
     address = address_of(frame, value.object)
     if address is None:
         raise frame.error(f"a value of type {value.type} has no identity to compare with `is`")

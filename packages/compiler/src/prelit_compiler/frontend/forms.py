@@ -12,7 +12,15 @@ import numpy as np
 
 from prelit_compiler.frontend.classes import require_plain_fields
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import PYTHON_INTS, REFERENCE, Compound, Number, Static, Typed
+from prelit_compiler.frontend.types import (
+    PYTHON_INTS,
+    REFERENCE,
+    Compound,
+    Member,
+    Number,
+    Static,
+    Typed,
+)
 from prelit_compiler.ir.nodes import BOOL, Constant, Message, Value
 from prelit_compiler.values import record_fields
 
@@ -27,6 +35,9 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
     if isinstance(type_, Number) or type_ is REFERENCE:
         leaves.extend(value.leaves)
         return ("number", type_.name) if isinstance(type_, Number) else ("reference",)
+    if isinstance(type_, Member):
+        leaves.append(value.leaf)
+        return "member", Static(type_.cls)
     if isinstance(type_, Static):
         if isinstance(type_.value, str):
             return "constant", str(type_.value)

@@ -121,6 +121,19 @@ class Reference(Type):
 REFERENCE = Reference("reference", object, [OBJECT])
 
 
+class Member(Type):
+    """A member of an IntEnum or IntFlag class. The leaves are its value and its address.
+
+    A flag that a kernel has computed has a null address. `all_bits` is None but for flags, and
+    covers the bits up to the highest that the class names.
+    """
+
+    def __init__(self, cls: type, all_bits: int | None, keeps_any_bits: bool) -> None:
+        super().__init__(("member", cls, all_bits, keeps_any_bits), cls, [INT64, OBJECT])
+        self.all_bits = all_bits
+        self.keeps_any_bits = keeps_any_bits
+
+
 class Struct(Type):
     """An element of a structured dtype: a pointer into its array."""
 

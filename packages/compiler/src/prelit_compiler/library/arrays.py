@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from prelit_compiler.diagnostics import suggestion
-from prelit_compiler.frontend.conversions import as_index
+from prelit_compiler.frontend.classes import require_inherited
+from prelit_compiler.frontend.conversions import as_index, as_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
     NONE,
@@ -69,10 +70,12 @@ def read(frame: Frame, view: View) -> Typed:
 
 
 def write(frame: Frame, view: View, value: Typed) -> None:
-    element = view.element
+    element, value = view.element, as_number(value)
     if element is REFERENCE:
         raise frame.error("a kernel can read an object array, but not write to it")
-    has_items = issubclass(value.type.cls, tuple) and isinstance(element, Number)
+    has_items = _is_tuple(value) and isinstance(element, Number)
+    if has_items and value.kind == "record":
+        require_inherited(frame, value.type.cls, "__iter__", tuple)
     if has_items and len(view.shape) == 1:
         frame.apply(sequence_routines.assign, view.as_array(), compound("tuple", value.members))
     elif view.shape:
@@ -202,7 +205,11 @@ def _expand(frame: Frame, array: Typed, index: Typed, rank: int) -> list[Typed |
 
 
 def _index_items(index: Typed) -> list[Typed]:
-    return index.members if issubclass(index.type.cls, tuple) else [index]
+    return index.members if _is_tuple(index) else [index]
+
+
+def _is_tuple(value: Typed) -> bool:
+    return value.kind in ("tuple", "record") and issubclass(value.type.cls, tuple)
 
 
 def _check(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Value:

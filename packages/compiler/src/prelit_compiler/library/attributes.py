@@ -13,6 +13,7 @@ from prelit_compiler.frontend.types import (
     INT,
     PYTHON_BOOL,
     Array,
+    Member,
     Number,
     Static,
     Struct,
@@ -27,7 +28,7 @@ from prelit_compiler.frontend.types import (
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import Value
-from prelit_compiler.library import complex_routines, hints
+from prelit_compiler.library import complex_routines, hints, members
 from prelit_compiler.library.arrays import View, field, read, write
 from prelit_compiler.library.records import get_member
 from prelit_compiler.values import record_fields
@@ -46,6 +47,8 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
     if value.kind == "record":
         found = get_member(frame, value, name)
         candidates = [*dir(type_.cls), *(record_fields(type_.cls) or ())]
+    elif isinstance(type_, Member) and name == "value":
+        found = members.value_of(frame, value)
     elif is_constant:
         found = look_up(frame, value.object, "attribute", name)
         candidates = [] if found else dir(value.object)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from prelit_compiler.diagnostics import suggestion
-from prelit_compiler.frontend.types import REFERENCE, Array, Number, Static, Typed
+from prelit_compiler.frontend.types import REFERENCE, Array, Member, Number, Static, Typed
 from prelit_compiler.values import library_name
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
@@ -124,6 +124,8 @@ def for_attribute(value: Typed, name: str, candidates: Iterable[str]) -> str | N
     type_ = value.type
     if type_ is REFERENCE:
         return "a reference can only be passed on and compared with `is`"
+    if isinstance(type_, Member):
+        return "a kernel can read only a member's .value"
     if isinstance(type_, Array) and hasattr(np.ndarray, name):
         return _ARRAY_ATTRIBUTES.get(name, _LOOP if callable(getattr(np.ndarray, name)) else None)
     if isinstance(type_, Number) and name in _NUMBER_ATTRIBUTES:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from types import FunctionType
 
 import numpy as np
 
 from prelit_compiler import language
 from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.classes import require_inherited
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.forms import require
 from prelit_compiler.frontend.frame import Frame
@@ -28,9 +28,7 @@ _ADAPTERS = ("enumerate", "zip", "reversed", "unroll")
 def prepare(frame: Frame, value: Typed) -> Typed:
     """Check that a value is iterable, and turn a named tuple or a captured list into a tuple."""
     if issubclass(value.type.cls, tuple) and value.kind:
-        own = value.kind == "record" and look_up(frame, value.type.cls, "member", "__iter__")
-        if own and isinstance(own.object, FunctionType):
-            raise frame.error(f"{value.type} has its own __iter__, which a kernel cannot run")
+        require_inherited(frame, value.type.cls, "__iter__", tuple)
         return compound("tuple", value.members)
     if type(value.object) in (list, range):
         count = _captured(frame, value, "length", None).constant

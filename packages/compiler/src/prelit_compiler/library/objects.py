@@ -25,6 +25,7 @@ from prelit_compiler.frontend.types import (
     PYTHON_BOOL,
     REFERENCE,
     Element,
+    Member,
     Number,
     Static,
     Typed,
@@ -53,7 +54,10 @@ def _is_plain(frame: Frame, value: Typed, *methods: str) -> bool:
 @method(operator.is_)
 def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
     types = first.type, second.type
-    if REFERENCE in types and all(x is REFERENCE or isinstance(x, Static) for x in types):
+    if all(isinstance(each, Member) for each in types):  # a class has one member for each value
+        is_equal = frame.ir.binary("equal", first.leaf, second.leaf)
+        return weak_bool(is_equal if first.type == second.type else False)
+    if REFERENCE in types and all(x is REFERENCE or isinstance(x, Member | Static) for x in types):
         addresses = [as_reference(frame, each).leaf for each in (first, second)]
         return weak_bool(frame.ir.binary("equal", *addresses))
     if types == (PYTHON_BOOL, PYTHON_BOOL):

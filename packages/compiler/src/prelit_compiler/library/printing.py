@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prelit_compiler.frontend.forms import Piece, compose
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import NONE, REFERENCE, Number, Typed
+from prelit_compiler.frontend.types import NONE, REFERENCE, Member, Number, Typed
 from prelit_compiler.library.tables import method
 
 
@@ -16,6 +16,8 @@ def check_format(frame: Frame, value: Typed, conversion: str, specification: obj
         sample = ""
     elif isinstance(value.type, Number):
         sample = value.type.cls(0)
+    elif isinstance(value.type, Member):
+        sample = 0
     try:
         format(sample, specification)
     except (TypeError, ValueError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import operator
 import sys
 from collections.abc import Callable, Iterable
@@ -29,6 +30,7 @@ from prelit.interpreter.integers import (
     for_update,
     may_be_python_int,
 )
+from prelit.interpreter.members import as_number, is_member
 from prelit.interpreter.operators import binary, iterate, special, truth
 from prelit_compiler.language import Val, unroll
 
@@ -50,6 +52,7 @@ def _float(value: Any = 0.0) -> Any:
 
 
 def _complex(real: Any = 0.0, imag: Any = _ABSENT) -> Any:
+    real = real if imag is _ABSENT else as_number(real)
     if type(real) not in NUMBERS and not isinstance(real, str):
         return _by_method("complex", real)
     if imag is _ABSENT:
@@ -61,6 +64,8 @@ def _complex(real: Any = 0.0, imag: Any = _ABSENT) -> Any:
 def _by_method(name: str, value: Any, *arguments: Any) -> Any:
     if method := special(value, name):
         return method(*arguments)
+    if is_member(value):
+        return BUILTIN_FUNCTIONS[getattr(builtins, name)](as_number(value), *arguments)
     raise refusal(name, value)
 
 
@@ -83,6 +88,9 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is None:
         return binary(operator.pow, base, exp)
+    if method := special(base, "pow"):
+        return method(exp, mod)
+    base, exp, mod = as_number((base, exp, mod))
     if not all(type(value) in (bool, int) for value in (base, exp, mod)):
         raise refusal(pow, base, exp, mod)
     return pow(base, exp, mod)

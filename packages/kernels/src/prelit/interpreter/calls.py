@@ -14,6 +14,7 @@ from prelit.interpreter.atomics import ATOMICS
 from prelit.interpreter.builtin_functions import BUILTIN_FUNCTIONS
 from prelit.interpreter.integers import for_update
 from prelit.interpreter.math_functions import MATH_FUNCTIONS, elementwise
+from prelit.interpreter.members import call_on_numbers
 from prelit.interpreter.operators import ARITHMETIC, OPERATORS, special
 from prelit.interpreter.state import current
 from prelit.interpreter.workgroups import WORKGROUP_FUNCTIONS
@@ -54,6 +55,8 @@ def callee(function: Any, name: str = "the array", constant_power: bool = False)
             implementation = _to_constant_power
         elif function is min or function is max:
             implementation = partial(_with_key, implementation)
+        if id(function) in _ON_NUMBERS:
+            implementation = partial(call_on_numbers, _ON_NUMBERS[id(function)], implementation)
     else:
         implementation = _user_callable(function)
     for table in current.get().launch.tables:
@@ -70,7 +73,7 @@ def _user_callable(function: Any) -> Any:
     if attribute := wrapped_attribute(function):
         return callee(getattr(function, attribute))
     if isinstance(function, np.ufunc):
-        return partial(elementwise, function)
+        return partial(call_on_numbers, np.int64, elementwise, function)
     if type(function) is partial:
         return partial(callee(function.func), *function.args, **function.keywords)
     return special(function, "call") or function
@@ -104,6 +107,12 @@ _IN_PLACE = {
     getattr(operator, in_place): partial(_in_place, in_place, getattr(operator, name))
     for name in ARITHMETIC
     for in_place in [f"i{name.rstrip('_')}"]
+}
+# What these functions take a member of an IntEnum or IntFlag class for.
+_ON_NUMBERS: dict[int, type] = {
+    id(function): np.int64 if is_numpys and not isinstance(function, type) else int
+    for function in (*MATH_FUNCTIONS, *ATOMICS, *WORKGROUP_FUNCTIONS)
+    for is_numpys in [getattr(np, function.__name__, None) is function]
 }
 # By identity, since a callable need not be hashable.
 _BUILT_IN: dict[int, Function] = {

@@ -17,6 +17,7 @@ import numpy as np
 from prelit.interpreter import arithmetic, arrays
 from prelit.interpreter.arithmetic import COMPARISONS, Operator
 from prelit.interpreter.conversions import COMPLEXES, FLOATS, NUMBERS, WHOLE, refusal, type_name
+from prelit.interpreter.members import as_number, as_operands, is_member
 from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured
 from prelit_cache.edges import MISSING, follow
@@ -80,6 +81,8 @@ def unary(function: Operator, value: Any) -> Any:
         return arithmetic.unary(function, value)
     if method := special(value, function.__name__):
         return method()
+    if is_member(value):
+        return unary(function, as_number(value))
     raise refusal(function, value)
 
 
@@ -91,6 +94,8 @@ def binary(function: Operator, left: Any, right: Any) -> Any:
         result = method(other)
         if result is not NotImplemented:
             return result
+    if is_member(left) or is_member(right):
+        return binary(function, *as_operands(left, right))
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         raise CompileError(f"{refusal(function, left, right)}; kernels work on single elements")
     if function is operator.eq or function is operator.ne:
@@ -112,7 +117,12 @@ def _methods(function: Operator, left: Any, right: Any) -> list[tuple[Callable[.
     attempts = [(_method(left, name), right), (_method(right, reflected), left)]
     if name != "matmul":
         attempts[1] = attempts[1][0], _from_numpy(left, right)
-    if type(left) is type(right):
+    is_done_by_int = (
+        isinstance(left, int) and is_member(right) and not isinstance(right, type(left))
+    )
+    if is_done_by_int:
+        attempts = attempts[:1]
+    elif type(left) is type(right):
         attempts = attempts if function in COMPARISONS else attempts[:1]
     elif isinstance(right, type(left)):
         inherited, own = (getattr(type(side), f"__{reflected}__", None) for side in (left, right))
@@ -199,7 +209,7 @@ def iterate(value: Any, name: str = _UNNAMED) -> Iterable[Any]:
 
 def get_item(container: Any, key: Any, name: str = _UNNAMED) -> Any:
     if isinstance(container, (np.ndarray, np.void)):
-        return arrays.load(container, key, name)
+        return arrays.load(container, as_number(key), name)
     if type(container) in (list, *DICT_CLASSES):
         return captured(container[key], name)
     method = special(container, "getitem")
@@ -208,11 +218,15 @@ def get_item(container: Any, key: Any, name: str = _UNNAMED) -> Any:
 
 def set_item(container: Any, key: Any, value: Any, name: str = _UNNAMED) -> None:
     if isinstance(container, (np.ndarray, np.void)):
-        arrays.store(container, key, value, name)
+        arrays.store(container, as_number(key), _stored(value), name)
     elif method := special(container, "setitem"):
         method(key, value)
     else:
         raise CompileError(f"cannot assign to an item of {type_name(container)}")
+
+
+def _stored(value: Any) -> Any:
+    return as_number(tuple(iterate(value)) if isinstance(value, tuple) else value)
 
 
 def get_attribute(owner: Any, attribute: str, name: str) -> Any:
@@ -228,7 +242,7 @@ def get_attribute(owner: Any, attribute: str, name: str) -> Any:
 def set_attribute(owner: Any, attribute: str, value: Any, name: str) -> None:
     if not isinstance(owner, np.void | np.recarray):
         raise CompileError(f"cannot assign to `{name}.{attribute}`: records are immutable")
-    arrays.store(owner, attribute, value, name)
+    arrays.store(owner, attribute, _stored(value), name)
 
 
 OPERATORS: dict[Any, Callable[..., Any]] = {

@@ -19,6 +19,7 @@ from prelit.testing.exceptions import Exceptions
 from prelit.testing.indices import Indices
 from prelit.testing.integers import Integers
 from prelit.testing.local_memory import LocalMemory
+from prelit.testing.members import Members
 from prelit.testing.memory import Memory
 from prelit.testing.object_model import ObjectModel
 from prelit.testing.printing import Printing
@@ -45,6 +46,7 @@ class Conformance(
     Indices,
     Integers,
     LocalMemory,
+    Members,
     Memory,
     ObjectModel,
     Printing,

@@ -134,7 +134,7 @@ class ObjectModel(Group):
 
     def test_objects_get_the_operands_that_python_and_numpy_hand_them(self):
         def call(i, data):
-            powers = Base(i) ** 2, pow(Base(i), 2)
+            powers = pow(Base(i), 2, 3), pow(Base(i), 2)
             return data[i] * Base(i), data[i] * Overriding(i), *powers, type(data.dtype) is np.dtype
 
         self.check(call, sample(np.uint8))
