@@ -44,6 +44,15 @@ def totals(y, x):
     return count, total, least, most
 
 
+def checked_totals(y, x):
+    narrow, wide = 0, 2**40
+    for i in range(len(y)):
+        narrow += x[i]
+        if x[i] > 30:
+            wide -= int(x[i]) << 20
+    return int(narrow), wide
+
+
 def running_total(y, x):
     total = np.int32(0)
     for i in range(len(y)):
@@ -87,7 +96,7 @@ def float_total(y, x):
     return total
 
 
-IN_LANES = add_scaled, clamped, by_first, now_and_then, totals
+IN_LANES = add_scaled, clamped, by_first, now_and_then, totals, checked_totals
 IN_ORDER = (
     *(running_total, total_that_resets, total_that_resets_in_a_branch, mixed_total),
     *(swapped_totals, float_total),
@@ -123,6 +132,49 @@ def test_a_long_loop_on_each_machine(machine):
     with np.errstate(over="ignore"):
         assert prelit.function(totals)(y, x, backend=CPUBackend(machine)) == totals(expected, x)
     np.testing.assert_array_equal(y, expected)
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.int32, np.uint32])
+def test_a_sum_in_lanes_raises_exactly_if_it_would_in_order(dtype):
+    @prelit.function
+    def total(x, start):
+        for value in x:
+            start += value
+        return start
+
+    limits, x = np.iinfo(dtype), np.zeros(100_000, dtype)
+    x[70_000:70_003] = 100
+    assert f" x i{limits.bits}>" in total.compile(x, 0).code("llvm")
+    assert (total(x, 0), total(x, limits.max - 300)) == (300, limits.max)
+    if limits.min:  # the whole sum fits, but not each on the way to it
+        x[70_003] = -300
+        assert total(-x, limits.min + 300) == limits.min + 300
+        with pytest.raises(OverflowError):
+            total(-x, limits.min + 299)
+    with pytest.raises(OverflowError):
+        total(x, limits.max - 299)
+
+
+@pytest.mark.parametrize("failing", [0, 5, 16, 40_001, 49_999])
+def test_a_failing_check_in_lanes_leaves_every_earlier_store_and_no_later_one(failing):
+    @prelit.function
+    def quantise(y, x):
+        for i in range(len(y)):
+            y[i] += 1 if x[i] == 7 else x[i]
+
+    @prelit.function
+    def store_first(y, x):
+        for i in range(len(y)):
+            x[i] += 1
+            y[i] = x[i] - 1
+
+    for function in quantise, store_first:
+        y, x = np.zeros(50_000, np.uint8), np.full(50_000, 2.5, np.float32)
+        assert (" x i8>" in function.compile(y, x).code("llvm")) == (function is quantise)
+        x[failing] = 256
+        with pytest.raises(OverflowError, match=r"float 256\.0"):
+            function(y, x)
+        assert y.tolist() == [2] * failing + [0] * (len(y) - failing)
 
 
 def test_elements_of_two_sizes_may_overlap():

@@ -53,6 +53,8 @@ BINARY = (
     *("and", "or", "xor", "shift_left", "shift_right"),
 )
 COMPARISONS = ("equal", "not_equal", "less", "less_equal")
+#: The attribute of a `convert` of a float that a check has shown to fit, wherever it is used.
+IN_RANGE = "in range"
 ACCESSES = ("load", "store", "atomic")
 
 #: Every opcode, with its effects. Arithmetic is total, and has NumPy's meaning.

@@ -30,7 +30,7 @@ from prelit_compiler.frontend.types import (
     may_be_python_int,
     number_of,
 )
-from prelit_compiler.ir.nodes import FLOAT16, FLOAT32, integer_range
+from prelit_compiler.ir.nodes import FLOAT16, FLOAT32, IN_RANGE, integer_range
 from prelit_compiler.library import primitives
 from prelit_compiler.library.tables import method
 
@@ -42,10 +42,10 @@ def convert(frame: Frame, value: Typed, target: Number) -> Typed:
     if frame.dialect is Dialect.MACHINE or target.kind not in "iu":
         return cast(frame, value, target)
     if value.kind == "f":
-        _require_whole_part(frame, value, target)
-    elif target is INT:
+        return _whole_part(frame, value, target)
+    if target is INT:
         return to_python_int(frame, value)
-    elif may_be_python_int(value.type):
+    if may_be_python_int(value.type):
         require_fit(frame, value, target)
     return cast(frame, value, target)
 
@@ -65,7 +65,7 @@ def as_int64(frame: Frame, value: Typed, what: str = "this argument") -> Typed:
     return cast(frame, value, INT)
 
 
-def _require_whole_part(frame: Frame, value: Typed, target: Number) -> None:
+def _whole_part(frame: Frame, value: Typed, target: Number) -> Typed:
     ir, (low, high) = frame.ir, integer_range(target.scalar)
     real = ir.convert(value.leaf, FLOAT32) if value.leaf.type == FLOAT16 else value.leaf
     # In a float that cannot hold low - 1, nothing lies between that and `low`.
@@ -77,6 +77,7 @@ def _require_whole_part(frame: Frame, value: Typed, target: Number) -> None:
     name = "64 bits" if target is INT else target.name
     message, leaves = compose(frame, "truncate", None, [value, name])
     ir.check(fits, message, *leaves)
+    return Typed(target, [ir.emit("convert", target.scalar, [real], IN_RANGE)])
 
 
 def _cast(target: Number, frame: Frame, value: Typed = _ZERO, /) -> Typed:

@@ -28,6 +28,19 @@ _REDUCTIONS: dict[str, dict[str, Sequence[list[bool]]]] = {
 }
 
 
+class CheckedSum(NamedTuple):
+    """A total that must not overflow. Its checks are left out, as they would order the turns.
+
+    The kernel finds the largest step instead, from which the caller can tell that none would fail.
+    """
+
+    #: The positions of the total, and of the further one that holds its largest step.
+    total: int
+    largest_step: int
+    steps_in_a_turn: int
+    may_fall: bool
+
+
 class Outline(NamedTuple):
     """`kernel` shares the loop's operations. It takes and returns the totals that the loop carries.
 
@@ -39,6 +52,7 @@ class Outline(NamedTuple):
     invariants: set[Value]
     #: "sum", "min" or "max", for each total.
     reductions: list[str]
+    checked_sums: list[CheckedSum]
 
 
 def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline | None:
@@ -50,6 +64,7 @@ def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline |
     counter, *totals = loop.head.parameters
     if branch.end.parameters or repeat.target is not loop.head:
         return None
+    body, steps = _without_sum_checks(body, totals)
     reductions = []
     for number, total in enumerate(totals, 1):
         name = _reduction(total, body, repeat, number)
@@ -65,12 +80,49 @@ def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline |
         Operation("equal", [integer(0), integer(0)], test.result),  # the body may share the test
         *body,
     ]
-    kernel.end.parameters = [Value(total.type) for total in totals]
-    Builder(kernel.body).jump(kernel.end, repeat.operands[1:])
+    ir, results, checked_sums = Builder(kernel.body), list(repeat.operands[1:]), []
+    for total, own in steps.items():
+        may_fall = total.type.kind == "i" or any(opcode == "subtract" for opcode, _ in own)
+        checked_sums.append(CheckedSum(totals.index(total), len(results), len(own), may_fall))
+        largest = ir.emit("query", total.type, (), (OPERAND, len(results)))
+        for _, step in own:
+            if step.type.kind == "i":  # one less than its size if it is negative, which cannot wrap
+                step = ir.binary("maximum", step, ir.binary("xor", step, -1))
+            largest = ir.binary("maximum", largest, step)
+        results.append(largest)
+        reductions.append("max")
+    kernel.end.parameters = [Value(result.type) for result in results]
+    ir.jump(kernel.end, results)
     operations = list(walk(kernel.body))
     defined = {x.result for x in operations} | incoming_values(kernel.body).keys()
     used = {operand for operation in operations for operand in operation.operands}
-    return Outline(kernel, {x for x in used if x not in defined}, reductions)
+    return Outline(kernel, {x for x in used if x not in defined}, reductions, checked_sums)
+
+
+def _without_sum_checks(
+    body: Region, totals: Sequence[Value]
+) -> tuple[Region, dict[Value, list[tuple[str, Value]]]]:
+    """Take out the overflow checks of each step of a total, and list those steps."""
+    owners = {total: total for total in totals}
+    steps: dict[Value, list[tuple[str, Value]]] = {}
+    conditions: set[Value | None] = set()
+    rest: Region = []
+    for operation in body:
+        opcode, operands = operation.opcode, operation.operands
+        partial = [operand for operand in operands if operand in owners]
+        if opcode == "no_overflow" and operation.attribute in ("add", "subtract") and partial:
+            step = operands[operands[0] is partial[0]]
+            steps.setdefault(owners[partial[0]], []).append((operation.attribute, step))
+            conditions.add(operation.result)
+        elif opcode in ("or", "check") and not conditions.isdisjoint(operands):
+            conditions.add(operation.result)  # a check from the arm of a branch has an `or`
+        else:
+            rest.append(operation)
+            if partial and operation.result is not None:
+                owners[operation.result] = owners[partial[0]]
+    # A branch further on may share a condition.
+    is_shared = any(not conditions.isdisjoint(each.operands) for each in walk(rest))
+    return (body, {}) if is_shared else (rest, steps)
 
 
 def _reduction(total: Value, body: Region, repeat: Operation, number: int) -> str | None:

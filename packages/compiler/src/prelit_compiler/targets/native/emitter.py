@@ -21,7 +21,7 @@ from prelit_compiler.targets.native.lanes import (
 )
 from prelit_compiler.targets.native.machines import Machine
 from prelit_compiler.targets.native.versions import Version
-from prelit_llvm.builder import Function, Value, constant, element_of, reshaped, vector_of
+from prelit_llvm.builder import Block, Function, Value, constant, element_of, reshaped, vector_of
 
 #: Operations between two polls: a few microseconds' worth.
 BUDGET = 1 << 14
@@ -68,6 +68,8 @@ class Emitter:
         self.saved: dict[nodes.Value, int] = {}
         self.frame = constant("ptr", 0)
         self.exit = b.new_block("exit")
+        #: If set, a failing check goes there and reports nothing.
+        self.fallback: Block | None = None
         self._values: dict[nodes.Value, Lanes] = {}
         self._masks: dict[Value, Value] = {}
         self._scratch: list[Value] = []
@@ -281,6 +283,9 @@ class Emitter:
     ) -> None:
         """Unless `holds`, report the failure and give up: no other item's work matters then."""
         b = self.b
+        if self.fallback is not None:
+            b.require(holds, self.fallback, likely=True)
+            return
 
         def fail() -> None:
             b.store(self._write_message(operation, values()), self._failure)

@@ -7,20 +7,23 @@ errors and results stay exact.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import reduce
 
-from prelit_compiler.ir.nodes import Operation, element_bytes
-from prelit_compiler.passes.outline import OPERAND
-from prelit_compiler.targets.arithmetic import neutral_element
+from prelit_compiler.ir.nodes import FLOAT64, INT64, Operation, Scalar, element_bytes, integer_range
+from prelit_compiler.passes.outline import OPERAND, CheckedSum
+from prelit_compiler.targets.arithmetic import convert, llvm_type, neutral_element
 from prelit_compiler.targets.native.atomics import update_plainly
 from prelit_compiler.targets.native.emitter import Emitter
 from prelit_compiler.targets.native.lanes import full_mask
 from prelit_compiler.targets.native.operations import lower_operation
 from prelit_compiler.targets.native.subgroups import reduce_lanes
 from prelit_compiler.targets.native.versions import VectorLoop, Version
-from prelit_llvm.builder import Value, constant
+from prelit_llvm.builder import Function, Value, constant
 
 _ZERO = constant("i64", 0)
+#: Of the range of a total, to leave room for the rounding of the floats that bound it.
+_SAFE_PART = 0.999
 
 
 def run_in_lanes(
@@ -72,7 +75,10 @@ def _run_vectors(
     totals = list(map(b.variable, types))
     for name, result, variable in zip(loop.reductions, results, totals, strict=True):
         b.store(constant(emitter.held_type(result), neutral_element(name, result.type)), variable)
+    reached, done = b.variable("i64"), b.new_block("lanes_done")
+    emitter.fallback = done
     with b.count(first, end, version.lanes) as counter:
+        b.store(counter, reached)
         emitter.mask = full_mask(b, emitter.mask_type)
         emitter.queries["global_index", version.axis] = emitter.affine(counter, 1)
         for number, (type_, variable) in enumerate(zip(types, totals, strict=True)):
@@ -80,12 +86,40 @@ def _run_vectors(
         lower_body(version)
         for result, variable in zip(results, totals, strict=True):
             b.store(emitter.held(result, emitter.get(result)), variable)
-    b.store(end, carried[0])
-    for name, result, variable, slot in zip(
-        loop.reductions, results, totals, carried[1:], strict=True
-    ):
-        total = reduce_lanes(b, name, result.type, b.load(emitter.held_type(result), variable))
-        update_plainly(b, "add" if name == "sum" else name, result.type, slot, total)
+    emitter.fallback = None
+    b.store(end, reached)
+    b.enter(done)
+    found = [
+        reduce_lanes(b, name, result.type, b.load(emitter.held_type(result), variable))
+        for name, result, variable in zip(loop.reductions, results, totals, strict=True)
+    ]
+    with ExitStack() as conditions:
+        for each in loop.checked_sums:
+            scalar = results[each.total].type
+            start = b.load(llvm_type(scalar), carried[1 + each.total])
+            fits = _stays_in_range(b, each, scalar, start, found[each.largest_step], turns)
+            conditions.enter_context(b.when(fits))
+        b.store(b.load("i64", reached), carried[0])
+        for name, result, total, slot in zip(
+            loop.reductions, results, found, carried[1:], strict=False
+        ):
+            update_plainly(b, "add" if name == "sum" else name, result.type, slot, total)
+
+
+def _stays_in_range(
+    b: Function, checked: CheckedSum, scalar: Scalar, start: Value, largest: Value, turns: Value
+) -> Value:
+    """Whether a sum fits after each of its steps, even if they all went the same way."""
+    start, largest = (convert(b, each, scalar, FLOAT64) for each in (start, largest))
+    count = b.binary(
+        "fmul", convert(b, turns, INT64, FLOAT64), checked.steps_in_a_turn / _SAFE_PART
+    )
+    reach = b.binary("fmul", b.binary("fadd", largest, 1.0), count)
+    low, high = (limit * _SAFE_PART for limit in integer_range(scalar))
+    fits = b.compare("olt", b.binary("fadd", start, reach), high)
+    if checked.may_fall:
+        fits = b.binary("and", fits, b.compare("ogt", start, b.binary("fadd", reach, low)))
+    return fits
 
 
 def _are_independent(emitter: Emitter, loop: VectorLoop, turns: Value) -> Value:

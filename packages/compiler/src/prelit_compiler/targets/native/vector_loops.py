@@ -1,6 +1,7 @@
 """Where a work-item has no neighbours, find the loops whose turns can run in lanes instead.
 
-The lanes run the interior of such a loop's body, in which nothing may be left that can fail.
+The lanes run the interior of such a loop's body. If a check fails there, they leave their turns to
+the ordinary loop, so no check may follow a store.
 """
 
 from __future__ import annotations
@@ -54,13 +55,27 @@ def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop |
     version = Version(interior.kernel, launch.rank, machine.lanes)
     operations = list(walk(version.kernel.body))
     accesses = [x for x in operations if x.opcode in ACCESSES]
-    can_fail = any(EFFECTS[x.opcode] & FAILS for x in operations)
-    if can_fail or not all(_is_steady(version, access) for access in accesses):
+    # Where a sum may have overflowed, the ordinary loop makes the same turns again.
+    if outline.checked_sums and any(access.opcode == "store" for access in accesses):
+        return None
+    if not _fails_before_storing(operations) or not all(
+        _is_steady(version, access) for access in accesses
+    ):
         return None
     found, pairs = addressing(version.kernel.body, accesses), _pairs_with_a_store(accesses)
     if found is None or len(pairs) > _MOST_PAIRS:
         return None
-    return VectorLoop(version, interior, found, pairs, outline.reductions)
+    return VectorLoop(version, interior, found, pairs, outline.reductions, outline.checked_sums)
+
+
+def _fails_before_storing(operations: Iterable[Operation]) -> bool:
+    """Whether all that can fail is a check before which a turn has changed nothing."""
+    has_stored = False
+    for operation in operations:
+        has_stored |= operation.opcode == "store"
+        if EFFECTS[operation.opcode] & FAILS and (has_stored or operation.opcode != "check"):
+            return False
+    return True
 
 
 def _pairs_with_a_store(accesses: Iterable[Operation]) -> list[tuple[Operation, Operation]]:

@@ -16,7 +16,7 @@ from prelit_compiler.ir.nodes import (
     walk,
 )
 from prelit_compiler.passes.barriers import Crossings
-from prelit_compiler.passes.outline import OPERAND
+from prelit_compiler.passes.outline import OPERAND, CheckedSum
 from prelit_compiler.passes.uniformity import Step, Uniformity
 from prelit_compiler.passes.updates import deferrable_updates
 from prelit_compiler.targets.native.costs import (
@@ -114,3 +114,4 @@ class VectorLoop(NamedTuple):
     #: The accesses that must be tested for overlap.
     pairs: Sequence[tuple[Operation, Operation]]
     reductions: Sequence[str]
+    checked_sums: Sequence[CheckedSum]
