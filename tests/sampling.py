@@ -72,7 +72,7 @@ SAMPLE = {
     "LocalMemory": (
         "test_local_array_sized_by_an_argument[20]",
         "test_private_array_indexed_at_run_time[float32]",
-        "test_local_arrays_do_not_overlap",
+        "test_local_array_in_a_loop_starts_as_zeros_in_each_turn",
     ),
     "Memory": (
         "test_memory_of_numpy_views_is_read_and_written[transposed]",
@@ -108,6 +108,11 @@ SAMPLE = {
         "test_subgroup_shuffle[int32]",
         "test_subgroup_reductions_count_live_items[float32]",
         "test_subgroup_votes_count_live_items",
+    ),
+    "Updates": (
+        "test_update_of_one_element_by_all[7]",
+        "test_update_shifts_divides_and_raises_integers[int16]",
+        "test_update_through_arguments_that_alias",
     ),
 }
 

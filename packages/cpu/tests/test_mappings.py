@@ -86,6 +86,18 @@ def test_shared_memory_that_is_opened_twice():
         first.unlink()
 
 
+def test_updates_through_two_mappings_lose_nothing(path):
+    @prelit.kernel
+    def spread(left, right):
+        i = prelit.global_index()
+        left[i] += 1
+        right[i] += 1
+
+    a, b = by_memmap(path), by_memmap(path)
+    spread(a[:-1], b[1:], ndrange=COUNT - 1)
+    assert a.tolist() == [1, *[2] * (COUNT - 2), 1]
+
+
 def test_the_interpreter_finds_a_race_between_them(path):
     @prelit.kernel
     def shift(a, b):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from prelit_compiler.frontend import closures
@@ -28,6 +29,7 @@ from prelit_compiler.ir.nodes import Site, Value
 from prelit_compiler.library import iteration
 from prelit_compiler.library.attributes import get_attribute, set_attribute
 from prelit_compiler.library.special_methods import update_in_place
+from prelit_compiler.library.updates import update_target
 
 
 def execute(frame: Frame, body: list[ast.stmt]) -> None:
@@ -74,24 +76,34 @@ def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
 
 
 def _update(frame: Frame, node: ast.AugAssign) -> None:
-    def updated(old: Typed) -> Typed:
-        function, value = OPERATORS[type(node.op)], for_update(old, evaluate(frame, node.value))
+    def right_side() -> Typed:
+        return evaluate(frame, node.value)
+
+    def combine(old: Typed, value: Typed) -> Typed:
+        function, value = OPERATORS[type(node.op)], for_update(old, value)
         return update_in_place(frame, function, old, value) or operate(frame, function, old, value)
 
     target = node.target
     if isinstance(target, ast.Name):
-        assign(frame, target, updated(evaluate(frame, target)))
+        assign(frame, target, combine(evaluate(frame, target), right_side()))
         return
     owner = evaluate(frame, target.value)
     if isinstance(target, ast.Attribute):
-        set_attribute(frame, owner, target.attr, updated(get_attribute(frame, owner, target.attr)))
+        get = partial(get_attribute, frame, owner, target.attr)
+        set_ = partial(set_attribute, frame, owner, target.attr)
+        update_target(frame, owner, get, right_side, combine, set_)
         return
     index = evaluate(frame, target.slice)
-    with frame.at(target):
-        old = operate(frame, operator.getitem, owner, index)
-    new = updated(old)
-    with frame.at(target):
-        operate(frame, operator.setitem, owner, index, new)
+
+    def get_item() -> Typed:
+        with frame.at(target):
+            return operate(frame, operator.getitem, owner, index)
+
+    def set_item(new: Typed) -> None:
+        with frame.at(target):
+            operate(frame, operator.setitem, owner, index, new)
+
+    update_target(frame, owner, get_item, right_side, combine, set_item)
 
 
 def _delete(frame: Frame, node: ast.Delete) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 from prelit import (
     Val,
+    atomic_add,
     barrier,
     global_index,
     kernel,
@@ -135,3 +136,68 @@ class LocalMemory(Group):
         self.launch(remember, out, ndrange=70, workgroup=32)
         i = np.arange(70)
         assert_values(out, np.where(i % 2, 3 * i + 1000 * (100 - 2 * i), 2 * i + 100 - 3000 * i))
+
+    @pytest.mark.parametrize("size", [3, 700])
+    def test_local_array_starts_as_zeros_in_each_group(self, size):
+        @kernel
+        def count(out, size):
+            tile = local_array(size, np.int32)
+            if global_index() % 4 == 0:
+                return
+            atomic_add(tile, size - 1, 1)
+            barrier()
+            out[global_index()] = sum(tile)
+
+        out = self.zeros(ITEMS, np.int32)
+        self.launch(count, out, size, workgroup=WORKGROUP)
+        stays = np.arange(ITEMS) % 4 > 0
+        assert_values(out, np.concatenate([group * group.sum() for group in groups_of(stays)]))
+
+    def test_local_array_has_zeros_where_a_ragged_group_wrote_nothing(self):
+        @kernel
+        def group_sums(out, data):
+            tile = local_array(WORKGROUP, np.float32)
+            tile[local_index()] = data[global_index()]
+            barrier()
+            out[global_index()] = sum(tile)
+
+        for items in (ITEMS, 4 * WORKGROUP):
+            data, out = sample(np.float32, items), self.zeros(items, np.float32)
+            self.launch(group_sums, out, self.upload(data), ndrange=items, workgroup=WORKGROUP)
+            assert_values(out, np.concatenate([np.full(len(x), x.sum()) for x in groups_of(data)]))
+
+    def test_local_array_in_a_loop_starts_as_zeros_in_each_turn(self):
+        @kernel
+        def count(out, turns):
+            if local_index() == 0:
+                return
+            for turn in range(turns):
+                tile = local_array(2, np.int16)
+                tile[turn % 2] += 1
+                barrier()
+                out[turn, global_index()] = tile[0] - tile[1]
+                barrier()
+
+        out = self.zeros((3, ITEMS), np.int32)
+        self.launch(count, out, 3, workgroup=WORKGROUP)
+        stays = np.arange(ITEMS) % WORKGROUP > 0
+        counts = np.concatenate([group * group.sum() for group in groups_of(stays)])
+        assert_values(out, [counts, -counts, counts])
+
+    @pytest.mark.parametrize("width", [Val(5), 5, 1500])
+    def test_private_array_starts_as_zeros_each_time(self, width):
+        pair = np.dtype([("count", "i4"), ("marks", "u1", 3)])
+
+        @kernel
+        def count(out, width):
+            i = global_index()
+            for turn in range(3):
+                row, pairs = private_array(width, np.int32), private_array(2, pair)
+                row[(i + turn) % width] += i
+                pairs[i % 2].count += 1
+                pairs[1].marks[turn] += 1
+                out[turn, i] = sum(row) + pairs[0].count + pairs[1].count + sum(pairs[1].marks)
+
+        out = self.zeros((3, ITEMS), np.int32)
+        self.launch(count, out, width)
+        assert_values(out, np.tile(np.arange(ITEMS) + 2, (3, 1)))

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 
 from prelit_compiler.ir.nodes import Constant, Operation, element_bytes
 from prelit_compiler.targets.arithmetic import llvm_type
-from prelit_compiler.targets.native.atomics import atomic as atomic
 from prelit_compiler.targets.native.emitter import (
     Emitter,
     from_memory,

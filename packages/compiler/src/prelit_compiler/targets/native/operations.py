@@ -21,7 +21,7 @@ from prelit_compiler.targets.arithmetic import (
     llvm_type,
     lower_arithmetic,
 )
-from prelit_compiler.targets.native import memory, subgroups
+from prelit_compiler.targets.native import atomics, memory, subgroups
 from prelit_compiler.targets.native.costs import is_function_call
 from prelit_compiler.targets.native.emitter import Emitter, load_value
 from prelit_compiler.targets.native.lanes import Lanes
@@ -257,7 +257,7 @@ def _report(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -
 
 _LOWERINGS: dict[str, Callable[[Emitter, Operation, Sequence[Lanes]], Lanes | None]] = {
     "allocate": _allocate,
-    "atomic": memory.atomic,
+    "atomic": atomics.atomic,
     "check": lambda emitter, each, operands: emitter.require_all(operands[0], each, operands[1:]),
     "check_index": memory.index,
     "input": _input,
