@@ -28,6 +28,7 @@ from prelit.testing.records import Records
 from prelit.testing.references import References
 from prelit.testing.special_functions import SpecialFunctions
 from prelit.testing.subgroups import Subgroups
+from prelit.testing.updates import Updates
 
 __all__ = ["Conformance"]
 
@@ -55,5 +56,6 @@ class Conformance(
     References,
     SpecialFunctions,
     Subgroups,
+    Updates,
 ):
     """Every test of the suite. A subclass sets `backend` to a name or a `prelit.Backend`."""

@@ -130,6 +130,16 @@ class Updates(Group):
         self.require_dtype(np.result_type(element, operand))
         self.check_updates(_add, sample(element, (2, _BINS), 1), sample(operand))
 
+    def test_update_whose_result_cannot_be_stored_raises(self):
+        @kernel
+        def add(total, data):
+            total[0] += data[global_index()]
+            barrier()
+
+        data = np.where(np.arange(ITEMS) == 11, np.nan, 1).astype(np.float32)
+        with pytest.raises(ValueError, match="NaN"):
+            self.launch(add, self.zeros(1, np.int16), self.upload(data), workgroup=WORKGROUP)
+
     @pytest.mark.parametrize("workgroup", [None, 1, 7, 40])
     def test_update_of_one_element_by_all(self, workgroup):
         @kernel
