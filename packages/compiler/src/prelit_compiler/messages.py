@@ -6,7 +6,7 @@
     piece   = text | (form, conversion, format specification)
     form    = ("number", name) | ("reference",) | ("constant", value) | ("object", reference)
             | ("dtype", text) | ("tuple", *forms) | ("record", class, field names, *forms)
-            | ("text", *pieces) | ("member", an IntEnum or IntFlag class)
+            | ("list", *forms) | ("text", *pieces) | ("member", an IntEnum or IntFlag class)
     chain   = ((function, fingerprint, node's place), ...), innermost first
 
 Each number, reference and member takes the kernel's next word; a complex number takes two.
@@ -100,6 +100,8 @@ class _Reader:
             return self._resolve(details[0])(self._number("int"))
         if kind == "tuple":
             return tuple(map(self.value, details))
+        if kind == "list":
+            return list(map(self.value, details))
         if kind == "record":
             return _build_record(
                 self._resolve(details[0]), details[1], map(self.value, details[2:])

@@ -59,7 +59,9 @@ def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Key
         return result
     if result := members.apply_to_members(frame, function, arguments):
         return result
-    arguments = members.as_operands(frame, function, arguments)
+    operands = members.as_operands(frame, function, [*arguments, *keywords.values()])
+    keywords = dict(zip(keywords, operands[len(arguments) :], strict=True))
+    arguments = operands[: len(arguments)]
     question = BuiltInDispatch(Static(function), tuple(each.type.cls for each in arguments))
     method = frame.instance.dependencies[question] = frame.inference.built_in_method(question)
     if method is not None:

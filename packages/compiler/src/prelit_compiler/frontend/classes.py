@@ -78,6 +78,8 @@ def require_plain_fields(frame: Frame, cls: type, names: tuple[str, ...], hint: 
 
 def exact_class(frame: Frame, value: Typed) -> type:
     """What `type()` gives. Each dtype has a class of its own, though methods dispatch on one."""
+    if value.is_list:
+        return list
     return type(value.object) if isinstance(value.object, np.dtype) else class_of(frame, value)
 
 

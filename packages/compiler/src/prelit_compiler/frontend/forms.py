@@ -55,7 +55,7 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
         if type_.kind == "text":
             fields = iter(forms)
             forms = [each if isinstance(each, str) else (next(fields), *each) for each in type_.tag]
-        return (type_.kind, *forms)
+        return ("list" if value.is_list else type_.kind, *forms)
     raise frame.error(
         f"a value of type {type_} cannot be printed or returned to Python",
         "numbers, strings, references, tuples and records can",

@@ -60,7 +60,7 @@ def _unpack(frame: Frame, targets: list[ast.expr], value: Typed) -> None:
     items = iteration.items(frame, value, None if stars else len(targets))
     if stars and len(items) >= len(targets) - 1:
         rest = slice(stars[0], len(items) - (len(targets) - 1 - stars[0]))
-        items[rest] = [compound("tuple", items[rest])]
+        items[rest] = [compound("tuple", items[rest], list)]
     if len(items) != len(targets):
         raise frame.error(f"cannot unpack {len(items)} values into {len(targets)} names")
     for target, item in zip(targets, items, strict=True):

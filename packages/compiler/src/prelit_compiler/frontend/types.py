@@ -224,6 +224,7 @@ class Compound(Type):
 
     kind        tag                         members
     "record"    the class                   the fields
+    "tuple"     `list` after `a, *b = ...`  the items
     "closure"   a `closures.Code`           its cells, then its defaults
     "generator" the same                    its cells, then its first iterable
     "cell"      the owner and the name      a captured variable's value
@@ -249,7 +250,7 @@ class Compound(Type):
         if self.kind not in ("tuple", "record"):
             return "str" if self.kind == "text" else self.kind
         shown = [*map(str, self.members[:6]), *(["..."] if len(self.members) > 6 else [])]
-        return f"{self.cls.__name__}[{', '.join(shown)}]"
+        return f"{(self.tag or self.cls).__name__}[{', '.join(shown)}]"
 
 
 class Typed:
@@ -290,6 +291,11 @@ class Typed:
             members.append(Typed(member, self.leaves[start : start + len(member.scalars)]))
             start += len(member.scalars)
         return members
+
+    @property
+    def is_list(self) -> bool:
+        """Whether it is the list that a starred target gets, which kernels treat as a tuple."""
+        return isinstance(self.type, Compound) and self.kind == "tuple" and self.type.tag is list
 
     def is_integer(self) -> bool:
         return self.kind in ("i", "u", "b")

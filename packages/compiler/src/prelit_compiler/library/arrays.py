@@ -156,6 +156,9 @@ def field(frame: Frame, view: View, name: str) -> View:
 def locate(frame: Frame, array: Typed, index: Typed) -> View:
     """Apply a subscript, checking each integer against its axis."""
     view, ir = View.of(array), frame.ir
+    if index.is_list:
+        problem = "this index is a list, which would pick whole rows in NumPy"
+        raise frame.error(problem, "a starred target is a list; index with tuple() of it")
     if isinstance(index.object, str):
         return field(frame, view, index.object)
     if isinstance(array.type, Struct):

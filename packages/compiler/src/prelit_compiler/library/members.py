@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from enum import Enum
@@ -28,7 +29,17 @@ from prelit_compiler.library.special_methods import special_names
 from prelit_compiler.values import library_name, standard_member
 
 # These look at the member itself, or pass it on.
-_KEEPING = (operator.is_, operator.is_not, operator.not_, bool, isinstance, type, print, sum)
+_KEEPING = (
+    operator.is_,
+    operator.is_not,
+    operator.not_,
+    bool,
+    isinstance,
+    type,
+    print,
+    sum,
+    math.prod,
+)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _BITWISE = {operator.and_: "and", operator.or_: "or", operator.xor: "xor"}
 _EXACT_IN_ANY_FLOAT = 2048

@@ -47,8 +47,8 @@ class Members(Group):
     def test_members_are_indices(self):
         def index(i, data, given):
             total = 0
-            for k in range(Level.BELOW, given):
-                total += k
+            for k, step in enumerate(range(Level.BELOW, given), start=given):
+                total += k * step
             mixed = (None, "text", i)[Level.MIDDLE]
             return data[given, Level.LOW], data[i][given:][0], (4, 5, 6)[given], mixed, total
 
@@ -62,11 +62,12 @@ class Members(Group):
             out[i] = given, Level.BELOW, Level.LOW if i % 2 else i
             out[i, 0] += Level.MIDDLE
             atomic_add(count, Level.LOW, given)
+            count[0] += given
 
         out, count = self.zeros((ITEMS, 3), np.int8), self.zeros(1, np.int32)
         self.launch(store, out, count, Level.MIDDLE)
         assert_values(out, [(4, -1, 0 if i % 2 else i) for i in range(ITEMS)])
-        assert_values(count, [2 * ITEMS])
+        assert_values(count, [4 * ITEMS])
         with pytest.raises(OverflowError):
             self.launch(store, out, count, Level.HIGH)
 

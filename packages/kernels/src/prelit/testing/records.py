@@ -97,6 +97,14 @@ class Records(Group):
 
         self.check(look, sample())
 
+    def test_tuples_unpack_into_a_list_under_a_star(self):
+        @function
+        def split(given):
+            _, *rest = given
+            return rest, isinstance(rest, list), isinstance(tuple(rest), tuple)
+
+        assert split((1, 2, 3), backend=self.device) == ([2, 3], True, True)
+
     def test_tuples_are_built_over_constant_ranges(self):
         def build(i, data):
             window = tuple(data[i - k] * k for k in range(9))
