@@ -233,3 +233,12 @@ CHANGES = {
         "C._C__k = 3",
     ),
 }
+
+#: The changes of a number, which goes as data once a process has seen it change.
+OF_NUMBERS = """
+list_in_tuple dict_nested default_redefined default_mutated keyword_default closure_int
+same_code_other_globals cell_of_argument function_attribute module_constant sign_of_zero
+sign_of_numpy_zero imaginary_part equal_hashes class_attribute instance_shadows_class
+object_property bound_method bound_argument object_changes_class attribute_of_base field_default
+field_of_captured_record named_tuple_default private_attribute
+""".split()

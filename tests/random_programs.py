@@ -1,6 +1,7 @@
 """Random call graphs across modules, edits to them, and a model of what each launch depends on.
 
-A program is a dict from each name to its definition: a `Body`, a `Method` or a constant.
+A program is a dict from each name to its definition: a `Body`, a `Method` or a constant. The
+constants are bools, which never go as data.
 """
 
 import random
@@ -18,7 +19,7 @@ PREFERENCE = {int: ("int", "np.integer", "object"), float: ("float", "np.floatin
 
 
 class Body(NamedTuple):
-    """`gated` is called only if the constant `gate` is not zero."""
+    """`gated` is called only if the constant `gate` is true."""
 
     factor: int
     constant: str
@@ -53,7 +54,7 @@ def random_program(rng):
     chosen = rng.sample(places, len(EXTENSIONS))  # all different, so that none tie
     return (
         {name: random_body(rng, name) for name in KERNELS + HELPERS}
-        | {name: rng.randint(0, 2) for name in CONSTANTS}
+        | {name: rng.random() < 0.6 for name in CONSTANTS}
         | {
             n: Method(*place, rng.randint(2, 3))
             for n, place in zip(EXTENSIONS, chosen, strict=True)
@@ -66,7 +67,7 @@ def random_edit(rng, program):
     name = rng.choice(list(program))
     old = program[name]
     if name in CONSTANTS:
-        return name, (old + rng.randint(1, 2)) % 3
+        return name, not old
     if name in EXTENSIONS:
         return name, old._replace(offset=5 - old.offset)
     return name, rng.choice([random_body(rng, name), old._replace(factor=old.factor % 3 + 1)])

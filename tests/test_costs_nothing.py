@@ -201,7 +201,7 @@ STEP = 0
 
 @prelit.kernel
 def from_global(out):
-    out[0] = STEP
+    out[0] = 2**STEP  # which needs a constant
 
 def from_cell(step):
     def made(out):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from captured_changes import CHANGES
+from captured_changes import CHANGES, OF_NUMBERS
 from prelit_cache.identity import package_folder
 from prelit_cpu.host import runnable_machines
 from scratch_projects import Project, compiled, free, loaded, recompiled
@@ -74,7 +74,7 @@ def test_change_takes_effect_and_both_states_stay_stored(histories, name):
         "changed live": (new, change.compiles, 0, change.invalidates),
         "changed before the start": (new, change.compiles, 1 - change.compiles, change.invalidates),
         "undone": loaded(old),
-        "redone live": loaded(new, change.compiles),
+        "redone live": free(new) if name in OF_NUMBERS else loaded(new, change.compiles),
     }
 
 

@@ -1,6 +1,7 @@
 """Launching, which every GPU back-end shares, on a real driver."""
 
 import io
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -296,3 +297,25 @@ def test_threads_that_share_a_kernel_keep_their_arguments(gpu):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(run, range(8))) == [[600 * n] * 4 + [588 * n] for n in range(8)]
+
+
+@pytest.mark.parametrize(("has_float64", "compiles"), [(True, 4), (False, 7)])
+def test_changed_numbers_go_as_data_unless_the_device_would_round_them(has_float64, compiles):
+    gpu = altered() if has_float64 else altered(targets=["opencl:no-float64"])
+    settings, out = types.SimpleNamespace(), gpu.zeros(2, np.float32)
+
+    @kernel
+    def alone(out):
+        out[0] = (settings.rate + 1e8) - 1e8
+
+    @kernel
+    def beside_an_element(out):
+        out[1] = out[0] * settings.rate + settings.step
+
+    before = prelit.stats().compiled
+    for step in range(5):
+        settings.step, settings.rate = step, step + 0.25
+        alone(out, ndrange=1)
+        beside_an_element(out, ndrange=1)
+        assert out.to_numpy().tolist() == [settings.rate, settings.rate**2 + step]
+    assert prelit.stats().compiled - before == compiles

@@ -13,6 +13,7 @@ from prelit_cache.fingerprint import alias
 from prelit_cache.methods import MethodTable
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import error_at
+from prelit_compiler.frontend.changes import Changes
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.frontend.types import Static
@@ -31,6 +32,7 @@ from prelit_compiler.passes.pointers import Pointers
 from prelit_compiler.passes.races import resolve_races
 from prelit_compiler.specialisation import Specialisation, edge_name, lay_out
 from prelit_compiler.targets.interface import Launch, Options, Target
+from prelit_compiler.values import VARYING
 
 _PYTHON_FRAMES_PER_LEVEL = 20
 
@@ -51,9 +53,10 @@ class Compilation:
         options: Options,
         target: Target,
         user_tables: Sequence[MethodTable],
+        changes: Changes | None = None,
     ) -> None:
         self._target = target
-        self._recorder = Recorder(call, user_tables)
+        self._recorder = Recorder(call, user_tables, changes)
         self.trail = self._recorder.trail
         with Phase("import"):
             tables = [*target.method_tables(), *built_in_tables()]
@@ -80,6 +83,7 @@ class Compilation:
         for transform in (
             lambda kernel: expand_elementary(kernel, self._target),
             self._number_inputs,
+            lambda kernel: self._check_varying(kernel, rank),
             lambda kernel: resolve_races(kernel, rank, self._target, self.trail, call),
             lambda kernel: self._simplify_checks(kernel, options.boundscheck),
             lambda kernel: lay_out_allocations(kernel, queries["private_interleave"]),
@@ -98,9 +102,19 @@ class Compilation:
                 path, leaf = operation.attribute
                 operation.attribute = self._recorder.number(path), leaf
 
-    def _simplify_checks(self, kernel: Kernel, boundscheck: bool) -> None:
+    def _check_varying(self, kernel: Kernel, rank: int) -> None:
+        if any(mode == VARYING for _, _, _, mode, _ in self.trail.edges):
+            from prelit_compiler.passes.varying import check_varying
+
+            weak_float = self._target.weak_float
+            check_varying(kernel, self.trail.edges, rank, weak_float, self._intervals(kernel))
+
+    def _intervals(self, kernel: Kernel) -> Intervals:
         sizes = {x.result for x in kernel.prologue if x.result and self._is_size(x)}
-        intervals = Intervals(kernel, sizes)
+        return Intervals(kernel, sizes)
+
+    def _simplify_checks(self, kernel: Kernel, boundscheck: bool) -> None:
+        intervals = self._intervals(kernel)
         simplify_checks(kernel, intervals)
         simplify_indices(kernel, intervals, boundscheck)
 

@@ -32,6 +32,8 @@ from prelit_cache.fingerprint import fingerprint
 from prelit_compiler.language import Val, Wrapper
 
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
+#: The mode of a captured number that has changed, and so goes as data.
+VARYING = "varying"
 DATA_KINDS = frozenset({"array", "number", "reference", "struct"})
 MAXIMUM_NESTING = 32
 MAXIMUM_TUPLE = 4096
@@ -326,6 +328,11 @@ def _describe_number(value: Any, mode: str) -> Description:
     name = type(value).__name__ if weak else describe_dtype(value.dtype)
     if mode == ARGUMENT or (mode == CELL and isinstance(value, float | np.floating)):
         return "number", name
+    if mode == VARYING and not isinstance(value, int | np.bool_):
+        return "number", name
+    if mode == VARYING and type(value) is int and value.bit_length() < 64:
+        # Its size in bits, as one of two classes. Arithmetic on a small one cannot overflow.
+        return "number", name, 31 if value.bit_length() < 32 else 63
     if not weak:
         return "constant", name, value.tobytes()
     if isinstance(value, int):

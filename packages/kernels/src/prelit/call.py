@@ -48,6 +48,14 @@ def own_array(value: Any) -> Any:
     return view(value)
 
 
+def is_writable(array: Any) -> bool:
+    if is_foreign(array):
+        from prelit.foreign import view_to_write
+
+        return view_to_write(array) is not None
+    return not isinstance(array, np.ndarray) or array.flags.writeable
+
+
 foreign_viewers.append(own_array)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from itertools import islice
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from prelit.specialise import (
     compiler_identity,
     compiler_paths,
     key_forms,
+    may_write_needlessly,
     present_identity,
 )
 from prelit_cache import IMPORTED_AT
@@ -31,17 +33,23 @@ from prelit_cache.events import Event, Phase, record
 from prelit_cache.fingerprint import alias
 from prelit_cache.identity import has_changed
 from prelit_cache.store import default_store
+from prelit_compiler.errors import CompileError
 from prelit_compiler.specialisation import Specialisation
-from prelit_compiler.values import CONSTANT
+from prelit_compiler.values import CONSTANT, VARYING
 
 if TYPE_CHECKING:
+    from prelit_compiler.frontend.changes import Changes
     from prelit_compiler.pipeline import Compilation
 
+#: The most compiles that are spent on finding out which changed numbers can go as data.
+_ATTEMPTS = 12
 #: By back-end package, the imports that had been made when its files were last found unchanged.
 _checked_imports: dict[str, dict[int, object]] = {}
 
 
-def compile_call(specialiser: Specialiser, call: Call, for_image: bool = False) -> Compilation:
+def compile_call(
+    specialiser: Specialiser, call: Call, for_image: bool = False, changes: Changes | None = None
+) -> Compilation:
     with Phase("import"):
         from prelit_compiler.pipeline import Compilation
         from prelit_compiler.targets.interface import Options
@@ -51,7 +59,7 @@ def compile_call(specialiser: Specialiser, call: Call, for_image: bool = False) 
         Options(call.owner.fastmath, call.owner.boundscheck),
         user_tables(specialiser.backend),
     )
-    compilation = Compilation(call, len(call.ndrange), options, target, tables)
+    compilation = Compilation(call, len(call.ndrange), options, target, tables, changes)
     compilation.trail.extend(0, "promotion", rules_of(compilation.instance), CONSTANT, True)
     call.owner._keep_typed(compilation.instance)
     return compilation
@@ -69,8 +77,7 @@ def compile_and_store(
     if compiling_is_forbidden():
         subject = f"{event.name}({event.signature}) for {event.target}"
         raise refusal(subject, str(find_cause(call, request, failures)))
-    compilation = compile_call(specialiser, call)
-    specialisation = compilation.finish()
+    specialisation, trail = _compile_with_changes(specialiser, call, parts)
     with Phase("store"):
         key, variant = key_of(parts, specialisation), digest(specialisation.edges)
         if _is_one_compiler(specialiser.package):
@@ -81,7 +88,38 @@ def compile_and_store(
         invalidation = Event("invalidated", event.name, event.signature, event.target, event.reason)
         invalidation.through = event.through
         record(invalidation)
-    return key, specialisation, compilation.trail
+    return key, specialisation, trail
+
+
+def _compile_with_changes(
+    specialiser: Specialiser, call: Call, request: Key
+) -> tuple[Specialisation, Trail]:
+    """Pass as data as many as possible of the captured numbers that have changed.
+
+    The first compile takes them all for constants, so any error is the one that a new process
+    would raise. Then all are tried as data, and a group that fails is tried in halves.
+    """
+    with Phase("import"):
+        from prelit_compiler.frontend.changes import Changes, History, Place
+        from prelit_compiler.ir.varying import NeedsConstant
+
+    history = History(call.owner._last_edges, specialiser.edges_in_memory(request))
+    plain = best = compile_call(specialiser, call, changes=(changes := Changes(history, ())))
+    accepted: set[Place] = set()
+    groups = [changes.places] if changes.places else []
+    for attempt, group in enumerate(islice(groups, _ATTEMPTS)):
+        # The first attempt also takes any that lie in arms which the constants left out.
+        changes = Changes(history, accepted.union(group) if attempt else None)
+        try:
+            best = compile_call(specialiser, call, changes=changes)
+            accepted.update(group)
+        except (CompileError, NeedsConstant):
+            if (middle := len(group) // 2) > 0:
+                groups += group[:middle], group[middle:]
+    specialisation = best.finish()
+    if may_write_needlessly(specialisation, best.trail):
+        return plain.finish(), plain.trail
+    return specialisation, best.trail
 
 
 def _store(function: FunctionType, key: str, variant: str, specialisation: Specialisation) -> None:
@@ -115,6 +153,10 @@ def store_shared_code(builder_package: str, key: str, code: object) -> None:
 
 
 def key_of(request: Key, specialisation: Specialisation) -> Key:
-    read = {key for parent, step, key, *_ in specialisation.edges if (parent, step) == (1, "cell")}
+    read = {
+        key
+        for parent, step, key, mode, _ in specialisation.edges
+        if (parent, step) == (1, "cell") and mode != VARYING
+    }
     with_closure, without = key_forms(request)
     return with_closure if all(name in read for name, _ in request[-1]) else without

@@ -60,7 +60,7 @@ class Launchable(_Planned, Wrapper):
     """A Python function with its compile options and the plans of its recent launches."""
 
     # Not in `__dict__`, which `functools.wraps` copies from one kernel over another's.
-    __slots__ = ("_function", "_launcher", "_options", "_typed")
+    __slots__ = ("_function", "_last_edges", "_launcher", "_options", "_typed")
 
     sequential: bool
     #: What the native entry stands for: the method, and its names for range, group and back-end.
@@ -83,6 +83,8 @@ class Launchable(_Planned, Wrapper):
         self._plans: tuple[Any, ...] = ()
         self._launcher: Callable[..., Any] = _no_plans
         self._typed: tuple[object, ...] = ()
+        #: Those of the code that was last looked up, to tell which captured numbers change.
+        self._last_edges: tuple[Any, ...] = ()
         if extension := sys.modules.get("IPython.extensions.autoreload"):
             from prelit.autoreload import register
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from prelit.call import is_writable
 from prelit.overloads import user_tables
 from prelit_cache import IMPORTED_AT, fingerprint
 from prelit_cache.digest import digest, encode
@@ -16,7 +17,7 @@ from prelit_cache.events import Event, Phase
 from prelit_cache.identity import content_identity, package_folder
 from prelit_cache.store import default_store, find_images
 from prelit_compiler.specialisation import Specialisation
-from prelit_compiler.values import CELL, describe, lineage
+from prelit_compiler.values import CELL, VARYING, describe, lineage
 
 if TYPE_CHECKING:
     from prelit.call import Call
@@ -109,6 +110,7 @@ class Specialiser:
             for key in key_forms(request):
                 for specialisation, loaded in self._variants.get(encode(key), ()):
                     if trail := self.replay(call, specialisation, failures):
+                        call.owner._last_edges = specialisation.edges
                         return specialisation, loaded, trail
             event.signature = ", ".join(map(show_argument, call.signature))
             event.target = self.target
@@ -125,7 +127,13 @@ class Specialiser:
             with Phase("load"):
                 loaded = self.load(specialisation.code)
             self._variants.setdefault(encode(key), []).insert(0, (specialisation, loaded))
+            call.owner._last_edges = specialisation.edges
             return specialisation, loaded, trail
+
+    def edges_in_memory(self, request: Key) -> list[tuple[Edge, ...]]:
+        """Those of each variant that this process has used for the request."""
+        variants = [x for key in key_forms(request) for x in self._variants.get(encode(key), ())]
+        return [specialisation.edges for specialisation, _ in variants]
 
     def _stored(self, call: Call, request: Key) -> Iterator[tuple[Key, Any, str, str]]:
         """Yield the candidates, each with its key, its target and the place that holds it."""
@@ -149,9 +157,16 @@ class Specialiser:
         """Return what the edges lead to if they all hold, and else add to `failures`."""
         trail = Trail(call, describe)
         if trail.replay(specialisation.edges, user_tables(self.backend), lineage) is None:
-            return trail
+            return None if may_write_needlessly(specialisation, trail) else trail
         failures.append((specialisation.edges, trail))
         return None
+
+
+def may_write_needlessly(specialisation: Specialisation, trail: Trail) -> bool:
+    """Whether an array is read-only, and code with constants for its numbers might not write it."""
+    if not any(mode == VARYING for _, _, _, mode, _ in specialisation.edges):
+        return False
+    return not all(is_writable(trail.values[number]) for number in specialisation.written)
 
 
 def request_of(call: Call) -> Key:

@@ -23,7 +23,8 @@ from prelit_compiler.frontend.types import (
     literal,
     static,
 )
-from prelit_compiler.ir.nodes import GLOBAL, OBJECT, Value
+from prelit_compiler.ir.nodes import GLOBAL, OBJECT, Operation, Value
+from prelit_compiler.ir.varying import Varying
 from prelit_compiler.specialisation import ADDRESS
 from prelit_compiler.values import (
     CELL,
@@ -86,6 +87,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
     if kind == "reference" and description[1:]:
         return _capture_member(frame, path, name, *description[1])
+    if frame.inference.recorder.is_varying(path):
+        return _varying_number(frame, path, *description[1:])
     if (type_ := _data_type(description)) is not None:
         leaves = [
             frame.ir.emit("input", scalar, (), (path, leaf))
@@ -115,6 +118,14 @@ def _capture_member(
         raise frame.error(f"{name} is a flag that does not fit in 64 signed bits", "use its .value")
     address = frame.ir.emit("input", OBJECT, (), (path, 0))
     return Typed(Member(cls, all_bits, keeps_any_bits), [value.leaf, address])
+
+
+def _varying_number(frame: Frame, path: Path, name: str, bits: int = 0) -> Typed:
+    number = NUMBERS[name]
+    leaves = [Varying(scalar, bits or scalar.bits) for scalar in number.scalars]
+    for position, leaf in enumerate(leaves):
+        frame.ir.append(Operation("input", (), leaf, (path, position)))
+    return Typed(number, leaves)
 
 
 def _data_type(description: tuple[Any, ...]) -> Type | None:

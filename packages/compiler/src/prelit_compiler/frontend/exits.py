@@ -9,6 +9,7 @@ from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.frame import Frame, RegionEnded
 from prelit_compiler.frontend.types import UNBOUND, Typed
 from prelit_compiler.ir.nodes import Constant, Label, Region, Site, Value, identity_of
+from prelit_compiler.ir.varying import NeedsConstant, Varying, bits_of, merged
 
 #: The variable that carries the value of an expression or a function to a label.
 RESULT = "<result>"
@@ -28,12 +29,16 @@ class Exit:
         self._label = label
         self._subject = subject
         self._before = dict(frame.variables)
+        self._varying_depth, self._varying_exits = frame.varying_depth, frame.varying_exits
+        #: Whether a varying number, were it a constant, might keep some of the paths from arriving.
+        self._is_varying = False
 
     def arrive(self, result: Typed | None = None) -> NoReturn:
         """End the region here. Its jump is added by `close`, once the types are known."""
         frame = self._frame
         if result is not None:
             frame.variables[RESULT] = Typed(result.type, result.leaves, frame.ir.site)
+        self._is_varying |= frame.varying_depth > self._varying_depth
         self.arrivals.append(_Arrival(frame.ir.region, frame.variables, frame.ir.site, []))
         raise RegionEnded
 
@@ -42,6 +47,7 @@ class Exit:
         frame = self._frame
         if not self.arrivals:
             frame.end_region()
+        self._is_varying |= frame.varying_exits > self._varying_exits
         before = self._before.items()
         changed = {name for each in self.arrivals for name, _ in each.variables.items() ^ before}
         frame.variables = dict(self._before)
@@ -56,6 +62,8 @@ class Exit:
     def _merge(self, name: str) -> Typed:
         frame = self._frame
         values = [arrival.variables.get(name, UNBOUND) for arrival in self.arrivals]
+        if self._is_varying and not _merge_without_loss(values):
+            raise NeedsConstant
         common = meet(frame, values, self._subject if name == RESULT else f"`{name}`")
         if any(value.type != common.type for value in values) or _differ(values):
             site = frame.ir.site
@@ -70,12 +78,18 @@ class Exit:
             leaf = column[0]
             agreed = len(set(map(identity_of, column))) == 1
             if not (agreed and (isinstance(leaf, Constant) or leaf in outside)):
-                leaf = Value(leaf.type)
+                leaf = merged(column, self._is_varying)
                 self._label.parameters.append(leaf)
                 for arrival, operand in zip(self.arrivals, column, strict=True):
                     arrival.operands.append(operand)
             leaves.append(leaf)
         return Typed(common.type, leaves, common.origin)
+
+
+def _merge_without_loss(values: list[Typed]) -> bool:
+    """Whether each value keeps its type, and fits it if it is a constant."""
+    constants = [leaf for value in values for leaf in value.leaves if isinstance(leaf, Constant)]
+    return len({value.type for value in values}) == 1 and all(bits_of(x) < 64 for x in constants)
 
 
 def _differ(values: list[Typed]) -> bool:
@@ -95,8 +109,12 @@ def branch(
         return (then if condition.value else otherwise)() or UNBOUND
     operation = frame.ir.construct("if", [condition])
     end = Exit(frame, operation.end)
+    is_varying = isinstance(condition, Varying)
+    frame.varying_depth += is_varying
     frame.fill(operation.regions[0], lambda: end.arrive(then()))
     frame.fill(operation.regions[1], lambda: end.arrive(otherwise()))
+    frame.varying_depth -= is_varying
+    frame.varying_exits += is_varying and len(end.arrivals) < 2
     end.close(live)
     return frame.variables.pop(RESULT, UNBOUND)
 

@@ -43,6 +43,9 @@ class Frame:
         self.signature = scope.name
         self.has_closures = False
         self.unrolled = 1  # how many copies the enclosing unrolled loops make
+        #: How many of the enclosing branches are on a `Varying` condition, and how many such
+        #: branches so far had an arm that never reaches their end.
+        self.varying_depth = self.varying_exits = 0
         #: Where `break` and `continue` go, innermost last.
         self.loops: list[tuple[Exit, Exit]] = []
         # Both are dropped again with an attempt at a loop whose types had not settled.

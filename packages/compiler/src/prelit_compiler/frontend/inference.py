@@ -25,6 +25,7 @@ from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.statements import execute
 from prelit_compiler.frontend.types import NONE, Typed, compound
 from prelit_compiler.ir.nodes import Constant, Function, Label, Message, Operation, Site, Value
+from prelit_compiler.ir.varying import Varying, bits_of, copy_of
 from prelit_compiler.values import ARGUMENT, lineage
 
 
@@ -106,7 +107,7 @@ class Inference:
         frame.ir.count += instance.operations
         self.check_size(frame)
         operation.end = Label()
-        results = {each: Value(each.type) for each in instance.function.end.parameters}
+        results = {each: copy_of(each) for each in instance.function.end.parameters}
         operation.end.parameters = list(results.values())
         if instance.result is None:
             frame.end_region()
@@ -115,7 +116,7 @@ class Inference:
 
     def _instance(self, frame: Frame, scope: Scope, values: dict[str, Typed]) -> Instance:
         is_kernel = bool(self.rank) and frame.caller is None
-        types = [(each.type, *map(_known_integer, each.leaves)) for each in values.values()]
+        types = [(each.type, *map(_what_is_known, each.leaves)) for each in values.values()]
         family = family_of(key := (scope, is_kernel, *types))
         for instance in family.instances:
             fits = frame.depth + instance.call_depth <= limits.CALL_DEPTH
@@ -222,10 +223,15 @@ def _known_integer(leaf: Value) -> int | None:
     return leaf.value if isinstance(leaf, Constant) and leaf.type.kind in "biu" else None
 
 
+def _what_is_known(leaf: Value) -> object:
+    is_varying = isinstance(leaf, Varying) and leaf.type.kind != "f"
+    return (Varying, bits_of(leaf)) if is_varying else _known_integer(leaf)
+
+
 def _parameter(function: Function, leaf: Value) -> Value:
     if _known_integer(leaf) is not None:
         return leaf
-    function.parameters.append(Value(leaf.type))
+    function.parameters.append(Value(leaf.type) if leaf.type.kind == "f" else copy_of(leaf))
     return function.parameters[-1]
 
 

@@ -15,6 +15,7 @@ from prelit_compiler.frontend.scopes import assigned_names, used_names
 from prelit_compiler.frontend.types import UNBOUND, Compound, Number, Type, Typed
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import INT64, Value
+from prelit_compiler.ir.varying import NeedsConstant
 from prelit_compiler.values import MAXIMUM_NESTING
 
 Step = Callable[[Value], object]
@@ -98,10 +99,13 @@ class Loop:
         ]
         undone += [leave.arrivals] if leave else []
         marks, count = list(map(len, undone)), frame.ir.count
+        varying_exits = frame.varying_exits
         while True:
             done, wider = self._attempt(initial, types, assigned, leave)
             if all(wider[name].type == types[name].type for name in carried):
                 break
+            if frame.varying_exits > varying_exits:  # the path that widens a type might be dead
+                raise NeedsConstant
             types = wider
             for entries, mark in zip(undone, marks, strict=True):
                 del entries[mark:]

@@ -15,8 +15,9 @@ from prelit_cache.edges import (
     is_subclass,
 )
 from prelit_cache.methods import MethodTable
+from prelit_compiler.frontend.changes import Changes
 from prelit_compiler.frontend.types import Static
-from prelit_compiler.values import CONSTANT, describe, library_name, lineage
+from prelit_compiler.values import CONSTANT, VARYING, describe, library_name, lineage
 
 
 class Path(NamedTuple):
@@ -37,7 +38,10 @@ class Path(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, root: object, user_tables: Sequence[MethodTable]) -> None:
+    def __init__(
+        self, root: object, user_tables: Sequence[MethodTable], changes: Changes | None = None
+    ) -> None:
+        self._changes = changes
         self.trail = Trail(root, describe)
         self._user_tables = user_tables
         self._numbers: dict[object, int | None] = {}
@@ -57,6 +61,10 @@ class Recorder:
     def value(self, path: Path) -> Any:
         number = self.number(path)
         return MISSING if number is None else self.trail.values[number]
+
+    def is_varying(self, path: Path) -> bool:
+        _, _, _, mode, _ = self.trail.edges[self.number(path) or 0]
+        return mode == VARYING
 
     def finding(self, path: Path) -> object:
         """All that inference can have learnt at the end of a path, in a form that compares."""
@@ -78,7 +86,10 @@ class Recorder:
             if None in key:
                 return None
             value = find_implementation(self._user_tables, function, list(map(lineage, classes)))
-        return self.trail.extend(parent, path.step, key, path.mode, value)
+        mode = path.mode
+        if self._changes is not None:
+            mode = self._changes.mode_for(self.trail.edges, (parent, path.step, key, mode), value)
+        return self.trail.extend(parent, path.step, key, mode, value)
 
     def _parent(self, owner: Static | Path | None) -> int:
         if isinstance(owner, Static):

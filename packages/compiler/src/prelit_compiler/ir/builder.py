@@ -23,6 +23,7 @@ from prelit_compiler.ir.nodes import (
     Value,
     integer_range,
 )
+from prelit_compiler.ir.varying import Varying, result_of
 
 Operand = Value | int | float
 
@@ -48,7 +49,8 @@ class Builder:
     ) -> Value:
         if EFFECTS[opcode] == PURE and (folded := fold(opcode, operands, result)) is not None:
             return folded
-        value = Value(result)
+        is_varying = EFFECTS[opcode] == PURE and Varying in map(type, operands)
+        value = result_of(opcode, operands, result) if is_varying else Value(result)
         self.append(Operation(opcode, operands, value, attribute))
         return value
 

@@ -14,6 +14,7 @@ from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import FLOAT, INT, NUMBERS, Number, Typed, compound, literal
 from prelit_compiler.ir.nodes import BINARY
+from prelit_compiler.ir.varying import NeedsConstant, Varying, require_constant
 from prelit_compiler.library import complex_routines as complexes
 from prelit_compiler.library import float_routines as floats
 from prelit_compiler.library import integer_routines as integers
@@ -168,6 +169,8 @@ def _elementwise(function: Any, name: str, frame: Frame, /, *operands: Typed) ->
 
 
 def _small_power(frame: Frame, function: Any, base: Typed, exponent: Typed) -> Typed | None:
+    if isinstance(exponent.type, Number) and isinstance(exponent.leaf, Varying):
+        return _varying_power(frame, function, base, exponent)
     power = exponent.constant
     if power is None:
         return None
@@ -185,6 +188,17 @@ def _small_power(frame: Frame, function: Any, base: Typed, exponent: Typed) -> T
     for _ in range(int(power) - 1):
         result = frame.apply(operator.mul, result, base)
     return result
+
+
+def _varying_power(frame: Frame, function: Any, base: Typed, exponent: Typed) -> Typed:
+    """Square by multiplying, as for a constant exponent: `pow` may round differently."""
+    number = resolve(frame, function, np.power, [base, exponent])[0]
+    if number.kind != "f":
+        raise NeedsConstant
+    base, is_two = promote(frame, base, number), frame.apply(operator.eq, exponent, literal(2))
+    general = compute(frame, "power", [base, promote(frame, exponent, number)], [number])
+    assert general is not None
+    return select(frame, is_two.leaf, frame.apply(operator.mul, base, base), general)
 
 
 for _name in RULES:
@@ -228,6 +242,7 @@ def _round_to(frame: Frame, number: Typed, digits: Typed) -> Typed:
     digits = as_int64(frame, digits)
     if type_.kind == "c":
         return frame.apply(complexes.round_parts, number, digits)
+    require_constant(digits.leaf)
     if digits.constant == 0:
         return compute(frame, "rint", [number], [type_]) or number
     if type_.kind == "f":

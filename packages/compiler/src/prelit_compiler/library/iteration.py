@@ -16,6 +16,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import Array, Typed, compound, weak_int
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.varying import require_constant
 from prelit_compiler.library import range_routines, sequence_routines
 from prelit_compiler.library.arrays import View, read, row
 from prelit_compiler.library.casts import as_int64
@@ -113,6 +114,7 @@ def items(frame: Frame, value: Typed, expected: int | None = None) -> list[Typed
     if iterable.kind == "tuple":
         return iterable.members
     count = length(frame, iterable)
+    require_constant(count)
     if isinstance(count, Constant):
         expected = count.value
     elif expected is None:

@@ -31,6 +31,7 @@ from prelit_compiler.frontend.types import (
     literal,
 )
 from prelit_compiler.ir.nodes import BOOL, INT64, UINT64, Constant, Value, integer_range
+from prelit_compiler.ir.varying import bits_of, require_constant
 from prelit_compiler.library import python_int_routines as routines
 
 #: The attribute of arithmetic on Python ints. It keeps the operation from being shared with an
@@ -85,7 +86,11 @@ def compute_exactly(
     if number is INT:
         if (folded := _fold(name, operands)) is not None:
             return folded
+        if name == "power":
+            require_constant(*(operand.leaf for operand in operands))  # which would have folded
         if not all(map(_is_signed_word, operands)):
+            for operand in operands:  # a constant may give the result another type
+                require_constant(operand.leaf)
             return _on_large(frame, name, operands)
     if name not in _RULES and name not in _ROUTINES:
         return None
@@ -139,6 +144,8 @@ def _checked(frame: Frame, opcode: str, left: Typed, right: Typed) -> Typed:
     result = Typed(left.type, [ir.emit(opcode, left.leaf.type, leaves, EXACT)])
     if result.leaf in leaves:  # as in x + 0
         return result
+    if result.type is INT and bits_of(result.leaf) > 63:
+        require_constant(result.leaf)  # as constants, the operands could not overflow
     return check_exact(frame, ir.emit("no_overflow", BOOL, leaves, opcode), result)
 
 

@@ -14,6 +14,7 @@ from prelit_compiler.frontend.forms import require
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import Typed, compound, static, weak_bool, weak_int
 from prelit_compiler.ir.nodes import Constant
+from prelit_compiler.ir.varying import require_constant
 from prelit_compiler.library import sequence_routines
 from prelit_compiler.library.iteration import items
 from prelit_compiler.library.tables import method, no_method
@@ -35,6 +36,7 @@ def _get(frame: Frame, sequence: Typed, index: Typed, /) -> Typed:
             raise frame.error("a slice's step cannot be zero")
         return compound("tuple", members[slice(*bounds)])
     position, count = as_index(frame, index), len(members)
+    require_constant(position)
     if isinstance(position, Constant) or not members:
         if not isinstance(position, Constant) or not -count <= position.value < count:
             raise frame.error(f"this index is out of range for a tuple of {count} items")

@@ -32,6 +32,7 @@ from prelit_compiler.ir.nodes import (
     Value,
     integer_range,
 )
+from prelit_compiler.ir.varying import require_constant
 from prelit_compiler.library.arrays import View, locate
 from prelit_compiler.library.casts import convert_for_store
 from prelit_compiler.library.iteration import items
@@ -83,6 +84,7 @@ def _allocate(space: Scalar, frame: Frame, shape: Typed, dtype: Typed) -> Typed:
         stride = ir.binary("multiply", stride, ir.query("private_interleave"))
     strides: list[Value] = []
     for size in reversed(sizes):
+        require_constant(size)
         strides.insert(0, stride)
         stride = ir.binary("multiply", stride, size)
     return View(element, ir.emit("allocate", space, sizes, element.size), sizes, strides).as_array()

@@ -26,7 +26,14 @@ from prelit.launcher.records import OBJECT_HEADER, TUPLE_ITEMS
 from prelit.overloads import fitting_methods, generation, has_overloads, overloaded
 from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell, follow
 from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, edge_name, lay_out
-from prelit_compiler.values import CONSTANT, DATA_KINDS, RemoteArray, extra_attributes, is_foreign
+from prelit_compiler.values import (
+    CONSTANT,
+    DATA_KINDS,
+    VARYING,
+    RemoteArray,
+    extra_attributes,
+    is_foreign,
+)
 
 if TYPE_CHECKING:
     from prelit.call import Call
@@ -89,6 +96,10 @@ class Plan:
                     shown.add(part[1])
                 pending += part
         return shown
+
+    @cached_property
+    def _has_varying_numbers(self) -> bool:
+        return any(mode == VARYING for _, _, _, mode, _ in self._trail.edges)
 
     @cached_property
     def _alike(self) -> dict[int, list[int]]:
@@ -251,6 +262,7 @@ class Plan:
             return sources[description[1]] > 0
         if not _comes_with_launch(access):
             rarely_changes = mode == CONSTANT and access[0] == r.BORROW
+            rarely_changes &= kind != "tuple" or not self._has_varying_numbers
             return kind in _BY_IDENTITY or (rarely_changes and kind in _FIXED_WHEN_GLOBAL)
         if kind == "function":
             function = trail.values[number]
@@ -372,6 +384,10 @@ class Plan:
             self._emit(r.EXPECT_EQUAL, dtype, self._dtype(value.dtype))
             self._emit(r.PUT_WORD, source, position, OBJECT_HEADER + WORD)
         elif isinstance(value, int):
+            if details[1:]:  # a varying int, whose size the code relies on
+                fits = self._address(range(1 - 2 ** details[1], 2 ** details[1]).__contains__)
+                answer = self._emit(r.FETCH, fits, python_function("PyObject_CallOneArg"), source)
+                self._emit(r.EXPECT, answer, self._address(True))
             self._emit(r.PUT_INTEGER, source, position)
         else:
             for word in range(2 if details[0] in ("complex", "complex128") else 1):

@@ -22,7 +22,7 @@ def resolve_races(kernel: Kernel, rank: int, target: Target, trail: Trail, call:
     if rank:
         survey = Survey(kernel, trail.edges)
         shared = [access for access in survey.accesses if access.pointer.type != PRIVATE]
-        suspects = list(_suspects(survey, shared, rank))
+        suspects = list(suspect_groups(survey, rank))
         has_updates = any(access.operation.attribute == UPDATE for access in shared)
         if suspects or has_updates:
             from prelit_compiler.passes.races.launch import LaunchTests
@@ -39,11 +39,11 @@ def resolve_races(kernel: Kernel, rank: int, target: Target, trail: Trail, call:
     _remove_marks(kernel)
 
 
-def _suspects(survey: Survey, accesses: list[Access], rank: int) -> Iterator[list[Access]]:
+def suspect_groups(survey: Survey, rank: int) -> Iterator[list[Access]]:
     """The accesses to each written array between two barriers, unless each item keeps its own."""
     groups: dict[object, list[Access]] = {}
-    for access in accesses:
-        if access.element is not None:
+    for access in survey.accesses:
+        if access.pointer.type != PRIVATE and access.element is not None:
             groups.setdefault((access.element.root, access.phase), []).append(access)
     for group in groups.values():
         if any(access.operation.opcode == "store" for access in group):

@@ -1,0 +1,78 @@
+"""Find the captured numbers that have changed since earlier code was compiled.
+
+Edges are numbered differently in each compile, so a number is known by its *place*: the last
+function on the way to it, and the steps from there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from prelit_cache.edges import Description, Edge
+from prelit_compiler.values import VARYING, describe
+
+Place = tuple[Any, ...]
+
+_ROOT: Edge = 0, "root", None, "", ("root",)
+
+
+class History:
+    """What earlier code found at each place that held a number."""
+
+    def __init__(self, own: Sequence[Edge], others: Iterable[Sequence[Edge]]) -> None:
+        """`own` are the edges of this kernel's last code, and `others` those of any with its key.
+
+        Each kernel from a factory has cells and defaults of its own, which have not changed merely
+        because another's differ. Only their globals are shared.
+        """
+        self.found: dict[Place, set[Description]] = {}
+        for edges in (own, *others):
+            numbered = [_ROOT, *edges]
+            for parent, step, key, mode, description in edges:
+                if description[0] == "constant" or mode == VARYING:
+                    place = place_of(numbered, parent, step, key)
+                    if place and (edges is own or place[1] == "global"):
+                        self.found.setdefault(place, set()).add(description)
+
+
+class Changes:
+    """Decides which numbers go as data in one compile: all that changed, or those of `allowed`."""
+
+    def __init__(self, history: History, allowed: Container[Place] | None = None) -> None:
+        self._history = history
+        self._allowed = allowed
+        #: The places of the changed numbers that the compile has met, allowed or not.
+        self.places: list[Place] = []
+
+    def mode_for(self, edges: Sequence[Edge], edge: tuple[int, str, Any, str], value: Any) -> str:
+        """Return the mode of a new edge: `VARYING`, or else the one that it has."""
+        parent, step, key, mode = edge
+        if not self._history.found or not _can_vary(value, mode):
+            return mode
+        place = place_of(edges, parent, step, key)
+        if place not in self._history.found or describe(value, mode) in self._history.found[place]:
+            return mode
+        self.places.append(place)
+        return VARYING if self._allowed is None or place in self._allowed else mode
+
+
+def _can_vary(value: Any, mode: str) -> bool:
+    if not isinstance(value, int | float | complex | np.number):
+        return False
+    return (describe(value, mode)[0], describe(value, VARYING)[0]) == ("constant", "number")
+
+
+def place_of(edges: Sequence[Edge], parent: int, step: str, key: Any) -> Place:
+    """Return () for what is always a constant: a length, or anything within a `Val`."""
+    if step in ("length", "promotion", "subclass"):
+        return ()
+    steps = [step, key]
+    while (owner := edges[parent][-1])[0] not in ("function", "root"):
+        if owner[0] == "val":
+            return ()
+        parent, step, key, *_ = edges[parent]
+        steps[:0] = step, key
+    return (owner, *steps)

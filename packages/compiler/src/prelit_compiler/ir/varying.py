@@ -1,0 +1,90 @@
+"""Follow a captured number that goes as data through the front end.
+
+A captured number is a constant until it changes; see `frontend.changes`. Constants decide things:
+a branch on one drops the other arm and its types, and arithmetic on Python ints is exact at any
+size. So whatever a constant would have made constant is marked as `Varying`, and where that could
+alter a type, a result or an error, the front end gives up and the number stays a constant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from prelit_compiler.ir.nodes import BOOL, Constant, Scalar, Value
+
+#: A size beyond that of any machine integer.
+_TOO_MANY_BITS = 65
+_NEVER_FOLDED = ("bitcast", "math", "offset")
+
+
+class Varying(Value):
+    """Data that could have been a constant. As one, an integer's size would be below 2**bits."""
+
+    __slots__ = ("bits",)
+
+    def __init__(self, type_: Scalar, bits: int) -> None:
+        self.type = type_
+        self.bits = 1 if type_ == BOOL else min(bits, _TOO_MANY_BITS)
+
+
+class NeedsConstant(Exception):
+    """The kernel's meaning depends on the value of a number that was to go as data."""
+
+
+def require_constant(*values: Value) -> None:
+    """Give up if all of these could have been constants, and one is not."""
+    if any(isinstance(each, Varying) for each in values) and all(map(_could_be_constant, values)):
+        raise NeedsConstant
+
+
+def copy_of(value: Value) -> Value:
+    """A new value for the same number, on the other side of a call."""
+    return Varying(value.type, value.bits) if isinstance(value, Varying) else Value(value.type)
+
+
+def result_of(opcode: str, operands: Sequence[Value], result: Scalar) -> Value:
+    """The result of a pure operation that has a varying operand."""
+    known = [each for each in operands if _could_be_constant(each)]
+    if opcode == "select":
+        folds = _could_be_constant(operands[0]) and len(known) > 1
+    else:  # `x and False` folds whatever x is
+        folds = len(known) == len(operands) or (result == BOOL and opcode in ("and", "or"))
+    if not folds or opcode in _NEVER_FOLDED:
+        return Value(result)
+    return Varying(result, _bits_of_result(opcode, known))
+
+
+def merged(values: Sequence[Value], is_choice_varying: bool) -> Value:
+    """The value where paths meet. If a varying number chooses the path, one constant is enough."""
+    known = [each for each in values if _could_be_constant(each)]
+    are_all_known = len(known) == len(values) and any(isinstance(x, Varying) for x in known)
+    if known and (is_choice_varying or are_all_known):
+        return Varying(values[0].type, max(map(bits_of, known)))
+    return Value(values[0].type)
+
+
+def bits_of(value: Value) -> int:
+    """Bound the size that a value would have as a constant; 0 if it could not be one."""
+    if isinstance(value, Constant) and value.type.kind != "f":
+        return abs(int(value.value)).bit_length()
+    return value.bits if isinstance(value, Varying) else 0
+
+
+def _could_be_constant(value: Value) -> bool:
+    return isinstance(value, Constant | Varying)
+
+
+def _bits_of_result(opcode: str, operands: Sequence[Value]) -> int:
+    first, last = operands[0], operands[-1]
+    sizes = list(map(bits_of, operands))
+    if opcode == "convert":
+        return _TOO_MANY_BITS if first.type.kind == "f" else min(sizes[0], first.type.bits)
+    if opcode == "multiply":
+        return sum(sizes)
+    if opcode == "shift_left":
+        return sizes[0] + int(abs(last.value) if isinstance(last, Constant) else 2 ** sizes[1])
+    if opcode == "modulo" or (opcode == "and" and isinstance(last, Constant) and last.value >= 0):
+        return sizes[-1]
+    if opcode in ("floor_divide", "shift_right", "negate"):
+        return sizes[0]
+    return max(sizes) + (opcode not in ("minimum", "maximum", "select"))
