@@ -51,6 +51,7 @@ def marked(lines):
         ("x[i] = x.sum()", "x.sum", "arrays have no methods here"),
         ("x[None][:] = 1, 2", "x[None][:]", "copy the elements in a loop"),
         ("_, *j = 0, i; x[j] = 1", "x[j]", "index with tuple() of it"),
+        ("_, *j = 0, i; y = j == (i,)", "j == (i,)", "never equals a tuple"),
         ("x[i, i] = 1", "x[i, i]", "too many indices"),
         ("x[i] = 1j", "x[i]", "complex cannot be converted to float64"),
         ("y = x(i)", "x(i)", "index with [], not ()"),

@@ -21,10 +21,11 @@ from prelit_compiler.library.tables import method, no_method
 from prelit_compiler.values import DICT_CLASSES, MAXIMUM_TUPLE
 
 
-def _tuple(frame: Frame, members: list[Typed]) -> Typed:
+def _like(frame: Frame, model: Typed, members: list[Typed]) -> Typed:
+    """A tuple, or a list if `model` is one."""
     if len(members) > MAXIMUM_TUPLE:
         raise frame.error(f"this tuple is over the limit of {MAXIMUM_TUPLE:,} items")
-    return compound("tuple", members)
+    return compound("tuple", members, list if model.is_list else None)
 
 
 @method(operator.getitem, tuple)
@@ -34,7 +35,7 @@ def _get(frame: Frame, sequence: Typed, index: Typed, /) -> Typed:
         bounds = [None if x.object is None else _constant(frame, x) for x in index.members]
         if bounds[2] == 0:
             raise frame.error("a slice's step cannot be zero")
-        return compound("tuple", members[slice(*bounds)])
+        return _like(frame, sequence, members[slice(*bounds)])
     position, count = as_index(frame, index), len(members)
     require_constant(position)
     if isinstance(position, Constant) or not members:
@@ -68,12 +69,14 @@ def _constant(frame: Frame, value: Typed) -> int:
 
 @method(operator.add, tuple, tuple)
 def _concatenate(frame: Frame, first: Typed, second: Typed, /) -> Typed:
-    return _tuple(frame, items(frame, first) + items(frame, second))
+    return _like(frame, first, items(frame, first) + items(frame, second))
 
 
 @method(operator.mul, tuple, np.integer)
 def _repeat(frame: Frame, sequence: Typed, count: Typed, /) -> Typed:
-    return _tuple(frame, items(frame, sequence) * min(_constant(frame, count), MAXIMUM_TUPLE + 1))
+    return _like(
+        frame, sequence, items(frame, sequence) * min(_constant(frame, count), MAXIMUM_TUPLE + 1)
+    )
 
 
 method(operator.mul, np.integer, tuple)(
@@ -85,6 +88,9 @@ method(operator.truth, tuple)(lambda frame, sequence: weak_bool(bool(items(frame
 def compare_tuples(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
     if not (first.kind and second.kind):  # a captured object of a subclass that has no fields
         raise no_method(frame, function, [first, second], "make it a tuple or a named tuple")
+    if first.is_list != second.is_list:
+        hint = "a starred target is a list, which never equals a tuple; take tuple() of it"
+        raise no_method(frame, function, [first, second], hint)
     first, second = (compound("tuple", each.members) for each in (first, second))
     if function not in (operator.eq, operator.ne):
         return frame.apply(sequence_routines.order_tuples, static(function), first, second)

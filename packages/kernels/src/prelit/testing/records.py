@@ -101,9 +101,9 @@ class Records(Group):
         @function
         def split(given):
             _, *rest = given
-            return rest, isinstance(rest, list), isinstance(tuple(rest), tuple)
+            return rest[::-1] + rest * 1, isinstance(rest, list), isinstance(tuple(rest), tuple)
 
-        assert split((1, 2, 3), backend=self.device) == ([2, 3], True, True)
+        assert split((1, 2, 3), backend=self.device) == ([3, 2, 2, 3], True, True)
 
     def test_tuples_are_built_over_constant_ranges(self):
         def build(i, data):
