@@ -45,7 +45,7 @@ SAMPLE = {
         "test_construct_ranges_with_any_step",
     ),
     "Conversions": (
-        "test_conversion_from_float_to_integer_saturates[float32]",
+        "test_conversion_from_float_to_integer_must_fit[float32-int32]",
         "test_conversion_to_floats_rounds_to_nearest[float16]",
         "test_conversion_between_integers_wraps[int16]",
     ),
@@ -69,15 +69,30 @@ SAMPLE = {
         "test_indices_of_every_item[(301,)-None]",
         "test_indices_of_every_item[(7, 19)-(2, 8)]",
     ),
+    "Integers": (
+        "test_integers_that_leave_64_bits_raise[multiply]",
+        "test_integers_may_overflow_under_a_mask",
+        "test_integers_that_accumulate_from_a_python_int_do_not_wrap[loop]",
+    ),
     "LocalMemory": (
         "test_local_array_sized_by_an_argument[20]",
         "test_private_array_indexed_at_run_time[float32]",
         "test_local_array_in_a_loop_starts_as_zeros_in_each_turn",
     ),
+    "Members": (
+        "test_members_compute_as_python_and_numpy_do",
+        "test_members_compare_with_numbers_and_each_other",
+        "test_members_that_are_flags_combine_within_their_class",
+    ),
     "Memory": (
         "test_memory_of_numpy_views_is_read_and_written[transposed]",
         "test_memory_copies_are_independent",
         "test_memory_of_arguments_may_alias",
+    ),
+    "ObjectModel": (
+        "test_objects_compare_the_fields_of_the_class_that_wrote_the_comparison",
+        "test_objects_get_the_operands_that_python_and_numpy_hand_them",
+        "test_objects_have_private_names",
     ),
     "Printing": (
         "test_printing_numbers_and_strings",

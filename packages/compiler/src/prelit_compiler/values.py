@@ -154,7 +154,7 @@ def describe(value: Any, mode: str) -> Description:
     if cls is Val or cls in _PART_ATTRIBUTES:
         return (cls.__name__.lower(),)
     if wrapped_attribute(value):
-        return ("wrapper",)
+        return ("wrapper",) if isinstance(value, Wrapper) else ("wrapper", *describe_numba(value))
     if (name := library_name(value) or standard_member(value)) is not None:
         return "named", name
     if isinstance(value, type):
@@ -194,6 +194,35 @@ def wrapped_attribute(value: Any) -> str | None:
         return "function"
     is_numbas = str(type(value).__module__).startswith(("numba.", "numba_cuda."))
     return "py_func" if is_numbas and hasattr(value, "py_func") else None
+
+
+def describe_numba(dispatcher: Any) -> tuple[Any, ...]:
+    """The options of a Numba function that change its results, as `NumbaOptions` names them."""
+    is_cuda = "cuda" in type(dispatcher).__module__
+    model = getattr(dispatcher, "targetoptions", {}).get(
+        "error_model", "numpy" if is_cuda else None
+    )
+    signatures = None
+    if not getattr(dispatcher, "_can_compile", True):  # it was given its signatures
+        signatures = tuple(
+            (
+                ("tuple", *map(_describe_numba_type, each.args)),
+                _describe_numba_type(each.return_type),
+            )
+            for each in dispatcher.nopython_signatures
+        )
+    return model != "numpy", signatures, bool(getattr(dispatcher, "locals", None))
+
+
+def _describe_numba_type(type_: Any) -> Any:
+    """A dtype's name, ("array", dtype, rank), ("tuple", *items), or None for any other type."""
+    kind = type(type_).__name__
+    if kind in ("Boolean", "Integer", "Float", "Complex"):
+        return str(type_.name)
+    if kind == "Array" and isinstance(dtype := _describe_numba_type(type_.dtype), str):
+        return "array", dtype, type_.ndim
+    is_tuple = kind in ("Tuple", "UniTuple")
+    return ("tuple", *map(_describe_numba_type, type_.types)) if is_tuple else None
 
 
 def parts(value: Any, description: Description, mode: str) -> list[Part]:

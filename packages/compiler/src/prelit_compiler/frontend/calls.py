@@ -11,6 +11,7 @@ from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
 from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend.capture import look_up, user_method
+from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import BuiltInDispatch
 from prelit_compiler.frontend.scopes import Scope
@@ -26,6 +27,8 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
     if callee.kind == "method":
         function, first = callee.members
         return call(frame, function, [first, *arguments], keywords)
+    if callee.kind == "numba":
+        return _call_numba(frame, callee, arguments, keywords)
     if callee.kind == "closure":
         return _call_closure(frame, callee, arguments, keywords)
     if method := special_methods.find_method(frame, callee, "__call__"):
@@ -40,18 +43,42 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
 
 def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
     """Call a Python function as users' code does: their tables come first."""
-    if not frame.built_in:
-        method = user_method(frame, function, arguments)
-        if method is AMBIGUOUS:
-            classes = [argument.type.cls for argument in arguments]
-            try:
-                dispatch(frame.inference.user_tables, function, list(map(lineage, classes)))
-            except AmbiguousMethods as methods:
-                hint = "add a method that is more specific than both"
-                raise frame.error(f"the overloads {methods} are ambiguous here", hint) from None
-        if method is not MISSING:
-            return _call_function(frame, method, arguments, keywords)
+    if (method := _overload(frame, function, arguments)) is not MISSING:
+        return _call_function(frame, method, arguments, keywords)
+    if frame.dialect.is_numba and not keywords:
+        from prelit_compiler.frontend.numba_calls import apply_rule
+
+        if result := apply_rule(frame, function, arguments):
+            return result
     return apply(frame, function, arguments, keywords)
+
+
+def _overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Any:
+    method = MISSING if frame.built_in else user_method(frame, function, arguments)
+    if method is AMBIGUOUS:
+        classes = [argument.type.cls for argument in arguments]
+        try:
+            dispatch(frame.inference.user_tables, function, list(map(lineage, classes)))
+        except AmbiguousMethods as methods:
+            hint = "add a method that is more specific than both"
+            raise frame.error(f"the overloads {methods} are ambiguous here", hint) from None
+    return method
+
+
+def _call_numba(
+    frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    from prelit_compiler.frontend.numba_calls import call_decorated  # few compiles need it
+
+    assert isinstance(callee.type, Compound)
+    function = callee.members[0].object
+    if (method := _overload(frame, function, arguments)) is not MISSING:
+        return _call_function(frame, method, arguments, keywords)
+
+    def call_plain(values: Sequence[Typed], dialect: Dialect) -> Typed:
+        return _call_function(frame, function, values, keywords, dialect)
+
+    return call_decorated(frame, callee.type.tag, arguments, call_plain)
 
 
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
@@ -100,11 +127,15 @@ def _defaults(frame: Frame, function: FunctionType) -> Callable[[str], Typed | N
 
 
 def _call_function(
-    frame: Frame, function: FunctionType, arguments: Sequence[Typed], keywords: Keywords
+    frame: Frame,
+    function: FunctionType,
+    arguments: Sequence[Typed],
+    keywords: Keywords,
+    dialect: Dialect | None = None,
 ) -> Typed:
     scope = frame.inference.scope_of(frame, function)
     values = _Signature.of(scope).bind(frame, arguments, keywords, _defaults(frame, function))
-    return frame.inference.call_instance(frame, scope, values, {})
+    return frame.inference.call_instance(frame, scope, values, {}, dialect)
 
 
 def _call_closure(

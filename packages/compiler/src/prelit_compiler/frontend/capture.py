@@ -103,6 +103,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     ]
     if kind == "record":
         return compound(kind, members[1:], type(value))
+    if kind == "wrapper" and description[1:]:
+        return compound("numba", members, description[1:])
     if kind in ("val", "wrapper"):
         return members[0]
     return compound(kind, members) if members or kind == "tuple" else static(value)

@@ -18,6 +18,7 @@ from prelit_compiler.frontend.types import (
     PYTHON_INTS,
     REFERENCE,
     UNBOUND,
+    UNSIGNED_INT,
     Array,
     Compound,
     Member,
@@ -139,6 +140,16 @@ def for_update(old: Typed, operand: Typed) -> Typed:
     return Typed(as_mixed(operand.type), operand.leaves) if is_narrow else operand
 
 
+def as_numba_number(frame: Frame, value: Typed) -> Typed:
+    """Numba takes a Python number for a NumPy number of 64 bits."""
+    number = value.type
+    if not isinstance(number, Number) or not (number.weak or number.mixed):
+        return value
+    strong = number_of(np.dtype(np.uint64) if number is UNSIGNED_INT else number.dtype)
+    assert strong is not None
+    return promote(frame, value, strong)
+
+
 def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
     """An integer of any type as 64 signed bits. Those that do not fit saturate, and never wrap."""
     value = as_number(value)
@@ -166,18 +177,21 @@ def common_number(first: Number, second: Number) -> Number:
     return common
 
 
-def join(first: Type, second: Type) -> Type | None:
-    """Return the type that holds values of both, or None if there is none."""
+def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
+    """Return the type that holds values of both, or None if there is none.
+
+    With `may_round`, a float is taken to hold the NumPy integers of 64 bits.
+    """
     if first == second:
         return first
     if _may_be_unbound(first) or _may_be_unbound(second):
         types = [_when_bound(each) for each in (first, second) if each != UNBOUND.type]
-        inner = join(types[0], types[-1])
+        inner = join(types[0], types[-1], may_round)
         return inner and Compound("maybe", [PYTHON_BOOL, inner])
     if isinstance(first, Number) and isinstance(second, Number):
         common = common_number(first, second)
         loses_digits = common.kind in "fc" and {first.name, second.name} & {"int64", "uint64"}
-        if loses_digits:
+        if loses_digits and not may_round:
             return None
         return as_mixed(common) if any(map(may_be_python_int, (first, second))) else common
     if all(isinstance(x, Member) or x in (REFERENCE, NONE.type) for x in (first, second)):
@@ -192,7 +206,8 @@ def join(first: Type, second: Type) -> Type | None:
     elif isinstance(first, Compound) and isinstance(second, Compound):
         shapes = [(each.kind, each.tag, len(each.members)) for each in (first, second)]
         if shapes[0] == shapes[1]:
-            members = [member for member in map(join, first.members, second.members) if member]
+            pairs = zip(first.members, second.members, strict=True)
+            members = [joined for pair in pairs if (joined := join(*pair, may_round))]
             if len(members) == len(first.members):
                 return Compound(first.kind, members, first.tag)
     return None
@@ -210,7 +225,7 @@ def meet(frame: Frame, values: list[Typed], subject: str) -> Typed:
     """Return the values' common type, without leaves, and the origin of the one that set it."""
     result = Typed(values[0].type, (), values[0].origin)
     for value in values[1:]:
-        common = join(result.type, value.type)
+        common = join(result.type, value.type, frame.dialect.is_numba)
         if common is None:
             raise _conflict(frame, result, value, subject)
         if common != result.type:

@@ -24,8 +24,18 @@ class Dialect(Enum):
     #: For routines that work on bits. Python ints wrap as int64 does, a division by zero gives 0,
     #: and conversions to integers wrap or saturate.
     MACHINE = "machine"
+    #: For what Numba has decorated, with each of its error models; see `numba_rules`.
+    NUMBA = "Numba"
+    NUMBA_WITH_NUMPY_ERRORS = "Numba, with NumPy's errors"
+
+    @property
+    def is_numba(self) -> bool:
+        return self in (Dialect.NUMBA, Dialect.NUMBA_WITH_NUMPY_ERRORS)
 
 
-def dialect_of(source: Source) -> Dialect:
-    is_machine = source.built_in and source.function.__module__.startswith(_MACHINE_MODULES)
+def dialect_of(source: Source, caller: Dialect) -> Dialect:
+    """A user's function that has no decorator of Numba's follows its caller."""
+    if not source.built_in:
+        return caller if caller.is_numba else Dialect.PYTHON
+    is_machine = source.function.__module__.startswith(_MACHINE_MODULES)
     return Dialect.MACHINE if is_machine else Dialect.PYTHON

@@ -13,7 +13,7 @@ from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import closures
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
-from prelit_compiler.frontend.conversions import for_update
+from prelit_compiler.frontend.conversions import as_numba_number, for_update
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.forms import require
 from prelit_compiler.frontend.frame import Frame
@@ -87,7 +87,8 @@ def evaluate(frame: Frame, node: ast.expr) -> Typed:
     with frame.at(node):
         if type(node) not in _HANDLERS:
             raise unsupported(frame, node)
-        return _within_limits(frame, _HANDLERS[type(node)](frame, node))
+        value = _within_limits(frame, _HANDLERS[type(node)](frame, node))
+        return as_numba_number(frame, value) if frame.dialect.is_numba else value
 
 
 def _within_limits(frame: Frame, value: Typed) -> Typed:
@@ -120,6 +121,7 @@ def condition(frame: Frame, node: ast.expr) -> Value:
 
 
 def bind(frame: Frame, name: str, value: Typed) -> Typed:
+    value = as_numba_number(frame, value) if frame.dialect.is_numba else value
     frame.variables[name] = Typed(value.type, value.leaves, frame.ir.site)
     return value
 

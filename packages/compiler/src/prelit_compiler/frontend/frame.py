@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import compile_error
 from prelit_compiler.errors import CompileError
-from prelit_compiler.frontend.dialects import dialect_of
+from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.instances import RANK, Instance
 from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.types import Typed
@@ -29,12 +29,18 @@ class RegionEnded(Exception):
 class Frame:
     returns: Exit
 
-    def __init__(self, inference: Inference, scope: Scope, caller: Frame | None) -> None:
+    def __init__(
+        self,
+        inference: Inference,
+        scope: Scope,
+        caller: Frame | None,
+        dialect: Dialect = Dialect.PYTHON,
+    ) -> None:
         self.inference = inference
         self.scope = scope
         self.caller = caller
         self.built_in = scope.source.built_in
-        self.dialect = dialect_of(scope.source)
+        self.dialect = dialect
         self.instance = Instance(scope)
         self.function = self.instance.function
         self.ir = Builder(self.function.body)

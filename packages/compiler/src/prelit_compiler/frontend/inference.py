@@ -15,6 +15,8 @@ from prelit_compiler import limits
 from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import calls
 from prelit_compiler.frontend.capture import capture, look_up
+from prelit_compiler.frontend.conversions import as_numba_number
+from prelit_compiler.frontend.dialects import Dialect, dialect_of
 from prelit_compiler.frontend.exits import RESULT, Exit
 from prelit_compiler.frontend.expressions import evaluate
 from prelit_compiler.frontend.forms import form_of
@@ -92,12 +94,20 @@ class Inference:
         return self._methods[question]
 
     def call_instance(
-        self, frame: Frame, scope: Scope, arguments: dict[str, Typed], captured: dict[str, Typed]
+        self,
+        frame: Frame,
+        scope: Scope,
+        arguments: dict[str, Typed],
+        captured: dict[str, Typed],
+        dialect: Dialect | None = None,
     ) -> Typed:
         values = {
             name: arguments[name] for name in scope.parameters if name in arguments
         } | captured
-        instance = self._instance(frame, scope, values)
+        dialect = dialect or dialect_of(scope.source, frame.dialect)
+        if dialect.is_numba:
+            values = {name: as_numba_number(frame, value) for name, value in values.items()}
+        instance = self._instance(frame, scope, values, dialect)
         frame.instance.dependencies[instance] = None
         frame.instance.call_depth = max(frame.instance.call_depth, instance.call_depth + 1)
         frame.deepest = max(frame.deepest, frame.nesting + instance.nesting)
@@ -114,10 +124,12 @@ class Inference:
         leaves = [results.get(leaf, leaf) for leaf in instance.result.leaves]
         return Typed(instance.result.type, leaves, None if frame.caller else instance.result.origin)
 
-    def _instance(self, frame: Frame, scope: Scope, values: dict[str, Typed]) -> Instance:
+    def _instance(
+        self, frame: Frame, scope: Scope, values: dict[str, Typed], dialect: Dialect
+    ) -> Instance:
         is_kernel = bool(self.rank) and frame.caller is None
         types = [(each.type, *map(_what_is_known, each.leaves)) for each in values.values()]
-        family = family_of(key := (scope, is_kernel, *types))
+        family = family_of(key := (scope, dialect, is_kernel, *types))
         for instance in family.instances:
             fits = frame.depth + instance.call_depth <= limits.CALL_DEPTH
             if (
@@ -134,7 +146,7 @@ class Inference:
         if frame.depth > limits.CALL_DEPTH:
             raise frame.error(f"calls are nested over the limit of {limits.CALL_DEPTH}")
         self._in_progress.add(key)
-        instance = self._infer(Frame(self, scope, frame), values, is_kernel)
+        instance = self._infer(Frame(self, scope, frame, dialect), values, is_kernel)
         self._in_progress.remove(key)
         self._checked[instance] = True
         family.add(instance)

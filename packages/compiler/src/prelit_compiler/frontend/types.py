@@ -212,6 +212,7 @@ _COMPOUND_CLASSES: dict[str, type] = {
     "slice": slice,
     "text": str,
     "closure": FunctionType,
+    "numba": FunctionType,
     "method": MethodType,
     "enumerate": enumerate,
     "zip": zip,
@@ -228,6 +229,7 @@ class Compound(Type):
     "closure"   a `closures.Code`           its cells, then its defaults
     "generator" the same                    its cells, then its first iterable
     "cell"      the owner and the name      a captured variable's value
+    "numba"     its options                 the function that Numba has decorated
     "method"    -                           the function and its first argument
     "text"      the f-string's pieces       the values to format
     "maybe"     -                           whether a variable is bound, and its value

@@ -84,7 +84,7 @@ def _not(frame: Frame, value: Typed, /) -> Typed:
 
 @method(operator.truth)
 def _truth(frame: Frame, value: Typed, /) -> Typed:
-    if value.kind in ("closure", "method"):
+    if value.kind in ("closure", "method", "numba"):
         return weak_bool(True)
     if value.kind == "range" or type(value.object) in (list, *DICT_CLASSES):
         return frame.apply(operator.truth, frame.apply(len, value))

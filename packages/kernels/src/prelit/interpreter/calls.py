@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -15,6 +15,7 @@ from prelit.interpreter.builtin_functions import BUILTIN_FUNCTIONS
 from prelit.interpreter.integers import for_update
 from prelit.interpreter.math_functions import MATH_FUNCTIONS, elementwise
 from prelit.interpreter.members import call_on_numbers
+from prelit.interpreter.numba_calls import call_decorated, find_rule
 from prelit.interpreter.operators import ARITHMETIC, OPERATORS, special
 from prelit.interpreter.state import current
 from prelit.interpreter.workgroups import WORKGROUP_FUNCTIONS
@@ -59,6 +60,8 @@ def callee(function: Any, name: str = "the array", constant_power: bool = False)
             implementation = partial(call_on_numbers, _ON_NUMBERS[id(function)], implementation)
     else:
         implementation = _user_callable(function)
+    if current.get().numba_options and id(function) in _BUILT_IN:
+        implementation = partial(_by_numba_rule, function, implementation)
     for table in current.get().launch.tables:
         if table.knows(function):
             return partial(_overloaded, function, implementation)
@@ -70,7 +73,9 @@ def _user_callable(function: Any) -> Any:
         return current.get().launch.translate(function)
     if type(function) is MethodType:
         return MethodType(callee(function.__func__), function.__self__)
-    if attribute := wrapped_attribute(function):
+    if (attribute := wrapped_attribute(function)) == "py_func":
+        return partial(_overloaded, function.py_func, partial(call_decorated, function))
+    if attribute:
         return callee(getattr(function, attribute))
     if isinstance(function, np.ufunc):
         return partial(call_on_numbers, np.int64, elementwise, function)
@@ -81,6 +86,15 @@ def _user_callable(function: Any) -> Any:
 
 def _overloaded(function: Any, otherwise: Function, /, *arguments: Any, **keywords: Any) -> Any:
     return (find_overload(function, arguments) or otherwise)(*arguments, **keywords)
+
+
+def _by_numba_rule(function: Any, otherwise: Function, /, *arguments: Any, **keywords: Any) -> Any:
+    if function in (min, max) and len(arguments) > 2 and not keywords:
+        return reduce(partial(_by_numba_rule, function, otherwise), arguments)
+    if function is sum and len(arguments) == 1 and not keywords:
+        arguments += (np.int64(0),)
+    rule = None if keywords else find_rule(function, arguments)
+    return (rule or otherwise)(*arguments, **keywords)
 
 
 def _with_key(extreme: Function, *values: Any, key: Any = None, **keywords: Any) -> Any:

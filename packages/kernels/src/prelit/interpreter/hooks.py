@@ -19,6 +19,7 @@ from prelit.interpreter.calls import find_overload
 from prelit.interpreter.conversions import NUMBERS
 from prelit.interpreter.exact_arithmetic import fold_exactly
 from prelit.interpreter.integers import for_update
+from prelit.interpreter.numba_calls import find_rule
 from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.operators import get_attribute as get_attribute
 from prelit.interpreter.scheduler import Stopped
@@ -33,7 +34,8 @@ make_slice = slice
 
 def operate(operation: str, *operands: Any) -> Any:
     function = getattr(operator, operation)
-    return (find_overload(function, operands) or OPERATORS[function])(*operands)
+    method = find_overload(function, operands) or find_rule(function, operands)
+    return (method or OPERATORS[function])(*operands)
 
 
 def operate_by_call(operation: str, left: Any, right: Any, constant_power: bool) -> Any:
@@ -43,12 +45,8 @@ def operate_by_call(operation: str, left: Any, right: Any, constant_power: bool)
 
 def operate_on_constants(operation: str, *operands: Any) -> Any:
     """An int that is computed from constants keeps its value at any size."""
-    exact = (
-        fold_exactly(operation, operands)
-        if not find_overload(getattr(operator, operation), operands)
-        else None
-    )
-    if exact is not None:
+    is_overloaded = find_overload(getattr(operator, operation), operands)
+    if not is_overloaded and (exact := fold_exactly(operation, operands)) is not None:
         return exact
     if operation == "pow":
         return operate_by_call(operation, operands[0], operands[1], constant_power=True)

@@ -15,6 +15,7 @@ from prelit_cache.methods import MethodTable
 if TYPE_CHECKING:
     from prelit.interpreter.memory import Allocation, Memory
     from prelit.interpreter.scheduler import Scheduler
+    from prelit_compiler.numba_rules import NumbaOptions
 
 Index = tuple[int, ...]
 
@@ -81,6 +82,8 @@ class WorkItem:
     visits: dict[tuple[Place, ...], int] = field(default_factory=dict)
     #: The size of its array from each call of `private_array`.
     private_bytes: dict[tuple[Place, ...], int] = field(default_factory=dict)
+    #: Those of the Numba function that it is in, if any.
+    numba_options: NumbaOptions | None = None
 
     @property
     def lane(self) -> int:

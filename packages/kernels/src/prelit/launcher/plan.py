@@ -260,6 +260,8 @@ class Plan:
         kind = description[0]
         if kind == "same":
             return sources[description[1]] > 0
+        if kind == "wrapper" and description[1:]:  # Numba's options belong to the one object
+            return True
         if not _comes_with_launch(access):
             rarely_changes = mode == CONSTANT and access[0] == r.BORROW
             rarely_changes &= kind != "tuple" or not self._has_varying_numbers

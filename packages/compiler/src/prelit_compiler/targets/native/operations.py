@@ -8,10 +8,12 @@ from functools import reduce
 from prelit_compiler.ir.nodes import (
     BOOL,
     FLOAT64,
+    IN_RANGE,
     INT64,
     PRIVATE,
     Constant,
     Operation,
+    Scalar,
 )
 from prelit_compiler.passes.uniformity import step_of
 from prelit_compiler.specialisation import WORD
@@ -26,7 +28,7 @@ from prelit_compiler.targets.native.costs import is_function_call
 from prelit_compiler.targets.native.emitter import Emitter, load_value
 from prelit_compiler.targets.native.lanes import Lanes
 from prelit_compiler.targets.native.prefetches import prefetch_after
-from prelit_llvm.builder import Value, lanes_of, mangled, reshaped
+from prelit_llvm.builder import Function, Value, lanes_of, mangled, reshaped
 
 _DEEPEST_PROBABLE = 16
 _EXACT_QUOTIENTS = 1 << 52
@@ -112,6 +114,8 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
     if operation.opcode == "select":
         # Else LLVM may make a branch of it, which in a merge or a search is wrong half the time.
         return b.emit(values[1].type, f"select {', '.join(map(str, values))}, !unpredictable !{{}}")
+    if operation.attribute == IN_RANGE and operation.result:
+        return _truncate(b, values[0], operation.result.type)
     if _tests_product(operation) and not lanes_of(values[0].type):
         name = f"llvm.{'su'[operation.operands[0].type.kind == 'u']}mul.with.overflow.i64"
         wraps = b.emit("i1", f"extractvalue {b.call('{i64, i1}', name, *values)}, 1")
@@ -172,6 +176,14 @@ def _truncate_vector(emitter: Emitter, operation: Operation, operand: Lanes) -> 
     )
     assert result is not None
     return result
+
+
+def _truncate(b: Function, real: Value, result: Scalar) -> Value:
+    """Convert without saturating. Freezing gives some value to idle lanes, which may not fit."""
+    is_signed = result.kind == "i" or result.bits < 32
+    wide = reshaped(real.type, f"i{max(result.bits, 32)}")
+    whole = b.emit(wide, f"freeze {b.cast('fptosi' if is_signed else 'fptoui', real, wide)}")
+    return b.cast("trunc", whole, reshaped(real.type, llvm_type(result)))
 
 
 def _tests_product(operation: Operation) -> bool:

@@ -1,0 +1,89 @@
+"""Run a function that Numba has decorated, and all that it calls, by Numba's rules."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prelit.interpreter.conversions import NUMBERS, WEAK
+from prelit.interpreter.integers import LARGEST, as_plain, exactly
+from prelit.interpreter.state import current
+from prelit_compiler import numba_rules
+from prelit_compiler.errors import CompileError
+from prelit_compiler.numba_rules import NumbaOptions
+from prelit_compiler.values import Unsupported, describe_numba
+
+
+def call_decorated(dispatcher: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    item, options = current.get(), NumbaOptions(*describe_numba(dispatcher))
+    if options.has_locals:
+        raise CompileError("Numba's `locals=` is not supported in a kernel; cast those variables")
+    arguments, result_cast = tuple(map(_as_numba_number, arguments)), None
+    if options.signatures is not None:
+        try:
+            types = list(map(_describe, arguments))
+            casts, result_cast = numba_rules.choose_signature(options.signatures, types)
+        except Unsupported as problem:
+            raise CompileError(f"this Numba function {problem}") from None
+        arguments = _run(numba_rules.converted, arguments, casts)
+    with _following(options):
+        result = item.launch.translate(dispatcher.py_func)(*arguments, **keywords)
+    result = _run(numba_rules.converted, _as_numba_number(result), result_cast)
+    return result if item.numba_options else _run(numba_rules.boxed, result)
+
+
+def find_rule(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
+    """Within a Numba function, what stands for `function` on these arguments."""
+    options = current.get().numba_options
+    if options is None or not all(type(each) in NUMBERS for each in arguments):
+        return None
+    for (known, count), rule in numba_rules.RULES.items():
+        if known is function and count == len(arguments):
+            return partial(_apply_rule, rule, function, options.division_raises)
+    return None
+
+
+def _apply_rule(rule: Any, function: Any, raises: bool, *operands: Any) -> Any:
+    operands = tuple(map(_as_numba_number, operands))
+    result = _run(rule, function, raises, *operands)
+    may_wrap = function in (operator.sub, operator.neg) and isinstance(result, np.unsignedinteger)
+    if may_wrap and function(*map(int, operands)) < 0:
+        # Numba's variable is signed if it is on any path, and only one path is seen here.
+        problem = "the interpreter cannot tell if Numba wraps this unsigned result"
+        raise OverflowError(f"{problem}; cast an operand to np.int64")
+    return result
+
+
+@contextmanager
+def _following(options: NumbaOptions | None) -> Iterator[None]:
+    item = current.get()
+    outer, item.numba_options = item.numba_options, options
+    try:
+        yield
+    finally:
+        item.numba_options = outer
+
+
+def _run(routine: Any, *arguments: Any) -> Any:
+    with _following(None):
+        return current.get().launch.translate(routine)(*arguments)
+
+
+def _as_numba_number(value: Any) -> Any:
+    if type(exactly(value)) not in WEAK:
+        return as_plain(value)
+    is_unsigned = type(value) is int and value > LARGEST
+    return np.uint64(value) if is_unsigned else np.dtype(type(value)).type(value)
+
+
+def _describe(value: Any) -> Any:
+    if type(value) is tuple:
+        return "tuple", *(_describe(_as_numba_number(item)) for item in value)
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+        return "array", value.dtype.name, value.ndim
+    return value.dtype.name if type(value) in NUMBERS else None
