@@ -252,7 +252,7 @@ def test_collision_that_a_value_brings_about_is_refused():
 
 
 def test_offsets_and_branches_that_bring_no_collision_go_as_data():
-    shift, out, last = 0, np.zeros(8), np.zeros(1)
+    shift, out, last, counts = 0, np.zeros(8), np.zeros(1), np.zeros(2, int)
 
     @prelit.kernel
     def rotate(out, last):
@@ -260,12 +260,13 @@ def test_offsets_and_branches_that_bring_no_collision_go_as_data():
         if shift > 2:
             out[i] = X[(i + shift) % len(X)]
             last[0] = shift
+        counts[(i + shift) % 2] += 1
 
     before = prelit.stats().compiled
     for shift in range(9):
         rotate(out, last, ndrange=8)
         assert out.tolist() == (np.roll(X, -shift) * (shift > 2)).tolist()
-    assert (prelit.stats().compiled - before, last[0]) == (2, 8)
+    assert (prelit.stats().compiled - before, last[0], *counts) == (2, 8, 36, 36)
 
 
 def test_next_process_finds_the_code_for_any_value(tmp_path):

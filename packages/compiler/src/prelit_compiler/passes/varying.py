@@ -21,6 +21,7 @@ from prelit_compiler.ir.nodes import (
     incoming_values,
     walk,
 )
+from prelit_compiler.ir.updates import UPDATE
 from prelit_compiler.ir.varying import NeedsConstant
 from prelit_compiler.passes.accesses import Access, Survey
 from prelit_compiler.passes.intervals import Intervals
@@ -117,6 +118,8 @@ def _may_hide_collision(flow: _Flow, inputs: list[Operation], survey: Survey, ra
     per_item = flow.reached_from(indices, through_memory=True)
     for group in suspect_groups(survey, rank):
         operations = [access.operation for access in group]
+        if all(x.opcode == "atomic" or x.attribute == UPDATE for x in operations):
+            continue  # these are indivisible
         store_alike = all(x.opcode == "store" and x.operands[1] not in per_item for x in operations)
         if (len(group) > 1 or not store_alike) and any(_is_steered(x, steered) for x in group):
             return True
