@@ -116,9 +116,15 @@ def _may_hide_collision(flow: _Flow, inputs: list[Operation], survey: Survey, ra
     steered = flow.reached_from((each.result for each in inputs), through_memory=False)
     indices = (x.result for x in flow.operations if x.opcode == "query")
     per_item = flow.reached_from(indices, through_memory=True)
+    # An update starts with a plain load, which only its marked one uses.
+    marked = [x for x in flow.operations if (x.opcode, x.attribute) == ("load", UPDATE)]
+    before_updates = {load.operands[1] for load in marked}
     for group in suspect_groups(survey, rank):
         operations = [access.operation for access in group]
-        if all(x.opcode == "atomic" or x.attribute == UPDATE for x in operations):
+        if all(
+            x.opcode == "atomic" or x.attribute == UPDATE or x.result in before_updates
+            for x in operations
+        ):
             continue  # these are indivisible
         store_alike = all(x.opcode == "store" and x.operands[1] not in per_item for x in operations)
         if (len(group) > 1 or not store_alike) and any(_is_steered(x, steered) for x in group):
