@@ -1,7 +1,9 @@
 """A pickled kernel runs in a process that has never seen its source."""
 
 import copy
+import gc
 import pickle
+import weakref
 
 import pytest
 
@@ -83,6 +85,23 @@ def test_a_worker_keeps_nothing_of_finished_tasks(project, run):
         counts = [process(task).value for _ in range(8)]
         assert counts[3] == counts[7] < 10
         assert process("launch(kept, 3.0)").value == 11206.5
+
+
+def test_a_worker_frees_an_overloaded_argument_with_its_methods():
+    cloudpickle = pytest.importorskip("cloudpickle")
+
+    def special(x):
+        return 0
+
+    prelit.overload(special, float)(lambda x: 1000)
+    sent = cloudpickle.dumps(special)
+    copies = [pickle.loads(sent) for _ in range(3)]
+    references = list(map(weakref.ref, copies))
+    kept = copies.pop()
+    copies.clear()
+    gc.collect()
+    assert [each() for each in references] == [None, None, kept]
+    assert prelit.function(lambda f: f(1.0))(kept) == 1000
 
 
 def test_records_and_enums_are_those_of_the_arguments_beside_it(project, run):

@@ -8,6 +8,7 @@ registration never matters.
 from __future__ import annotations
 
 import sys
+from _weakref import ref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any
@@ -108,7 +109,7 @@ class AmbiguousMethods(Exception):
 class _Node:
     """The methods of a function whose classes start alike. Look-ups pass by all other branches."""
 
-    __slots__ = ("children", "methods")
+    __slots__ = ("__weakref__", "children", "methods")
 
     def __init__(self) -> None:
         self.children: dict[type, _Node] = {}
@@ -125,7 +126,8 @@ class MethodTable:
     def __init__(self, name: str) -> None:
         self.name = name
         # By identity, as functions need not be hashable; each method keeps its function alive.
-        self._functions: dict[int, _Node] = {}
+        self._functions: dict[int, ref[_Node]] = {}
+        self._kept: dict[int, _Node] = {}
 
     def __bool__(self) -> bool:
         return bool(self._functions)
@@ -143,17 +145,33 @@ class MethodTable:
         `namespace` is the globals of that module, by default the implementation's own.
         """
         namespace = namespace or getattr(implementation, "__globals__", None) or {}
-        node = self._functions.setdefault(id(function), _Node())
+        node = self._root(function) or _Node()
+        self.keep(function, node)
         for cls in classes:
             node = node.children.setdefault(cls, _Node())
         method = Method(function, classes, implementation, variadic, namespace)
         node.methods[variadic, namespace.get("__name__")] = method
 
-    def remove(self, function: object) -> None:
-        self._functions.pop(id(function), None)
+    def keep(self, function: object, methods: _Node) -> None:
+        """Hold a function's methods for as long as the table lives. This undoes `hand_over`."""
+        key, functions = id(function), self._functions
+        self._kept[key] = methods
+        if self._root(function) is not methods:
+            functions[key] = ref(methods, lambda _: functions.pop(key, None))
+
+    def hand_over(self, function: object) -> _Node:
+        """Return a function's methods, which from now on last only while the caller holds them."""
+        methods = self._root(function)
+        assert methods is not None
+        self._kept.pop(id(function), None)
+        return methods
+
+    def _root(self, function: object) -> _Node | None:
+        reference = self._functions.get(id(function))
+        return reference() if reference else None
 
     def methods(self) -> list[Method]:
-        nodes = list(self._functions.values())
+        nodes = [root for each in self._functions.copy().values() if (root := each())]
         for node in nodes:
             nodes += node.children.values()
         return [each for node in nodes for each in list(node.methods.values()) if each.is_current]
@@ -163,7 +181,7 @@ class MethodTable:
 
     def fitting(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
         """The methods for these arguments, whether or not they are still current."""
-        root = self._functions.get(id(function))
+        root = self._root(function)
         return [
             method
             for method in (root.reachable(lineages) if root else ())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from _weakref import ref
 from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -20,19 +21,46 @@ _stacks: dict[str, list[MethodTable]] = {}
 # Launches guard on this object's identity, so that a new method makes them replay their edges.
 generation = {"current": object()}
 #: The Python functions that have a method. Launches guard that a fresh closure is none of them.
-overloaded: dict[FunctionType, bool] = {}
+overloaded: dict[object, bool] = {}
+
+
+class _WeakKey(ref[FunctionType]):
+    """A key that the function itself finds, as native code needs, but that lets the function go."""
+
+    __slots__ = ()
+    __hash__ = ref.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self() is other
 
 
 class Passenger:
-    """Rides in an overloaded function's `__dict__`, so that a copy by value gets its methods."""
+    """Rides in an overloaded function's `__dict__`, and holds its methods.
+
+    So they are freed with the function, and a copy by value gets them too.
+    """
 
     def __init__(self, function: FunctionType) -> None:
         self.function = function
+        self.methods: dict[MethodTable, Any] = {}
+
+    def __del__(self) -> None:
+        # `functools.wraps` and `%autoreload` overwrite the `__dict__` of a function that lives on.
+        # One that is freed with its passenger has left `overloaded` by now.
+        if self.function in overloaded:
+            for table, methods in self.methods.items():
+                table.keep(self.function, methods)
 
     def __reduce__(self) -> Any:
         from prelit.pickling import reduce_methods
 
         return reduce_methods(self.function)
+
+
+def passenger_of(function: FunctionType) -> Passenger:
+    """Its own or a new one. A wrapper's `__dict__` starts with that of the function inside."""
+    found = vars(function).get("_prelit_methods")
+    return found if type(found) is Passenger and found.function is function else Passenger(function)
 
 
 def user_tables(backend: str) -> list[MethodTable]:
@@ -73,18 +101,14 @@ def add_method(
     namespace: dict[str, Any],
 ) -> None:
     """`namespace` is the globals of the module that adds it."""
-    _table(backend).add(function, classes, implementation, namespace=namespace)
+    table = _table(backend)
+    table.add(function, classes, implementation, namespace=namespace)
     if isinstance(function, FunctionType):
-        overloaded[function] = True
-        vars(function)["_prelit_methods"] = Passenger(function)
+        if function not in overloaded:
+            overloaded[_WeakKey(function, overloaded.pop)] = True
+        passenger = vars(function)["_prelit_methods"] = passenger_of(function)
+        passenger.methods[table] = table.hand_over(function)
     generation["current"] = object()
-
-
-def remove_methods(function: Any) -> None:
-    """For a function that no kernel can reach any more."""
-    overloaded.pop(function, None)
-    for table in list(_tables.values()):
-        table.remove(function)
 
 
 def all_methods() -> list[tuple[str | None, Method]]:

@@ -18,7 +18,6 @@ import operator
 import os
 import pickle
 import sys
-import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -32,7 +31,7 @@ import numpy as np
 from prelit.backends import restore_array
 from prelit.foreign import view_to_write
 from prelit.kernels import Launchable
-from prelit.overloads import Passenger, add_method, all_methods, generation, remove_methods
+from prelit.overloads import Passenger, add_method, all_methods, generation, passenger_of
 from prelit.specialise import compile_lock
 from prelit_cache.edges import LAZY_IMPORT
 from prelit_cache.methods import Method
@@ -46,9 +45,6 @@ _CARRIED = "<carried>"
 
 #: (back-end, function, classes, implementation, module)
 Overload = tuple[str | None, Any, tuple[type, ...], Any, str]
-
-#: For each pickle: what may call its copies of overloaded functions, and those copies.
-_copies: list[tuple[list[weakref.ref[Any]], list[Any]]] = []
 
 
 def reduce(kernel: Launchable) -> Any:
@@ -73,7 +69,6 @@ def unpickle(version: int, payload: bytes, outside: list[Any]) -> Any:
         import_module(module)
     overloads += _for_originals(named)
     with compile_lock():
-        _forget_unused_copies(kernel, overloads)
         _adopt(overloads, sender)
     return kernel
 
@@ -91,7 +86,7 @@ def reduce_methods(function: FunctionType) -> Any:
 def unpickle_methods(function: FunctionType, overloads: list[Overload]) -> Passenger:
     for backend, _, classes, implementation, module in overloads if _is_copy(function) else ():
         add_method(backend, function, classes, implementation, {"__name__": module, _CARRIED: 1})
-    return Passenger(function)
+    return passenger_of(function)
 
 
 # What travels
@@ -233,19 +228,6 @@ def _for_originals(named: list[Overload]) -> Iterator[Overload]:
         own = _find_named(function)
         if isinstance(own, FunctionType) and own.__code__ == function.__code__:
             yield backend, own, classes, implementation, module
-
-
-def _forget_unused_copies(kernel: Launchable, overloads: list[Overload]) -> None:
-    """Each pickle brings new copies of its helpers, which their methods would keep for ever."""
-    for entry in list(_copies):
-        if not any(caller() for caller in entry[0]):
-            _copies.remove(entry)
-            for function in entry[1]:
-                remove_methods(function)
-    callers = [code for _, function, _, code, _ in overloads if not _is_copy(function)]
-    references = [weakref.ref(each) for each in (kernel.function, *callers) if _is_copy(each)]
-    if functions := [function for _, function, *_ in overloads if _is_copy(function)]:
-        _copies.append((references, functions))
 
 
 def _adopt(overloads: list[Overload], sender: int) -> None:
