@@ -51,6 +51,7 @@ def test_tensors_that_require_gradients_are_only_read(backend):
     "overwrite",
     [
         lambda tensor: copy(tensor, np.zeros(2), ndrange=2),
+        lambda tensor: copy(tensor, np.zeros(2), ndrange=2, backend="interpreter"),
         lambda tensor: prelit.algorithms.map(abs, np.zeros(2), out=tensor),
     ],
 )

@@ -14,6 +14,7 @@ import numpy as np
 from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert_for_store, type_name
 from prelit.interpreter.memory import READ, UPDATE, WRITE, Array
 from prelit.interpreter.state import Index, current
+from prelit.interpreter.unwrapping import tell_owner_of_write
 from prelit_compiler.errors import CompileError
 
 
@@ -30,7 +31,7 @@ def load(container: Array | np.void, key: Any, name: str) -> Any:
 def store(container: Array | np.void, key: Any, value: Any, name: str, kind: str = WRITE) -> None:
     array, key, name = _resolve_field(container, key, name)
     index = check_index(array, key, name)
-    check_writable(array, name)
+    prepare_write(array, name)
     if array.dtype.names is not None:
         key = key if index is None else (*index, ...)  # a view, even of one element
         _store_fields(array[key], value, name)
@@ -84,11 +85,12 @@ def elements(array: Array, name: str) -> Iterator[Any]:
     return (load(array, position, name) for position in range(len(array)))
 
 
-def check_writable(array: Array, name: str) -> None:
+def prepare_write(array: Array, name: str) -> None:
     if not array.flags.writeable:
         raise ValueError(f"cannot write to `{name}`, which is read-only")
     if array.dtype.kind == "O":
         raise CompileError(f"cannot write to `{name}`: references are never stored")
+    tell_owner_of_write(array)
 
 
 def check_index(array: Array, key: Any, name: str) -> Index | None:

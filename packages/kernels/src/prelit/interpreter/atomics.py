@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit.interpreter.arrays import check_index, check_writable
+from prelit.interpreter.arrays import check_index, prepare_write
 from prelit.interpreter.conversions import convert_for_store, refusal
 from prelit.interpreter.memory import EXCHANGE, UPDATE
 from prelit.interpreter.state import current
@@ -54,7 +54,7 @@ def _atomic(function: Any, name: str, array: Any, key: Any, *values: Any) -> Any
     index = check_index(array, key, name)
     if index is None:
         raise CompileError(f"`{function.__name__}` needs an integer for each axis of `{name}`")
-    check_writable(array, name)
+    prepare_write(array, name)
     operands = [convert_for_store(value, cls) for value in values]
     kind = EXCHANGE if function is language.atomic_exchange else UPDATE
     current.get().launch.memory.touch(kind, array, index, name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import weakref
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from prelit.call import own_array
+from prelit.foreign import note_write
 from prelit.interpreter.conversions import NUMBERS
 from prelit.interpreter.integers import as_plain, exactly
 from prelit_compiler.errors import CompileError
@@ -17,6 +19,8 @@ from prelit_compiler.language import Val
 from prelit_compiler.values import Unsupported, record_fields
 
 _AS_THEY_ARE = {*NUMBERS, FunctionType, ModuleType, np.ndarray, type}
+#: Other libraries' arrays, by the id of each living view of them.
+_viewed: dict[int, object] = {}
 
 
 def captured(value: Any, name: str) -> Any:
@@ -32,7 +36,23 @@ def unwrap(value: Any) -> Any:
         return value
     if type(value) is Val:
         return unwrap(value.value)
-    return _with_parts(value if isinstance(value, tuple) else own_array(value), unwrap)
+    return _with_parts(value if isinstance(value, tuple) else _view(value), unwrap)
+
+
+def _view(value: Any) -> Any:
+    array = own_array(value)
+    if array is not value:
+        _viewed[id(array)] = value
+        weakref.finalize(array, _viewed.pop, id(array), None)
+    return array
+
+
+def tell_owner_of_write(array: Any) -> None:
+    """If this is part of another library's array, let that library know that it changes."""
+    while _viewed and isinstance(array, np.ndarray):
+        if id(array) in _viewed:
+            note_write(_viewed[id(array)])
+        array = array.base
 
 
 def for_python(result: Any) -> Any:
