@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable
+from enum import EnumType
 from functools import cached_property
 from itertools import combinations
 from types import FunctionType, MethodType, ModuleType
@@ -43,6 +44,12 @@ _OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400
 _BASE, _FLAGS_OPERAND = OBJECT_HEADER + 4 * WORD, 5
 _BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous"}
 _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
+#: For each step, the special methods by which a class may take it over.
+_HOOKS = {
+    "attribute": ("__getattribute__", "__getattr__"),
+    "item": ("__getitem__", "__missing__"),
+    "length": ("__len__",),
+}
 #: Functions of one code need a guard for each pair, so any more than this go by identity.
 _MOST_ALIKE = 8
 
@@ -245,6 +252,28 @@ class Plan:
             sources.append(source)
         if self.by_structure:
             self._guard_distinct(sources)
+        for parent, step, key, _, _ in trail.edges if self._written else ():
+            if step in _HOOKS and (getters := _getters(trail.values[parent], step, key)):
+                self._guard_getters((step, key, getters), parent, sources)
+
+    def _guard_getters(
+        self, look_up: tuple[str, Any, Any], parent: int, sources: list[int]
+    ) -> None:
+        """What a look-up runs before the launch must not read what the kernel writes."""
+        from prelit.getters import arrays_read, is_apart, refusal
+
+        edges, values, call = self._trail.edges, self._trail.values, self._call
+        if not arrays_read(*look_up, values[parent]):
+            return
+        check = self._address(MethodType(is_apart, look_up))
+        check = self._emit(r.FETCH, check, python_function("PyMethod_New"), sources[parent])
+        for number in self._written:
+            if not is_apart(look_up, values[parent], values[number]):
+                written = edge_name(edges, number, call.names)
+                raise refusal(values[parent], *look_up[:2], call.name, written)
+            ask = python_function("PyObject_CallOneArg")
+            answer = self._emit(r.FETCH, check, ask, sources[number])
+            self._emit(r.EXPECT, answer, self._address(True))
 
     def _guard_distinct(self, sources: list[int]) -> None:
         """`is` may have told apart functions of one code."""
@@ -447,6 +476,29 @@ class Plan:
     def _dtype(self, dtype: np.dtype[Any]) -> int:
         # The names of a structured dtype can be changed in place, so compare with a copy.
         return self._address(dtype if dtype.names is None else dtype.newbyteorder("|"))
+
+
+def _getters(owner: Any, step: str, key: Any) -> list[Any]:
+    """The properties, descriptors and special methods in Python that a step runs."""
+    cls, hooks = type(owner), _HOOKS[step]
+    if cls is ModuleType:
+        return [] if key in vars(owner) else [vars(owner).get("__getattr__")]
+    if isinstance(owner, tuple) and step == "item":
+        return []
+    found = []
+    if step == "attribute":
+        if isinstance(owner, Launchable | EnumType):
+            return []
+        member = follow(cls, "member", key)
+        if member is MISSING and isinstance(owner, type):
+            member = follow(owner, "member", key)
+        is_own = not isinstance(owner, type) and key in getattr(owner, "__dict__", ())
+        is_descriptor = type(follow(type(member), "member", "__get__")) is FunctionType
+        if isinstance(member, property) or (is_descriptor and not is_own):
+            found.append(member)
+        if is_own or member is not MISSING:
+            hooks = hooks[:1]
+    return found + [x for name in hooks if type(x := follow(cls, "member", name)) is FunctionType]
 
 
 def _bases(array: Any) -> list[Any] | None:

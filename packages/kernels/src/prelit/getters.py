@@ -1,0 +1,208 @@
+"""Refuse a launch that writes an array which a captured object's getter reads.
+
+A getter is Python code behind a look-up, such as a property. It runs before the launch, and so
+cannot see the kernel's writes. What it may read is found by following the names in its bytecode
+through the live objects, without running anything.
+"""
+
+from __future__ import annotations
+
+import dis
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from prelit.call import own_array
+from prelit_cache.edges import MISSING, follow
+from prelit_compiler.errors import CompileError
+from prelit_compiler.values import RemoteArray, Unsupported, is_foreign, wrapped_attribute
+
+#: For each name, the attributes that are taken of its value. `_WHOLE` stands for any other use.
+Uses = defaultdict[object, set[str]]
+
+_WHOLE = ""
+_LAYOUT = {"__len__", "shape", "size", "ndim", "dtype", "itemsize", "nbytes", "strides"}
+_PROTOCOLS = "getitem", "iter", "call", "bool", "len", "int", "float", "index", "get"
+_LIBRARIES = {"numpy", "prelit", *sys.stdlib_module_names}
+_OVERLAP_WORK = 10_000
+
+_uses: WeakKeyDictionary[CodeType, Uses] = WeakKeyDictionary()
+
+
+def arrays_read(step: str, key: object, getters: list[Any], owner: Any) -> list[Any]:
+    """The arrays whose elements may decide what this look-up finds."""
+    arrays = list(_Search(key, getters, owner).arrays())
+    value = follow(owner, step, key) if arrays else None
+    views = [x for x in map(_as_array, value if type(value) is tuple else [value]) if x is not None]
+    # A view reads nothing of its array, nor of the like ones that it was chosen from.
+    viewed = {(x.shape, x.dtype) for x in arrays if any(_overlap(x, view) for view in views)}
+    return [x for x in arrays if (x.shape, x.dtype) not in viewed]
+
+
+def is_apart(look_up: tuple[str, object, list[Any]], owner: Any, written: Any) -> bool:
+    """Whether writing to an array leaves the result of a look-up as it is."""
+    written = _as_array(written)
+    return not any(_overlap(written, each) for each in arrays_read(*look_up, owner))
+
+
+def refusal(owner: Any, step: str, key: object, kernel: str, written: str) -> CompileError:
+    name = getattr(owner if isinstance(owner, type) else type(owner), "__name__", "")
+    text = {"attribute": f"{name}.{key}", "item": f"{name}[{key!r}]"}.get(step, f"len({name})")
+    return CompileError(
+        f"Python computes `{text}` before the launch, from memory that {kernel}() writes as "
+        f"`{written}`\nhint: make it a method, which is compiled, or pass its value as an argument"
+    )
+
+
+def _as_array(value: Any) -> Any:
+    if isinstance(value, np.ndarray | RemoteArray):
+        return value
+    try:
+        return own_array(value) if is_foreign(value) else None
+    except Unsupported:
+        return None
+
+
+def _overlap(first: Any, second: Any) -> bool:
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        try:
+            return np.shares_memory(first, second, _OVERLAP_WORK)  # type: ignore[arg-type]
+        except np.exceptions.TooHardError:
+            return True
+    return getattr(first, "_memory", 0) is getattr(second, "_memory", 1)
+
+
+class _Search:
+    """All that some functions can reach from an object. Names count wherever they are mentioned."""
+
+    def __init__(self, key: object, getters: list[Any], owner: Any) -> None:
+        self._uses: Uses = defaultdict(set, {key: {_WHOLE}})
+        self._found: dict[int, tuple[Any, set[object]]] = {}  # with the names that lead to each
+        self._facts = 0
+        self._add(owner, "self")
+        for getter in getters:
+            self._add(getter, key)
+        before = -1
+        while before != self._facts:
+            before = self._facts
+            for value, names in list(self._found.values()):
+                self._visit(value, names)
+
+    def arrays(self) -> Iterator[Any]:
+        for value, names in self._found.values():
+            if self._uses_of(names) - _LAYOUT and (array := _as_array(value)) is not None:
+                yield array
+
+    def _uses_of(self, names: set[object]) -> set[str]:
+        return {use for name in names for use in self._uses.get(name, ())}
+
+    def _add(self, value: Any, *names: object) -> None:
+        if value is not MISSING and type(value) not in (bool, int, float, str, type(None)):
+            self._grow(self._found.setdefault(id(value), (value, set()))[1], names)
+
+    def _grow(self, known: set[Any], new: Any) -> None:
+        self._facts -= len(known)
+        known.update(new)
+        self._facts += len(known)
+
+    def _visit(self, value: Any, names: set[object]) -> None:
+        if isinstance(value, np.ndarray | np.generic | RemoteArray):
+            return
+        if type(value) is FunctionType:
+            self._visit_function(value)
+        elif isinstance(value, property):
+            self._add(value.fget, *names)
+        elif type(value) in (MethodType, staticmethod, classmethod):
+            self._add(value.__func__, *names)
+            self._add(getattr(value, "__self__", None), "self")
+        elif attribute := wrapped_attribute(value):
+            self._add(getattr(value, attribute), *names)
+        else:
+            self._visit_object(value, names)
+
+    def _visit_function(self, function: FunctionType) -> None:
+        if str(function.__globals__.get("__name__")).partition(".")[0] in _LIBRARIES:
+            return
+        for name, uses in _uses_in(function.__code__).items():
+            self._grow(self._uses[name], uses)
+            if isinstance(name, str):
+                self._add(function.__globals__.get(name), name)
+                self._add(follow(function, "cell", name), name)
+                self._add(follow(function, "default", name), name)
+
+    def _visit_object(self, value: Any, names: set[object]) -> None:
+        if isinstance(value, dict):
+            named = [key for key in self._uses if dict.__contains__(value, key)]
+            for key in named or dict.keys(value):
+                self._add(dict.__getitem__(value, key), *names)
+        elif isinstance(value, list | tuple):
+            fields = getattr(type(value), "_fields", ())
+            for position, item in enumerate(value):
+                field = fields[position : position + 1]
+                if not field or field[0] in self._uses or _WHOLE in self._uses_of(names):
+                    self._add(item, *(field or names))
+        wanted = [name for name in (*self._uses, *self._uses_of(names)) if isinstance(name, str)]
+        if _WHOLE in self._uses_of(names):
+            wanted += (f"__{name}__" for name in _PROTOCOLS)
+        cls = value if isinstance(value, type) else type(value)
+        own = _own_attributes(value)
+        for name in wanted:
+            member = follow(cls, "member", name)
+            if type(member) is MemberDescriptorType and cls is not value:
+                member = follow(value, "attribute", name)
+            self._add(member, name)
+            self._add(own.get(name), name)
+        if "__dict__" in self._uses:
+            self._add(own or None, "__dict__")
+
+
+def _own_attributes(value: Any) -> Any:
+    try:
+        return {} if isinstance(value, type) else object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
+
+
+def _uses_in(code: CodeType) -> Uses:
+    if code in _uses:
+        return _uses[code]
+    uses: Uses = defaultdict(set)
+    aliases = []
+    name: object = None  # the one that stands for the value on top of the stack
+    is_in_len = False
+    for opname, argument in _instructions(code):
+        if opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            uses[name].add(argument)
+            name = argument
+        elif opname == "STORE_FAST":
+            aliases.append((name, argument))
+            name = None
+        else:
+            is_measured = is_in_len and opname in ("PRECALL", "CALL")
+            uses[name].add("__len__" if is_measured else _WHOLE)
+            is_in_len = name == "len"
+            is_load = opname.startswith(("LOAD_FAST", "LOAD_GLOBAL", "LOAD_DEREF"))
+            name = argument if is_load or type(argument) is str else None
+    for original, alias in reversed(aliases):
+        uses[original] |= uses[alias]
+    uses.pop(None, None)
+    for inner in code.co_consts:
+        for each, inner_uses in _uses_in(inner).items() if isinstance(inner, CodeType) else ():
+            uses[each] |= inner_uses
+    _uses[code] = uses
+    return uses
+
+
+def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
+    """Each one's name and argument. Newer Pythons fuse two that act on local variables."""
+    for each in dis.get_instructions(code):
+        if "_FAST" in each.opname and type(each.argval) is tuple:
+            halves = each.opname.replace("_BORROW", "").replace("FAST_", "FAST ").split()
+            yield from zip(halves, each.argval, strict=True)
+        elif each.opname not in ("EXTENDED_ARG", "PUSH_NULL", "NOP"):
+            yield each.opname, each.argval
