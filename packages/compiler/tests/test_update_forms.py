@@ -261,6 +261,50 @@ def test_a_launch_is_plain_only_if_no_two_items_meet(compiled, indices, usual):
             assert not is_plain_in(result, (items,), X[:size], n, m), (items, size, n, m)
 
 
+@pytest.mark.parametrize(
+    ("bounds", "usual"),
+    [
+        (lambda i, n, m: (i * n, (i + 1) * n, 1), (5, 0)),
+        (lambda i, n, m: (i * 4, i * 4 + n, 1), (4, 0)),
+        (lambda i, n, m: (i, None, n), None),
+        (lambda i, n, m: (i * n + m, i * n + m + n, 1), None),
+        (lambda i, n, m: (i * n + n, i * n, -1), None),
+    ],
+)
+def test_slices_are_plain_only_if_they_lie_apart(compiled, bounds, usual):
+    def kernel(y, n, m):
+        start, stop, step = bounds(global_index(), n, m)
+        part = y[start:stop:step]
+        for k in range(len(part)):
+            part[k] += 1
+
+    result = compiled(kernel, X, 1, 1)
+    assert usual is None or is_plain_in(result, (10,), X, *usual)
+    for items, size, n, m in itertools.product((2, 5), (4, 9, 200), (-2, -1, 1, 2, 6), (-7, 0, 1)):
+        counts = np.zeros(size)
+        for i in range(items):
+            counts[slice(*bounds(i, n, m))] += 1
+        if counts.max() > 1:
+            assert not is_plain_in(result, (items,), X[:size], n, m), (items, size, n, m)
+
+
+def test_one_colour_of_a_chessboard_is_plain(compiled):
+    def kernel(c, colour):
+        i, j = global_index()
+        c[i, 2 * j + (i + colour) % 2] += 1
+
+    assert is_plain_in(compiled(kernel, TABLE, 1, rank=2), (20, 15), TABLE, 1)
+
+
+def test_a_flat_index_taken_apart_in_three_is_plain(compiled):
+    def kernel(c, n, m):
+        i = global_index()
+        c[i // (n * m), i // m % n, i % m] += 1
+
+    cube = np.zeros((2, 3, 4))
+    assert is_plain_in(compiled(kernel, cube, 3, 4), (24,), cube, 3, 4)
+
+
 def test_a_flat_index_taken_apart_is_plain(compiled):
     def kernel(c, n):
         c[divmod(global_index(), n)] += 1

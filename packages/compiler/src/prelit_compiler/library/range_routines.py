@@ -48,6 +48,13 @@ def slice_extent(start: Any, stop: Any, step: int, size: int) -> tuple[int, int]
     if step == 0:
         raise ValueError("slice step cannot be zero")
     lowest = 0 if step > 0 else -1
-    first = (0 if step > 0 else size - 1) if start is None else _clamp(start, size, lowest)
+    if start is None:
+        first = 0 if step > 0 else size - 1
+    elif step > 0:
+        # Past the end, the slice is empty wherever it starts. Left as it is, a start such as
+        # `i * n` still shows that work-items have their own elements.
+        first = max(start + size, 0) if start < 0 else start
+    else:
+        first = _clamp(start, size, lowest)
     last = (size if step > 0 else -1) if stop is None else _clamp(stop, size, lowest)
     return first, range_length(first, last, step)

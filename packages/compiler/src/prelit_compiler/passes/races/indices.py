@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from prelit_compiler.ir.nodes import INT64, UINT64, Constant, Operation, Value, integer_range
 from prelit_compiler.passes.accesses import Access, Guard, Survey, Terms
+from prelit_compiler.passes.races.launch import is_constant
 from prelit_compiler.passes.races.polynomials import ONE, ZERO, Polynomial, of_symbol, polynomial
 from prelit_compiler.passes.races.symbols import LARGEST_FACTOR, Symbols
 
@@ -48,6 +49,8 @@ class Indices:
         self.bounds: dict[int, Bounds] = {}
         #: The variables that depend on nothing but the item.
         self.of_item: set[int] = set()
+        #: Those of them that are quotients, each with its dividend and its divisor.
+        self.quotients: dict[int, tuple[Polynomial, Polynomial]] = {}
         for name, size in SIZES.items():
             for axis in range(symbols.launch.rank):
                 self._of_item((name, axis), Bounds(ZERO, symbols.last(size, axis)))
@@ -235,9 +238,27 @@ class Indices:
             return None
         if opcode in ("floor_divide", "modulo"):
             return self._division(value, opcode, *operands)
+        if opcode == "select" and self._is_taken_for_false(operands[0]):
+            return self._of(operands[2])
         if opcode in ("minimum", "maximum", "select"):
             return self._choice(value, opcode, list(map(self._of, operands[-2:])))
         return None
+
+    def _is_taken_for_false(self, condition: Value) -> bool:
+        """Assume that a bound like `i * n + n` is not negative, where a slice tests for that."""
+        test = self._survey.definitions.get(condition)
+        if not test or test.opcode != "less" or not is_constant(test.operands[1], 0):
+            return False
+        if test.operands[0].type != INT64:
+            return False
+        tested = self._of(test.operands[0])
+        if self.of_item.isdisjoint(tested.symbols):
+            return False
+        lowest = self.lowest(tested)
+        if lowest is None or any(coefficient < 0 for _, coefficient in lowest.terms):
+            return False
+        self._symbols.assumptions.append(self._symbols.at_most(ZERO, lowest))
+        return True
 
     def _choice(self, value: Value, opcode: str, options: Sequence[Polynomial]) -> Polynomial:
         symbol = self._symbols.variable(value)
@@ -327,9 +348,19 @@ class Indices:
         symbols.assumptions.append(symbols.at_most(ONE, size))
         if not is_of_item:
             return self._variable(value, Bounds(ZERO, size - 1))
-        low = ZERO if self._is_never_negative(given) else None
-        quotient = self._of_item(("quotient", given, size), Bounds(low))
+        quotient = self._quotient(given, size)
         return given - size * quotient if opcode == "modulo" else quotient
+
+    def _quotient(self, dividend: Polynomial, divisor: Polynomial) -> Polynomial:
+        """`i // m // n` is the same variable as `i // (m * n)`."""
+        for symbol in self._symbols.variables_in(dividend):
+            if symbol in self.quotients and dividend == of_symbol(symbol):
+                first_dividend, first_divisor = self.quotients[symbol]
+                if _is_small(first_divisor * divisor):
+                    return self._quotient(first_dividend, first_divisor * divisor)
+        key = "quotient", dividend, divisor
+        self.quotients[self._symbols.variable(key)] = dividend, divisor
+        return self._of_item(key, Bounds(ZERO if self._is_never_negative(dividend) else None))
 
 
 def _is_small(sum_: Polynomial) -> bool:

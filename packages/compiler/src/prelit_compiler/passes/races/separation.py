@@ -69,7 +69,7 @@ class _Decoder:
             found = min(filter(None, candidates), key=lambda x: len(x[1]), default=None)
             if found is None:
                 break
-            self._known.update(found[0])
+            self._learn(found[0])
             conditions.append(self._symbols.are_decodable(found[1]))
         missing = self._missing()
         for options in missing:
@@ -79,6 +79,13 @@ class _Decoder:
                 alone = self._launch.binary("or", alone, self._symbols.at_most(span, ZERO))
             conditions.append(alone)
         return Separation(self._launch.all([*conditions, *self._symbols.assumptions]), not missing)
+
+    def _learn(self, symbols: Sequence[int]) -> None:
+        """With `i`, the quotient in `(i + colour) % 2` is known too."""
+        self._known.update(symbols)
+        for quotient, (dividend, _) in self._updates[0].quotients.items():
+            if self._known.issuperset(self._symbols.variables_in(dividend)):
+                self._known.add(quotient)
 
     def _missing(self) -> list[list[int]]:
         """For each axis on which the item is not yet known, the indices that would each tell it."""
