@@ -64,6 +64,24 @@ def reset_then_add(a, b):
     a[0] += 1
 
 
+def folded(a, b):
+    i = global_index()
+    a[i % 12] = a[i % 12] + b[i]
+
+
+def folded_by_a_mask(a, b):
+    a[global_index() & 15] = b[global_index()]
+
+
+def folded_in_half(a, b):
+    a[global_index() % (len(a) // 2)] = b[global_index()]
+
+
+def take_a_number(a, b):
+    b[global_index()] = a[0]
+    a[0] += 1
+
+
 def missing_barrier(a, b):
     tile = local_array(9, a.dtype)
     tile[local_index()] = b[global_index()]
@@ -75,6 +93,7 @@ def missing_barrier(a, b):
     [
         *(running_sum, total, greatest, smooth, smooth_up_to, shift_by_update, reverse, normalise),
         *(last_wins, last_group_wins, reset_then_add, missing_barrier),
+        *(folded, folded_by_a_mask, folded_in_half, take_a_number),
     ],
 )
 def test_a_collision_is_refused_whichever_launch_comes_first(function):
@@ -103,6 +122,8 @@ def test_the_error_shows_both_accesses_and_the_cure():
         shift(np.zeros(9), ndrange=1)
     with pytest.raises(CompileError, match=r"write it as `a\[k\] \+= v`"):
         prelit.kernel(total)(np.zeros(1), np.zeros(8), ndrange=8)
+    with pytest.raises(CompileError, match=r"use atomic_add\(\)'s result"):
+        prelit.kernel(take_a_number)(np.zeros(1), np.zeros(8), ndrange=8)
 
 
 def test_a_transpose_in_place_is_refused():
@@ -113,6 +134,19 @@ def test_a_transpose_in_place_is_refused():
 
     with pytest.raises(CompileError, match=r"item \(0, 1\)"):
         transpose(np.zeros((4, 4)), ndrange=(4, 4))
+
+
+def test_a_matrix_may_be_written_from_both_sides_unless_the_values_surely_differ():
+    @prelit.kernel
+    def fill(table, x, entry):
+        i, j = global_index()
+        table[i, j] = table[j, i] = entry(x, i, j)
+
+    table, x = np.zeros((4, 4), int), np.arange(4) ** 2
+    fill(table, x, lambda x, i, j: abs(x[i] - x[j]), ndrange=(4, 4))
+    assert (table == abs(x[:, None] - x)).all()
+    with pytest.raises(CompileError, match="work-items collide"):
+        fill(table, x, lambda x, i, j: i - j, ndrange=(4, 4))
 
 
 def flag(a, b):
@@ -151,6 +185,10 @@ def spread_first(a, b):
     a[global_index()] = a[0]
 
 
+def rotate(a, b):
+    a[(global_index() + 1) % len(a)] = b[global_index()]
+
+
 def same_for_two(a, b):
     a[global_index() // 2] = b[global_index() // 2]
 
@@ -180,7 +218,7 @@ def swap_until_done(a, b):
     "function",
     [
         *(flag, flag_then_read, found, first_alone, red_sweep, swap_halves, spread_first),
-        *(same_for_two, same_for_a_group, tree, swap_until_done),
+        *(rotate, same_for_two, same_for_a_group, tree, swap_until_done),
     ],
 )
 def test_a_correct_kernel_runs(function):
@@ -192,6 +230,7 @@ def test_a_correct_kernel_runs(function):
         red_sweep: lambda a, b: np.add(a[:-2:2], a[2::2], a[1:-1:2]),
         swap_halves: lambda a, b: np.copyto(a, a[::-1]),
         spread_first: lambda a, b: a.fill(a[0]),
+        rotate: lambda a, b: np.copyto(a, np.roll(b, 1)),
         same_for_two: lambda a, b: np.copyto(a[:16], b[:16]),
         same_for_a_group: lambda a, b: np.copyto(a[:4], b.reshape(4, 8).sum(1)),
         tree: lambda a, b: np.copyto(a[:4], b.reshape(4, 8) @ [1, 1, 2, 1, 1, 1, 2, 1]),

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.nodes import (
     EFFECTS,
+    INT64,
     LOCAL,
     PURE,
     Constant,
@@ -30,9 +31,10 @@ from prelit_compiler.passes.races.launch import FALSE, TRUE, LaunchTests, is_con
 _IMAGINED_SIZE, _IMAGINED_GROUP = 64, 8
 # The search gives up beyond these.
 _MOST_ACCESSES, _MOST_AT_ONE_ELEMENT, _DEEPEST, _LONGEST_SLICE = 256, 8, 100, 400
+_MOST_PERIODS = 4
 
-#: An index on one axis: a size of the launch or None, and a distance from it.
-Coordinate = tuple[str | None, int]
+#: An index on one axis: a size of the launch, a value of the prologue or None, and a distance.
+Coordinate = tuple[str | Value | None, int]
 Position = tuple[Coordinate, ...]
 
 
@@ -49,10 +51,10 @@ class _Item:
     ) -> None:
         self.position = position
         self._survey, self._ir, self._invariant, self._size = survey, ir, invariant, size
-        self.index = [
-            ir.binary("add", size(origin, axis) if origin else 0, distance)
-            for axis, (origin, distance) in enumerate(position)
-        ]
+        self.index: list[Value] = []
+        for axis, (origin, distance) in enumerate(position):
+            start = size(origin, axis) if isinstance(origin, str) else origin and invariant(origin)
+            self.index.append(ir.binary("add", start or 0, distance))
         self._values: dict[Value, Value | None] = {}
         self._reached: dict[Guard | None, Value] = {None: TRUE}
 
@@ -167,15 +169,32 @@ def _kind(access: Access) -> str:
     return {"load": "reads", "store": "writes"}.get(access.operation.opcode, "atomically updates")
 
 
-def _positions(rank: int) -> list[Position]:
-    """Neighbours near the start, where a stencil's margin ends; another group's item; the last."""
+def _periods(survey: Survey) -> list[Coordinate]:
+    """Where indices such as `i % n` and `i & 15` come round to their first value."""
+    found: dict[Coordinate, None] = {}
+    for value, operation in survey.definitions.items():
+        if value.type != INT64 or survey.is_invariant(value):
+            continue
+        if operation.opcode in ("modulo", "and"):
+            size, distance = operation.operands[1], int(operation.opcode == "and")
+            if isinstance(size, Constant) and 0 < size.value < 1 << 32:
+                found[None, size.value + distance] = None
+            elif size in survey.invariants:
+                found[size, distance] = None
+    return list(found)[:_MOST_PERIODS]
+
+
+def _positions(rank: int, periods: Sequence[Coordinate]) -> list[Position]:
+    """Neighbours near the start, where a stencil's margin ends, and then items further away."""
     found: list[Position] = []
     for start in range(5 if rank == 1 else 3):
         corner: list[Coordinate] = [(None, start)] * rank
         found.append(tuple(corner))
         found += [(*corner[:n], (None, start + 1), *corner[n + 1 :]) for n in reversed(range(rank))]
     origin = found[0]
-    for far in ("group_size", 0), ("range", -1):
+    # Only the first example is kept, and a period that is an argument is seldom within the range.
+    constants, others = ([x for x in periods if bool(x[0]) == kind] for kind in (False, True))
+    for far in (*constants, ("group_size", 0), ("range", -1), *others):
         found += [(*origin[:axis], far, *origin[axis + 1 :]) for axis in range(rank)]
     return list(dict.fromkeys(found))
 
@@ -198,7 +217,7 @@ class _Search:
         known = launch.evaluate(_imagined)
         self._items = [
             _Item(survey, self._scratch, position, lambda x: known.get(x, x), _imagined_size)
-            for position in _positions(launch.rank)
+            for position in _positions(launch.rank, _periods(survey))
         ]
 
     def refuse_example(self, accesses: Sequence[Access]) -> None:
@@ -242,7 +261,9 @@ class _Search:
     def _values_differ(self, ir: Builder, first: _Visit, second: _Visit) -> Value:
         """Whether the stored values differ, or come from integers that do, as `x[i]` from `i`."""
         one, other = (visit.access.operation.operands[1] for visit in (first, second))
-        if one is not other:
+        # In `d[i, j] = d[j, i] = distance(i, j)`, two items may well compute the same number.
+        is_mirrored = set(first.item.position) == set(second.item.position)
+        if one is not other or (is_mirrored and first.access is not second.access):
             values = first.item.value(one), second.item.value(other)
             if values[0] is None or values[1] is None or one.type != other.type:
                 return FALSE
@@ -319,12 +340,14 @@ def _differ(ir: Builder, first: Sequence[Value] | None, second: Sequence[Value] 
 
 
 def _describe(visit: _Visit) -> str:
-    names = {"group_size": "workgroup_size", "range": "last"}
-    parts = [names[origin] if origin else str(n) for origin, n in visit.item.position]
+    names: dict[object, str] = {"group_size": "workgroup_size", "range": "last"}
+    parts = [names.get(origin, "n") if origin else str(n) for origin, n in visit.item.position]
     item = f"item {parts[0]}" if len(parts) == 1 else f"item ({', '.join(parts)})"
-    item = {"item last": "the last item", "item workgroup_size": "the next group's first"}.get(
-        item, item
-    )
+    item = {
+        "item last": "the last item",
+        "item workgroup_size": "the next group's first",
+        "item n": "a later item",
+    }.get(item, item)
     site = visit.access.operation.site
     node = getattr(site.node, "target", site.node) if site else None
     subject = f"`{ast.unparse(node)}`" if isinstance(node, ast.expr) else "an array"
@@ -339,8 +362,11 @@ def _cure(writer: _Visit, other: _Visit) -> str:
         return (
             "write it as `a[k] += v`, which is indivisible, or use an atomic such as atomic_max()"
         )
+    if kinds == {"updates", "reads"} and writer.access.pointer is other.access.pointer:
+        later = "after a barrier()" if writer.access.pointer.type == LOCAL else "in a later launch"
+        return f"read the total {later}; to take a number from a counter, use atomic_add()'s result"
     if writer.access.pointer.type == LOCAL:
         return "put a barrier() between the two"
-    if "reads" not in kinds or writer.access.pointer is other.access.pointer:
+    if "reads" not in kinds:
         return "do the plain access in a launch of its own"
     return "read one array and write another; if order matters, loop in a @prelit.function"
