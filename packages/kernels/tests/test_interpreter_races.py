@@ -25,11 +25,13 @@ def shown(error, function, *arguments, **sizes):
     return re.findall(pattern, str(caught.value))
 
 
-def test_two_writes_race_even_with_equal_values():
-    def clear(x):
-        x[0] = 0
+def test_two_writes_race_unless_they_store_the_same_bits():
+    def mark(x, values):
+        x[0] = values[prelit.global_index()]
 
-    assert shown(DataRace, clear, np.zeros(1)) == ["x[0] = 0"] * 2
+    launch(mark, np.zeros(1), np.array([np.nan, np.nan]))
+    for values in ([0.0, 1.0], [1.0, 0.0], [0.0, -0.0]):
+        assert len(shown(DataRace, mark, np.zeros(1), np.array(values))) == 2
 
 
 def neighbours(x, wait):
@@ -136,7 +138,7 @@ def test_races_are_those_found_by_comparing_all_pairs(phases):
                 if kind == "r":
                     _ = x[index]
                 elif kind == "w":
-                    x[index] = 1
+                    x[index] = 100 * (item + 1)
                 else:
                     prelit.atomic_add(x, index, 1)
             prelit.barrier()

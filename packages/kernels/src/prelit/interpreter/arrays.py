@@ -46,8 +46,9 @@ def store(container: Array | np.void, key: Any, value: Any, name: str, kind: str
     if index is None:
         view = array[key]
         for element in np.ndindex(view.shape):
-            memory.touch(WRITE, view, element, name)
-        view[...] = value
+            memory.write(view, element, value, name)
+    elif kind == WRITE:
+        memory.write(array, index, value, name)
     else:
         memory.touch(kind, array, index, name)
         array[index] = value

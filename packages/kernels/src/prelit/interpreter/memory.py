@@ -78,7 +78,15 @@ class Memory:
         # By history and address, the item that last updated the element there.
         self._updaters: dict[tuple[int, int], WorkItem] = {}
 
-    def touch(self, kind: str, array: Array, index: Index, name: str) -> None:
+    def write(self, array: Array, index: Index, value: Any, name: str) -> None:
+        """Store a number of the array's dtype. Items may all store the same one, as to a flag."""
+        is_repeated = array[index].tobytes() == value.tobytes()
+        self.touch(WRITE, array, index, name, is_repeated)
+        array[index] = value
+
+    def touch(
+        self, kind: str, array: Array, index: Index, name: str, is_repeated: bool = False
+    ) -> None:
         """Note an access to an element, whose index is in bounds and not negative."""
         history, address = self._locate(array, index)
         if history is None:
@@ -87,10 +95,11 @@ class Memory:
         access = _Access(item, item.group.barriers_passed, current_place(), name, index)
         if kind in (UPDATE, EXCHANGE):
             self._updaters[id(history), address] = item
+        compatible = {WRITE} if is_repeated else _COMPATIBLE[kind]
         word = address >> 3
         remaining = (1 << array.itemsize) - 1 << (address & 7)
         while remaining:
-            _check_order(history.setdefault(word, {}), kind, remaining & 0xFF, access)
+            _check_order(history.setdefault(word, {}), kind, compatible, remaining & 0xFF, access)
             remaining >>= 8
             word += 1
 
@@ -136,11 +145,15 @@ def _address(array: Array) -> int:
 
 
 def _check_order(
-    word: dict[tuple[str, int], list[_Access]], kind: str, mask: int, access: _Access
+    word: dict[tuple[str, int], list[_Access]],
+    kind: str,
+    compatible: set[str],
+    mask: int,
+    access: _Access,
 ) -> None:
     item = access.item
     for (earlier_kind, earlier_mask), accesses in word.items():
-        if earlier_mask & mask and earlier_kind not in _COMPATIBLE[kind]:
+        if earlier_mask & mask and earlier_kind not in compatible:
             for earlier in accesses:
                 if earlier.item is not item and not _barrier_between(earlier, access):
                     raise _race(earlier_kind, earlier, kind, access)

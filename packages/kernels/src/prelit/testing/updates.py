@@ -299,6 +299,16 @@ class Updates(Group):
         self.launch(count, out)
         assert_values(out, np.ones(ITEMS))
 
+    def test_update_of_a_flag_needs_no_atomic_if_all_store_one_value(self):
+        @kernel
+        def find(found, data):
+            if data[global_index()] % 2:
+                found[0] = True
+
+        found = self.zeros(1, np.bool_)
+        self.launch(find, found, self.upload(np.arange(ITEMS)))
+        assert_values(found, [True])
+
     def test_update_written_out_collides_unless_there_is_one_item(self):
         @kernel
         def total(out, data):
