@@ -121,3 +121,23 @@ def test_descriptors_hooks_and_copies_are_refused_but_views_and_methods_are_live
     assert launch(lambda model: model.start()) == 5
     assert launch(lambda model: model.value[0], lambda self: self.x[:-1]) == 5
     assert launch(lambda model: model.value[0], lambda self: self.y if self.scale else self.x) == 1
+
+
+def test_the_search_of_a_long_chain_of_objects_ends_early():
+    visited = []
+
+    class Link:
+        def __init__(self, rest):
+            self.rest = rest
+
+        @property
+        def __dict__(self):
+            visited.append(self)
+            return {"rest": self.rest}
+
+    model = with_getter(lambda self: 1 if self.rest else 0)
+    model.rest = None
+    for _ in range(5000):
+        model.rest = Link(model.rest)
+    assert write_then_read(model)(model.x) == 1
+    assert 0 < len(set(visited)) < 1000

@@ -11,6 +11,7 @@ import dis
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -27,17 +28,25 @@ Uses = defaultdict[object, set[str]]
 
 _WHOLE = ""
 _LAYOUT = {"__len__", "shape", "size", "ndim", "dtype", "itemsize", "nbytes", "strides"}
-_PROTOCOLS = "getitem", "iter", "call", "bool", "len", "int", "float", "index", "get"
+_PROTOCOLS = [
+    f"__{name}__"
+    for name in ("getitem", "iter", "call", "bool", "len", "int", "float", "index", "get")
+]
 _LIBRARIES = {"numpy", "prelit", *sys.stdlib_module_names}
 _OVERLAP_WORK = 10_000
+#: The search takes the nearest first, and stops here, short of the whole of a large library.
+_MOST_FUNCTIONS, _MOST_OBJECTS = 24, 500
 
 _uses: WeakKeyDictionary[CodeType, Uses] = WeakKeyDictionary()
 
 
 def arrays_read(step: str, key: object, getters: list[Any], owner: Any) -> list[Any]:
     """The arrays whose elements may decide what this look-up finds."""
+    value = follow(owner, step, key)
+    is_forwarded = all(type(each) is FunctionType for each in getters)  # as by `__getattr__`
+    if is_forwarded and _as_array(value) is not None and follow(owner, step, key) is value:
+        return []  # a stored array, which the kernel reads in place
     arrays = list(_Search(key, getters, owner).arrays())
-    value = follow(owner, step, key) if arrays else None
     views = [x for x in map(_as_array, value if type(value) is tuple else [value]) if x is not None]
     # A view reads nothing of its array, nor of the like ones that it was chosen from.
     viewed = {(x.shape, x.dtype) for x in arrays if any(_overlap(x, view) for view in views)}
@@ -83,15 +92,20 @@ class _Search:
     def __init__(self, key: object, getters: list[Any], owner: Any) -> None:
         self._uses: Uses = defaultdict(set, {key: {_WHOLE}})
         self._found: dict[int, tuple[Any, set[object]]] = {}  # with the names that lead to each
+        self._functions: set[FunctionType] = set()
         self._facts = 0
         self._add(owner, "self")
         for getter in getters:
             self._add(getter, key)
+        visited: dict[int, object] = {}  # what was known at the latest visit of each
         before = -1
         while before != self._facts:
             before = self._facts
             for value, names in list(self._found.values()):
-                self._visit(value, names)
+                known = len(self._functions), len(names)
+                if visited.get(id(value)) != known:
+                    visited[id(value)] = known
+                    self._visit(value, names)
 
     def arrays(self) -> Iterator[Any]:
         for value, names in self._found.values():
@@ -102,6 +116,8 @@ class _Search:
         return {use for name in names for use in self._uses.get(name, ())}
 
     def _add(self, value: Any, *names: object) -> None:
+        if len(self._found) >= _MOST_OBJECTS and id(value) not in self._found:
+            return
         if value is not MISSING and type(value) not in (bool, int, float, str, type(None)):
             self._grow(self._found.setdefault(id(value), (value, set()))[1], names)
 
@@ -128,6 +144,9 @@ class _Search:
     def _visit_function(self, function: FunctionType) -> None:
         if str(function.__globals__.get("__name__")).partition(".")[0] in _LIBRARIES:
             return
+        if function in self._functions or len(self._functions) >= _MOST_FUNCTIONS:
+            return
+        self._functions.add(function)
         for name, uses in _uses_in(function.__code__).items():
             self._grow(self._uses[name], uses)
             if isinstance(name, str):
@@ -138,25 +157,25 @@ class _Search:
     def _visit_object(self, value: Any, names: set[object]) -> None:
         if isinstance(value, dict):
             named = [key for key in self._uses if dict.__contains__(value, key)]
-            for key in named or dict.keys(value):
+            for key in named or islice(dict.keys(value), _MOST_OBJECTS):
                 self._add(dict.__getitem__(value, key), *names)
         elif isinstance(value, list | tuple):
             fields = getattr(type(value), "_fields", ())
-            for position, item in enumerate(value):
+            for position, item in enumerate(islice(value, _MOST_OBJECTS)):
                 field = fields[position : position + 1]
                 if not field or field[0] in self._uses or _WHOLE in self._uses_of(names):
                     self._add(item, *(field or names))
-        wanted = [name for name in (*self._uses, *self._uses_of(names)) if isinstance(name, str)]
-        if _WHOLE in self._uses_of(names):
-            wanted += (f"__{name}__" for name in _PROTOCOLS)
+        uses = self._uses_of(names)
+        wanted = {*self._uses, *uses, *(_PROTOCOLS if _WHOLE in uses else ())}
         cls = value if isinstance(value, type) else type(value)
-        own = _own_attributes(value)
-        for name in wanted:
+        for name in [name for base in cls.__mro__ for name in vars(base) if name in wanted]:
             member = follow(cls, "member", name)
             if type(member) is MemberDescriptorType and cls is not value:
                 member = follow(value, "attribute", name)
             self._add(member, name)
-            self._add(own.get(name), name)
+        own = _own_attributes(value)
+        for name in [name for name in own if name in wanted]:
+            self._add(own[name], name)
         if "__dict__" in self._uses:
             self._add(own or None, "__dict__")
 
