@@ -267,6 +267,56 @@ def test_ipython_autoreload_follows_each_edit_of_a_kernel_and_of_its_decorator(p
     assert run_in_ipython(project, cells) == ["0 0 True", "1 10 True", "2 20 False", "3 30 False"]
 
 
+def reports_after_edits(project, text, edits, set_up, report):
+    """Under %autoreload, run `report` before the first edit of main.py and after each."""
+    project.write(main=text)
+    cells = ["%load_ext autoreload\n%autoreload 2", HEADER + set_up, report]
+    for number, (old, new) in enumerate(edits, 1):
+        write = f"text = open('main.py').read(); open('main.py', 'w').write(text.replace{old, new})"
+        touch = f"import os; os.utime('main.py', (os.path.getmtime('main.py') + {9 * number},) * 2)"
+        cells += [f"{write}\n{touch}", report]
+    return run_in_ipython(project, cells)
+
+
+def test_ipython_autoreload_follows_overloads(project):
+    text = """
+import dataclasses
+@dataclasses.dataclass
+class Box:
+    size: int
+    unit = int
+def weigh(x): return 0
+@prelit.overload(weigh, Box)
+def _(x): return 11
+@prelit.overload(weigh, int)
+def _(x): return 21
+"""
+    set_up = """
+import main
+from main import Box, weigh
+prelit.overload(weigh, float)(lambda x: 31)
+old = prelit.function(lambda: (weigh(Box(1)), weigh(1), weigh(1.0)))
+new = prelit.function(lambda: (main.weigh(main.Box(1)), main.weigh(1), main.weigh(1.0)))
+"""
+    edits = [("11", "12"), ("unit = int", "unit = float")]
+    edits += [("@prelit.overload(weigh, int)\ndef _(x): return 21", "")]
+    found = reports_after_edits(project, text, edits, set_up, "print(*old(), *new())")
+    assert found == ["11 21 31 11 21 31", *["12 21 31 12 21 31"] * 2, "12 0 31 12 0 31"]
+
+
+def test_ipython_autoreload_follows_a_property(project):
+    text = """
+import dataclasses
+@dataclasses.dataclass
+class Box:
+    @property
+    def size(self): return 11
+"""
+    set_up = "from main import Box\nsize = prelit.function(lambda: Box().size)"
+    found = reports_after_edits(project, text, [("11", "12")], set_up, "print(size(), 0, 0)")
+    assert found == ["11 0 0", "12 0 0"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="the kernel is reached through a socket file")
 def test_jupyter_kernel_and_its_restart(project, tmp_path_factory):
     pytest.importorskip("ipykernel")

@@ -106,7 +106,9 @@ def _texts(function: FunctionType) -> Iterator[str]:
                 yield from _strings(cell)
     name = function.__code__.co_name.strip("<>")
     yield from reversed([text for text in list(_accepted_texts) if name in text])
-    if filename == "<dynamic-code>":  # cloudpickle keeps the file's name only among the globals
+    # After cloudpickle, or %autoreload of a property, the file's name is only among the globals.
+    is_patched = filename == "<string>" and "__autoreload_class__" in function.__code__.co_qualname
+    if filename == "<dynamic-code>" or is_patched:
         with suppress(Exception):
             yield _decode(_read(namespace["__file__"], None))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from _weakref import ref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -98,7 +98,7 @@ def add_method(
     function: object,
     classes: tuple[type, ...],
     implementation: object,
-    namespace: dict[str, Any],
+    namespace: Mapping[str, Any],
 ) -> None:
     """`namespace` is the globals of the module that adds it."""
     table = _table(backend)
@@ -134,6 +134,10 @@ def overload(
         check_backend_name(backend)
     if attribute := wrapped_attribute(function):  # kernels call what it decorates
         function = getattr(function, attribute)
+    if extension := sys.modules.get("IPython.extensions.autoreload"):
+        from prelit import autoreload
+
+        autoreload.register(extension)
 
     def register(implementation: F) -> F:
         if not isinstance(implementation, FunctionType):
