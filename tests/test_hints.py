@@ -14,6 +14,7 @@ from kernel_text import define
 
 def run(expression):
     names = {"random": random, "algorithms": prelit.algorithms, "cached": functools.cache(abs)}
+    names["vectorised"] = np.vectorize(abs)
     return define(f"@function\ndef f(x): return {expression}", **names)["f"](np.array([3.0, 4.0]))
 
 
@@ -47,6 +48,8 @@ def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
         ("algorithms.sum(x)", "call it outside the kernel"),
         ("tuple(k for k in range(len(x)))", "prelit.Val(n)"),
         ("x[0][0]", "a single number"),
+        ("random[0, 0]", "a kernel indexes arrays"),
+        ("vectorised(x[0])", "the function that was vectorised"),
         ("x.shape - x.shape", "a tuple is not a vector"),
         ("x.reshape(2, 1)", "before the launch"),
     ],

@@ -230,3 +230,22 @@ def test_a_named_tuple_that_declines_an_operator_is_not_joined_as_a_tuple():
     cls.__add__ = lambda self, other: NotImplemented
     with pytest.raises(prelit.CompileError, match="not defined"):
         prelit.function(lambda given: given + given)(cls(1))
+
+
+def test_an_abstract_record_cannot_be_built():
+    text = """
+import abc, dataclasses
+@dataclasses.dataclass
+class Shape(abc.ABC):
+    side: int
+    @abc.abstractmethod
+    def area(self): ...
+class Square(Shape):
+    def area(self): return self.side**2
+@function
+def side_of(cls): return cls(3).side
+"""
+    names = define(text)
+    assert names["side_of"](names["Square"]) == 3
+    with pytest.raises(prelit.CompileError, match="Shape is abstract"):
+        names["side_of"](names["Shape"])

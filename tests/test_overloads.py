@@ -290,6 +290,7 @@ def test_old_kernel_keeps_the_methods_of_the_modules_that_were_dropped_with_it(p
         ("cpu:x86-64-v3", "did you mean 'cpu'"),
         ("cuda:0", "did you mean 'cuda'"),
         ("open_cl", "did you mean 'opencl'"),
+        ("gpu", "choose from .*'cuda'"),
         ("", "choose from .*'metal'"),
     ],
 )

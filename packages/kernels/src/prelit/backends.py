@@ -156,7 +156,7 @@ def check_backend_name(name: str) -> None:
     from difflib import get_close_matches
 
     known = list(dict.fromkeys([*backend_names(), *defined]))
-    nearest = get_close_matches(name.partition(":")[0].lower(), known, n=1)
+    nearest = get_close_matches(name.partition(":")[0].lower(), known, n=1, cutoff=0.7)
     cure = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {known}"
     raise ValueError(f"there is no back-end {name!r}; {cure}")
 

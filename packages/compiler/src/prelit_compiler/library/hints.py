@@ -67,7 +67,7 @@ def shown_name(function: Any) -> str:
     name = getattr(function, "__name__", type(function).__name__)
     module = (library_name(function) or "").partition(":")[0]
     module = module or str(getattr(function, "__module__", None))
-    if module.partition(".")[0] == "numpy":
+    if module.partition(".")[0] == "numpy" and not isinstance(function, np.vectorize):
         public = [part for part in module.split(".")[1:2] if not part.startswith("_")]
         return ".".join(["np", *public, name])
     return f"{module}.{name}" if module in ("math", "cmath") else name
@@ -84,6 +84,8 @@ def for_unknown_function(function: Any, name: str) -> str:
     owner = getattr(function, "__self__", None)
     if name in _FUNCTIONS:
         return _FUNCTIONS[name]
+    if isinstance(function, np.vectorize):
+        return "a work-item computes on elements; call the function that was vectorised"
     if is_algorithm(function):
         return "it launches kernels of its own; call it outside the kernel"
     if "random" in type(owner).__module__ or name.startswith("np.random."):
@@ -96,6 +98,8 @@ def for_unknown_function(function: Any, name: str) -> str:
         return f"use math.{name}"
     if isinstance(function, type) and not library_name(function):
         return "a kernel can build only dataclasses and named tuples"
+    if type(function).__module__.startswith("numba."):
+        return "of Numba's decorators, kernels take only jit and njit"
     # NumPy's functions are wrapped too, but what they wrap works on whole arrays.
     if hasattr(function, "__wrapped__") and not name.startswith("np."):
         return "its decorator hides the Python function; call its .__wrapped__"
@@ -106,6 +110,8 @@ def for_operands(name: str, operands: Sequence[Typed]) -> str:
     """For a function that kernels have, but not for these types."""
     if name in ("len", "[]", "[]=") and operands and isinstance(operands[0].type, Number):
         return "this is a single number, not an array or a tuple"
+    if name in ("[]", "[]=") and operands and isinstance(operands[0].type, Static):
+        return "a kernel indexes arrays, tuples and records, and reads captured lists and dicts"
     if any(isinstance(operand.type, Array) for operand in operands):
         return "a work-item computes on elements; index the array"
     if any(operand.kind == "record" for operand in operands):

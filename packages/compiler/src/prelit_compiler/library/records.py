@@ -25,6 +25,8 @@ def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]
     names, is_tuple = record_fields(cls) or (), issubclass(cls, tuple)
     metaclass = classes.metaclass_of(frame, cls)
     classes.require_inherited(frame, metaclass, "__call__", type, hint=_BUILD_OUTSIDE)
+    if metaclass is not type and not is_tuple and _is_abstract(frame, cls):
+        raise frame.error(f"{cls.__name__} is abstract", "define each of its abstract methods")
     member = look_up(frame, cls, "member", "__new__" if is_tuple else "__init__")
     function = member and (member.members[0] if member.kind == "staticmethod" else member).object
     others = ("__init__",) if is_tuple else ("__new__", "__post_init__")
@@ -38,6 +40,12 @@ def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]
         classes.require_plain_fields(frame, cls, names, _BUILD_OUTSIDE)
     assert isinstance(function, FunctionType)
     return function, names
+
+
+def _is_abstract(frame: Frame, cls: type) -> bool:
+    names = look_up(frame, cls, "member", "__abstractmethods__")
+    count = names and look_up(frame, names.object, "length", None)
+    return bool(count and count.constant)
 
 
 def _takes_fields(function: Any, names: tuple[str, ...], is_tuple: bool) -> bool:
