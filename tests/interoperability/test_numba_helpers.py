@@ -135,3 +135,42 @@ def test_declared_locals_are_refused(backend):
 
     with pytest.raises(prelit.CompileError, match="locals="):
         called(helper, backend)(255)
+
+
+@pytest.mark.parametrize("a", [np.int8(-128), np.int32(-(2**31))], ids=repr)
+def test_negation_wraps_at_the_operands_width(backend, a):
+    assert_as_numba(define_helper(["-a", "-b"]), backend, a, np.True_)
+
+
+def test_functions_take_numbas_float_types(backend):
+    calls = ["np.sqrt(a)", "np.hypot(a, a + 1)", "np.divide(b, 7)", "np.add(b, 0.1)"]
+    helper = define_helper([*calls, "np.maximum(a, 300)", "math.pow(b, 2)", "b in (0.3, 0.5)"])
+    assert_as_numba(helper, backend, np.uint8(3), np.float32(0.3))
+
+
+def test_object_mode_computes_as_python_does(backend):
+    helper = numba.jit(forceobj=True)(lambda x: (x[0] + x[0], x[0] // 3))
+    with np.errstate(over="ignore"):
+        assert_as_numba(helper, backend, np.array([200], np.uint8))
+
+
+def test_what_numba_decides_by_its_own_tables_is_refused(backend):
+    def stub(x):
+        return 1
+
+    numba.extending.overload(stub)(lambda x: lambda x: 2)
+    jitable = numba.extending.register_jitable(lambda x: x + x)
+    assert_as_numba(numba.njit(lambda x: jitable(x)), backend, np.uint8(200))
+    with pytest.raises(prelit.CompileError, match="isinstance"):
+        called(numba.njit(lambda x: isinstance(x, int)), backend)(1)
+    helper = numba.njit(lambda x: stub(x))
+    with pytest.raises(prelit.CompileError, match="in place of stub"):
+        called(helper, backend)(1)
+    prelit.overload(stub, object)(lambda x: 2)
+    assert_as_numba(helper, backend, 1)
+
+
+def test_the_hint_for_another_decorator_does_not_lead_to_pythons_rules(backend):
+    helper = numba.vectorize(lambda a, b: a + b)
+    with pytest.raises(prelit.CompileError, match="only jit and njit"):
+        prelit.function(lambda x: helper(x, x)).compile(np.uint8(200))

@@ -296,5 +296,5 @@ def test_only_leaf_modules_of_the_compiler_are_loaded():
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output.split() == [
-        f"prelit_compiler.{name}" for name in ("errors", "language", "values")
+        f"prelit_compiler.{name}" for name in ("errors", "language", "numba_rules", "values")
     ]

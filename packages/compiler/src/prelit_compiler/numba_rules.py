@@ -6,8 +6,11 @@ Their operands are NumPy numbers, since Numba takes a Python number for one of 6
 
 from __future__ import annotations
 
+import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,7 +84,8 @@ def _shift(function: Any, _: bool, a: Any, b: Any) -> Any:
 
 
 def _unary(function: Any, _: bool, x: Any) -> Any:
-    return function(_widened(x))
+    """An integer is negated at its own width, and only then widened."""
+    return function(_widened(x)) if isinstance(x, np.bool_) else _widened(function(x))
 
 
 def _invert(function: Any, _: bool, x: Any) -> Any:
@@ -96,9 +100,43 @@ def _float(function: Any, _: bool, x: Any) -> Any:
     return x if isinstance(x, np.floating) else np.float64(x)
 
 
-def _extreme(function: Any, _: bool, first: Any, second: Any) -> Any:
+def _in_common_type(function: Any, _: bool, first: Any, second: Any) -> Any:
     common = type(first * second)
     return function(common(first), common(second))
+
+
+def _for_float_loop(x: Any) -> Any:
+    """Numba has no float16, which NumPy's functions of floats choose for a byte."""
+    return np.float32(x) if isinstance(x, (np.bool_, np.int8, np.uint8)) else x
+
+
+def _float_ufunc(function: Any, _: bool, x: Any) -> Any:
+    return function(_for_float_loop(x))
+
+
+def _ufunc(function: Any, _: bool, a: Any, b: Any) -> Any:
+    """Beside a float, an integer of any width takes the float's type."""
+    if isinstance(a, np.integer) and isinstance(b, np.inexact):
+        return function(type(b)(a), b)
+    if isinstance(a, np.inexact) and isinstance(b, np.integer):
+        return function(a, type(a)(b))
+    return function(a, b)
+
+
+def _float_ufunc_of_two(function: Any, raises: bool, a: Any, b: Any) -> Any:
+    if _is_whole(a) and _is_whole(b):
+        return function(_for_float_loop(a), _for_float_loop(b))
+    return _ufunc(function, raises, a, b)
+
+
+def _ufuncs(count: int, has_only_floats: bool) -> list[Any]:
+    """NumPy lists a function's loops from the narrowest up, and "e" is float16."""
+    return [
+        each
+        for each in vars(np).values()
+        if isinstance(each, np.ufunc) and each.nin == count and each is not np.ldexp
+        if each.types[0].startswith("e") == has_only_floats
+    ]
 
 
 #: By function and number of operands. A rule also takes that function, and whether a division by
@@ -116,10 +154,35 @@ RULES: dict[tuple[Any, int], Callable[..., Any]] = {
         (_invert, 1, (operator.invert,)),
         (_int, 1, (int,)),
         (_float, 1, (float,)),
-        (_extreme, 2, (min, max)),
+        (_in_common_type, 2, (min, max, math.atan2, math.hypot, math.pow)),
+        (_float_ufunc, 1, _ufuncs(1, has_only_floats=True)),
+        (_float_ufunc_of_two, 2, _ufuncs(2, has_only_floats=True)),
+        (_ufunc, 2, _ufuncs(2, has_only_floats=False)),
     )
     for function in functions
 }
+
+
+def refusal(function: Any, is_on_number: bool) -> tuple[str, str] | None:
+    """The problem and the cure, if a kernel cannot tell what this call gives under Numba."""
+    if is_on_number and function is isinstance:
+        problem = "Numba has its own rules for isinstance() of a number, which a kernel lacks"
+        return problem, "give each type a method with @prelit.overload"
+    if type(function) is FunctionType and _has_numba_overload(function):
+        problem = f"Numba runs its own overload in place of {function.__name__}()"
+        return problem, "give kernels the same method with @prelit.overload"
+    return None
+
+
+def _has_numba_overload(function: FunctionType) -> bool:
+    """`register_jitable` also makes one, but from the function's own body."""
+    registry = getattr(sys.modules.get("numba.core.typing.templates"), "builtin_registry", None)
+    return any(
+        getattr(template, "_overload_func", template).__module__ != "numba.core.extending"
+        for known, type_ in getattr(registry, "globals", ())
+        if known is function
+        for template in getattr(type_, "templates", ())
+    )
 
 
 def converted(value: Any, classes: Any) -> Any:

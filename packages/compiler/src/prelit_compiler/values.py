@@ -197,7 +197,12 @@ def wrapped_attribute(value: Any) -> str | None:
 
 
 def describe_numba(dispatcher: Any) -> tuple[Any, ...]:
-    """The options of a Numba function that change its results, as `NumbaOptions` names them."""
+    """The options of a Numba function that change its results, as `NumbaOptions` names them.
+
+    There are none in object mode, where it computes as Python does.
+    """
+    if getattr(dispatcher, "targetoptions", {}).get("forceobj"):
+        return ()
     is_cuda = "cuda" in type(dispatcher).__module__
     model = getattr(dispatcher, "targetoptions", {}).get(
         "error_model", "numpy" if is_cuda else None

@@ -22,7 +22,7 @@ def call_decorated(
     """`call` infers the plain function on these arguments."""
     options = numba_rules.NumbaOptions(*description)
     if options.has_locals:
-        hint = "cast those variables in the function, as in np.float32(x), or call its .py_func"
+        hint = "cast those variables in the function, as in np.float32(x)"
         raise frame.error("Numba's `locals=` is not supported in a kernel", hint)
     casts, result_cast = None, None
     if options.signatures is not None:
@@ -40,6 +40,9 @@ def call_decorated(
 
 
 def apply_rule(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Typed | None:
+    is_on_number = bool(arguments) and isinstance(arguments[0].type, Number)
+    if refusal := numba_rules.refusal(function, is_on_number):
+        raise frame.error(*refusal)
     if not all(isinstance(each.type, Number) for each in arguments):
         return None
     for (known, count), rule in numba_rules.RULES.items():

@@ -60,7 +60,7 @@ def callee(function: Any, name: str = "the array", constant_power: bool = False)
             implementation = partial(call_on_numbers, _ON_NUMBERS[id(function)], implementation)
     else:
         implementation = _user_callable(function)
-    if current.get().numba_options and id(function) in _BUILT_IN:
+    if current.get().numba_options:
         implementation = partial(_by_numba_rule, function, implementation)
     for table in current.get().launch.tables:
         if table.knows(function):

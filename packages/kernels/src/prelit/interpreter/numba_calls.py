@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from prelit.interpreter.arithmetic import COMPARISONS
 from prelit.interpreter.conversions import NUMBERS, WEAK
 from prelit.interpreter.integers import LARGEST, as_plain, exactly
+from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.state import current
 from prelit_compiler import numba_rules
 from prelit_compiler.errors import CompileError
@@ -20,7 +22,10 @@ from prelit_compiler.values import Unsupported, describe_numba
 
 
 def call_decorated(dispatcher: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    item, options = current.get(), NumbaOptions(*describe_numba(dispatcher))
+    item, description = current.get(), describe_numba(dispatcher)
+    if not description:
+        return item.launch.translate(dispatcher.py_func)(*arguments, **keywords)
+    options = NumbaOptions(*description)
     if options.has_locals:
         raise CompileError("Numba's `locals=` is not supported in a kernel; cast those variables")
     arguments, result_cast = tuple(map(_as_numba_number, arguments)), None
@@ -40,7 +45,13 @@ def call_decorated(dispatcher: Any, /, *arguments: Any, **keywords: Any) -> Any:
 def find_rule(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
     """Within a Numba function, what stands for `function` on these arguments."""
     options = current.get().numba_options
-    if options is None or not all(type(each) in NUMBERS for each in arguments):
+    if options is None:
+        return None
+    if refusal := numba_rules.refusal(function, bool(arguments) and type(arguments[0]) in NUMBERS):
+        raise CompileError("; ".join(refusal))
+    if function in (*COMPARISONS, operator.contains):
+        return lambda *operands: OPERATORS[function](*map(_with_numba_numbers, operands))
+    if not all(type(each) in NUMBERS for each in arguments):
         return None
     for (known, count), rule in numba_rules.RULES.items():
         if known is function and count == len(arguments):
@@ -79,6 +90,12 @@ def _as_numba_number(value: Any) -> Any:
         return as_plain(value)
     is_unsigned = type(value) is int and value > LARGEST
     return np.uint64(value) if is_unsigned else np.dtype(type(value)).type(value)
+
+
+def _with_numba_numbers(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_with_numba_numbers, value))
+    return _as_numba_number(value)
 
 
 def _describe(value: Any) -> Any:
