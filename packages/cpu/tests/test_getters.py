@@ -1,5 +1,7 @@
 """A captured object's getter runs before the launch, so it must not read what a kernel writes."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -33,6 +35,7 @@ class Model:
 
     def __init__(self):
         self.x, self.y, self.scale = np.ones(4), np.ones(4), 3.0
+        self.origin = SimpleNamespace(x=2.0)
         self.row, self.fields = Row(self.x), {"u": self.x, "dt": 0.5}
 
     def __getattr__(self, name):
@@ -68,7 +71,10 @@ def write_then_read(model):
         lambda self: sum(x for x in self.x),
         lambda self: head(self.x),
         lambda self: self.start(),
+        lambda me: (lambda model: model.x[0])(me),
+        lambda self: [self][0].start(),
         lambda self: self.described,
+        lambda self: self.hooked,
         lambda self: self.row[0],
         lambda self: len(self.row),
         lambda self: self.fields["u"][0],
@@ -90,6 +96,11 @@ def test_a_getter_of_written_memory_is_refused(getter):
         lambda self: self.count,
         lambda self: self.scale * len(self.x),
         lambda self: self.y[0],
+        lambda self: self.origin.x,
+        lambda self: self.x is None,
+        lambda head: sum(x for x in head.y),
+        lambda self: self.fields["u"].size + self.x[0].ndim,
+        lambda self: 0 if self.x is None else 1,
         lambda self: self.row.cells.ndim,
         lambda self: self.fields["dt"],
         lambda self: len({self.scale, 1}),

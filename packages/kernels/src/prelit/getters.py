@@ -24,10 +24,22 @@ from prelit_compiler.errors import CompileError
 from prelit_compiler.values import RemoteArray, Unsupported, is_foreign, wrapped_attribute
 
 #: For each name, the attributes that are taken of its value. `_WHOLE` stands for any other use.
+#: A name is that of an attribute or a key, or else (`_LOCAL` or `_GLOBAL`, that of a variable).
 Uses = defaultdict[object, set[str]]
 
-_WHOLE = ""
-_LAYOUT = {"__len__", "shape", "size", "ndim", "dtype", "itemsize", "nbytes", "strides"}
+_WHOLE, _LOCAL, _GLOBAL = "", "local", "global"
+#: Uses that read no element by themselves. What is done with an item counts as done with the whole.
+_LAYOUT = {
+    "__getitem__",
+    "__len__",
+    "shape",
+    "size",
+    "ndim",
+    "dtype",
+    "itemsize",
+    "nbytes",
+    "strides",
+}
 _PROTOCOLS = [
     f"__{name}__"
     for name in ("getitem", "iter", "call", "bool", "len", "int", "float", "index", "get")
@@ -94,9 +106,9 @@ class _Search:
         self._found: dict[int, tuple[Any, set[object]]] = {}  # with the names that lead to each
         self._functions: set[FunctionType] = set()
         self._facts = 0
-        self._add(owner, "self")
         for getter in getters:
             self._add(getter, key)
+            self._add(owner, _receiver(getter) or key)
         visited: dict[int, object] = {}  # what was known at the latest visit of each
         before = -1
         while before != self._facts:
@@ -135,7 +147,7 @@ class _Search:
             self._add(value.fget, *names)
         elif type(value) in (MethodType, staticmethod, classmethod):
             self._add(value.__func__, *names)
-            self._add(getattr(value, "__self__", None), "self")
+            self._add(getattr(value, "__self__", None), _receiver(value.__func__))
         elif attribute := wrapped_attribute(value):
             self._add(getattr(value, attribute), *names)
         else:
@@ -149,10 +161,9 @@ class _Search:
         self._functions.add(function)
         for name, uses in _uses_in(function.__code__).items():
             self._grow(self._uses[name], uses)
-            if isinstance(name, str):
-                self._add(function.__globals__.get(name), name)
-                self._add(follow(function, "cell", name), name)
-                self._add(follow(function, "default", name), name)
+            scope, variable = name if isinstance(name, tuple) else (None, None)
+            for step in {_GLOBAL: ["global"], _LOCAL: ["cell", "default"]}.get(scope or "", ()):
+                self._add(follow(function, step, variable), name)
 
     def _visit_object(self, value: Any, names: set[object]) -> None:
         if isinstance(value, dict):
@@ -166,18 +177,35 @@ class _Search:
                 if not field or field[0] in self._uses or _WHOLE in self._uses_of(names):
                     self._add(item, *(field or names))
         uses = self._uses_of(names)
-        wanted = {*self._uses, *uses, *(_PROTOCOLS if _WHOLE in uses else ())}
-        cls = value if isinstance(value, type) else type(value)
+        # Once it is used as a whole, it may be what any attribute is taken of.
+        wanted = {*self._uses, *uses, *_PROTOCOLS} if _WHOLE in uses else uses
+        cls, own = value if isinstance(value, type) else type(value), _own_attributes(value)
+        if any(follow(cls, "member", x) is MISSING and x not in own for x in uses - {_WHOLE}):
+            wanted = {*wanted, "__getattr__"}
         for name in [name for base in cls.__mro__ for name in vars(base) if name in wanted]:
             member = follow(cls, "member", name)
             if type(member) is MemberDescriptorType and cls is not value:
                 member = follow(value, "attribute", name)
             self._add(member, name)
-        own = _own_attributes(value)
+            self._add(value, _receiver(member))
+            if type(get := follow(type(member), "member", "__get__")) is FunctionType:
+                self._add(get, name)
+                self._add(member, _receiver(get))
+                self._add(value, _receiver(get, position=1))
         for name in [name for name in own if name in wanted]:
             self._add(own[name], name)
-        if "__dict__" in self._uses:
+        if "__dict__" in wanted:
             self._add(own or None, "__dict__")
+
+
+def _receiver(member: Any, position: int = 0) -> object:
+    """The name that a method or a property has for its object, or None for any other member."""
+    function = member.fget if isinstance(member, property) else member
+    if attribute := wrapped_attribute(function):
+        function = getattr(function, attribute)
+    if type(function) is not FunctionType or function.__code__.co_argcount <= position:
+        return None
+    return _LOCAL, function.__code__.co_varnames[position]
 
 
 def _own_attributes(value: Any) -> Any:
@@ -199,14 +227,21 @@ def _uses_in(code: CodeType) -> Uses:
             uses[name].add(argument)
             name = argument
         elif opname == "STORE_FAST":
-            aliases.append((name, argument))
+            aliases.append((name, (_LOCAL, argument)))
+            name = None
+        elif opname == "CONSTANT_ITEM":
+            uses[name].add("__getitem__")
+            uses.setdefault(argument, set())
+        elif opname.endswith("_NONE"):  # `is None`, alone or with a jump
             name = None
         else:
             is_measured = is_in_len and opname in ("PRECALL", "CALL")
             uses[name].add("__len__" if is_measured else _WHOLE)
-            is_in_len = name == "len"
-            is_load = opname.startswith(("LOAD_FAST", "LOAD_GLOBAL", "LOAD_DEREF"))
-            name = argument if is_load or type(argument) is str else None
+            is_in_len = name == (_GLOBAL, "len")
+            if opname.startswith(("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL")):
+                name = (_GLOBAL if opname == "LOAD_GLOBAL" else _LOCAL), argument
+            else:
+                name = argument if opname == "LOAD_CONST" and type(argument) is str else None
     for original, alias in reversed(aliases):
         uses[original] |= uses[alias]
     uses.pop(None, None)
@@ -217,11 +252,23 @@ def _uses_in(code: CodeType) -> Uses:
     return uses
 
 
-def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
-    """Each one's name and argument. Newer Pythons fuse two that act on local variables."""
+def _instructions(code: CodeType) -> list[tuple[str, Any]]:
+    """Each one's name and argument, alike on every Python. Taking a constant item is one."""
+    found: list[tuple[str, Any]] = []
     for each in dis.get_instructions(code):
-        if "_FAST" in each.opname and type(each.argval) is tuple:
+        is_item = each.opname == "BINARY_SUBSCR" or (each.opname, each.argrepr) == (
+            "BINARY_OP",
+            "[]",
+        )
+        if is_item and found[-1][0] in ("LOAD_CONST", "LOAD_SMALL_INT"):
+            found[-1] = "CONSTANT_ITEM", found[-1][1] if type(found[-1][1]) is str else None
+        elif each.opname == "IS_OP" and found[-1] == ("LOAD_CONST", None):
+            found[-1] = "IS_NONE", None
+        elif "_FAST" in each.opname and type(each.argval) is tuple:  # two that were fused
             halves = each.opname.replace("_BORROW", "").replace("FAST_", "FAST ").split()
-            yield from zip(halves, each.argval, strict=True)
+            found += zip(halves, each.argval, strict=True)
+        elif each.opname == "LOAD_COMMON_CONSTANT":
+            found.append(("LOAD_CONST", each.argval))
         elif each.opname not in ("EXTENDED_ARG", "PUSH_NULL", "NOP"):
-            yield each.opname, each.argval
+            found.append((each.opname, each.argval))
+    return found
