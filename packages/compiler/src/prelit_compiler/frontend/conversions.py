@@ -100,6 +100,18 @@ def check_exact(frame: Frame, condition: Value, result: Typed) -> Typed:
     return result
 
 
+def require_whole(frame: Frame, value: Typed) -> None:
+    """Keep the overflow checks of an integer whose type, and not its bits, has settled a result.
+
+    This check always passes, and is removed, but it counts as a use of all the bits.
+    """
+    if may_be_python_int(value.type) and value.kind != "b" and value.constant is None:
+        scalar = value.leaf.type
+        bounds = [Constant(scalar, bound) for bound in integer_range(scalar)]
+        fits = frame.ir.emit("within", BOOL, [value.leaf, *bounds])
+        frame.ir.check(fits, _overflow_message(number_type(frame, value)))
+
+
 def to_python_int(frame: Frame, value: Typed, target: Number = INT) -> Typed:
     """Convert an integer. One that does not fit may still give its low bits."""
     result = cast(frame, value, target)
@@ -109,10 +121,15 @@ def to_python_int(frame: Frame, value: Typed, target: Number = INT) -> Typed:
 
 
 def overflow_text(number: Number) -> str:
+    if number is UNSIGNED_INT:
+        return (
+            "this Python int does not fit in 64 bits without a sign, as it must beside one that "
+            "may reach 2**63; if it is negative, keep its low bits with `& MASK`"
+        )
     if number.weak:
         return (
-            "this Python int does not fit in 64 bits; use a float, or keep its low bits with "
-            "`& MASK`, or compute in np.int64 or np.uint64 to wrap on purpose"
+            "this Python int does not fit in 64 bits with a sign; use a float, or keep its low "
+            "bits with `& MASK`, or compute in np.int64 or np.uint64 to wrap on purpose"
         )
     wider = "" if number.size == 8 else "from np.int64(0) for a wider type, or "
     return (

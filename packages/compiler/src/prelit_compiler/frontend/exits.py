@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.frame import Frame, RegionEnded
-from prelit_compiler.frontend.types import UNBOUND, Typed
+from prelit_compiler.frontend.types import INT, UNBOUND, UNSIGNED_INT, Typed
 from prelit_compiler.ir.nodes import Constant, Label, Region, Site, Value, identity_of
 from prelit_compiler.ir.varying import NeedsConstant, Varying, bits_of, merged
 
@@ -65,6 +65,8 @@ class Exit:
         if self._is_varying and not _merge_without_loss(values):
             raise NeedsConstant
         common = meet(frame, values, self._subject if name == RESULT else f"`{name}`")
+        if common.type is UNSIGNED_INT and any(x.leaf in frame.negative_ints for x in values):
+            common = Typed(INT, (), common.origin)  # as in `h - 2**64 if h >= 2**63 else h`
         if any(value.type != common.type for value in values) or _differ(values):
             site = frame.ir.site
             for position, arrival in enumerate(self.arrivals):

@@ -15,7 +15,7 @@ from prelit_compiler.frontend.instances import RANK, Instance
 from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.types import Typed
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import Region, Site, without_repeats
+from prelit_compiler.ir.nodes import Region, Site, Value, without_repeats
 
 if TYPE_CHECKING:
     from prelit_compiler.frontend.exits import Exit
@@ -52,6 +52,8 @@ class Frame:
         #: How many of the enclosing branches are on a `Varying` condition, and how many such
         #: branches so far had an arm that never reaches their end.
         self.varying_depth = self.varying_exits = 0
+        #: The leaves of Python ints such as `h - 2**64`, which are negative whatever `h` is.
+        self.negative_ints: set[Value] = set()
         #: Where `break` and `continue` go, innermost last.
         self.loops: list[tuple[Exit, Exit]] = []
         # Both are dropped again with an attempt at a loop whose types had not settled.

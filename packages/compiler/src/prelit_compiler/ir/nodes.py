@@ -55,6 +55,8 @@ BINARY = (
 COMPARISONS = ("equal", "not_equal", "less", "less_equal")
 #: The attribute of a `convert` of a float that a check has shown to fit, wherever it is used.
 IN_RANGE = "in range"
+#: The attribute of a `convert` to int64 of an unsigned operand of `and`, whose top bit is no sign.
+UNSIGNED_MASK = "unsigned mask"
 ACCESSES = ("load", "store", "atomic")
 
 #: Every opcode, with its effects. Arithmetic is total, and has NumPy's meaning.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.frontend.conversions import cast, common_number
+from prelit_compiler.frontend.conversions import cast, common_number, require_whole
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
     COMPLEX,
@@ -101,6 +101,7 @@ def _compare_integers(frame: Frame, opcode: str, left: Typed, right: Typed) -> V
         known, other = (left, right) if left.constant is not None else (right, left)
         low, high = integer_range(other.leaf.type)
         if other.constant is not None or not low <= known.constant <= high:
+            require_whole(frame, other)
             return Constant(BOOL, python(left.constant or 0, right.constant or 0))
         return ir.binary(opcode, *(known.constant if x is known else x.leaf for x in (left, right)))
     first, second = (_as_numpy(each).type for each in (left, right))

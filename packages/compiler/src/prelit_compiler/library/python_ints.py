@@ -30,7 +30,15 @@ from prelit_compiler.frontend.types import (
     compound,
     literal,
 )
-from prelit_compiler.ir.nodes import BOOL, INT64, UINT64, Constant, Value, integer_range
+from prelit_compiler.ir.nodes import (
+    BOOL,
+    INT64,
+    UINT64,
+    UNSIGNED_MASK,
+    Constant,
+    Value,
+    integer_range,
+)
 from prelit_compiler.ir.varying import bits_of, require_constant
 from prelit_compiler.library import python_int_routines as routines
 
@@ -272,11 +280,15 @@ def _from_low_bits(frame: Frame, opcode: str, operands: Sequence[Typed], number:
 
 def _mask(frame: Frame, left: Typed, right: Typed) -> Typed:
     """`left & right`, which is exact whenever either lies from 0 to 2**64 - 1."""
-    ir = frame.ir
-    mask, other = (left, right) if left.constant is not None else (right, left)
-    # Only a constant that is not negative is converted to unsigned, where it would pass for a mask.
-    number = UNSIGNED_INT if (mask.constant or 0) > _LARGEST else INT
-    masked = ir.binary("and", *(cast(frame, operand, number).leaf for operand in (other, mask)))
+    other, mask = sorted((left, right), key=lambda x: (x.constant is not None, x.kind == "u"))
+    # An int that may be negative stays signed: as an unsigned one, it would pass for a mask.
+    is_unsigned = (mask.constant or 0) > _LARGEST or mask.kind == other.kind == "u"
+    number = UNSIGNED_INT if is_unsigned else INT
+    if mask.kind == "u" and not is_unsigned:
+        bits = frame.ir.emit("convert", INT64, [mask.leaf], UNSIGNED_MASK)
+    else:
+        bits = cast(frame, mask, number).leaf
+    masked = frame.ir.binary("and", cast(frame, other, number).leaf, bits)
     if mask.constant is not None and 0 <= mask.constant <= _LARGEST:
         return Typed(INT, [masked])
     result = cast(frame, Typed(number, [masked]), UNSIGNED_INT)
@@ -295,6 +307,8 @@ def _sum_of_large(frame: Frame, opcode: str, left: Typed, right: Typed) -> Typed
     high = ir.binary(opcode, _high_word(frame, left), _high_word(frame, right))
     high = ir.binary(opcode, high, ir.convert(carry, INT64))
     result = Typed(INT, [ir.convert(low, INT64)])
+    if opcode == "subtract" and (right.constant or 0) > _LARGEST_UNSIGNED:
+        frame.negative_ints.add(result.leaf)
     return check_exact(frame, ir.binary("equal", high, _high_word(frame, result)), result)
 
 

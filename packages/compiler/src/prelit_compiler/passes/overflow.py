@@ -3,19 +3,22 @@
 The low bits of a sum or a product depend on its operands' low bits alone. So in
 `(s * K + 1) & MASK` the product may wrap, and the result is still Python's. A backward analysis
 finds the *demand* on each integer: how many of its low bits are used, or that all of it is.
+Where that depends on an argument, as on whether `m` in `s * K % m` is a power of two, the launch
+decides.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import NamedTuple
 
 from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import (
-    BOOL,
     EFFECTS,
     PURE,
     READS,
+    UNSIGNED_MASK,
     Constant,
     Kernel,
     Operation,
@@ -27,20 +30,20 @@ from prelit_compiler.ir.nodes import (
 from prelit_compiler.passes.intervals import Intervals
 
 _BITWISE_OR_CARRYING = ("add", "subtract", "multiply", "negate", "and", "or", "xor")
-_MOST_MASKS = 4
+_MOST_PROVISOS = 4
 _FAR = 1 << 62
 
 
 class Demand(NamedTuple):
-    """Only `bits` low bits are used, provided that none of `masks` is negative in this launch."""
+    """Only `bits` low bits are used, in a launch that meets the `provisos` of the prologue."""
 
     bits: int
-    masks: tuple[Value, ...] = ()
+    provisos: tuple[Value, ...] = ()
 
     def joined(self, other: Demand) -> Demand:
-        masks = tuple(dict.fromkeys(self.masks + other.masks))
-        is_whole = WHOLE in (self, other) or len(masks) > _MOST_MASKS
-        return WHOLE if is_whole else Demand(max(self.bits, other.bits), masks)
+        provisos = tuple(dict.fromkeys(self.provisos + other.provisos))
+        is_whole = WHOLE in (self, other) or len(provisos) > _MOST_PROVISOS
+        return WHOLE if is_whole else Demand(max(self.bits, other.bits), provisos)
 
 
 UNUSED, WHOLE = Demand(0), Demand(65)
@@ -62,22 +65,19 @@ def simplify_checks(kernel: Kernel, intervals: Intervals) -> None:
                 condition, value = operation.operands
                 # The uses of a constant cannot be traced.
                 demand = WHOLE if isinstance(value, Constant) else demands.get(value, UNUSED)
-                if demand != WHOLE and not demand.masks:
+                if demand != WHOLE and not demand.provisos:
                     continue
-                if demand.masks:
-                    condition = _or_masked(kernel, region, condition, demand.masks)
+                if demand.provisos:
+                    condition = _unless_met(kernel, region, condition, demand.provisos)
                 operation.opcode, operation.operands = "check", [condition]
             region.append(operation)
 
     rewrite(kernel.body)
 
 
-def _or_masked(kernel: Kernel, region: Region, holds: Value, masks: tuple[Value, ...]) -> Value:
-    prologue = Builder(kernel.prologue)
-    are_masks: Value = Constant(BOOL, True)
-    for mask in masks:
-        are_masks = prologue.binary("and", are_masks, prologue.binary("less_equal", 0, mask))
-    return Builder(region).binary("or", are_masks, holds)
+def _unless_met(kernel: Kernel, region: Region, holds: Value, provisos: tuple[Value, ...]) -> Value:
+    are_met = reduce(partial(Builder(kernel.prologue).binary, "and"), provisos)
+    return Builder(region).binary("or", are_met, holds)
 
 
 class _Demands:
@@ -85,6 +85,8 @@ class _Demands:
         self.found: dict[Value, Demand] = {}
         self._intervals = intervals
         self._invariants = {operation.result for operation in kernel.prologue}
+        self._prologue = Builder(kernel.prologue)
+        self._provisos: dict[tuple[Value, bool], Value] = {}
         sources = {x.result: x for x in (*kernel.prologue, *operations) if x.result is not None}
         incoming = incoming_values(kernel.body)
         conditions: dict[Value, list[Value]] = {}
@@ -150,6 +152,9 @@ class _Demands:
                 yield operands[0], Demand(max(bits, 1)) if demand == WHOLE else demand
             else:
                 yield operands[0], demand._replace(bits=demand.bits + bits)
+        elif opcode == "modulo" and operands[1] in self._invariants:
+            yield operands[0], Demand(result.bits, (self._proviso(operands[1], is_modulus=True),))
+            yield operands[1], WHOLE
         else:
             yield from ((operand, WHOLE) for operand in operands)
 
@@ -157,10 +162,22 @@ class _Demands:
         if isinstance(mask, Constant):
             return Demand(max(mask.value.bit_length(), 1)) if mask.value >= 0 else WHOLE
         source = self._intervals.definitions.get(mask)
-        is_unsigned = source and source.opcode == "convert" and source.operands[0].type.kind == "u"
-        if is_never_negative or is_unsigned:
+        if is_never_negative or (source and source.attribute == UNSIGNED_MASK):
             return Demand(mask.type.bits)
-        return Demand(mask.type.bits, (mask,)) if mask in self._invariants else WHOLE
+        if mask in self._invariants:
+            return Demand(mask.type.bits, (self._proviso(mask, is_modulus=False),))
+        return WHOLE
+
+    def _proviso(self, value: Value, is_modulus: bool) -> Value:
+        """Whether a mask keeps only low bits in this launch, or a modulus does as a power of 2."""
+        if (value, is_modulus) not in self._provisos:
+            ir = self._prologue
+            holds = ir.binary("less_equal", 0, value)
+            if is_modulus:
+                other_bits = ir.binary("and", value, ir.binary("subtract", value, 1))
+                holds = ir.binary("and", holds, ir.binary("equal", other_bits, 0))
+            self._provisos[value, is_modulus] = holds
+        return self._provisos[value, is_modulus]
 
 
 def _bits_divided_off(operation: Operation) -> int | None:

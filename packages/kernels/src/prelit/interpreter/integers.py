@@ -44,8 +44,8 @@ class Overflowed:
     def refuse(self, *_: object) -> NoReturn:
         if self.cls is int:
             problem = (
-                "this Python int does not fit in 64 bits; use a float, or keep its low bits with "
-                "`& MASK`, or compute in np.int64 or np.uint64 to wrap on purpose"
+                "this Python int does not fit in 64 bits with a sign; use a float, or keep its low "
+                "bits with `& MASK`, or compute in np.int64 or np.uint64 to wrap on purpose"
             )
         else:
             dtype = np.dtype(PLAIN[self.cls])

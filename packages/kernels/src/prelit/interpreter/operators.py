@@ -17,6 +17,7 @@ import numpy as np
 from prelit.interpreter import arithmetic, arrays
 from prelit.interpreter.arithmetic import COMPARISONS, Operator
 from prelit.interpreter.conversions import COMPLEXES, FLOATS, NUMBERS, WHOLE, refusal, type_name
+from prelit.interpreter.integers import may_be_python_int
 from prelit.interpreter.members import as_number, as_operands, is_member
 from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured
@@ -232,6 +233,8 @@ def _stored(value: Any) -> Any:
 def get_attribute(owner: Any, attribute: str, name: str) -> Any:
     if isinstance(owner, np.void) and attribute in (owner.dtype.names or ()):
         return arrays.load(owner, attribute, name)
+    if attribute in ("real", "conjugate") and may_be_python_int(owner) and type(owner) is not bool:
+        return owner if attribute == "real" else lambda: owner  # NumPy's would be free to wrap
     member = follow(type(owner), "member", attribute)
     is_property = type(member) is property and type(member.fget) is FunctionType
     if is_property and not special(owner, "getattribute"):

@@ -64,6 +64,12 @@ _AT_THE_EDGE = {
     "far shift": (lambda a, b: a << b, (0, 200), (1, 200)),
     "high bits": (lambda a, b: (a * b >> 33) & 0xFFFFFFFF, (2**31, 2**31), (2**32, 2**32)),
     "negative mask": (lambda a, b: (a * a) & b, (2**31, -2), (2**32, -2)),
+    "wide negative mask": (
+        lambda a, b: (a * a) & int(np.int64(~np.uint64(b))),
+        (2**31, 2),
+        (2**32, 2),
+    ),
+    "far comparison": (lambda a, b: a * b < 2**64, (2**31, 2**31), (2**32, 2**32)),
     "factorial": (lambda a, b: math.factorial(a), (20, 0), (21, 0)),
     "perm": (lambda a, b: math.perm(a, b), (1000, 6), (1000, 7)),
     "comb": (lambda a, b: math.comb(a, b), (66, 33), (70, 35)),
@@ -148,14 +154,26 @@ class Integers(Group):
 
         self.check(hashes, sample(np.int64) * 2**58 + 12345, 2**40 - 1, 50)
 
+    def test_integers_may_overflow_under_a_modulus_only_if_it_is_a_power_of_two(self):
+        def step(i, data, modulus):
+            return ((int(data[i]) * _MULTIPLIER + 11) % modulus,)
+
+        data = np.arange(ITEMS)
+        self.check(step, data, 2**48)
+        for modulus in (2**48 - 1, -(2**48), _SMALLEST):
+            with pytest.raises(OverflowError):
+                self.check(step, data, modulus)
+
     def test_integers_under_a_mask_of_64_bits_are_unsigned(self):
         def generate(i, data):
             state = 0xCBF29CE484222325
             for _ in range(i % 3):
                 state = (state * _MULTIPLIER + int(data[i])) & _WORD
             z = ((state ^ (state >> 30)) * 0xBF58476D1CE4E5B9) % 2**64
-            signed = z - 2**64 if z >= 2**63 else z - 0
-            return z, z ^ (z >> 31), z >> 11, z % 1000, z // 3, z < i, z > 1e19, signed < 0
+            signed = z - 2**64 if z >= 2**63 else z
+            tests = z < i, z > 1e19, signed < 0
+            bits = (z - 1) & z, z & state, (z ^ (i * _MULTIPLIER)) & len(data)
+            return z, z ^ (z >> 31), z >> 11, z % 1000, z // 3, signed % 1000, *tests, *bits
 
         self.check(generate, sample(np.int64), dtype=np.uint64)
 
@@ -179,8 +197,10 @@ class Integers(Group):
             lambda x: ~max(x[0], 100),
             lambda x: max(x[0], 100) << 2,
             lambda x: max(x[0], 100) ** 2,
+            lambda x: max(x[0], 100) * 4 > 300,
+            lambda x: max(x[0], 100).conjugate().real * 3,
         ],
-        ids=["max", "conditional", "or", "tuple", "invert", "shift", "power"],
+        ids=["max", "conditional", "or", "tuple", "invert", "shift", "power", "compare", "real"],
     )
     def test_integers_that_have_met_a_python_int_give_its_value_or_raise(self, operation):
         data = np.ones(3, np.uint8)
