@@ -11,6 +11,8 @@ from kernel_text import define, indent, numbered
 from number_types import INTEGERS, edge_values, spell
 
 _ROWS, _FAILING_ROWS = 40, 6
+#: A row is left out if Python's ints grow beyond this, as they could for ever.
+_MOST_BITS = 20_000
 _ERRORS = (OverflowError, ValueError, ZeroDivisionError)
 _LITERALS = (0, 1, 2, 3, 7, -1, -5, 31, 100, 255, 2**31, 2**32 + 1, 2**62, 6364136223846793005)
 _MASKS = ("255", "0xFFFFFFFF", "(2**63 - 1)", "mask")
@@ -33,7 +35,8 @@ class RandomIntegerKernel:
     """There are three kinds. Each must give Python's value or Python's exception, except that:
 
     - one of "Python ints" may raise OverflowError if some value in it has left 64 bits;
-    - one of "mixed integers" may raise for what does not fit its dtype, or a division by zero;
+    - one of "mixed integers" may raise for what does not fit its dtype, or a division by zero,
+      and where NumPy refuses a Python int it may give the value that Python ints alone have;
     - one of "low bits" has no exception to that, though it overflows all the time.
     """
 
@@ -111,10 +114,17 @@ class RandomIntegerKernel:
         return [f"{chance.choice(self.names)} {symbol}= {self._expression(chance.randrange(3))}"]
 
     def in_python(self):
-        """For each row, Python's value or exception, and the exceptions that may stand for it."""
+        """Yield each row, Python's value or exception, and the exceptions that may stand for it."""
         seen = []
         tree = _Watcher().visit(ast.parse(self.text))
-        names = define("", watch=lambda value: seen.append(value) or value)
+
+        def watch(value):
+            if type(value) is int and value.bit_length() > _MOST_BITS:
+                raise _TooLarge
+            seen.append(value)
+            return value
+
+        names = define("", watch=watch)
         exec(compile(ast.fix_missing_locations(tree), "<watched>", "exec"), names)
         for row in self.rows:
             seen.clear()
@@ -123,7 +133,9 @@ class RandomIntegerKernel:
                     outcome = int(np.int64(names["compute"](*row, self.mask)))
             except _ERRORS as error:
                 outcome = error
-            yield outcome, self._excuses(seen)
+            except _TooLarge:
+                continue
+            yield row, outcome, self._excuses(seen)
 
     def _excuses(self, seen):
         if self.kind == "mixed integers":
@@ -145,28 +157,35 @@ class RandomIntegerKernel:
             device.synchronize()
             return np.asarray(out if isinstance(out, np.ndarray) else out.to_numpy()).tolist()
 
-        expected = list(self.in_python())
-        sure = [
-            n for n, (value, excuses) in enumerate(expected) if type(value) is int and not excuses
-        ]
-        others = [n for n in range(_ROWS) if n not in sure]
+        sure, others = [], []
+        for row, outcome, excuses in self.in_python():
+            (others if excuses or type(outcome) is not int else sure).append(
+                (row, outcome, excuses)
+            )
+        safe_rows = [row for row, _, _ in sure]
         if sure:
-            assert run([self.rows[n] for n in sure]) == [expected[n][0] for n in sure]
+            assert run(safe_rows) == [outcome for _, outcome, _ in sure]
         values, failures = len(sure), 0
-        for n in others:
-            (outcome, excuses), row = expected[n], self.rows[n]
+        for row, outcome, excuses in others:
             try:
                 # Among others that cannot fail, so that it runs in a lane of a whole vector.
-                actual = run([row, *(self.rows[n] for n in sure)])[0]
+                actual = run([row, *safe_rows])[0]
             except _ERRORS as error:
                 is_right = type(error) is type(outcome) or isinstance(error, excuses)
                 assert is_right, f"{row} raised {error!r}, where Python has {outcome!r}"
                 if (failures := failures + 1) == _FAILING_ROWS and backend != "cpu":
                     break
             else:
+                if self.kind == "mixed integers" and isinstance(outcome, OverflowError):
+                    a, b, x = row
+                    outcome = define(self.text)["compute"](a, b, x.tolist(), self.mask)
                 assert actual == outcome, f"{row} gave {actual}, where Python has {outcome!r}"
                 values += 1
         return values, failures
+
+
+class _TooLarge(Exception):
+    pass
 
 
 class _Watcher(ast.NodeTransformer):

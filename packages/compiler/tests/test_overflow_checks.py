@@ -44,6 +44,13 @@ def bounded_by_its_test(x, n):
     return n
 
 
+def fits_a_byte(x, n):
+    count = 0
+    while count < 255 and count != n:
+        count += 1
+    return np.uint8(count)
+
+
 def hashed(x, n):
     for value in x:
         n = n * 31 + int(value)
@@ -72,6 +79,7 @@ def accumulated(x, n):
         (counted, X, 0),
         (summed, BYTES, 0),
         (bounded_by_its_test, X, 0),
+        (fits_a_byte, X, 0),
         (hashed, X, 0),
         (accumulated, X, 0),
         (lambda x, n: n + 1, X, 1),

@@ -96,6 +96,9 @@ def require_fit(frame: Frame, value: Typed, target: Number) -> None:
 def check_exact(frame: Frame, condition: Value, result: Typed) -> Typed:
     """Unless `condition` holds, `result` has wrapped: an error, if more than low bits are used."""
     message = _overflow_message(number_type(frame, result))
+    if isinstance(result.leaf, Constant) and not getattr(condition, "value", False):
+        # The uses of a constant cannot be traced, and those of this copy can.
+        result = Typed(result.type, [frame.ir.emit("bitcast", result.leaf.type, result.leaves)])
     frame.ir.check_exact(condition, result.leaf, message)
     return result
 

@@ -20,6 +20,7 @@ from prelit_compiler.frontend.types import (
     UNSIGNED_INT,
     Number,
     Typed,
+    as_mixed,
     literal,
 )
 from prelit_compiler.ir.nodes import BOOL, Constant, Value, integer_range
@@ -69,7 +70,12 @@ def _compare(
             holds = frame.apply(getattr(complex_routines, opcode), *operands).leaf
         else:
             holds = frame.ir.binary(opcode, operands[0].leaf, operands[1].leaf)
-    return Typed(PYTHON_BOOL if weak else NUMBERS["bool_"], [holds])
+    if weak:
+        return Typed(PYTHON_BOOL, [holds])
+    may_be_pythons = not isinstance(function, np.ufunc) and all(
+        each.weak or each.mixed for each in (left.type, right.type) if isinstance(each, Number)
+    )
+    return Typed(as_mixed(NUMBERS["bool_"]) if may_be_pythons else NUMBERS["bool_"], [holds])
 
 
 def _as_numpy(value: Typed) -> Typed:

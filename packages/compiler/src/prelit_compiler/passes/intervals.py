@@ -1,30 +1,31 @@
 """Find the interval in which each integer lies, and so the checks that cannot fail.
 
 One forward walk learns from definitions, from the conditions of branches and from checks that have
-passed. Loops get a second walk if that left an overflow possible, with bounds for their totals.
+passed. If that leaves a check unproved, a second walk follows, with bounds for what loops carry.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
 from prelit_compiler.ir.nodes import (
-    BINARY,
+    UNSIGNED_MASK,
     Constant,
     Kernel,
     Label,
     Operation,
     Region,
     Value,
-    incoming_values,
     integer_range,
 )
+from prelit_compiler.passes.totals import MOST_WORK, Interval, bound_totals, union
 
-Interval = tuple[int, int]
-
-#: No work-item lives to do more than this: it would take a week at 10^10 operations a second.
-_MOST_WORK = 1 << 52
+#: The operations that can give right low bits from operands that have wrapped.
+MODULAR = (
+    *("add", "subtract", "multiply", "negate", "and", "or", "xor"),
+    *("select", "convert", "shift_left", "shift_right", "floor_divide"),
+)
 _WORK_ITEMS: Interval = (0, 1 << 56)
 _WITHIN_GROUP: Interval = (0, 1 << 16)
 _SMALL_QUERIES = ("local_index", "group_size", "subgroup_lane", "subgroup_size")
@@ -40,8 +41,8 @@ class Intervals:
         self.proved: set[Operation] = set()
         #: For each `wrap_index`, the interval of its index.
         self.indices: dict[Operation, Interval] = {}
-        #: For each `and` of integers, the operand that is taken for its mask, with its interval.
-        self.masks: dict[Operation, tuple[Value, Interval]] = {}
+        #: For each `and` of integers, the intervals of its operands.
+        self.masks: dict[Operation, list[Interval]] = {}
         self.definitions: dict[Value, Operation] = {}
         self._kernel, self._sizes = kernel, sizes
         #: What holds wherever a value is used, and what holds at the present place.
@@ -49,13 +50,26 @@ class Intervals:
         self._known: dict[Value, Interval] = {}
         self._undo: list[tuple[Value, Interval]] = []
         self._arrivals: dict[Label, list[list[Interval | None]]] = {}
-        self._may_overflow = False
-        self._carried: list[Value] = []
+        self._has_unproved = False
+        #: The integers that loops carry, each with the interval of all that arrives for it.
+        self._carried: dict[Value, Interval] = {}
         self._totals: dict[Value, Interval] = {}
         self._walk()
-        if self._may_overflow and self._carried:
+        if self._has_unproved and self._carried:
             self._totals = self._bound_totals()
             self._walk()
+
+    def anywhere(self, value: Value) -> Interval:
+        """The interval that holds wherever the value is used."""
+        return self._defined.get(value) or self._of(value)
+
+    def _bound_totals(self) -> dict[Value, Interval]:
+        bounds = dict(self._carried)
+        found = bound_totals(self._kernel, self._carried, self.definitions, self.anywhere)
+        for total, (low, high) in found.items():
+            if _contains(integer_range(total.type), (low, high)):  # else it may wrap
+                bounds[total] = max(low, bounds[total][0]), min(high, bounds[total][1])
+        return bounds
 
     def _walk(self) -> None:
         self._visit(self._kernel.prologue)
@@ -77,8 +91,7 @@ class Intervals:
             if operation.regions:
                 self._visit_construct(operation)
             elif opcode == "jump":
-                intervals = [self._of(x) if _is_integer(x) else None for x in operation.operands]
-                self._arrivals.setdefault(operation.target, []).append(intervals)
+                self._arrive(operation.target, operation)
             elif opcode in ("check", "check_exact"):
                 self._visit_check(operation)
             elif opcode == "wrap_index":
@@ -92,10 +105,12 @@ class Intervals:
         if construct.opcode == "loop":
             parameters = list(filter(_is_integer, construct.head.parameters))
             if construct.attribute == "counted":
-                self._define(parameters.pop(0), (0, _MOST_WORK))
+                self._define(parameters.pop(0), (0, MOST_WORK))
             for parameter in parameters:
                 self._define(parameter, self._totals.get(parameter))
-            self._carried += parameters
+            self._arrive(construct.head, construct)
+            # Entered now, so that an outer loop's come before those of the loops inside it.
+            self._carried.update({each: integer_range(each.type) for each in parameters})
         going_on = []
         for position, region in enumerate(construct.regions):
             before = len(self._arrivals.get(construct.end, ()))
@@ -105,22 +120,32 @@ class Intervals:
                 self._visit(region)
             if len(self._arrivals.get(construct.end, ())) > before:
                 going_on.append(position)
-        arrivals = self._arrivals.pop(construct.end, [])
-        for place, parameter in enumerate(construct.end.parameters):
-            if _is_integer(parameter) and arrivals:
-                self._define(parameter, _union(filter(None, (x[place] for x in arrivals))))
+        for parameter, interval in self._merge(construct.end):
+            self._define(parameter, interval)
+        if construct.opcode == "loop":
+            self._carried.update(x for x in self._merge(construct.head) if x[0] in self._carried)
         if construct.opcode == "if" and len(going_on) == 1:
             self._assume(construct.operands[0], going_on == [0])
+
+    def _arrive(self, label: Label, operation: Operation) -> None:
+        intervals = [self._of(x) if _is_integer(x) else None for x in operation.operands]
+        self._arrivals.setdefault(label, []).append(intervals)
+
+    def _merge(self, label: Label) -> Iterator[tuple[Value, Interval]]:
+        arrivals = self._arrivals.pop(label, [])
+        for place, parameter in enumerate(label.parameters):
+            if _is_integer(parameter) and arrivals:
+                yield parameter, union(filter(None, (x[place] for x in arrivals)))
 
     def _visit_check(self, check: Operation) -> None:
         condition = check.operands[0]
         if self._holds(condition):
             self.proved.add(check)
             return
+        self._has_unproved |= not isinstance(condition, Constant)
         self._assume(condition, True)
         if check.opcode == "check_exact":
             result = check.operands[1]
-            self._may_overflow = True
             test = self.definitions.get(condition)
             # If the check is dropped this is untrue, but then only low bits of the result matter.
             if test is not None and test.opcode == "no_overflow":
@@ -144,7 +169,7 @@ class Intervals:
         if opcode == "convert":
             return self._of(operands[0])
         if opcode == "select":
-            return _union(self._arm(operands[0], operands[n], n == 1) for n in (1, 2))
+            return union(self._arm(operands[0], operands[n], n == 1) for n in (1, 2))
         if opcode == "negate":
             return self._exact("subtract", (0, 0), self._of(operands[0]))
         if opcode == "and":
@@ -180,19 +205,23 @@ class Intervals:
         return min(corners), max(corners)
 
     def _masked(self, operation: Operation) -> Interval | None:
-        """Only the mask bounds the result, since the other operand may be left to wrap."""
-        other, mask = sorted(operation.operands, key=self._doubt, reverse=True)
-        interval = self._of(mask)
-        self.masks[operation] = mask, interval
-        if interval[0] >= 0:
-            return 0, interval[1]
-        return (0, integer_range(mask.type)[1]) if self._of(other)[0] >= 0 else None
+        """Arithmetic gives only the sign, since under a mask it may be left to wrap."""
+        operands = operation.operands
+        intervals = self.masks[operation] = list(map(self._of, operands))
+        sources = list(map(self.definitions.get, operands))
+        # Under a mask of 64 bits, not even the sign: the top bit of what has wrapped is kept.
+        keeps_sign = all(x is None or x.attribute != UNSIGNED_MASK for x in sources)
+        highs = []
+        for operand, (low, high) in zip(operands, intervals, strict=True):
+            if low >= 0 and self._is_given(operand):
+                highs.append(high)
+            elif low >= 0 and keeps_sign:
+                highs.append(integer_range(operand.type)[1])
+        return (0, min(highs)) if highs else None
 
-    def _doubt(self, value: Value) -> tuple[int, bool]:
-        """Less for the likelier mask: the better known, or else the one that is not arithmetic."""
-        low, high = self.anywhere(value)
+    def _is_given(self, value: Value) -> bool:
         source = self.definitions.get(value)
-        return high - low, source is not None and source.opcode in BINARY
+        return isinstance(value, Constant) or (source is not None and source.opcode not in MODULAR)
 
     # Conditions
 
@@ -264,51 +293,6 @@ class Intervals:
             return left[1] < right[0] or right[1] < left[0]
         return False
 
-    # Totals
-
-    def _bound_totals(self) -> dict[Value, Interval]:
-        """Bound each total of a loop by its first values and all the steps that it can take."""
-        incoming = incoming_values(self._kernel.body)
-        solved: dict[Value, tuple[Interval, Interval]] = {}
-        for total in self._carried:
-            starts, steps, seen, pending = [], [(0, 0)], {total}, list(incoming[total])
-            while pending:
-                value = pending.pop()
-                if value in seen:
-                    continue
-                seen.add(value)
-                source = self.definitions.get(value)
-                if value in solved:
-                    starts.append(solved[value][0])
-                    steps.append(solved[value][1])
-                elif value in incoming:
-                    pending += incoming[value]
-                elif source is not None and source.opcode == "select":
-                    pending += source.operands[1:]
-                elif source is not None and source.opcode in ("add", "subtract"):
-                    carried, step = self._split(source)
-                    pending.append(carried)
-                    steps.append(step)
-                else:
-                    starts.append(self.anywhere(value))
-            solved[total] = _union(starts), _union(steps)
-        return {
-            total: (start[0] + _MOST_WORK * step[0], start[1] + _MOST_WORK * step[1])
-            for total, (start, step) in solved.items()
-        }
-
-    def _split(self, operation: Operation) -> tuple[Value, Interval]:
-        """Take a sum for a step from one of its operands: the one that is less known."""
-        left, right = operation.operands
-        first, second = self.anywhere(left), self.anywhere(right)
-        if operation.opcode == "subtract":
-            return left, (-second[1], -second[0])
-        return (left, second) if first[1] - first[0] >= second[1] - second[0] else (right, first)
-
-    def anywhere(self, value: Value) -> Interval:
-        """The interval that holds wherever the value is used."""
-        return self._defined.get(value) or self._of(value)
-
 
 def _is_integer(value: Value) -> bool:
     return value.type.kind in "iu"
@@ -316,11 +300,6 @@ def _is_integer(value: Value) -> bool:
 
 def _contains(outer: Interval, inner: Interval) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
-
-
-def _union(intervals: Iterable[Interval]) -> Interval:
-    lows, highs = zip(*intervals, strict=True)
-    return min(lows), max(highs)
 
 
 def _bounded(opcode: str, left: Interval, right: Interval) -> Interval | None:

@@ -10,7 +10,7 @@ decides.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 from prelit_compiler.ir.builder import Builder
@@ -27,7 +27,7 @@ from prelit_compiler.ir.nodes import (
     incoming_values,
     walk,
 )
-from prelit_compiler.passes.intervals import Intervals
+from prelit_compiler.passes.intervals import MODULAR, Intervals
 
 _BITWISE_OR_CARRYING = ("add", "subtract", "multiply", "negate", "and", "or", "xor")
 _MOST_PROVISOS = 4
@@ -88,13 +88,15 @@ class _Demands:
         self._prologue = Builder(kernel.prologue)
         self._provisos: dict[tuple[Value, bool], Value] = {}
         sources = {x.result: x for x in (*kernel.prologue, *operations) if x.result is not None}
-        incoming = incoming_values(kernel.body)
+        incoming = self._incoming = incoming_values(kernel.body)
+        self._unproved: list[Value] = []
         conditions: dict[Value, list[Value]] = {}
         pending: list[tuple[Value, Demand]] = []
         for operation in operations:
             if operation.opcode == "check_exact":
                 condition, value = operation.operands
                 conditions.setdefault(value, []).append(condition)
+                self._unproved += [] if operation in intervals.proved else [value]
             elif operation.opcode == "wrap_index":
                 pending += [(each, WHOLE) for each in self._needed_by_index(operation)]
             elif EFFECTS[operation.opcode] not in (PURE, READS):
@@ -130,9 +132,10 @@ class _Demands:
         if result.kind not in "iu":
             yield from ((operand, WHOLE) for operand in operands)
         elif opcode == "and" and demand == WHOLE:
-            mask, (low, _) = self._intervals.masks[operation]
+            side = self._mask_side(operation)
+            mask, (low, _) = operands[side], self._intervals.masks[operation][side]
             yield mask, WHOLE
-            yield operands[operands[0] is mask], self._under_mask(mask, low >= 0)
+            yield operands[1 - side], self._under_mask(mask, low >= 0)
         elif opcode == "multiply" and 0 in (getattr(x, "value", None) for x in operands):
             return
         elif opcode in _BITWISE_OR_CARRYING:
@@ -157,6 +160,32 @@ class _Demands:
             yield operands[1], WHOLE
         else:
             yield from ((operand, WHOLE) for operand in operands)
+
+    def _mask_side(self, operation: Operation) -> int:
+        """Take a constant for the mask, or else the right operand, unless only that may wrap."""
+        left, right = operation.operands
+        if isinstance(left, Constant) or isinstance(right, Constant):
+            return int(isinstance(right, Constant))
+        return int(left in self._may_wrap or right not in self._may_wrap)
+
+    @cached_property
+    def _may_wrap(self) -> set[Value]:
+        users: dict[Value, list[Value]] = {}
+        for parameter, values in self._incoming.items():
+            for value in values:
+                users.setdefault(value, []).append(parameter)
+        for result, source in self._intervals.definitions.items():
+            is_masked = source.opcode == "and" and any(
+                isinstance(operand, Constant) and operand.value >= 0 for operand in source.operands
+            )
+            for operand in source.operands if source.opcode in MODULAR and not is_masked else ():
+                users.setdefault(operand, []).append(result)
+        found, pending = set(), list(self._unproved)
+        while pending:
+            if (value := pending.pop()) not in found:
+                found.add(value)
+                pending += users.get(value, ())
+        return found
 
     def _under_mask(self, mask: Value, is_never_negative: bool) -> Demand:
         if isinstance(mask, Constant):

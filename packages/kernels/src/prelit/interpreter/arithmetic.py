@@ -53,6 +53,8 @@ def binary(function: Operator, left: Any, right: Any) -> Any:
 def _mixed(function: Operator, left: Any, right: Any) -> Any:
     """NumPy gives the class of the result, and refuses a Python int that does not fit it."""
     result = _strong(function, as_plain(left), as_plain(right))
+    if function in COMPARISONS and all(type(x) in WEAK or type(x) in PLAIN for x in (left, right)):
+        return bool(result)  # Python's, which adds up as an int
     cls = inherited_class(type(result[0] if function is divmod else result), (left, right))
     return compute(function, cls, left, right) if cls in PLAIN else result
 

@@ -69,6 +69,11 @@ _AT_THE_EDGE = {
         (2**31, 2),
         (2**32, 2),
     ),
+    "store under a wide mask": (
+        lambda a, b: (max(a, 0) * 4) & (b & _WORD),
+        (2**60, -1),
+        (2**61, -1),
+    ),
     "far comparison": (lambda a, b: a * b < 2**64, (2**31, 2**31), (2**32, 2**32)),
     "factorial": (lambda a, b: math.factorial(a), (20, 0), (21, 0)),
     "perm": (lambda a, b: math.perm(a, b), (1000, 6), (1000, 7)),
@@ -149,6 +154,7 @@ class Integers(Group):
                 (s * _MULTIPLIER) & ((1 << i) - 1),
                 (s * 2**70 + 2**65 + s) & 255,
                 (s * _MULTIPLIER if i % 2 else -s) & 255,
+                (s if i % 2 else 3**50) & 255,
                 state & _LARGEST,
             )
 
@@ -172,7 +178,7 @@ class Integers(Group):
             z = ((state ^ (state >> 30)) * 0xBF58476D1CE4E5B9) % 2**64
             signed = z - 2**64 if z >= 2**63 else z
             tests = z < i, z > 1e19, signed < 0
-            bits = (z - 1) & z, z & state, (z ^ (i * _MULTIPLIER)) & len(data)
+            bits = z & (z - 1), (z - 1) & z, z & state, (z ^ (i * _MULTIPLIER)) & len(data)
             return z, z ^ (z >> 31), z >> 11, z % 1000, z // 3, signed % 1000, *tests, *bits
 
         self.check(generate, sample(np.int64), dtype=np.uint64)
@@ -208,6 +214,16 @@ class Integers(Group):
             self._reduced(operation, data, operation(data))
         except OverflowError as error:
             assert "does not fit in uint8" in str(error)
+
+    def test_integers_that_have_met_a_python_int_do_not_compare_as_numpys_alone(self):
+        def count(x):
+            return (max(x[0], 100) > 1) + (max(x[1], 100) > x.size)
+
+        self._reduced(count, np.zeros(100, np.uint8), 1)
+        try:
+            self._reduced(count, np.zeros(3, np.uint8), 2)
+        except OverflowError as error:
+            assert "True + True" in str(error)
 
     def test_integers_wrap_on_purpose(self):
         def totals(i, data):

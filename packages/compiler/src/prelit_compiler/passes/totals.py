@@ -1,0 +1,69 @@
+"""Bound what a loop carries, if it only ever changes by steps of a known size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from prelit_compiler.ir.nodes import Kernel, Operation, Value, incoming_values
+
+Interval = tuple[int, int]
+
+#: No work-item lives to do more than this: it would take a week at 10^10 operations a second.
+MOST_WORK = 1 << 52
+
+
+def union(intervals: Iterable[Interval]) -> Interval:
+    lows, highs = zip(*intervals, strict=True)
+    return min(lows), max(highs)
+
+
+def bound_totals(
+    kernel: Kernel,
+    totals: Iterable[Value],
+    definitions: Mapping[Value, Operation],
+    interval_of: Callable[[Value], Interval],
+) -> dict[Value, Interval]:
+    """Bound each total, were it never to wrap, by its first values and all that it can then add.
+
+    Each is traced back through sums and merges. An outer loop's totals must come first, so that
+    those of the loops inside it reuse its trace.
+    """
+    incoming = incoming_values(kernel.body)
+    solved: dict[Value, tuple[Interval, Interval]] = {}
+    for total in totals:
+        starts, steps, seen, pending = [], [(0, 0)], {total}, list(incoming[total])
+        while pending:
+            value = pending.pop()
+            if value in seen:
+                continue
+            seen.add(value)
+            source = definitions.get(value)
+            if value in solved:
+                starts.append(solved[value][0])
+                steps.append(solved[value][1])
+            elif value in incoming:
+                pending += incoming[value]
+            elif source is not None and source.opcode == "select":
+                pending += source.operands[1:]
+            elif source is not None and source.opcode in ("add", "subtract"):
+                carried, step = _split(source, interval_of)
+                pending.append(carried)
+                steps.append(step)
+            else:
+                starts.append(interval_of(value))
+        solved[total] = union(starts), union(steps)
+    return {
+        total: (start[0] + MOST_WORK * step[0], start[1] + MOST_WORK * step[1])
+        for total, (start, step) in solved.items()
+    }
+
+
+def _split(
+    operation: Operation, interval_of: Callable[[Value], Interval]
+) -> tuple[Value, Interval]:
+    """Take a sum for a step from one of its operands: the one that is less known."""
+    left, right = operation.operands
+    first, second = interval_of(left), interval_of(right)
+    if operation.opcode == "subtract":
+        return left, (-second[1], -second[0])
+    return (left, second) if first[1] - first[0] >= second[1] - second[0] else (right, first)
