@@ -127,6 +127,15 @@ def test_a_signature_casts_the_arguments_and_the_result(backend):
         called(one, backend)(np.array([100.0]), 7)
 
 
+def test_an_overload_for_pythons_numbers_applies(backend):
+    def outside(n, x):
+        raise NotImplementedError
+
+    prelit.overload(outside, int, float)(lambda n, x: n * x)
+    helper = numba.njit(lambda n: outside(n + 1, 0.5))
+    assert called(helper, backend)(np.uint8(255)) == 128
+
+
 def test_declared_locals_are_refused(backend):
     @numba.njit(locals={"total": numba.uint8})
     def helper(n):

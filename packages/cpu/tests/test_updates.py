@@ -83,16 +83,3 @@ def test_a_right_side_that_writes_the_shared_element_is_refused():
     assert a.tolist() == [9, 90]
     with pytest.raises(ValueError, match="statement of its own"):
         count(a, places, 0, ndrange=9)
-
-
-def test_a_target_without_the_atomic_refuses_only_a_launch_that_needs_it():
-    @prelit.kernel
-    def count(a, step):
-        a[global_index() * step] += 1
-
-    a = np.zeros(8, np.int64)
-    assert "air.atomic.global.add" not in count.compile(a, 1, ndrange=8, target="metal").code(
-        "llvm"
-    )
-    with pytest.raises(prelit.CompileError, match=r"(?s)over 32 bits.*use an array of int32"):
-        count.compile(a, 0, ndrange=8, target="metal")

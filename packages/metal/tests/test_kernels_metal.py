@@ -157,3 +157,16 @@ def test_metals_own_isqrt_is_exact_and_does_not_divide(gpu):
     root(roots, ndrange=len(roots), backend=gpu)
     assert roots.tolist() == list(map(math.isqrt, numbers))
     assert not {"sdiv", "sitofp"} & {each.opcode for each in air_of(root, roots).instructions()}
+
+
+def test_a_target_without_the_atomic_refuses_only_a_launch_that_needs_it():
+    @prelit.kernel
+    def count(a, step):
+        a[global_index() * step] += 1
+
+    a = np.zeros(8, np.int64)
+    assert "air.atomic.global.add" not in count.compile(a, 1, ndrange=8, target="metal").code(
+        "llvm"
+    )
+    with pytest.raises(prelit.CompileError, match=r"(?s)over 32 bits.*use an array of int32"):
+        count.compile(a, 0, ndrange=8, target="metal")

@@ -15,7 +15,16 @@ from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import BuiltInDispatch
 from prelit_compiler.frontend.scopes import Scope
-from prelit_compiler.frontend.types import DYNAMIC, Array, Compound, Static, Typed, compound
+from prelit_compiler.frontend.types import (
+    DYNAMIC,
+    WEAK_OF_KIND,
+    Array,
+    Compound,
+    Number,
+    Static,
+    Typed,
+    compound,
+)
 from prelit_compiler.library import hints, members, records, special_methods
 from prelit_compiler.library.tables import no_method
 from prelit_compiler.values import library_name, lineage, record_fields
@@ -55,6 +64,9 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
 
 def _overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Any:
     method = MISSING if frame.built_in else user_method(frame, function, arguments)
+    if method is MISSING and frame.dialect.is_numba:
+        arguments = list(map(_as_python_number, arguments))
+        method = user_method(frame, function, arguments)
     if method is AMBIGUOUS:
         classes = [argument.type.cls for argument in arguments]
         try:
@@ -63,6 +75,14 @@ def _overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Any:
             hint = "add a method that is more specific than both"
             raise frame.error(f"the overloads {methods} are ambiguous here", hint) from None
     return method
+
+
+def _as_python_number(value: Typed) -> Typed:
+    """In Numba's dialect an int64 is also what `int` means, so an overload may name either."""
+    is_default = (
+        isinstance(value.type, Number) and value.type.dtype == WEAK_OF_KIND[value.kind].dtype
+    )
+    return Typed(WEAK_OF_KIND[value.kind], value.leaves) if is_default else value
 
 
 def _call_numba(

@@ -13,7 +13,14 @@ import numpy as np
 
 from prelit.interpreter.conversions import WEAK, WHOLE, refusal
 from prelit.interpreter.exact_arithmetic import compute, on_low_bits
-from prelit.interpreter.integers import PLAIN, Overflowed, as_plain, inherited_class
+from prelit.interpreter.integers import (
+    PLAIN,
+    Overflowed,
+    as_plain,
+    inherited_class,
+    is_python_int,
+    standing_for,
+)
 
 Operator = Callable[..., Any]
 
@@ -27,7 +34,7 @@ def unary(function: Operator, value: Any) -> Any:
     cls = type(value)
     try:
         if cls is int or cls is bool or cls in PLAIN:
-            return compute(function, int if cls is bool else cls, value)
+            return standing_for(compute(function, int if cls is bool else cls, value), value)
         if cls is Overflowed:
             return on_low_bits(function, value)
         if cls is complex and function is abs:
@@ -53,10 +60,12 @@ def binary(function: Operator, left: Any, right: Any) -> Any:
 def _mixed(function: Operator, left: Any, right: Any) -> Any:
     """NumPy gives the class of the result, and refuses a Python int that does not fit it."""
     result = _strong(function, as_plain(left), as_plain(right))
-    if function in COMPARISONS and all(type(x) in WEAK or type(x) in PLAIN for x in (left, right)):
+    if function in COMPARISONS and all(type(x) in WEAK or is_python_int(x) for x in (left, right)):
         return bool(result)  # Python's, which adds up as an int
     cls = inherited_class(type(result[0] if function is divmod else result), (left, right))
-    return compute(function, cls, left, right) if cls in PLAIN else result
+    return (
+        standing_for(compute(function, cls, left, right), left, right) if cls in PLAIN else result
+    )
 
 
 def _strong(function: Operator, left: Any, right: Any) -> Any:

@@ -29,6 +29,7 @@ from prelit.interpreter.integers import (
     fitted,
     for_update,
     may_be_python_int,
+    standing_for,
 )
 from prelit.interpreter.members import as_number, is_member
 from prelit.interpreter.operators import binary, iterate, special, truth
@@ -113,9 +114,9 @@ def _extreme(
             best = position
     if all(type(value) in NUMBERS for value in values):
         cls = common_class(values)
-        return meet(
-            values[best], MIXED.get(cls, cls) if any(map(may_be_python_int, values)) else cls
-        )
+        if cls in MIXED and any(map(may_be_python_int, values)):
+            return standing_for(MIXED[cls](cls(values[best])), values[best])
+        return meet(values[best], cls)
     return values[best]
 
 

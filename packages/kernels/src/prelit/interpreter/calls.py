@@ -25,6 +25,9 @@ from prelit_compiler.values import lineage, wrapped_attribute
 
 Function = Callable[..., Any]
 
+#: In a Numba function an int64 is also what `int` means, so an overload may name either.
+_PYTHON_CLASSES: dict[type, type] = {np.dtype(cls).type: cls for cls in (bool, int, float, complex)}
+
 
 def find_overload(function: Any, arguments: tuple[Any, ...]) -> Function | None:
     launch = current.get().launch
@@ -34,7 +37,11 @@ def find_overload(function: Any, arguments: tuple[Any, ...]) -> Function | None:
     else:
         return None
     try:
-        method = dispatch(launch.tables, function, [lineage(type(value)) for value in arguments])
+        classes = list(map(type, arguments))
+        method = dispatch(launch.tables, function, list(map(lineage, classes)))
+        if method is None and current.get().numba_options:
+            classes = [_PYTHON_CLASSES.get(cls, cls) for cls in classes]
+            method = dispatch(launch.tables, function, list(map(lineage, classes)))
     except AmbiguousMethods as tie:
         raise CompileError(f"the call is ambiguous between the overloads {tie}") from None
     return None if method is None else launch.translate(method.implementation)

@@ -78,6 +78,17 @@ def as_plain(value: Any) -> Any:
     return PLAIN[type(value)](value) if type(value) in PLAIN else value
 
 
+def standing_for(mixed: Any, *sources: Any) -> Any:
+    """Note on a mixed integer whether Python would hold an int here, as it does of `sources`."""
+    if type(mixed) in PLAIN:
+        mixed.is_python_int = all(map(is_python_int, sources))
+    return mixed
+
+
+def is_python_int(value: Any) -> bool:
+    return type(value) in (int, bool) or getattr(value, "is_python_int", False)
+
+
 def may_be_python_int(value: Any) -> bool:
     return type(value) in (int, bool, Overflowed) or type(value) in PLAIN
 
