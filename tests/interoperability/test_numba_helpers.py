@@ -136,6 +136,21 @@ def test_an_overload_for_pythons_numbers_applies(backend):
     assert called(helper, backend)(np.uint8(255)) == 128
 
 
+def test_prange_runs_or_says_what_it_needs(backend):
+    @numba.njit
+    def helper(n):
+        total = 0
+        for k in numba.prange(n):
+            total += k
+        return total
+
+    if backend == "interpreter":  # which runs Numba's own, as plain Python does
+        assert called(helper, backend)(4) == 6
+    else:
+        with pytest.raises(prelit.CompileError, match=r"hint: .*overload\(numba.prange, int\)"):
+            called(helper, backend)(4)
+
+
 def test_declared_locals_are_refused(backend):
     @numba.njit(locals={"total": numba.uint8})
     def helper(n):
