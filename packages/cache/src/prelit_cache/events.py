@@ -76,12 +76,19 @@ def record(event: Event) -> None:
 
 
 def events() -> list[Event]:
-    """List what this process has compiled, loaded, invalidated and inferred, oldest first."""
+    """List what this process has compiled, loaded, invalidated and inferred, oldest first.
+
+    Each event has `kind`, `name`, `signature`, `target`, `reason`, `through`, `started` and
+    `times`.
+    """
     return list(_log)
 
 
 def stats() -> Stats:
-    """Count this process's compiles, loads, invalidations and inferences."""
+    """Count this process's compiles, loads, invalidations and inferences.
+
+    The result has `compiled`, `loaded`, `invalidated`, `inferred` and `runtime_compiled`.
+    """
     return Stats(_counts)
 
 

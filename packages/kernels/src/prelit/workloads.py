@@ -14,9 +14,9 @@ marked: list[FunctionType] = []
 
 
 def workload(function: F, /) -> F:
-    """Mark a function that launches what a package's users will launch.
+    """Mark a function whose launches are compiled ahead of time and shipped with its package.
 
-    Only `prelit precompile` runs it.
+    The function needs no arguments. `prelit precompile` runs it, and importing does not.
     """
     if not isinstance(function, FunctionType):
         raise TypeError(f"@workload decorates a Python function, not {function!r}")

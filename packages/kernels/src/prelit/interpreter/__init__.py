@@ -1,8 +1,8 @@
 """The back-end that runs kernels as Python: for debugging, and as the compiler's oracle.
 
-To stay an independent witness it shares no code with the compiler. `rewrite` reroutes a function's
-operators and calls to `hooks`, `scheduler` runs the work-items, and `memory` watches what they
-touch.
+To stay an independent witness it shares no inference, pass or arithmetic with the compiler.
+`rewrite` reroutes a function's operators and calls to `hooks`, `scheduler` runs the work-items, and
+`memory` watches what they touch.
 """
 
 from prelit.interpreter.backend import InterpreterBackend
