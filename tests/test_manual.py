@@ -1,11 +1,11 @@
-"""Every code block of the manual runs, and every link resolves."""
+"""Every code block of the manual runs, and every link and source path leads somewhere."""
 
 import re
 
 import pytest
 
 import gpu_environments
-from manual_pages import PAGES, ROOT, broken_links, links
+from manual_pages import PAGES, ROOT, broken_links, links, stale_references
 from manual_runs import run_page
 
 #: For each page, in order, the first words of the blocks that are output, diagrams or grammars.
@@ -36,6 +36,11 @@ def test_blocks_run(page, tmp_path, monkeypatch, request):
 @each_page
 def test_links_resolve(page):
     assert broken_links(page) == []
+
+
+@each_page
+def test_source_paths_and_names_exist(page):
+    assert stale_references(page) == []
 
 
 def test_the_readme_leads_to_every_page():
@@ -76,3 +81,11 @@ def test_a_broken_link_is_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("# A `b.c`\n# A `b.c`\n[1](#a-bc) [2](page.md#a-bc-1) [3](#a) ![4](no.png)")
     assert broken_links(page) == ["#a", "no.png"]
+
+
+def test_a_stale_reference_is_found(tmp_path):
+    present = ["ci/run.py", "run.py", "examples/", "prelit.algorithms.map", "a / b", "x.shape"]
+    stale = ["ci/walk.py", "un.py", "missing/", "tests/missing", "prelit.algorithms.fold"]
+    page = tmp_path / "page.md"
+    page.write_text(" ".join(f"`{span}`" for span in present + stale))
+    assert stale_references(page) == stale
