@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from manual_pages import ROOT, blocks
 from prelit_harness.command import COMMANDS, _parser
+
+from .manual_pages import ROOT, blocks
 
 SAMPLES = ROOT / "packages/harness/tests/samples"
 # These take no arguments, and change the checkout or the machine. They are only imported.

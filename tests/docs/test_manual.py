@@ -5,8 +5,9 @@ import re
 import pytest
 
 import gpu_environments
-from manual_pages import PAGES, ROOT, broken_links, links, stale_references
-from manual_runs import run_page
+
+from .manual_pages import PAGES, ROOT, broken_links, links, stale_references
+from .manual_runs import run_page
 
 #: For each page, in order, the first words of the blocks that are output, diagrams or grammars.
 NOT_CODE = {
