@@ -18,7 +18,7 @@ def pytest_configure(config):
     for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_LOG"):
         patch.delenv(name, raising=False)
     if importlib.util.find_spec("prelit_compiler") is not None:
-        patch.setattr("prelit_compiler.pipeline.Compilation.verifies", True)
+        patch.setattr("prelit_compiler.driver.Compilation.verifies", True)
 
 
 @pytest.fixture

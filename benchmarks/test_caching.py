@@ -7,12 +7,12 @@ import pytest
 
 import prelit
 from prelit.call import Call
+from prelit_abi.describe import describe, lineage
 from prelit_cache.edges import Trail
 from prelit_cache.methods import MethodTable, dispatch
-from prelit_compiler.pipeline import Compilation
+from prelit_compiler.driver import Compilation
+from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_compiler.targets.interface import Options
-from prelit_compiler.targets.native.target import NativeTarget
-from prelit_compiler.values import describe, lineage
 
 HELPER = """
 WEIGHT_{number} = 1.0
@@ -71,7 +71,7 @@ def test_table_look_up(benchmark, tables, methods):
 @pytest.mark.parametrize("methods", [0, 1000], ids="{} overloads".format)
 def test_edge_verification(benchmark, chain, methods):
     call, tables = Call(chain[0], (np.zeros(1, np.float32),), {}, 1), [unrelated_table(methods)]
-    edges = Compilation(call, 1, Options(), NativeTarget("x86-64-v3"), ()).finish().edges
+    edges = Compilation(call, 1, Options(), CPUTarget("x86-64-v3"), ()).finish().edges
     benchmark.extra_info["edges"] = len(edges)
     assert len(edges) > 3 * chain[1]
     assert benchmark(lambda: Trail(call, describe).replay(edges, tables, lineage)) is None

@@ -13,7 +13,7 @@ import pytest
 import prelit
 from prelit.backends import find_specialiser
 from prelit.call import Call
-from prelit_compiler import pipeline
+from prelit_compiler import driver
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.targets.interface import Options
 from suite import problems, with_prelit
@@ -57,14 +57,14 @@ CLOCK = StageClock()
 
 @pytest.fixture
 def time_stage(benchmark, monkeypatch):
-    monkeypatch.setattr(pipeline.Compilation, "verifies", False)
+    monkeypatch.setattr(driver.Compilation, "verifies", False)
     arguments, original = problems.n_body(np.float32, size=8).arguments, with_prelit.n_body
 
     def compile_afresh(target):
         # A copy shares no typed IR with the last one.
         kernel = prelit.kernel(FunctionType(original.__code__, original.__globals__))
         call = Call(kernel, arguments, {}, 8)
-        return pipeline.Compilation(call, 1, Options(), target, ()).finish()
+        return driver.Compilation(call, 1, Options(), target, ()).finish()
 
     def time_stage(owner, name, target):
         monkeypatch.setattr(owner, name, CLOCK.watch(getattr(owner, name)))
@@ -87,7 +87,7 @@ def test_infer(time_stage):
 @pytest.mark.benchmark(group="stages that targets share", timer=CLOCK)
 @pytest.mark.parametrize("name", PASSES)
 def test_pass(time_stage, name):
-    time_stage(pipeline, name, make_target(TARGETS[0]))
+    time_stage(driver, name, make_target(TARGETS[0]))
 
 
 @pytest.mark.benchmark(group="stages of each target", timer=CLOCK)

@@ -6,9 +6,9 @@ import sys
 from statistics import median
 
 from markdown_table import print_table
+from prelit_abi.artefact import Specialisation
 from prelit_cache.digest import digest
 from prelit_cache.store import Store
-from prelit_compiler.specialisation import Specialisation
 from prelit_harness.arguments import positive_count
 from prelit_harness.machine import describe_machine
 from prelit_harness.phases import first_kernel_phases, first_launch

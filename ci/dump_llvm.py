@@ -19,7 +19,7 @@ import pytest
 
 from prelit import compiling
 from prelit.backends import find_specialiser
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 
 ROOT = Path(__file__).resolve().parent.parent
 #: The host's own CPU is always dumped. These add each other emitter, and a device without float64.

@@ -12,7 +12,7 @@ from agreement import compare
 from math_table import assert_same_bits, tabulate
 from prelit.testing import Conformance
 from prelit_cache.events import Event
-from prelit_compiler.targets.native.machines import MACHINES
+from prelit_compiler.targets.cpu.machines import MACHINES
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
 from random_kernels import RandomKernel

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import tools
 
-PACKAGES = ("prelit", "prelit_cache", "prelit_compiler", "prelit_cpu", "prelit_llvm")
+PACKAGES = ("prelit", "prelit_cache", "prelit_abi", "prelit_compiler", "prelit_cpu", "prelit_llvm")
 
 
 def run(*arguments, first_on_path=(), variables=None, **options):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 from executor import air, running
 from llvm_14 import through_llvm_14
-from prelit_compiler.targets.air.metallib import MetallibError, read_metallib
+from prelit_compiler.targets.gpu.air.metallib import MetallibError, read_metallib
 
 # The values in Metal's headers.
 APPLE_7, SHARED, READ, WRITE = 1007, 0, 1, 2

@@ -36,7 +36,7 @@ LIBRARY = """
     def small():
         check(4)
 """
-HAS_COMPILER = "any(name in sys.modules for name in ('llvmlite', 'prelit_compiler.pipeline'))"
+HAS_COMPILER = "any(name in sys.modules for name in ('llvmlite', 'prelit_compiler.driver'))"
 
 
 @linux

@@ -12,7 +12,7 @@ from prelit.specialise import compiler_paths
 from prelit_cache.identity import metadata_under, package_folder
 
 BACKENDS = ["cpu", "cuda", "metal", "oneapi", "opencl"]
-COMPILER = "prelit_llvm", "prelit_cache", "prelit_compiler"
+COMPILER = "prelit_llvm", "prelit_cache", "prelit_abi", "prelit_compiler"
 
 PROGRAM = """
 import math, sys

@@ -9,7 +9,7 @@ import pytest
 import prelit
 from float_samples import from_c_library
 from math_table import FUNCTIONS, assert_same_bits, fill_column, tabulate
-from prelit_compiler.targets.native.machines import MACHINES
+from prelit_compiler.targets.cpu.machines import MACHINES
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
 from test_elementary_real import each_float, inputs, special_arguments

@@ -16,15 +16,15 @@ import prelit
 import prelit_compiler.library
 from math_table import assert_same_bits
 from prelit_compiler import limits
+from prelit_compiler.driver import Compilation
 from prelit_compiler.frontend.types import NUMBERS
 from prelit_compiler.ir.nodes import BINARY, EFFECTS, FAILS, FLOAT32, FLOAT64, walk
 from prelit_compiler.library import arithmetic, mathematics
 from prelit_compiler.library.elementary import routines
-from prelit_compiler.passes.inline import inline_calls
-from prelit_compiler.pipeline import Compilation
 from prelit_compiler.targets.arithmetic import INTRINSICS
+from prelit_compiler.targets.cpu.machines import MACHINES, ROUTINES
 from prelit_compiler.targets.interface import Options
-from prelit_compiler.targets.native.machines import MACHINES, ROUTINES
+from prelit_compiler.transforms.inline import inline_calls
 from prelit_cpu.host import runnable_machines
 from without_math import BACKEND, WithoutMath, evaluate
 

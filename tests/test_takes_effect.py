@@ -184,7 +184,7 @@ def test_optimise_flag_removes_assertions(project):
 
 @pytest.mark.skipif(len(runnable_machines()) < 2, reason="this CPU runs one machine's code")
 def test_another_cpu_has_code_of_its_own(project):
-    from prelit_compiler.targets.native.machines import MACHINES
+    from prelit_compiler.targets.cpu.machines import MACHINES
 
     project.write(
         lanes="""
@@ -265,7 +265,7 @@ def test_compiler_upgraded_under_a_live_process_does_not_poison_the_old_ones_ent
 
 def test_compiler_edited_under_a_live_process_stores_until_an_edited_module_is_loaded(project):
     copy = copy_package("prelit_compiler", project.folder)
-    file = copy / "passes/dead_code.py"
+    file = copy / "transforms/dead_code.py"
     original = file.read_bytes()
     with project.start() as process:
         assert process(LAUNCH) == compiled(11)
@@ -273,7 +273,7 @@ def test_compiler_edited_under_a_live_process_stores_until_an_edited_module_is_l
         assert process("import numpy; launch(main.apply, numpy.float32(5))") == compiled(11)
         append(file, "\nEDITED = True\n")
         assert process("launch(main.apply, 5.0)") == compiled(11)
-        process.do("import importlib, prelit_compiler.passes.dead_code as edited")
+        process.do("import importlib, prelit_compiler.transforms.dead_code as edited")
         process.do("importlib.reload(edited)")
         assert process("launch(main.apply, numpy.int8(5))") == compiled(11)
     file.write_bytes(original)

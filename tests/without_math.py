@@ -4,12 +4,12 @@ import numpy as np
 
 import prelit
 from prelit_compiler.ir.nodes import FLOAT32, FLOAT64
-from prelit_compiler.targets.native.target import NativeTarget
+from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
 
 
-class WithoutMath(NativeTarget):
+class WithoutMath(CPUTarget):
     """It has only the functions in `kept`."""
 
     def __init__(self, kept=(), weak_float=FLOAT64):

@@ -9,9 +9,9 @@ import prelit
 from prelit.call import Call
 from prelit_cache.methods import MethodTable
 from prelit_cache.store import IMAGE_FILE
-from prelit_compiler.pipeline import Compilation
+from prelit_compiler.driver import Compilation
+from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_compiler.targets.interface import Options
-from prelit_compiler.targets.native.target import NativeTarget
 
 from .common import BENCHMARKS, MATRIX_PROJECT, TARGETS, Once, fresh_library, unit
 
@@ -79,7 +79,7 @@ class SecondTarget(Once):
         return count_inferred(compile_library, self.library, target)
 
 
-class Overlaid(NativeTarget):
+class Overlaid(CPUTarget):
     """Each overlay knows the operators that the kernels use, but for another class."""
 
     def __init__(self, overlays):

@@ -7,7 +7,7 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
-_TARGET = "prelit_compiler.targets.ptx.target"
+_TARGET = "prelit_compiler.targets.gpu.ptx.target"
 
 
 def start():

@@ -16,10 +16,10 @@ import numpy as np
 import prelit
 from prelit import pickling
 from prelit.precompiling import precompile
+from prelit_abi.artefact import Specialisation, lay_out
 from prelit_cache import image, store
 from prelit_cache.digest import encode
 from prelit_cache.image_writing import encode_image
-from prelit_compiler.specialisation import Specialisation, lay_out
 from prelit_harness import result_files
 
 SAMPLE = Path(__file__).resolve().parents[1] / "committed_image/sample"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from host_execution import call
-from prelit_compiler.targets.air.arguments import pass_arguments_by_reference
+from prelit_compiler.targets.gpu.air.arguments import pass_arguments_by_reference
 from prelit_llvm.bitcode.writer import write_bitcode
 from prelit_llvm.ir.reader import read_module
 

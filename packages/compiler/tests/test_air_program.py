@@ -7,9 +7,9 @@ import pytest
 
 from executor import air, running
 from llvm_14 import through_llvm_14
-from prelit_compiler.errors import CompileError
-from prelit_compiler.targets.air.metallib import read_metallib
-from prelit_compiler.targets.air.program import AIRProgram
+from prelit_abi.errors import CompileError
+from prelit_compiler.targets.gpu.air.metallib import read_metallib
+from prelit_compiler.targets.gpu.air.program import AIRProgram
 
 # The block has an array's address, an integer and a float.
 KERNEL = """

@@ -6,7 +6,7 @@ import pytest
 
 from executor.air_faults import truncate_thread_pointers
 from host_execution import call
-from prelit_compiler.targets.air.thread_pointers import (
+from prelit_compiler.targets.gpu.air.thread_pointers import (
     load_thread_pointers_as_words,
     verify_thread_pointers,
 )

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from prelit_abi.language import atomic_add, barrier, global_index
+from prelit_compiler.analysis.uniformity import Uniformity
 from prelit_compiler.ir.nodes import walk
-from prelit_compiler.language import atomic_add, barrier, global_index
-from prelit_compiler.passes.barriers import Crossings
-from prelit_compiler.passes.uniformity import Uniformity
+from prelit_compiler.targets.cpu.barriers import Crossings
 
 X = np.zeros(8, np.int64)
 

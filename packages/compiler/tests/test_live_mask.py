@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from prelit_abi.language import barrier, global_index, subgroup_sum
+from prelit_compiler.driver import Compilation
 from prelit_compiler.ir.nodes import walk
-from prelit_compiler.language import barrier, global_index, subgroup_sum
-from prelit_compiler.passes.live_mask import LIVE, WATCHFUL
-from prelit_compiler.pipeline import Compilation
+from prelit_compiler.targets.gpu.common.live_mask import LIVE, WATCHFUL
+from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
 from prelit_compiler.targets.interface import Options
-from prelit_compiler.targets.spirv.target import SPIRVTarget
 
 X = np.zeros(8, np.int32)
 

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from prelit_compiler.targets.air.metallib import MetallibError, read_metallib, write_metallib
+from prelit_compiler.targets.gpu.air.metallib import MetallibError, read_metallib, write_metallib
 
 
 def random_kernels(rng):

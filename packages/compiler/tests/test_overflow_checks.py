@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from prelit_abi.language import global_index
 from prelit_compiler.ir.nodes import walk
-from prelit_compiler.language import global_index
-from prelit_compiler.targets.native.interior import find_interior
+from prelit_compiler.targets.cpu.interior import find_interior
 
 X = np.zeros(8, np.int64)
 BYTES = np.zeros(8, np.uint8)

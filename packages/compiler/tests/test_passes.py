@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from prelit_abi.language import atomic_add, global_index, local_array
+from prelit_compiler.analysis.loops import most_iterations
 from prelit_compiler.ir.nodes import LOCAL, walk
-from prelit_compiler.language import atomic_add, global_index, local_array
-from prelit_compiler.passes.loops import most_iterations
 
 X = np.zeros(8, np.float32)
 

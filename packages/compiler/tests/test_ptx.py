@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from prelit_compiler.errors import CompileError
-from prelit_compiler.language import (
+from prelit_abi.errors import CompileError
+from prelit_abi.language import (
     atomic_add,
     atomic_max,
     barrier,
@@ -17,10 +17,10 @@ from prelit_compiler.language import (
     subgroup_ballot,
     subgroup_sum,
 )
-from prelit_compiler.pipeline import Compilation
+from prelit_compiler.driver import Compilation
+from prelit_compiler.targets.gpu.ptx.architectures import CAPABILITIES
+from prelit_compiler.targets.gpu.ptx.target import PTXTarget
 from prelit_compiler.targets.interface import Options
-from prelit_compiler.targets.ptx.architectures import CAPABILITIES
-from prelit_compiler.targets.ptx.target import PTXTarget
 
 X, U = np.zeros(8, np.float32), np.zeros((8, 8), np.float32)
 

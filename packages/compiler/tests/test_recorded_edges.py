@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prelit_abi.describe import describe, lineage
 from prelit_cache.edges import Trail
 from prelit_cache.methods import MethodTable
-from prelit_compiler.values import describe, lineage
 
 X = np.zeros(8, np.float32)
 SCALE, UNREACHED = 3, 4

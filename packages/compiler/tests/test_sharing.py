@@ -8,15 +8,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from prelit_abi.language import global_index
 from prelit_cache.events import events
 from prelit_cache.methods import MethodTable
-from prelit_compiler.language import global_index
-from prelit_compiler.pipeline import Compilation
+from prelit_compiler.driver import Compilation
+from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_compiler.targets.interface import Options
-from prelit_compiler.targets.native.target import NativeTarget
 
 
-class Overlaid(NativeTarget):
+class Overlaid(CPUTarget):
     """Each overlay is a table that replaces one function; None is a table that replaces nothing."""
 
     def __init__(self, *overlays):

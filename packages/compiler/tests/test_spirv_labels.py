@@ -4,9 +4,9 @@ import struct
 
 import pytest
 
-from prelit_compiler.errors import CompileError
-from prelit_compiler.targets.spirv.labels import with_fresh_labels
-from prelit_compiler.targets.spirv.target import SPIRVTarget
+from prelit_abi.errors import CompileError
+from prelit_compiler.targets.gpu.spirv.labels import with_fresh_labels
+from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
 
 KERNEL = """
 define spir_kernel void @kernel(ptr addrspace(1) %out, i32 %n) {
@@ -38,6 +38,6 @@ def test_a_module_with_a_stale_label_is_generated_again():
 
 
 def test_a_stale_label_is_never_handed_on(monkeypatch):
-    monkeypatch.setattr("prelit_compiler.targets.spirv.labels._ATTEMPTS", 3)
+    monkeypatch.setattr("prelit_compiler.targets.gpu.spirv.labels._ATTEMPTS", 3)
     with pytest.raises(CompileError, match="one id to two things"):
         with_fresh_labels(lambda: module(2, 2), "opencl")

@@ -5,10 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from prelit_compiler.ir.folding import fold
-from prelit_compiler.ir.nodes import Constant, walk
-from prelit_compiler.ir.updates import USUAL, Combined
-from prelit_compiler.language import (
+from prelit_abi.language import (
     atomic_add,
     barrier,
     global_index,
@@ -20,6 +17,9 @@ from prelit_compiler.language import (
     ndrange,
     private_array,
 )
+from prelit_compiler.ir.folding import fold
+from prelit_compiler.ir.nodes import Constant, walk
+from prelit_compiler.ir.updates import USUAL, Combined
 
 X, TABLE = np.zeros(200, np.float32), np.zeros((20, 30), np.float32)
 CELLS = np.zeros(200, [("x", "f4"), ("v", "f4", 3)])

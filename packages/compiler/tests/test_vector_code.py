@@ -7,8 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from prelit_compiler.ir.nodes import walk
-from prelit_compiler.language import (
+from prelit_abi.language import (
     atomic_add,
     atomic_max,
     atomic_sub,
@@ -17,10 +16,11 @@ from prelit_compiler.language import (
     subgroup_lane,
     unroll,
 )
+from prelit_compiler.ir.nodes import walk
+from prelit_compiler.targets.cpu.choice import choose_versions
+from prelit_compiler.targets.cpu.costs import is_brief
+from prelit_compiler.targets.cpu.machines import MACHINES
 from prelit_compiler.targets.interface import Launch, Options
-from prelit_compiler.targets.native.choice import choose_versions
-from prelit_compiler.targets.native.costs import is_brief
-from prelit_compiler.targets.native.machines import MACHINES
 
 X = np.zeros(8, np.float32)
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
+from prelit_abi.language import barrier, global_index, local_array, local_index, private_array
 from prelit_compiler.ir.nodes import Constant, walk
-from prelit_compiler.language import barrier, global_index, local_array, local_index, private_array
 
 X = np.zeros(8, np.float32)
 

@@ -54,7 +54,7 @@ IN_IMPORT = "pause_in_import({!r})\nwork = double"
 PLACES = {
     "loading the back-end": IN_IMPORT.format("prelit_cpu/host.py"),
     "importing the compiler": IN_IMPORT.format("frontend/inference.py"),
-    "reading a result": IN_IMPORT.format("prelit_compiler/messages.py"),
+    "reading a result": IN_IMPORT.format("prelit_abi/messages.py"),
     "in LLVM": IN_LLVM,
 }
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit_compiler.targets.native.machines import MACHINES
+from prelit_compiler.targets.cpu.machines import MACHINES
 
 
 @pytest.fixture

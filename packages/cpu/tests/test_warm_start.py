@@ -27,7 +27,7 @@ WARM_MODULES = """
 prelit prelit.backends prelit.call prelit.kernels prelit.overloads prelit.specialise
 prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.fingerprint
 prelit_cache.identity prelit_cache.store
-prelit_compiler prelit_compiler.language prelit_compiler.specialisation prelit_compiler.values
+prelit_abi prelit_abi.language prelit_abi.artefact prelit_abi.describe
 prelit_cpu prelit_cpu.backend prelit_cpu.host
 prelit.launcher prelit.launcher.loader prelit.launcher.plan prelit.launcher.records
 """
@@ -111,7 +111,14 @@ def test_simultaneous_cold_starts_agree_and_store_identical_entries(new_project)
 
 def test_prelit_in_a_zip_file_compiles_and_then_loads(project):
     with zipfile.ZipFile(archive := project.folder / "app.zip", "w") as file:
-        for name in "prelit", "prelit_cache", "prelit_compiler", "prelit_cpu", "prelit_llvm":
+        for name in (
+            "prelit",
+            "prelit_cache",
+            "prelit_abi",
+            "prelit_compiler",
+            "prelit_cpu",
+            "prelit_llvm",
+        ):
             folder = pathlib.Path(package_folder(name))
             for source in [*folder.rglob("*.py"), *folder.rglob("*.bin")]:
                 file.write(source, source.relative_to(folder.parent))

@@ -288,13 +288,14 @@ def test_a_launch_lets_go_of_its_arrays():
         gc.enable()
 
 
-def test_only_leaf_modules_of_the_compiler_are_loaded():
+def test_no_module_of_the_compiler_is_loaded():
     script = (
         "import sys, prelit\n"
         "prelit.function(lambda: 1 + 1)(backend='interpreter')\n"
-        "print(*sorted(name for name in sys.modules if name.startswith('prelit_compiler.')))"
+        "packages = 'prelit_compiler', 'prelit_abi.'\n"
+        "print(*sorted(name for name in sys.modules if name.startswith(packages)))"
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output.split() == [
-        f"prelit_compiler.{name}" for name in ("errors", "language", "numba_rules", "values")
+        f"prelit_abi.{name}" for name in ("describe", "errors", "language", "numba_rules")
     ]

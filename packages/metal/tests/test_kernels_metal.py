@@ -9,8 +9,8 @@ import pytest
 import prelit
 from executor import air
 from prelit import global_index
-from prelit_compiler.targets.air import arguments, program
-from prelit_compiler.targets.air.metallib import read_metallib
+from prelit_compiler.targets.gpu.air import arguments, program
+from prelit_compiler.targets.gpu.air.metallib import read_metallib
 from prelit_llvm.ir.nodes import IRError
 
 

@@ -11,7 +11,7 @@ import prelit
 import tools
 from prelit import global_index, global_linear_index, kernel
 from prelit.device.launching import Submission
-from prelit_compiler.device_layout import RECORD_CAPACITY
+from prelit_abi.device_layout import RECORD_CAPACITY
 from prelit_opencl.backend import OpenCLBackend
 from prelit_opencl.device import OpenCLDevice
 

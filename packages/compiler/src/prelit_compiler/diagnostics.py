@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 from prelit_compiler.ir.nodes import Site
 
 _CALLERS_SHOWN = 4

@@ -24,8 +24,8 @@ from prelit.launcher.loader import (
     python_function,
 )
 from prelit.specialise import Specialiser, compile_lock
+from prelit_abi.artefact import WORD, Specialisation
 from prelit_cache.edges import Trail
-from prelit_compiler.specialisation import WORD, Specialisation
 from prelit_cpu.host import (
     MAXIMUM_THREADS,
     checked_thread_count,
@@ -48,14 +48,14 @@ class _NativeSpecialiser(Specialiser):
         self._machine = machine
 
     def make_target(self) -> Target:
-        from prelit_compiler.targets.native.target import NativeTarget
+        from prelit_compiler.targets.cpu.target import CPUTarget
 
-        return NativeTarget(self._machine)
+        return CPUTarget(self._machine)
 
     def make_image_target(self) -> Target:
-        from prelit_compiler.targets.native.target import NativeTarget
+        from prelit_compiler.targets.cpu.target import CPUTarget
 
-        return NativeTarget(self._machine, portable=True)
+        return CPUTarget(self._machine, portable=True)
 
     def load(self, code: Any) -> int:
         return load(code, ["kernel"])["kernel"]

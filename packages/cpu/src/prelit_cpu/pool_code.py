@@ -14,7 +14,7 @@ from collections.abc import Callable
 
 from prelit.launcher import records as r
 from prelit.launcher.words import Code, Word
-from prelit_compiler.specialisation import END, GROUP, POLL, REPORT, WORD
+from prelit_abi.artefact import END, GROUP, POLL, REPORT, WORD
 from prelit_llvm.builder import Module
 
 _IDLE, _CALLED, _ASLEEP = range(3)

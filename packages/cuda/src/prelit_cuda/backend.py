@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from prelit.device.backend import DeviceBackend
-from prelit_compiler.targets.ptx.architectures import CAPABILITIES
+from prelit_compiler.targets.gpu.ptx.architectures import CAPABILITIES
 from prelit_cuda.api import Driver
 from prelit_cuda.device import CUDADevice
 
@@ -26,6 +26,6 @@ class CUDABackend(DeviceBackend):
 
     @staticmethod
     def make_target(variant: str | None) -> Target:
-        from prelit_compiler.targets.ptx.target import PTXTarget
+        from prelit_compiler.targets.gpu.ptx.target import PTXTarget
 
         return PTXTarget(variant)

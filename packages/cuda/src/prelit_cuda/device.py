@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 
 from prelit.device.interface import Device, DriverError, Program
-from prelit_compiler.targets.ptx.architectures import CAPABILITIES
+from prelit_compiler.targets.gpu.ptx.architectures import CAPABILITIES
 from prelit_cuda import api
 from prelit_cuda.context import Context
 from prelit_cuda.program import CUDAProgram, assemble

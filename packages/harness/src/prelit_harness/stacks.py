@@ -27,7 +27,7 @@ class Stack:
 
 # Drivers cache what they build, so a cold start is cold only if their caches are empty too.
 _DRIVER_CACHES = ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "NEO_CACHE_DIR")
-_PARTS = ("cache", "compiler", "llvm", "cpu", "opencl", "oneapi", "cuda", "metal")
+_PARTS = ("abi", "cache", "compiler", "llvm", "cpu", "opencl", "oneapi", "cuda", "metal")
 
 PRELIT = Stack(
     "prelit",

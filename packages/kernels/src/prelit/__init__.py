@@ -6,8 +6,7 @@ import typing as _typing
 from prelit.backends import Backend, BackendUnavailable, backend
 from prelit.kernels import Function, Kernel, function, kernel
 from prelit.overloads import overload
-from prelit_cache.events import events, stats
-from prelit_compiler.language import (
+from prelit_abi.language import (
     Val,
     atomic_add,
     atomic_and,
@@ -40,6 +39,7 @@ from prelit_compiler.language import (
     unroll,
     workgroup_size,
 )
+from prelit_cache.events import events, stats
 
 __version__ = "0.1.0"
 
@@ -93,7 +93,7 @@ __all__ = [
 
 # Names that most programs never use are imported on first use.
 _LAZY = {
-    "CompileError": "prelit_compiler.errors",
+    "CompileError": "prelit_abi.errors",
     "never_compile": "prelit.refusing",
     "workload": "prelit.workloads",
 }
@@ -102,7 +102,7 @@ if _typing.TYPE_CHECKING:
     from prelit import algorithms
     from prelit.refusing import never_compile
     from prelit.workloads import workload
-    from prelit_compiler.errors import CompileError
+    from prelit_abi.errors import CompileError
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prelit_compiler.values import HostArray, RemoteArray
+from prelit_abi.describe import HostArray, RemoteArray
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prelit.overloads import generation
-from prelit_cache.edges import MISSING, Description, follow
-from prelit_compiler.values import (
+from prelit_abi.describe import (
     ARGUMENT,
     MAXIMUM_NESTING,
     describe,
@@ -20,6 +19,7 @@ from prelit_compiler.values import (
     is_foreign,
     parts,
 )
+from prelit_cache.edges import MISSING, Description, follow
 
 if TYPE_CHECKING:
     from prelit.backends import Backend

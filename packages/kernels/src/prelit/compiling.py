@@ -26,6 +26,9 @@ from prelit.specialise import (
     may_write_needlessly,
     present_identity,
 )
+from prelit_abi.artefact import Specialisation
+from prelit_abi.describe import CONSTANT, VARYING
+from prelit_abi.errors import CompileError
 from prelit_cache import IMPORTED_AT
 from prelit_cache.digest import digest
 from prelit_cache.edges import Trail
@@ -33,13 +36,10 @@ from prelit_cache.events import Event, Phase, record
 from prelit_cache.fingerprint import alias
 from prelit_cache.identity import has_changed
 from prelit_cache.store import default_store
-from prelit_compiler.errors import CompileError
-from prelit_compiler.specialisation import Specialisation
-from prelit_compiler.values import CONSTANT, VARYING
 
 if TYPE_CHECKING:
+    from prelit_compiler.driver import Compilation
     from prelit_compiler.frontend.changes import Changes
-    from prelit_compiler.pipeline import Compilation
 
 #: The most compiles that are spent on finding out which changed numbers can go as data.
 _ATTEMPTS = 12
@@ -51,7 +51,7 @@ def compile_call(
     specialiser: Specialiser, call: Call, for_image: bool = False, changes: Changes | None = None
 ) -> Compilation:
     with Phase("import"):
-        from prelit_compiler.pipeline import Compilation
+        from prelit_compiler.driver import Compilation
         from prelit_compiler.targets.interface import Options
 
         target = specialiser.make_image_target() if for_image else specialiser.make_target()

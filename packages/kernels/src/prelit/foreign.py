@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.values import Unsupported
+from prelit_abi.describe import Unsupported
 
 #: DLPack's kinds of device.
 CPU, CUDA, CUDA_PINNED, CUDA_MANAGED = 1, 2, 3, 13

@@ -19,9 +19,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from prelit.call import own_array
+from prelit_abi.describe import RemoteArray, Unsupported, is_foreign, wrapped_attribute
+from prelit_abi.errors import CompileError
 from prelit_cache.edges import MISSING, follow
-from prelit_compiler.errors import CompileError
-from prelit_compiler.values import RemoteArray, Unsupported, is_foreign, wrapped_attribute
 
 #: For each name, the attributes that are taken of its value. `_WHOLE` stands for any other use.
 #: A name is that of an attribute or a key, or else (`_LOCAL` or `_GLOBAL`, that of a variable).

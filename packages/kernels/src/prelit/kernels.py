@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 from prelit.backends import Backend, choose_backend
 from prelit.call import Call
-from prelit_compiler.language import Wrapper
+from prelit_abi.language import Wrapper
 
 if TYPE_CHECKING:
     from prelit.reflection import Compiled

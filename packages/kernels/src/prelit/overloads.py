@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from prelit.backends import check_backend_name
-from prelit_compiler.values import lineage, wrapped_attribute
+from prelit_abi.describe import lineage, wrapped_attribute
 
 if TYPE_CHECKING:
     from prelit_cache.methods import Method, MethodTable

@@ -33,10 +33,10 @@ from prelit.foreign import view_to_write
 from prelit.kernels import Launchable
 from prelit.overloads import Passenger, add_method, all_methods, generation, passenger_of
 from prelit.specialise import compile_lock
+from prelit_abi.describe import RemoteArray, Unsupported, is_foreign
 from prelit_cache.edges import LAZY_IMPORT
 from prelit_cache.methods import Method
 from prelit_cache.source import SourceUnavailable, accept_text, definitions_in, find_definition
-from prelit_compiler.values import RemoteArray, Unsupported, is_foreign
 
 _VERSION = 1
 _MAIN = ("__main__", "__mp_main__")  # multiprocessing runs a script again under the second name

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 
 _open_blocks: set[object] = set()
 _waiting: list[Callable[[], None]] = []

@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 from prelit.call import is_writable
 from prelit.overloads import user_tables
+from prelit_abi.artefact import Specialisation
+from prelit_abi.describe import CELL, VARYING, describe, lineage
 from prelit_cache import IMPORTED_AT, fingerprint
 from prelit_cache.digest import digest, encode
 from prelit_cache.edges import Edge, Trail, follow
 from prelit_cache.events import Event, Phase
 from prelit_cache.identity import content_identity, package_folder
 from prelit_cache.store import default_store, find_images
-from prelit_compiler.specialisation import Specialisation
-from prelit_compiler.values import CELL, VARYING, describe, lineage
 
 if TYPE_CHECKING:
     from prelit.call import Call
     from prelit_compiler.targets.interface import Target
 
-_COMPILER_PACKAGES = ("prelit_llvm", "prelit_cache", "prelit_compiler")
+_COMPILER_PACKAGES = ("prelit_llvm", "prelit_cache", "prelit_abi", "prelit_compiler")
 _COMPILER_FILES = (
     ("llvmlite", "_version.py"),
     *(("prelit", name) for name in ("call.py", "compiling.py", "specialise.py")),
@@ -31,11 +31,11 @@ _COMPILER_FILES = (
 #: For each back-end's package, the targets and the parts of `prelit_llvm` that it never imports.
 #: Its identity leaves those folders out, as each file costs every start a system call.
 _UNUSED_FOLDERS = {
-    "prelit_cpu": (("air", "gpu", "ptx", "spirv"), ("bitcode", "ir")),
-    "prelit_cuda": (("air", "native", "spirv"), ("bitcode",)),
-    "prelit_metal": (("native", "ptx", "spirv"), ()),
-    "prelit_oneapi": (("air", "native", "ptx"), ("bitcode",)),
-    "prelit_opencl": (("air", "native", "ptx"), ("bitcode",)),
+    "prelit_cpu": (("gpu",), ("bitcode", "ir")),
+    "prelit_cuda": (("cpu", "gpu/air", "gpu/spirv"), ("bitcode",)),
+    "prelit_metal": (("cpu", "gpu/ptx", "gpu/spirv"), ()),
+    "prelit_oneapi": (("cpu", "gpu/air", "gpu/ptx"), ("bitcode",)),
+    "prelit_opencl": (("cpu", "gpu/air", "gpu/ptx"), ("bitcode",)),
 }
 #: A stored variant's edges, and the trail that ends where one of them failed.
 Failure = tuple[Sequence[Edge], Trail]

@@ -9,12 +9,12 @@ from functools import wraps
 from types import TracebackType
 from typing import ParamSpec, TypeVar
 
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-_PARTS = "cache", "compiler", "cpu", "cuda", "llvm", "metal", "oneapi", "opencl"
+_PARTS = "abi", "cache", "compiler", "cpu", "cuda", "llvm", "metal", "oneapi", "opencl"
 _HIDDEN = {"prelit", *(f"prelit_{part}" for part in _PARTS), *sys.stdlib_module_names}
 
 

@@ -37,6 +37,6 @@ class MetalBackend(DeviceBackend):
 
     @staticmethod
     def make_target(variant: str | None) -> Target:
-        from prelit_compiler.targets.air.target import AIRTarget
+        from prelit_compiler.targets.gpu.air.target import AIRTarget
 
         return AIRTarget(variant)

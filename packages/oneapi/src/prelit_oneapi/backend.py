@@ -37,6 +37,6 @@ class OneAPIBackend(DeviceBackend):
 
     @staticmethod
     def make_target(variant: str | None) -> Target:
-        from prelit_compiler.targets.spirv.target import SPIRVTarget
+        from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
 
         return SPIRVTarget("oneapi", variant)

@@ -39,6 +39,6 @@ class OpenCLBackend(DeviceBackend):
 
     @staticmethod
     def make_target(variant: str | None) -> Target:
-        from prelit_compiler.targets.spirv.target import SPIRVTarget
+        from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
 
         return SPIRVTarget("opencl", variant)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from prelit_abi.describe import library_name, lineage, record_fields
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
 from prelit_compiler.diagnostics import suggestion
@@ -27,7 +28,6 @@ from prelit_compiler.frontend.types import (
 )
 from prelit_compiler.library import hints, members, records, special_methods
 from prelit_compiler.library.tables import no_method
-from prelit_compiler.values import library_name, lineage, record_fields
 
 Keywords = Mapping[str, Typed]
 

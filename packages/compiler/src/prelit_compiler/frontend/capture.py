@@ -6,6 +6,14 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from prelit_abi.artefact import ADDRESS
+from prelit_abi.describe import (
+    CELL,
+    CONSTANT,
+    MAXIMUM_NESTING,
+    library_name,
+    parts,
+)
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.frontend.types import (
@@ -25,14 +33,6 @@ from prelit_compiler.frontend.types import (
 )
 from prelit_compiler.ir.nodes import GLOBAL, OBJECT, Operation, Value
 from prelit_compiler.ir.varying import Varying
-from prelit_compiler.specialisation import ADDRESS
-from prelit_compiler.values import (
-    CELL,
-    CONSTANT,
-    MAXIMUM_NESTING,
-    library_name,
-    parts,
-)
 
 if TYPE_CHECKING:
     from prelit_compiler.frontend.frame import Frame

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.describe import VARYING, describe
 from prelit_cache.edges import Description, Edge
-from prelit_compiler.values import VARYING, describe
 
 Place = tuple[Any, ...]
 

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from prelit_abi.describe import ARRAY_PROTOCOLS, standard_member
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.capture import class_of, observe
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.frontend.types import Array, Static, Typed, static
-from prelit_compiler.values import ARRAY_PROTOCOLS, standard_member
 
 if TYPE_CHECKING:
-    from prelit_compiler.errors import CompileError
+    from prelit_abi.errors import CompileError
     from prelit_compiler.frontend.frame import Frame
 
 _IMMUTABLE_TYPE = 1 << 8  # among a class's `__flags__`

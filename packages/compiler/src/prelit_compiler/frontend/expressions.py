@@ -7,9 +7,10 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from prelit_abi.describe import MAXIMUM_NESTING, MAXIMUM_TUPLE
+from prelit_abi.errors import CompileError
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import suggestion
-from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import closures
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
@@ -31,7 +32,6 @@ from prelit_compiler.library import iteration
 from prelit_compiler.library.attributes import get_attribute
 from prelit_compiler.library.printing import check_format
 from prelit_compiler.library.reductions import is_reduction
-from prelit_compiler.values import MAXIMUM_NESTING, MAXIMUM_TUPLE
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from prelit_abi.describe import record_fields
 from prelit_compiler.frontend.classes import require_plain_fields
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
@@ -22,7 +23,6 @@ from prelit_compiler.frontend.types import (
     Typed,
 )
 from prelit_compiler.ir.nodes import BOOL, Constant, Message, Value
-from prelit_compiler.values import record_fields
 
 Piece = str | Typed
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from prelit_abi.errors import CompileError
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import compile_error
-from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.instances import RANK, Instance
 from prelit_compiler.frontend.scopes import TEMPLATE, Scope

@@ -8,11 +8,12 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
+from prelit_abi.describe import ARGUMENT, lineage
+from prelit_abi.errors import CompileError
 from prelit_cache.events import Event, record
 from prelit_cache.methods import Method, MethodTable, dispatch
 from prelit_cache.source import SourceUnavailable
 from prelit_compiler import limits
-from prelit_compiler.errors import CompileError
 from prelit_compiler.frontend import calls
 from prelit_compiler.frontend.capture import capture, look_up
 from prelit_compiler.frontend.conversions import as_numba_number
@@ -28,7 +29,6 @@ from prelit_compiler.frontend.statements import execute
 from prelit_compiler.frontend.types import NONE, Typed, compound
 from prelit_compiler.ir.nodes import Constant, Function, Label, Message, Operation, Site, Value
 from prelit_compiler.ir.varying import Varying, bits_of, copy_of
-from prelit_compiler.values import ARGUMENT, lineage
 
 
 class Inference:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from prelit_abi.describe import MAXIMUM_NESTING
 from prelit_compiler import limits
 from prelit_compiler.diagnostics import remark
 from prelit_compiler.frontend.conversions import meet, widen
@@ -16,7 +17,6 @@ from prelit_compiler.frontend.types import UNBOUND, Compound, Number, Type, Type
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import INT64, Value
 from prelit_compiler.ir.varying import NeedsConstant
-from prelit_compiler.values import MAXIMUM_NESTING
 
 Step = Callable[[Value], object]
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from prelit_compiler import numba_rules
+from prelit_abi import numba_rules
+from prelit_abi.describe import Unsupported
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import Array, Number, Typed, compound, literal, static
-from prelit_compiler.values import Unsupported
 
 
 def call_decorated(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from prelit_abi.describe import CONSTANT, VARYING, describe, library_name, lineage
 from prelit_cache.edges import (
     IDENTITY_KINDS,
     MISSING,
@@ -17,7 +18,6 @@ from prelit_cache.edges import (
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend.changes import Changes
 from prelit_compiler.frontend.types import Static
-from prelit_compiler.values import CONSTANT, VARYING, describe, library_name, lineage
 
 
 class Path(NamedTuple):

@@ -72,7 +72,7 @@ EFFECTS = {
     "check_index": FAILS,  # the same for an index that is not negative, without a result
     "check": FAILS,  # condition that must hold, *values for the message
     # condition, integer: a check that is needed only if more than the integer's low bits are used.
-    # `passes.overflow` removes it, or makes it a `check`.
+    # `transforms.overflow` removes it, or makes it a `check`.
     "check_exact": FAILS,
     "load": READS,
     "store": WRITES,
@@ -80,7 +80,7 @@ EFFECTS = {
     "allocate": WRITES,  # attribute: the size of an element
     "barrier": READS | WRITES | CONVERGES,
     "subgroup": CONVERGES,  # attribute: the collective's name
-    "share": CONVERGES,  # what the live items of the group hold; see `passes.live_mask`
+    "share": CONVERGES,  # what the live items of the group hold; see `live_mask`
     "report": REPORTS,
     **dict.fromkeys(("if", "loop", "block", "call", "jump", "unreachable"), CONTROLS),
 }

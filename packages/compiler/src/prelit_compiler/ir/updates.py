@@ -8,8 +8,8 @@ The front end emits it as Python runs it, with two operations marked:
     ...                                    the operator, applied to `current`
     store [UPDATE] pointer, new
 
-`passes.races` removes the marks. Where no other work-item can update the element, `current` is just
-`old`. Elsewhere, what lies between the marks becomes one indivisible step.
+`transforms.races` removes the marks. Where no other work-item can update the element, `current`
+is just `old`. Elsewhere, what lies between the marks becomes one indivisible step.
 """
 
 from __future__ import annotations

@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 
+from prelit_abi.describe import record_fields
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (
@@ -31,7 +32,6 @@ from prelit_compiler.ir.nodes import Value
 from prelit_compiler.library import complex_routines, hints, members
 from prelit_compiler.library.arrays import View, field, read, write
 from prelit_compiler.library.records import get_member
-from prelit_compiler.values import record_fields
 
 Attributes = dict[str, Callable[[], Typed]]
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.describe import library_name
 from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend.types import REFERENCE, Array, Member, Number, Static, Typed
-from prelit_compiler.values import library_name
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
 _ALLOCATE = "pass the array in, or use prelit.private_array() for scratch space"

@@ -7,7 +7,8 @@ from functools import reduce
 
 import numpy as np
 
-from prelit_compiler import language
+from prelit_abi import language
+from prelit_abi.describe import MAXIMUM_TUPLE
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.classes import require_inherited
 from prelit_compiler.frontend.conversions import as_index
@@ -21,7 +22,6 @@ from prelit_compiler.library import range_routines, sequence_routines
 from prelit_compiler.library.arrays import View, read, row
 from prelit_compiler.library.casts import as_int64
 from prelit_compiler.library.tables import method
-from prelit_compiler.values import MAXIMUM_TUPLE
 
 _ADAPTERS = ("enumerate", "zip", "reversed", "unroll")
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.describe import library_name, standard_member
 from prelit_compiler.frontend import classes
 from prelit_compiler.frontend.conversions import as_number, cast, select
 from prelit_compiler.frontend.forms import require
@@ -26,7 +27,6 @@ from prelit_compiler.frontend.types import (
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import OBJECT, Value
 from prelit_compiler.library.special_methods import special_names
-from prelit_compiler.values import library_name, standard_member
 
 # These look at the member itself, or pass it on.
 _KEEPING = (

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.describe import DICT_CLASSES, describe, library_name, record_fields
 from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.classes import (
@@ -36,7 +37,6 @@ from prelit_compiler.frontend.types import (
 )
 from prelit_compiler.library import records
 from prelit_compiler.library.tables import method, no_method
-from prelit_compiler.values import DICT_CLASSES, describe, library_name, record_fields
 
 _PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
 

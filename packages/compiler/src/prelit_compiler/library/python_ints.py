@@ -1,7 +1,7 @@
 """Arithmetic whose result is, or may be, a Python int. It is exact, or it raises.
 
-The operations themselves wrap. Each is followed by a check, which `passes.overflow` removes where
-ranges prove it or where only the low bits of the result are used.
+The operations themselves wrap. Each is followed by a check, which `transforms.overflow` removes
+where ranges prove it or where only the low bits of the result are used.
 """
 
 from __future__ import annotations

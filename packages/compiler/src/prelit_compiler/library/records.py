@@ -7,12 +7,12 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
+from prelit_abi.describe import is_generated, record_fields, standard_member, wrapped_attribute
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend import classes
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import Typed, compound, static
-from prelit_compiler.values import is_generated, record_fields, standard_member, wrapped_attribute
 
 _BUILD_OUTSIDE = "build it outside the kernel, or move that code into a helper"
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.describe import NUMPY_DEFERRALS, compared_fields, is_generated, wrapped_attribute
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend import classes
 from prelit_compiler.frontend.capture import look_up
@@ -19,7 +20,6 @@ from prelit_compiler.frontend.types import Typed, compound, static, weak_bool
 from prelit_compiler.library.records import get_member
 from prelit_compiler.library.tables import no_method
 from prelit_compiler.library.tuples import compare_tuples
-from prelit_compiler.values import NUMPY_DEFERRALS, compared_fields, is_generated, wrapped_attribute
 
 _ARITHMETIC = [
     "add",

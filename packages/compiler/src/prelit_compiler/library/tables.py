@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from prelit_abi.describe import library_name
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend.types import Typed
 from prelit_compiler.library import hints
-from prelit_compiler.values import library_name
 
 if TYPE_CHECKING:
-    from prelit_compiler.errors import CompileError
+    from prelit_abi.errors import CompileError
     from prelit_compiler.frontend.frame import Frame
 
 F = TypeVar("F", bound=Callable[..., Typed])

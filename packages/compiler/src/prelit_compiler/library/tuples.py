@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.describe import DICT_CLASSES, MAXIMUM_TUPLE
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_index, meet, select, widen
 from prelit_compiler.frontend.forms import require
@@ -18,7 +19,6 @@ from prelit_compiler.ir.varying import require_constant
 from prelit_compiler.library import sequence_routines
 from prelit_compiler.library.iteration import items
 from prelit_compiler.library.tables import method, no_method
-from prelit_compiler.values import DICT_CLASSES, MAXIMUM_TUPLE
 
 
 def _like(frame: Frame, model: Typed, members: list[Typed]) -> Typed:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from prelit_compiler import language
+from prelit_abi import language
 from prelit_compiler.frontend.conversions import as_index, check_exact, number_type, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.types import (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from prelit_abi.artefact import USUAL_GROUPS
 from prelit_cache.edges import Edge
 from prelit_cache.methods import MethodTable
 from prelit_compiler.ir.nodes import FLOAT64, Kernel, Operation, Scalar
-from prelit_compiler.specialisation import USUAL_GROUPS
 
 
 class Options(NamedTuple):

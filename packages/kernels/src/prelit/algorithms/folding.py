@@ -15,7 +15,7 @@ import numpy as np
 from prelit.algorithms.operands import Place, Shape, apply_at
 from prelit.backends import launch_observers
 from prelit.kernels import kernel
-from prelit_compiler.language import global_index, ndrange
+from prelit_abi.language import global_index, ndrange
 
 #: The elements that one work-item folds.
 RUN = 64

@@ -22,7 +22,7 @@ from prelit.algorithms.views import Groups, clashes, fewest_groups, regroup, siz
 from prelit.call import MAXIMUM_RANK, own_array
 from prelit.kernels import kernel
 from prelit.tracebacks import hiding_own_frames
-from prelit_compiler.language import global_index
+from prelit_abi.language import global_index
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from prelit.backends import Array, Backend, default_backend, takes_numpy_arrays
 from prelit.call import own_array
-from prelit_compiler.values import ARGUMENT, WEAK_CLASSES, RemoteArray, describe
+from prelit_abi.describe import ARGUMENT, WEAK_CLASSES, RemoteArray, describe
 
 Shape = tuple[int, ...]
 

@@ -41,7 +41,7 @@ from prelit.algorithms.views import (
     slowest_first,
 )
 from prelit.tracebacks import hiding_own_frames
-from prelit_compiler.values import WEAK_CLASSES
+from prelit_abi.describe import WEAK_CLASSES
 
 Axis = int | tuple[int, ...] | None
 Operator = Callable[[Any, Any], Any]

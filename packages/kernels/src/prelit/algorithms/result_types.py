@@ -19,12 +19,12 @@ from prelit.call import Call
 from prelit.kernels import Kernel, function
 from prelit.launcher import Runner, plan_and_run
 from prelit.specialise import Specialiser
+from prelit_abi.describe import WEAK_CLASSES
 from prelit_cache.edges import find_named
-from prelit_compiler.values import WEAK_CLASSES
 
 if TYPE_CHECKING:
+    from prelit_abi.artefact import Specialisation
     from prelit_cache.edges import Trail
-    from prelit_compiler.specialisation import Specialisation
     from prelit_compiler.targets.interface import Target
 
 _MARK = "the result is a"

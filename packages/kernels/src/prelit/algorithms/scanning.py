@@ -25,7 +25,7 @@ from prelit.algorithms.result_types import result_dtype
 from prelit.algorithms.views import sizes_of
 from prelit.kernels import kernel
 from prelit.tracebacks import hiding_own_frames
-from prelit_compiler.language import (
+from prelit_abi.language import (
     global_index,
     subgroup_lane,
     subgroup_shuffle,

@@ -13,7 +13,7 @@ from prelit.algorithms.operands import Place, as_axis, element, identity, on_hos
 from prelit.algorithms.views import regroup, sizes_of
 from prelit.kernels import kernel
 from prelit.tracebacks import hiding_own_frames
-from prelit_compiler.language import global_index
+from prelit_abi.language import global_index
 
 #: The most elements that one work-item puts in place in a pass.
 _PIECE = 64

@@ -13,7 +13,7 @@ from prelit.backends import restore_array
 from prelit.device.operators import Operators
 from prelit.device.queue import Allocation
 from prelit.device.strides import Shape, packed_strides, select, span
-from prelit_compiler.values import RemoteArray, describe
+from prelit_abi.describe import RemoteArray, describe
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

@@ -17,19 +17,19 @@ from prelit.device.launching import Loaded, Submission
 from prelit.device.queue import Queue, forked_error
 from prelit.launcher import Runner, plan_and_run
 from prelit.specialise import Specialiser
+from prelit_abi.artefact import edge_name
+from prelit_abi.describe import is_foreign
+from prelit_abi.device_layout import Needs
 from prelit_cache.digest import digest
 from prelit_cache.events import Event, Phase, record
 from prelit_cache.store import default_store
-from prelit_compiler.device_layout import Needs
-from prelit_compiler.specialisation import edge_name
-from prelit_compiler.values import is_foreign
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
     from prelit.call import Call
+    from prelit_abi.artefact import Specialisation
     from prelit_cache.edges import Trail
-    from prelit_compiler.specialisation import Specialisation
     from prelit_compiler.targets.interface import Target
 
 #: By back-end, the process that started its driver.

@@ -16,7 +16,7 @@ import numpy as np
 from prelit.backends import backend
 from prelit.device.queue import address_of
 from prelit.foreign import CPU, CUDA, CUDA_MANAGED, from_dlpack
-from prelit_compiler.device_layout import alignment_of
+from prelit_abi.device_layout import alignment_of
 
 if TYPE_CHECKING:
     from prelit.device.array import DeviceArray

@@ -16,11 +16,11 @@ from prelit.device.interface import Program, Triple
 from prelit.device.queue import Allocation, Queue
 from prelit.device.replay import Replay
 from prelit.launcher import Runner, message_reader
+from prelit_abi import device_layout as layout
+from prelit_abi.artefact import GEOMETRY, WORD, Specialisation, lay_out
+from prelit_abi.describe import RemoteArray
+from prelit_abi.device_layout import HEADER_WORDS, Needs
 from prelit_cache.edges import Trail
-from prelit_compiler import device_layout as layout
-from prelit_compiler.device_layout import HEADER_WORDS, Needs
-from prelit_compiler.specialisation import GEOMETRY, WORD, Specialisation, lay_out
-from prelit_compiler.values import RemoteArray
 
 _LEAST_AUTOMATIC, _LARGEST_AUTOMATIC = 64, 256
 #: A launch whose private arrays need more than this runs in parts, one after another.

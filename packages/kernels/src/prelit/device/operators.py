@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import prelit
-from prelit_compiler.values import RemoteArray
+from prelit_abi.describe import RemoteArray
 
 _Method = Callable[[Any, Any], Any]
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 from prelit.device.interface import DriverCall, DriverError
 from prelit.launcher import records as r
-from prelit_compiler.device_layout import HEADER_WORDS
-from prelit_compiler.specialisation import WORD
+from prelit_abi.artefact import WORD
+from prelit_abi.device_layout import HEADER_WORDS
 
 
 class Replay:

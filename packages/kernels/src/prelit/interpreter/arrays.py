@@ -15,7 +15,7 @@ from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert_for_store,
 from prelit.interpreter.memory import READ, UPDATE, WRITE, Array
 from prelit.interpreter.state import Index, current
 from prelit.interpreter.unwrapping import tell_owner_of_write
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 
 
 def load(container: Array | np.void, key: Any, name: str) -> Any:

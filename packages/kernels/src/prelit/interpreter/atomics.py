@@ -13,8 +13,8 @@ from prelit.interpreter.arrays import check_index, prepare_write
 from prelit.interpreter.conversions import convert_for_store, refusal
 from prelit.interpreter.memory import EXCHANGE, UPDATE
 from prelit.interpreter.state import current
-from prelit_compiler import language
-from prelit_compiler.errors import CompileError
+from prelit_abi import language
+from prelit_abi.errors import CompileError
 
 _BITWISE = (language.atomic_and, language.atomic_or, language.atomic_xor)
 

@@ -14,7 +14,7 @@ from prelit.interpreter.state import Index, Launch
 from prelit.interpreter.translate import Translator
 from prelit.interpreter.unwrapping import for_python, unwrap
 from prelit.overloads import user_tables
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 
 _AUTOMATIC_ITEMS = 64
 _LARGEST_SUBGROUP = 64  # a ballot has one bit for each lane

@@ -33,7 +33,7 @@ from prelit.interpreter.integers import (
 )
 from prelit.interpreter.members import as_number, is_member
 from prelit.interpreter.operators import binary, iterate, special, truth
-from prelit_compiler.language import Val, unroll
+from prelit_abi.language import Val, unroll
 
 _ABSENT = object()
 

@@ -19,9 +19,9 @@ from prelit.interpreter.numba_calls import call_decorated, find_rule
 from prelit.interpreter.operators import ARITHMETIC, OPERATORS, special
 from prelit.interpreter.state import current
 from prelit.interpreter.workgroups import WORKGROUP_FUNCTIONS
+from prelit_abi.describe import lineage, wrapped_attribute
+from prelit_abi.errors import CompileError
 from prelit_cache.methods import AmbiguousMethods, dispatch
-from prelit_compiler.errors import CompileError
-from prelit_compiler.values import lineage, wrapped_attribute
 
 Function = Callable[..., Any]
 

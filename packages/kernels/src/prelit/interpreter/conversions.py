@@ -16,7 +16,7 @@ from prelit.interpreter.integers import (
     fitted,
     may_be_python_int,
 )
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 
 _WEAK_ORDER = (bool, int, float, complex)
 

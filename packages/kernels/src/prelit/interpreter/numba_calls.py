@@ -15,10 +15,10 @@ from prelit.interpreter.conversions import NUMBERS, WEAK
 from prelit.interpreter.integers import LARGEST, as_plain, exactly
 from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.state import current
-from prelit_compiler import numba_rules
-from prelit_compiler.errors import CompileError
-from prelit_compiler.numba_rules import NumbaOptions
-from prelit_compiler.values import Unsupported, describe_numba
+from prelit_abi import numba_rules
+from prelit_abi.describe import Unsupported, describe_numba
+from prelit_abi.errors import CompileError
+from prelit_abi.numba_rules import NumbaOptions
 
 
 def call_decorated(dispatcher: Any, /, *arguments: Any, **keywords: Any) -> Any:

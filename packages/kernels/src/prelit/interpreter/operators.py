@@ -21,9 +21,7 @@ from prelit.interpreter.integers import may_be_python_int
 from prelit.interpreter.members import as_number, as_operands, is_member
 from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured
-from prelit_cache.edges import MISSING, follow
-from prelit_compiler.errors import CompileError
-from prelit_compiler.values import (
+from prelit_abi.describe import (
     DICT_CLASSES,
     NUMPY_DEFERRALS,
     compared_fields,
@@ -31,6 +29,8 @@ from prelit_compiler.values import (
     record_fields,
     wrapped_attribute,
 )
+from prelit_abi.errors import CompileError
+from prelit_cache.edges import MISSING, follow
 
 ARITHMETIC = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),

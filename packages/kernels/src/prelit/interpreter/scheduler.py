@@ -19,7 +19,7 @@ import numpy as np
 
 from prelit.interpreter.errors import Place, current_chain, locate, show
 from prelit.interpreter.state import Index, WorkItem, current
-from prelit_compiler.errors import CompileError
+from prelit_abi.errors import CompileError
 
 _SIGNAL_SECONDS = 0.05
 

@@ -15,7 +15,7 @@ from prelit_cache.methods import MethodTable
 if TYPE_CHECKING:
     from prelit.interpreter.memory import Allocation, Memory
     from prelit.interpreter.scheduler import Scheduler
-    from prelit_compiler.numba_rules import NumbaOptions
+    from prelit_abi.numba_rules import NumbaOptions
 
 Index = tuple[int, ...]
 

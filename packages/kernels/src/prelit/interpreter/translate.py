@@ -14,8 +14,8 @@ from typing import Any
 from prelit.interpreter import hooks
 from prelit.interpreter.errors import REWRITTEN, is_rewritten
 from prelit.interpreter.rewrite import HOOKS, Rewriter
+from prelit_abi.errors import CompileError
 from prelit_cache.source import SourceUnavailable, find_definition
-from prelit_compiler.errors import CompileError
 
 # Debuggers, and the machinery behind records and enums, are not the kernel's code.
 _RUN_AS_THEY_ARE = frozenset(

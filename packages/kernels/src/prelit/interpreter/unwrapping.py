@@ -14,9 +14,9 @@ from prelit.call import own_array
 from prelit.foreign import note_write
 from prelit.interpreter.conversions import NUMBERS
 from prelit.interpreter.integers import as_plain, exactly
-from prelit_compiler.errors import CompileError
-from prelit_compiler.language import Val
-from prelit_compiler.values import Unsupported, record_fields
+from prelit_abi.describe import Unsupported, record_fields
+from prelit_abi.errors import CompileError
+from prelit_abi.language import Val
 
 _AS_THEY_ARE = {*NUMBERS, FunctionType, ModuleType, np.ndarray, type}
 #: Other libraries' arrays, by the id of each living view of them.

@@ -18,8 +18,8 @@ from prelit.interpreter.integers import MIXED, may_be_python_int
 from prelit.interpreter.memory import Allocation, Array, allocate
 from prelit.interpreter.operators import truth
 from prelit.interpreter.state import Index, WorkItem, current, plain
-from prelit_compiler import language
-from prelit_compiler.errors import CompileError
+from prelit_abi import language
+from prelit_abi.errors import CompileError
 
 _LOCAL_MEBIBYTES = 16
 _PRIVATE_MEBIBYTES = 1

@@ -23,14 +23,14 @@ from prelit.launcher import records
 from prelit.launcher.loader import c_function, forever, host_machine, load_shared
 from prelit.launcher.plan import Plan
 from prelit.specialise import Specialiser, compile_lock
+from prelit_abi.artefact import WORD, edge_name
+from prelit_abi.describe import RemoteArray, is_foreign
 from prelit_cache.edges import Trail, find_named
 from prelit_cache.events import Event, Phase, record
-from prelit_compiler.specialisation import WORD, edge_name
-from prelit_compiler.values import RemoteArray, is_foreign
 
 if TYPE_CHECKING:
     from prelit.kernels import Launchable
-    from prelit_compiler.specialisation import Specialisation
+    from prelit_abi.artefact import Specialisation
 
 Callback = Callable[[int, int], Any]
 
@@ -142,7 +142,7 @@ def message_reader(specialisation: Specialisation, trail: Trail) -> Callback:
     messages = specialisation.messages
 
     def read(number: int, address: int) -> Any:
-        from prelit_compiler.messages import deliver
+        from prelit_abi.messages import deliver
 
         return deliver(
             messages[number], address, lambda x: objects[x] if x in objects else find_named(str(x))

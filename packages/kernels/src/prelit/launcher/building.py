@@ -63,8 +63,8 @@ def shared_text(name: str) -> str:
 def _compile(text: str, machine: str, to_ship: bool) -> tuple[Any, ...]:
     """Code that a launch waits for is compiled with little effort."""
     with Phase("import"):
-        from prelit_compiler.targets.native.target import NativeTarget
-    target = NativeTarget(machine, portable=to_ship)
+        from prelit_compiler.targets.cpu.target import CPUTarget
+    target = CPUTarget(machine, portable=to_ship)
     with Phase("optimise"):
         program = target.program(text, effort=2 if to_ship else 0)
         program.run_passes("sroa", "simplify_cfg")

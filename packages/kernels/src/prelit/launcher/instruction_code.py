@@ -8,8 +8,8 @@ from collections.abc import Callable
 from prelit.launcher import records as r
 from prelit.launcher.records import GIVEN, INSTRUCTION_WORDS, OBJECT_HEADER, TYPE_SIZE
 from prelit.launcher.words import Code, Variable, Word
+from prelit_abi.artefact import WORD
 from prelit_cache.edges import NOT_FOUND
-from prelit_compiler.specialisation import WORD
 from prelit_llvm.builder import Block
 
 _EQUAL = 2  # Py_EQ

@@ -11,7 +11,7 @@ from prelit.launcher import records as r
 from prelit.launcher.instruction_code import Instructions, clear_failed_lookup, items_of, length_of
 from prelit.launcher.records import BYTES_DATA, GIVEN, OBJECT_HEADER
 from prelit.launcher.words import Code, Variable, Word
-from prelit_compiler.specialisation import END, GROUP, POLL, REPORT, WORD
+from prelit_abi.artefact import END, GROUP, POLL, REPORT, WORD
 from prelit_llvm.builder import Block, Module, constant
 
 _MISS = 1  # no object lies at this address

@@ -18,9 +18,9 @@ from typing import Any
 
 from prelit.backends import BackendUnavailable
 from prelit.launcher.records import BYTES_DATA, LAUNCHER_VERSION, OBJECT_HEADER
+from prelit_abi.artefact import WORD
 from prelit_cache.digest import digest, unseal
 from prelit_cache.events import Event, Phase, record
-from prelit_compiler.specialisation import WORD
 
 # Linux's values on both architectures.
 _READ, _WRITE, _EXECUTE = 1, 2, 4

@@ -25,9 +25,8 @@ from prelit.launcher import records as r
 from prelit.launcher.loader import python_function
 from prelit.launcher.records import OBJECT_HEADER, TUPLE_ITEMS
 from prelit.overloads import fitting_methods, generation, has_overloads, overloaded
-from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell, follow
-from prelit_compiler.specialisation import ADDRESS, WORD, Specialisation, edge_name, lay_out
-from prelit_compiler.values import (
+from prelit_abi.artefact import ADDRESS, WORD, Specialisation, edge_name, lay_out
+from prelit_abi.describe import (
     CONSTANT,
     DATA_KINDS,
     VARYING,
@@ -35,6 +34,7 @@ from prelit_compiler.values import (
     extra_attributes,
     is_foreign,
 )
+from prelit_cache.edges import IDENTITY_KINDS, MISSING, Trail, default_position, find_cell, follow
 
 if TYPE_CHECKING:
     from prelit.call import Call

@@ -1,6 +1,6 @@
 """The instructions and records that Python and the shared launch code both know."""
 
-from prelit_compiler.specialisation import END
+from prelit_abi.artefact import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.

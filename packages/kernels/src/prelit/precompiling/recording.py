@@ -22,14 +22,14 @@ from prelit.specialise import (
     request_of,
     show_argument,
 )
+from prelit_abi.artefact import Specialisation
+from prelit_abi.errors import CompileError
 from prelit_cache import store
 from prelit_cache.digest import encode
 from prelit_cache.edges import Trail
 from prelit_cache.fingerprint import alias
 from prelit_cache.image import IMAGE_VERSION, Image
 from prelit_cache.image_writing import Entry, encode_image
-from prelit_compiler.errors import CompileError
-from prelit_compiler.specialisation import Specialisation
 
 
 def start_recording(folder: str) -> None:

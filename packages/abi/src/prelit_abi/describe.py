@@ -1,0 +1,405 @@
+"""Describe Python values as the compiler sees them: all that compiled code may depend on.
+
+A description is plain data whose first item is a kind. The kinds in `DATA_KINDS` travel to the
+kernel at each launch; everything else is fixed when it is compiled. The mode says how a value was
+reached, which decides whether a number is data.
+"""
+
+from __future__ import annotations
+
+import builtins
+import struct
+import sys
+from collections.abc import Callable, Iterable
+from enum import KEEP, Enum, Flag
+from functools import cached_property
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+    WrapperDescriptorType,
+)
+from typing import Any
+
+import numpy as np
+
+from prelit_abi.language import Val, Wrapper
+from prelit_cache.edges import AMBIGUOUS, MISSING, Description, follow
+from prelit_cache.fingerprint import fingerprint
+
+ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
+#: The mode of a captured number that has changed, and so goes as data.
+VARYING = "varying"
+DATA_KINDS = frozenset({"array", "number", "reference", "struct"})
+MAXIMUM_NESTING = 32
+MAXIMUM_TUPLE = 4096
+
+Part = tuple[str, Any, str]  # step, key, mode
+
+WEAK_CLASSES = (bool, int, float, complex)
+DICT_CLASSES = (dict, getattr(builtins, "frozendict", dict))  # the second is new in Python 3.15
+_DTYPE_NAMES = {
+    (kind, size): f"{name}{8 * size}"
+    for kind, name, sizes in (
+        ("i", "int", (1, 2, 4, 8)),
+        ("u", "uint", (1, 2, 4, 8)),
+        ("f", "float", (2, 4, 8)),
+        ("c", "complex", (8, 16)),
+    )
+    for size in sizes
+} | {("b", 1): "bool_", ("O", 8): "object_"}
+_LIBRARIES = (
+    "builtins",
+    "math",
+    "cmath",
+    "operator",
+    "numpy",
+    "prelit_abi.language",
+    "types",
+    "dataclasses",
+)
+ARRAY_PROTOCOLS = "__dlpack__", "__cuda_array_interface__", "__array_interface__", "__array__"
+#: With one of these, a class gets a NumPy number as it is in its reflected methods.
+NUMPY_DEFERRALS = "__array_ufunc__", "__array_priority__"
+_PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
+    MethodType: ("__func__", "__self__"),
+    property: ("fget",),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+}
+_METHODS_IN_C = WrapperDescriptorType, MethodDescriptorType, GetSetDescriptorType
+_CLASS_LIBRARIES = "abc", "collections", "enum", "typing"
+_COMPARISONS = "__eq__", "__lt__", "__le__", "__gt__", "__ge__"
+_WEAK_LINEAGES: dict[type, tuple[type, ...]] = {
+    bool: (bool, int, *np.integer.__mro__),
+    int: (int, *np.integer.__mro__),
+    float: (float, *np.floating.__mro__),
+    complex: (complex, *np.complexfloating.__mro__),
+}
+
+
+class HostArray(np.ndarray[Any, Any]):
+    """The base of ndarray subclasses whose indexing is known to be NumPy's own."""
+
+
+class RemoteArray:
+    """The base of arrays that the host cannot address. `_leaves` are its words in a launch."""
+
+    __slots__ = ("__weakref__", "_description", "_leaves")
+    _description: Description
+    _leaves: bytes
+    backend: Any
+
+
+_NOT_FOREIGN = np.ndarray, np.generic, RemoteArray, tuple, Enum, ModuleType
+
+
+class Unsupported(TypeError):
+    """Its text completes "the value is ..."."""
+
+
+#: The launcher's package adds what returns an ndarray or a RemoteArray for a foreign array.
+foreign_viewers: list[Callable[[Any], Any]] = []
+
+
+def lineage(cls: type) -> tuple[type, ...]:
+    """The classes that a method may name to match a value of `cls`, most specific first."""
+    return _WEAK_LINEAGES.get(cls) or cls.__mro__
+
+
+def describe(value: Any, mode: str) -> Description:
+    cls = type(value)
+    # The commonest kinds come first, as each launch that has no plan describes all that it reaches.
+    if value is MISSING or value is AMBIGUOUS:
+        return ("missing",) if value is MISSING else ("ambiguous",)
+    if cls is FunctionType:
+        return _describe_function(value)
+    if cls is ModuleType:
+        return ("module",)
+    try:
+        if isinstance(value, np.ndarray):
+            return _describe_array(value)
+        if cls in WEAK_CLASSES or isinstance(value, (np.number, np.bool_)):
+            return _describe_number(value, mode)
+        if isinstance(value, np.void):
+            return "struct", describe_dtype(value.dtype)
+        if isinstance(value, np.dtype):
+            return "dtype", describe_dtype(value)
+    except Unsupported as error:
+        return "unsupported", str(error)
+    if isinstance(value, RemoteArray):
+        return value._description
+    if value is None or value is Ellipsis or cls is str:
+        return "constant", cls.__name__, value
+    if isinstance(value, Enum):
+        return (
+            ("reference", *_describe_integer_enum(cls))
+            if isinstance(value, int)
+            else ("reference",)
+        )
+    if cls is np.str_:
+        return "constant", cls.__name__, str(value)
+    if isinstance(value, str):
+        return "unsupported", f"a {cls.__name__}, a subclass of str; use str() of it"
+    if (fields := record_fields(cls)) is not None:
+        return _describe_record(value, fields)
+    if cls is tuple:
+        if len(value) > MAXIMUM_TUPLE:
+            return "unsupported", f"a tuple of over {MAXIMUM_TUPLE} items; use a NumPy array"
+        return "tuple", len(value)
+    if cls is Val or cls in _PART_ATTRIBUTES:
+        return (cls.__name__.lower(),)
+    if wrapped_attribute(value):
+        return ("wrapper",) if isinstance(value, Wrapper) else ("wrapper", *describe_numba(value))
+    if (name := library_name(value) or standard_member(value)) is not None:
+        return "named", name
+    if isinstance(value, type):
+        bases = tuple(library_name(base) or base.__name__ for base in value.__mro__)
+        metaclass = () if cls is type else (f"metaclass={cls.__name__}",)
+        return "class", bases + metaclass, record_fields(value)
+    if isinstance(value, ModuleType):
+        return ("module",)
+    try:
+        for view in foreign_viewers if is_foreign(value) else ():
+            return describe(view(value), mode)
+    except Unsupported as error:
+        return "unsupported", str(error)
+    return "object", cls.__name__
+
+
+def is_foreign(value: Any) -> bool:
+    """Whether this is another library's array, which kernels see through a view."""
+    cls = type(value)
+    if isinstance(value, _NOT_FOREIGN):
+        return False
+    if callable(value) or record_fields(cls) is not None:
+        return False
+    own = getattr(value, "__dict__", ())
+    if cls is memoryview or any(hasattr(cls, name) or name in own for name in ARRAY_PROTOCOLS):
+        return True
+    try:
+        with memoryview(value) as buffer:
+            return buffer.ndim > 0  # a ctypes structure is a buffer too
+    except (TypeError, ValueError, BufferError) as error:
+        return type(error) is not TypeError  # taking the view says what is wrong
+
+
+def wrapped_attribute(value: Any) -> str | None:
+    """Where a decorated function, ours or Numba's, keeps the plain one that kernels call."""
+    if isinstance(value, Wrapper):
+        return "function"
+    is_numbas = str(type(value).__module__).startswith(("numba.", "numba_cuda."))
+    return "py_func" if is_numbas and hasattr(value, "py_func") else None
+
+
+def describe_numba(dispatcher: Any) -> tuple[Any, ...]:
+    """The options of a Numba function that change its results, as `NumbaOptions` names them.
+
+    There are none in object mode, where it computes as Python does.
+    """
+    if getattr(dispatcher, "targetoptions", {}).get("forceobj"):
+        return ()
+    is_cuda = "cuda" in type(dispatcher).__module__
+    model = getattr(dispatcher, "targetoptions", {}).get(
+        "error_model", "numpy" if is_cuda else None
+    )
+    signatures = None
+    if not getattr(dispatcher, "_can_compile", True):  # it was given its signatures
+        signatures = tuple(
+            (
+                ("tuple", *map(_describe_numba_type, each.args)),
+                _describe_numba_type(each.return_type),
+            )
+            for each in dispatcher.nopython_signatures
+        )
+    return model != "numpy", signatures, bool(getattr(dispatcher, "locals", None))
+
+
+def _describe_numba_type(type_: Any) -> Any:
+    """A dtype's name, ("array", dtype, rank), ("tuple", *items), or None for any other type."""
+    kind = type(type_).__name__
+    if kind in ("Boolean", "Integer", "Float", "Complex"):
+        return str(type_.name)
+    if kind == "Array" and isinstance(dtype := _describe_numba_type(type_.dtype), str):
+        return "array", dtype, type_.ndim
+    is_tuple = kind in ("Tuple", "UniTuple")
+    return ("tuple", *map(_describe_numba_type, type_.types)) if is_tuple else None
+
+
+def parts(value: Any, description: Description, mode: str) -> list[Part]:
+    """The steps to the values that `value` is made of."""
+    kind = description[0]
+    if kind in DATA_KINDS:
+        return []
+    if kind == "tuple":
+        return [("item", position, mode) for position in range(description[1])]
+    if kind == "record":
+        fields: list[Part] = [
+            ("item", position, mode) if isinstance(value, tuple) else ("attribute", name, mode)
+            for position, name in enumerate(description[1])
+        ]
+        return [("type", None, CONSTANT), *fields]
+    if kind == "val":
+        return [("attribute", "value", CONSTANT)]
+    if kind == "wrapper":
+        return [("attribute", wrapped_attribute(value), mode)]
+    return [("attribute", name, mode) for name in _PART_ATTRIBUTES.get(type(value), ())]
+
+
+def record_fields(cls: type) -> tuple[str, ...] | None:
+    if issubclass(cls, tuple):
+        return getattr(cls, "_fields", None)
+    fields = getattr(cls, "__dataclass_fields__", None)
+    if fields is None:
+        return None
+    # Class variables are listed too. dataclasses.fields() would cost an import.
+    return tuple(name for name, field in fields.items() if field._field_type.name == "_FIELD")
+
+
+def is_generated(function: Any) -> bool:
+    """Whether this is a method that `dataclass` or `namedtuple` wrote."""
+    if type(function) is not FunctionType:
+        return False
+    if function.__code__.co_filename not in ("<string>", "<dynamic-code>"):  # after cloudpickle
+        return False
+    by_namedtuple = str(function.__globals__.get("__name__")).startswith("namedtuple_")
+    return by_namedtuple or function.__code__.co_qualname.startswith("__create_fn__.")
+
+
+def compared_fields(generated: FunctionType) -> tuple[str, ...] | None:
+    """The fields that a dataclass's comparison reads, or None for another generated method."""
+    code = generated.__code__
+    if code.co_name not in _COMPARISONS:
+        return None
+    return tuple(name for name in code.co_names if name not in ("__class__", "NotImplemented"))
+
+
+def standard_member(value: Any) -> str | None:
+    """Name a member that Python gives to classes, in the same words on every version."""
+    cls = type(value)
+    if cls is FunctionType:
+        home, code = value.__globals__.get("__name__"), value.__code__
+        is_hook = code.co_name.startswith("__") or code.co_name in ("_make", "_replace")
+        return f"{home}.{code.co_qualname}" if is_hook and home in _CLASS_LIBRARIES else None
+    if cls in _METHODS_IN_C or (cls is BuiltinFunctionType and value.__name__ == "__new__"):
+        # Only some versions give tuples an entry of their own for this.
+        return str(value.__qualname__).replace("tuple.__getattribute__", "object.__getattribute__")
+    if cls is MemberDescriptorType:
+        return f"slot {value.__name__}"
+    return f"item {value.__reduce__()[1][0]}" if cls.__name__ == "_tuplegetter" else None
+
+
+def library_name(value: Any) -> str | None:
+    """Name an object of the libraries whose meaning the compiler builds in."""
+    if value is None:
+        return "builtins:None"
+    name = getattr(value, "__name__", None) if callable(value) else None
+    if not isinstance(name, str):
+        return None
+    if isinstance(value, type):
+        name = {"function": "FunctionType", "module": "ModuleType"}.get(name, name)
+        name = {"method": "MethodType", "ellipsis": "EllipsisType"}.get(name, name)
+        name = "BuiltinFunctionType" if value is BuiltinFunctionType else name
+    libraries: Iterable[str] = _LIBRARIES
+    if type(value) is FunctionType:  # one that someone has patched into a library is theirs
+        home = value.__globals__.get("__name__", "")
+        libraries = filter(home.startswith, _LIBRARIES) if home.startswith(_LIBRARIES) else ()
+    for library in libraries:
+        if getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
+            return f"{library}:{name}"
+    return None
+
+
+def extra_attributes(record: Any, fields: tuple[str, ...]) -> list[str]:
+    return [name for name in getattr(record, "__dict__", ()) if name not in fields]
+
+
+def _describe_function(function: FunctionType) -> Description:
+    if (name := library_name(function) or standard_member(function)) is not None:
+        return "named", name
+    if is_generated(function):  # its code differs between Pythons, and is never compiled
+        code, fields = function.__code__, compared_fields(function)
+        if fields is not None:
+            return "function", code.co_name, fields
+        return "function", code.co_argcount, code.co_varnames
+    return "function", fingerprint(function)
+
+
+def _describe_record(record: Any, fields: tuple[str, ...]) -> Description:
+    """Kernels look in the class for all but a field, which must be what Python finds too."""
+    if isinstance(record, tuple) and tuple.__len__(record) != len(fields):
+        return "unsupported", "a named tuple whose items do not match its `_fields`"
+    for name in extra_attributes(record, fields):
+        member = follow(type(record), "member", name)
+        if member is not MISSING and type(member) is not cached_property:
+            return "unsupported", f"a record whose own `{name}` hides its class's; make it a field"
+    return "record", fields
+
+
+def _describe_integer_enum(cls: Any) -> tuple[tuple[int | None, bool], ...]:
+    """A flag class's bits, and whether it takes any int as it is. Nothing if members are opaque."""
+    is_flag = issubclass(cls, Flag)
+    for member in cls.__members__.values():
+        number = int.__int__(member)
+        is_in_range = (0 if is_flag else -(1 << 63)) <= number < 1 << 63
+        if not is_in_range or type(member._value_) is not int or member._value_ != number:
+            return ()
+    if not is_flag:
+        return ((None, False),)
+    is_standard = follow(cls, "member", "_missing_") is vars(Flag)["_missing_"]
+    return ((cls._all_bits_, is_standard and cls._boundary_ is KEEP),)
+
+
+def _describe_number(value: Any, mode: str) -> Description:
+    weak = type(value) in WEAK_CLASSES
+    if not weak and type(value) is not value.dtype.type:
+        cls, base = type(value).__name__, value.dtype.name
+        raise Unsupported(f"a {cls}, a subclass of np.{base}; use np.{base}() of it")
+    name = type(value).__name__ if weak else describe_dtype(value.dtype)
+    if mode == ARGUMENT or (mode == CELL and isinstance(value, float | np.floating)):
+        return "number", name
+    if mode == VARYING and not isinstance(value, int | np.bool_):
+        return "number", name
+    if mode == VARYING and type(value) is int and value.bit_length() < 64:
+        # Its size in bits, as one of two classes. Arithmetic on a small one cannot overflow.
+        return "number", name, 31 if value.bit_length() < 32 else 63
+    if not weak:
+        return "constant", name, value.tobytes()
+    if isinstance(value, int):
+        return "constant", name, int(value)
+    return "constant", name, struct.pack("<dd", value.real, value.imag)
+
+
+def _describe_array(array: Any) -> Description:
+    cls = type(array)
+    if cls is not np.ndarray and cls is not np.memmap and not issubclass(cls, HostArray):
+        if hasattr(cls, "filled"):
+            raise Unsupported("a masked array; pass its .filled(value), or its .data and .mask")
+        if cls.__name__ != "recarray" or cls is not np.recarray:  # which imports its module
+            raise Unsupported(f"a {cls.__name__}, a subclass of ndarray; pass np.asarray() of it")
+    if not array.flags.aligned:
+        raise Unsupported("an array that is not aligned in memory; pass a .copy() of it")
+    contiguous = not array.ndim or array.shape[-1] < 2 or array.strides[-1] == array.itemsize
+    return "array", describe_dtype(array.dtype), array.ndim, contiguous
+
+
+def describe_dtype(dtype: np.dtype[Any]) -> Any:
+    """A name in NumPy, or for a structured dtype (size, ((name, offset, shape, dtype), ...))."""
+    if dtype.names is not None and dtype.fields is not None:
+        fields = [(name, *dtype.fields[name][:2]) for name in dtype.names]
+        return dtype.itemsize, tuple(
+            (name, offset, field.shape, describe_dtype(field.base))
+            for name, field, offset in fields
+        )
+    name = _DTYPE_NAMES.get((dtype.kind, dtype.itemsize))
+    if name is None:
+        raise Unsupported(
+            f"of dtype {dtype}, which kernels do not support; convert it with .astype()"
+        )
+    if not dtype.isnative:
+        raise Unsupported(f"byte-swapped; convert it with .astype(np.{name})")
+    return name

@@ -1,0 +1,1 @@
+"""Facts about typed IR. An analysis changes nothing, and knows no target."""

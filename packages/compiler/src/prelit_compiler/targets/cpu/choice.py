@@ -1,0 +1,213 @@
+"""Choose the versions of a kernel's body that are compiled, and the lanes of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prelit_abi.artefact import USUAL_GROUPS
+from prelit_compiler.ir.nodes import (
+    PRIVATE,
+    Kernel,
+    Operation,
+    walk,
+)
+from prelit_compiler.targets.cpu.costs import (
+    cost_of,
+    is_brief,
+    is_function_call,
+    lanes_pay,
+    streams,
+)
+from prelit_compiler.targets.cpu.interior import Interior, find_interior
+from prelit_compiler.targets.cpu.machines import CACHE_LINE, Machine
+from prelit_compiler.targets.cpu.vector_loops import give_loops_lanes
+from prelit_compiler.targets.cpu.versions import Version
+from prelit_compiler.targets.cpu.windows import Windows
+from prelit_compiler.targets.interface import Launch
+
+#: A longer body is compiled only once: a second version would add too much to its compile time.
+_LONGEST_REPEATED = 400
+#: A loop that carries more than this, in each lane, has enough to do without wider vectors.
+_FEW_CARRIED_BITS = 128
+#: A row of a tile may take a line from the same set of the cache for each item; a set has eight.
+_NARROWEST_TILE = 8
+#: Each lane's row may need the same set of the cache, too.
+_WINDOW_LANES = _NARROWEST_TILE
+_FEW_GROUPS = 32
+_LIGHT_COST = 64
+#: A body that takes longer than this gains little from quicker ends of its rows.
+_RIM_COST = 200
+_LEAST_LIGHT_GROUP = 1024
+
+
+class Choice(NamedTuple):
+    #: It can run any vector.
+    general: Version
+    inner: tuple[Version, Interior] | None = None
+    #: The interior again, which runs first if its windows are usable.
+    windowed: Version | None = None
+    #: It runs a long work-item that has no neighbour, as with `workgroup=1`, or one of a rim.
+    single: Version | None = None
+    #: The gathers and scatters, if they are the reason that there is only one lane.
+    avoided: Sequence[Operation] = ()
+    wants_tiles: bool = False
+    #: Whether an item does so little that entering a small work-group would count.
+    is_light: bool = False
+    #: Whether rows end in a *rim*: the interior's last items under a mask, the edge's one by one.
+    has_rim: bool = False
+    #: If not 0, items are long, so a small range is split into rows, and at this width.
+    spread_width: int = 0
+
+    @property
+    def lanes(self) -> int:
+        return (self.inner[0] if self.inner else self.general).lanes
+
+    @property
+    def least_group(self) -> int:
+        return _LEAST_LIGHT_GROUP if self.is_light else self.lanes
+
+    @property
+    def wanted_groups(self) -> int:
+        """Where only windows have lanes, fewer groups make each wide enough for them."""
+        return _FEW_GROUPS if self.windowed and self.lanes == 1 else USUAL_GROUPS
+
+    @property
+    def along_rows(self) -> list[Operation]:
+        """The operations that the interior runs in windows or in vector loops."""
+        found = list(self.windowed.windows.found if self.windowed and self.windowed.windows else ())
+        return found + list(walk(list(self.inner[0].vector_loops if self.inner else ())))
+
+    @property
+    def tile_width(self) -> int:
+        return max(self.lanes, _NARROWEST_TILE) if self.wants_tiles else 0
+
+
+def choose_versions(
+    kernel: Kernel, launch: Launch, machine: Machine, usual: Kernel | None = None
+) -> Choice:
+    """All but the general version are made from `usual`, and are right only for such a launch."""
+    choice = _choose(usual or kernel, launch, machine)
+    if choice.general.kernel is kernel:
+        return choice
+    return choice._replace(general=Version(kernel, choice.general.axis, choice.general.lanes))
+
+
+def _choose(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
+    rank, axis = launch.rank, launch.rank - 1
+    general = Version(kernel, axis, machine.lanes if rank else 1)
+    if not rank:
+        give_loops_lanes(general, launch, machine)
+        return Choice(general)
+    operations, cost = list(walk(kernel.body)), cost_of(kernel.body, general.lanes)
+    apart = list(filter(general.accesses.is_apart, operations))
+    choice = Choice(general, wants_tiles=rank > 1 and _rows_share_lines(general, axis - 1, apart))
+    loops = [each for each in operations if each.opcode == "loop"]
+    if rank == 1 and not loops and not any(map(_sees_groups, operations)):
+        choice = choice._replace(is_light=cost <= _LIGHT_COST)
+    # Otherwise the number of lanes is the target's, which the kernel may have been told.
+    is_free = PRIVATE not in kernel.memory_sizes and not any(map(_sees_lanes, operations))
+    if apart and is_free and not lanes_pay(kernel.body, general.accesses, general.lanes):
+        general = Version(kernel, axis, 1)
+        choice = choice._replace(general=general, avoided=apart)
+    if len(operations) > _LONGEST_REPEATED or any(x.opcode == "report" for x in operations):
+        return choice
+    interior = find_interior(kernel, rank)
+    inner = Version(interior.kernel, axis, general.lanes)
+    choice = choice._replace(inner=(inner, interior))
+    if general.crossings.barriers:
+        # An item's elements usually lie a group apart, and wider vectors leap less often.
+        if rank == 1 and is_free and any(inner.queued.values()):
+            inner.lanes *= 2
+        return choice
+    if not choice.wants_tiles and all(map(is_brief, loops)):
+        inner.streams = streams(inner.kernel.body, inner.uniformity)
+    if inner.lanes == 1:
+        give_loops_lanes(inner, launch, machine)
+    if apart and loops and not _only_vector_loops(inner):
+        lanes = min(machine.lanes, _WINDOW_LANES) if is_free else machine.lanes
+        choice = _with_windows(choice, Version(interior.kernel, axis, lanes), launch)
+    if is_free and general.lanes > 1:
+        if not apart and _waits_on_itself(inner, machine):
+            inner.lanes *= 2
+        is_long = not all(map(is_brief, loops))
+        is_brisk = not is_long and cost <= _RIM_COST
+        has_rim = rank > 1 and interior.has_edges and is_brisk and inner.lanes == general.lanes
+        if has_rim or is_long:
+            single = Version(kernel, axis, 1)
+            give_loops_lanes(single, launch, machine)
+            choice = choice._replace(single=single, has_rim=has_rim)
+        if is_long and not _neighbours_write_lines(general, loops):
+            choice = choice._replace(spread_width=general.lanes)
+    return choice
+
+
+def _only_vector_loops(version: Version) -> bool:
+    loops = (x for x in walk(version.kernel.body) if x.opcode == "loop")
+    innermost = [x for x in loops if all(y.opcode != "loop" for y in walk(x.regions[0]))]
+    return all(loop in version.vector_loops for loop in innermost)
+
+
+def _with_windows(choice: Choice, version: Version, launch: Launch) -> Choice:
+    """Windows may make lanes pay where the other versions do without."""
+    body = version.kernel.body
+    windows = Windows(version.kernel, choice.general.kernel, version.uniformity, launch.edges)
+    if not windows.found or (
+        choice.avoided and not lanes_pay(body, version.accesses, version.lanes, windows.found)
+    ):
+        return choice
+    windows.add_to_prologue()
+    version.windows = windows
+    return choice._replace(windowed=version)
+
+
+def _sees_lanes(operation: Operation) -> bool:
+    is_lane = operation.opcode == "query" and operation.attribute[0] == "subgroup_lane"
+    return is_lane or operation.opcode == "subgroup"
+
+
+def _neighbours_write_lines(version: Version, loops: Sequence[Operation]) -> bool:
+    """Whether neighbouring items keep storing to one cache line, which threads would fight over."""
+    repeated = walk([x for x in loops if not is_brief(x)])
+    stores = (x for x in repeated if x.opcode in ("store", "atomic"))
+    steps = (version.accesses.step(store.operands[0]) for store in stores)
+    return any(step and abs(step) < CACHE_LINE for step in steps)
+
+
+def _sees_groups(operation: Operation) -> bool:
+    if operation.opcode == "query":
+        return operation.attribute[0] not in ("global_index", "range")
+    return operation.opcode in ("barrier", "allocate")
+
+
+def _waits_on_itself(version: Version, machine: Machine) -> bool:
+    """Whether it is mostly chains of dependent operations, which a second vector would overlap."""
+    carried, calls_routine = [0], False
+    for operation in walk(version.kernel.body):
+        if operation.opcode == "atomic":
+            return False
+        if is_function_call(operation):
+            if operation.attribute not in machine.routines:
+                return False
+            calls_routine |= any(map(version.is_varying, operation.operands))
+        elif operation.opcode == "loop":
+            carried.append(
+                sum(x.type.bits for x in operation.head.parameters if version.is_varying(x))
+            )
+    return (calls_routine or max(carried) > 0) and max(carried) <= _FEW_CARRIED_BITS
+
+
+def _rows_share_lines(version: Version, axis: int, apart: Sequence[Operation]) -> bool:
+    """Whether the next row needs the many cache lines that this one does, so that tiles pay."""
+    looped = [
+        operation
+        for loop in version.kernel.body
+        if loop.opcode == "loop"
+        for operation in walk(loop.regions[0])
+        if operation.opcode == "load" and version.accesses.step(operation.operands[0])
+    ]
+    if not apart and not looped:
+        return False
+    down = Version(version.kernel, axis, version.lanes).accesses
+    steps = (down.step(operation.operands[0]) for operation in (*apart, *looped))
+    return any(step is not None and abs(step) < CACHE_LINE for step in steps)

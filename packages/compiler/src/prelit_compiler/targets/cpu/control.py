@@ -1,0 +1,276 @@
+"""Lower control flow. Uniform control flow stays as branches; the rest runs under masks.
+
+Lanes wait at *resume points*: the `else` of a varying `if`, and divergent labels. A masked jump
+leaves its lanes at its label and goes on at the nearest point; a point at which no lane waits
+passes on to the next one out.
+
+A barrier suspends this vector. `entry` runs the group's other vectors up to it, then comes back.
+"""
+
+from __future__ import annotations
+
+from prelit_abi.artefact import WORD
+from prelit_compiler.analysis.loops import exact_iterations
+from prelit_compiler.ir.nodes import Kernel, Label, Operation, Region, walk
+from prelit_compiler.targets.cpu.costs import cost_of, is_brief
+from prelit_compiler.targets.cpu.emitter import BUDGET, Buffer, Emitter
+from prelit_compiler.targets.cpu.lanes import Mask, full_mask
+from prelit_compiler.targets.cpu.operations import lower_operation
+from prelit_compiler.targets.cpu.queues import Queue
+from prelit_compiler.targets.cpu.vector_loop_code import run_in_lanes
+from prelit_compiler.targets.cpu.versions import VectorLoop, Version
+from prelit_compiler.targets.cpu.window_code import Reader, Writer
+from prelit_llvm.builder import Block, Value, constant, zero
+
+#: A frame starts with the number of the barrier at which its vector waits, and its mask.
+FRAME_HEADER = 2 * WORD
+#: LLVM's instruction selection takes time quadratic in the length of a block.
+_LONGEST_BLOCK = 400
+#: A kernel with more loops polls at each turn: stretches would treble its long compile time.
+_MOST_STRETCHED_LOOPS = 12
+_ZERO = constant("i64", 0)
+
+
+class _Place:
+    """A label's block, and the variables in which jumps leave its parameters and its mask."""
+
+    def __init__(self, emitter: Emitter, label: Label, has_mask: bool) -> None:
+        b = emitter.b
+        self.block = b.new_block("label")
+        self.slots = [(x, b.variable(emitter.held_type(x))) for x in label.parameters]
+        self.mask_type = emitter.mask_type
+        self.mask = b.variable(self.mask_type) if has_mask else None
+
+
+class Control:
+    def __init__(self, emitter: Emitter, with_barriers: set[Operation]) -> None:
+        self._emitter = emitter
+        self._b = emitter.b
+        self._shape = emitter.uniformity
+        self._with_barriers = with_barriers
+        self._places: dict[Label, _Place] = {}
+        self._resume_points: list[Block] = []
+        self._suspended = self._b.entry
+        self._is_full_at_barriers = False
+        loops = sum(x.opcode == "loop" for x in walk(emitter.version.kernel.body))
+        self._has_few_loops = loops <= _MOST_STRETCHED_LOOPS
+        #: Where to go on after each barrier, by its number from 1.
+        self.continuations: dict[int, Block] = {}
+
+    def lower_body(self, kernel: Kernel, suspended: Block) -> None:
+        """Lower one vector's work, and go on where all its lanes have returned."""
+        self._suspended = suspended
+        all_stay = kernel.end not in self._shape.divergent
+        self._is_full_at_barriers = self._emitter.mask.is_full and all_stay
+        end = self._places[kernel.end] = _Place(self._emitter, kernel.end, False)
+        self._resume_points.append(end.block)
+        self.lower_region(kernel.body)
+        self._arrive(end)
+
+    def lower_region(self, region: Region) -> None:
+        for operation in region:
+            if len(self._b.block.instructions) > _LONGEST_BLOCK:
+                self._emitter.poll(1)  # for its branch
+            if operation.regions:
+                self._lower_construct(operation)
+            elif operation.opcode == "jump":
+                self._lower_jump(operation)
+            elif operation.opcode == "unreachable":
+                self._b.terminate("unreachable")
+            elif operation.opcode == "barrier":
+                self._lower_barrier(operation)
+            elif operation not in self._emitter.version.hoisted:
+                lower_operation(self._emitter, operation)
+
+    def _lower_construct(self, operation: Operation) -> None:
+        emitter, label = self._emitter, operation.end
+        mask = emitter.mask
+        # Otherwise the lanes that leave are those that came, and the old mask is still at hand.
+        changes_mask = operation in self._shape.leaky or (
+            operation in self._with_barriers and not (mask.is_full and self._is_full_at_barriers)
+        )
+        is_divergent = label in self._shape.divergent
+        end = self._places[label] = _Place(emitter, label, changes_mask)
+        if is_divergent:
+            self._clear(end)
+            self._resume_points.append(end.block)
+        buffers = self._open_buffers(operation) if operation.opcode == "loop" else {}
+        emitter.buffers |= buffers
+        if operation.opcode == "if":
+            self._lower_if(operation)
+        elif operation.opcode == "loop":
+            self._lower_loop(operation, changes_mask or is_divergent)
+        else:
+            self.lower_region(operation.regions[0])
+        del self._places[label]
+        emitter.mask = mask
+        self._arrive(end)
+        for access, buffer in buffers.items():
+            buffer.close()
+            del emitter.buffers[access]
+        if is_divergent:
+            self._resume_points.pop()
+            if changes_mask:
+                self._b.require(emitter.mask.any, self._resume_points[-1])
+
+    def _open_buffers(self, loop: Operation) -> dict[Operation, Buffer]:
+        emitter, windows = self._emitter, self._emitter.version.windows
+        buffers: dict[Operation, Buffer] = {
+            atomic: Queue(emitter, atomic) for atomic in emitter.version.queued.get(loop, ())
+        }
+        for access, window in windows.found.items() if windows else ():
+            if windows and window.loop is loop:
+                kind = Reader if access.opcode == "load" else Writer
+                buffers[access] = kind(emitter, access, windows)
+        return buffers
+
+    def _clear(self, place: _Place) -> None:
+        for parameter, slot in place.slots:
+            self._b.store(zero(self._emitter.held_type(parameter)), slot)
+        if place.mask is not None:
+            self._b.store(zero(place.mask_type), place.mask)
+
+    def _arrive(self, place: _Place) -> None:
+        emitter, b = self._emitter, self._b
+        b.start(place.block)
+        if place.mask is not None:
+            emitter.mask = Mask(b, b.load(place.mask_type, place.mask))
+        for parameter, slot in place.slots:
+            held = b.load(emitter.held_type(parameter), slot)
+            emitter.define(parameter, emitter.from_held(parameter, held))
+
+    def _lower_if(self, operation: Operation) -> None:
+        emitter, b = self._emitter, self._b
+        condition, mask = emitter.get(operation.operands[0]), emitter.mask
+        otherwise = b.new_block("else")
+        if not self._shape.is_varying_branch(operation):
+            b.require(condition.base, otherwise)
+            self.lower_region(operation.regions[0])
+            b.start(otherwise)
+            emitter.mask = mask
+            self.lower_region(operation.regions[1])
+            return
+        taken = b.binary("and", mask.held, emitter.as_mask(emitter.vector(condition)))
+        self._resume_points.append(otherwise)
+        self._lower_masked(operation.regions[0], taken)
+        self._resume_points.pop()
+        b.start(otherwise)
+        self._lower_masked(operation.regions[1], b.binary("xor", mask.held, taken))
+
+    def _lower_masked(self, region: Region, lanes: Value) -> None:
+        self._emitter.mask = Mask(self._b, lanes)
+        if not self._is_cheaper_than_a_test(region[0]):
+            self._b.require(self._emitter.mask.any, self._resume_points[-1])
+        self.lower_region(region)
+
+    def _is_cheaper_than_a_test(self, operation: Operation) -> bool:
+        """Whether this is a jump that may as well be made by no lanes."""
+        if operation.opcode != "jump":
+            return False
+        is_narrow = all(operand.type.bits <= 32 for operand in operation.operands)
+        return is_narrow or self._emitter.machine.free_masks  # else the mask must be widened
+
+    def _lower_loop(self, operation: Operation, changes_mask: bool) -> None:
+        head = self._places[operation.head] = _Place(self._emitter, operation.head, changes_mask)
+        self._deposit(operation.head, operation)
+        *body, last = operation.regions[0]
+        polls = last.opcode == "jump" and last.target is operation.head and not is_brief(operation)
+        cost = cost_of(body, self._emitter.count)
+        vector_loop = self._emitter.version.vector_loops.get(operation)
+        wants_stretches = vector_loop or (polls and self._has_few_loops)
+        if wants_stretches and (limit := self._known_iterations(operation)):
+            self._test_in_stretches(body.pop(0), head, limit, cost, vector_loop)
+            polls = False
+        else:
+            self._b.jump(head.block)
+            self._arrive(head)
+        self.lower_region(body)
+        if polls:
+            self._emitter.poll(cost)
+        self.lower_region([last])
+        del self._places[operation.head]
+
+    def _known_iterations(self, loop: Operation) -> Value | None:
+        """The count of an innermost loop that all its lanes run to the end, without a barrier."""
+        limit = exact_iterations(loop)
+        if limit is None or self._shape.step(limit) != 0 or loop in self._with_barriers:
+            return None
+        is_innermost = not any(x.opcode == "loop" for x in walk(loop.regions[0]))
+        return self._emitter.get(limit).base if is_innermost else None
+
+    def _test_in_stretches(
+        self, test: Operation, head: _Place, limit: Value, cost: int, vector_loop: VectorLoop | None
+    ) -> None:
+        """Poll ahead for many iterations at once, so that each has only its own test."""
+        emitter, b = self._emitter, self._b
+        pause, stretch = b.variable("i64"), b.new_block("stretch")
+        lanes = vector_loop.version.lanes if vector_loop else 1
+        longest, cost = lanes * (1 + BUDGET // cost), -(-cost // lanes)
+
+        def start_stretch(first: Value, left: Value) -> None:
+            length = b.intrinsic("smin", left, constant("i64", longest))
+            emitter.poll(b.binary("mul", length, cost))
+            b.store(b.binary("add", first, length), pause)
+            b.jump(stretch)
+
+        def at_pause() -> Value:
+            with b.when(b.compare("slt", counter, limit), likely=False):
+                start_stretch(counter, b.binary("sub", limit, counter))
+            return constant("i1", 0)
+
+        def lower_body(version: Version) -> None:
+            Control(emitter, set()).lower_body(version.kernel, b.entry)
+
+        start_stretch(_ZERO, b.intrinsic("smax", limit, _ZERO))
+        b.start(stretch)
+        if vector_loop:
+            run_in_lanes(emitter, vector_loop, [slot for _, slot in head.slots], pause, lower_body)
+        b.jump(head.block)
+        self._arrive(head)
+        counter = emitter.get(test.operands[0]).base
+        is_before = b.compare("slt", counter, b.load("i64", pause))
+        goes_on = b.choose(is_before, lambda: constant("i1", 1), at_pause, likely=None)
+        assert goes_on and test.result
+        emitter.define(test.result, emitter.affine(goes_on))
+
+    def _deposit(self, label: Label, operation: Operation) -> None:
+        """Leave the running lanes, with the operation's operands, at a label."""
+        emitter, b, place = self._emitter, self._b, self._places[label]
+        for (parameter, slot), operand in zip(place.slots, operation.operands, strict=True):
+            value = emitter.held(parameter, emitter.get(operand))
+            if label in self._shape.merging:
+                value = b.select(emitter.mask.vector, value, b.load(value.type, slot))
+            b.store(value, slot)
+        if place.mask is not None:
+            lanes = emitter.mask.held
+            if label in self._shape.merging:
+                lanes = b.binary("or", lanes, b.load(lanes.type, place.mask))
+            b.store(lanes, place.mask)
+
+    def _lower_jump(self, jump: Operation) -> None:
+        self._deposit(jump.target, jump)
+        is_masked = jump in self._shape.masked_jumps
+        self._b.jump(self._resume_points[-1] if is_masked else self._places[jump.target].block)
+
+    def _lower_barrier(self, barrier: Operation) -> None:
+        emitter, b = self._emitter, self._b
+        for operand, variable in zip(barrier.operands, emitter.to_zero, strict=False):
+            b.store(emitter.get(operand).base, variable)
+        number = len(self.continuations) + 1
+        b.store(constant("i64", number), emitter.frame)
+        if not self._is_full_at_barriers:
+            b.store(emitter.mask.bits, b.offset(emitter.frame, WORD))
+        b.jump(self._suspended)
+        self.continuations[number] = b.new_block("resume")
+        b.start(self.continuations[number])
+        if self._is_full_at_barriers:
+            emitter.mask = full_mask(b, emitter.mask_type)
+        else:
+            bits = b.load("i64", b.offset(emitter.frame, WORD))
+            bits = b.cast("trunc", bits, f"i{emitter.count}")
+            emitter.mask = Mask(
+                b, emitter.as_mask(b.cast("bitcast", bits, f"<{emitter.count} x i1>"))
+            )
+        for label, place in self._places.items():
+            if label in self._shape.divergent:  # no lane waits there, or the barrier were refused
+                self._clear(place)

@@ -1,0 +1,170 @@
+"""Estimate how long a body takes, in lanes or without, and how it moves through memory."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from prelit_compiler.analysis.loops import USUALLY_UNCHANGED, iteration_steps, most_iterations
+from prelit_compiler.analysis.uniformity import Step, Uniformity, step_of
+from prelit_compiler.ir.nodes import (
+    EFFECTS,
+    GLOBAL,
+    REPORTS,
+    Constant,
+    Operation,
+    Region,
+    Value,
+    element_bytes,
+    walk,
+)
+from prelit_compiler.targets.arithmetic import INTRINSICS
+
+# In operations, which are what the budget between two polls counts.
+_LIBRARY_CALL_COST = 20
+_REPORT_COST = _BRIEF_COST = 1 << 12
+# In cycles, roughly, on a recent x86-64 core.
+_SCALAR = 0.3
+_VECTOR_BIT = 0.5 / 256
+_LANE_APART = 3.0  # of a gather or scatter, with its share of the addresses
+_BYTE_IN_WINDOW = {"load": 0.125, "store": 0.19}
+_LINE_MISSED = 4.0  # when a loop takes one element of each cache line
+_ITERATION = 2.0
+_BARRIER = 10.0
+_SLOW_FACTORS = {"divide": 8, "floor_divide": 8, "modulo": 8, "sqrt": 8}
+_FUNCTION_FACTOR = 50
+#: In scalar code, these become part of another instruction, or the interior does without them.
+_MOSTLY_FREE = ("query", "offset", "check_index", "jump", "if")
+#: Lanes that have left a loop wait for the others.
+_DIVERGENCE = 1.5
+_USUAL_ITERATIONS = 16
+#: The hardware prefetches for strides up to this.
+_NEAR_BYTES = 256
+
+
+class Accesses:
+    """The steps that addresses have away from the edges, where nothing is clamped or wrapped."""
+
+    def __init__(self, body: Region, uniformity: Uniformity) -> None:
+        self.uniformity = uniformity
+        self._steps: dict[Value, Step] = {}
+        for operation in walk(body):
+            if operation.result is not None and uniformity.step(operation.result) is None:
+                self._steps[operation.result] = self._usual_step(operation)
+
+    def step(self, value: Value) -> Step:
+        return self._steps[value] if value in self._steps else self.uniformity.step(value)
+
+    def _usual_step(self, operation: Operation) -> Step:
+        steps = list(map(self.step, operation.operands))
+        if operation.opcode in USUALLY_UNCHANGED and 0 in steps[:2]:
+            return steps[0] or steps[1] or None
+        return step_of(operation, steps) or None
+
+    def is_apart(self, operation: Operation) -> bool:
+        """Whether this is a gather or a scatter."""
+        if operation.opcode not in ("load", "store"):
+            return False
+        return self.step(operation.operands[0]) not in (0, element_bytes(operation))
+
+
+def leaping_loads(body: Region) -> dict[Operation, Step]:
+    """The loads of global memory that move far with each turn of an innermost loop.
+
+    With each comes its *sweep*, the distance that the whole loop moves it, if that is a constant.
+    """
+    found = {}
+    for loop in walk(body):
+        if loop.attribute != "counted" or any(x.opcode == "loop" for x in walk(loop.regions[0])):
+            continue
+        count = getattr(most_iterations(loop), "value", None)
+        steps = iteration_steps(loop, USUALLY_UNCHANGED)
+        for load in walk(loop.regions[0]):
+            if load.opcode == "load" and load.operands[0].type == GLOBAL:
+                step = steps.get(load.operands[0], 0)
+                if step is None or abs(step) > _NEAR_BYTES:
+                    found[load] = step * count if step and count else None
+    return found
+
+
+def streams(body: Region, uniformity: Uniformity) -> list[Operation]:
+    """For each row of global memory that the items run along, one access that they all make."""
+    rows = {x.result: x.operands[0] for x in body if x.opcode == "offset"}
+    found = {
+        rows.get(x.operands[0]): x
+        for x in body
+        if x.opcode in ("load", "store") and x.operands[0].type == GLOBAL
+        if uniformity.step(x.operands[0]) == element_bytes(x)
+    }
+    return sorted(found.values(), key=body.index)
+
+
+def is_function_call(operation: Operation) -> bool:
+    return operation.opcode == "math" and operation.attribute not in INTRINSICS
+
+
+def cost_of(region: Region, lanes: int) -> int:
+    """Roughly the time of one pass through a region. Long loops pay for themselves."""
+    cost = 1
+    for operation in region:
+        if EFFECTS[operation.opcode] & REPORTS:
+            cost += _REPORT_COST
+        elif operation.opcode == "atomic" or is_function_call(operation):
+            cost += _LIBRARY_CALL_COST * lanes
+        elif operation.opcode != "loop":
+            cost += 1 + sum(cost_of(inner, lanes) for inner in operation.regions)
+        elif is_brief(operation):
+            cost += _constant_iterations(operation) * cost_of(operation.regions[0], lanes)
+    return cost
+
+
+def _constant_iterations(loop: Operation) -> int:
+    limit = most_iterations(loop)
+    return max(int(limit.value), 1) if isinstance(limit, Constant) else _BRIEF_COST
+
+
+def is_brief(loop: Operation) -> bool:
+    """Whether a loop is sure to end so soon that it need not poll."""
+    body = loop.regions[0]
+    if _constant_iterations(loop) >= _BRIEF_COST or any(x.opcode == "loop" for x in walk(body)):
+        return False
+    return _constant_iterations(loop) * cost_of(body, 1) < _BRIEF_COST
+
+
+def lanes_pay(
+    body: Region, accesses: Accesses, lanes: int, windowed: Container[Operation] = ()
+) -> bool:
+    """Whether a vector of work-items is likely to be done sooner than as many single ones."""
+
+    def cycles(region: Region, in_loop: bool) -> tuple[float, float]:
+        single = vector = 0.0
+        for operation in region:
+            one, all_ = own_cycles(operation, in_loop)
+            for inner in operation.regions:
+                inner_one, inner_all = cycles(inner, in_loop or operation.opcode == "loop")
+                one, all_ = one + inner_one, all_ + inner_all
+            if operation.opcode == "loop":
+                limit = most_iterations(operation)
+                count = limit.value if isinstance(limit, Constant) else _USUAL_ITERATIONS
+                waste = _DIVERGENCE if operation.end in accesses.uniformity.divergent else 1
+                one, all_ = max(one, _ITERATION) * count, max(all_, _ITERATION) * count * waste
+            single, vector = single + one, vector + all_
+        return single, vector
+
+    def own_cycles(operation: Operation, in_loop: bool) -> tuple[float, float]:
+        opcode, operands = operation.opcode, operation.operands
+        if opcode == "barrier":
+            return _BARRIER, _BARRIER
+        if operation in windowed:
+            return _SCALAR, _BYTE_IN_WINDOW[opcode] * element_bytes(operation) * lanes
+        if opcode == "atomic" or accesses.is_apart(operation):
+            return _SCALAR, _LANE_APART * lanes
+        if opcode in ("load", "store") and in_loop and accesses.step(operands[0]):
+            return _LINE_MISSED, _LINE_MISSED
+        factor = _SLOW_FACTORS.get(operation.attribute if opcode == "math" else opcode, 1)
+        factor = _FUNCTION_FACTOR if is_function_call(operation) else factor
+        bits = max((x.type.bits for x in operands if accesses.step(x) is None), default=0)
+        one = 0 if opcode in _MOSTLY_FREE else _SCALAR * factor
+        return one, max(_SCALAR, _VECTOR_BIT * bits * lanes) * factor
+
+    single, vector = cycles(body, False)
+    return vector <= max(single, _ITERATION) * lanes

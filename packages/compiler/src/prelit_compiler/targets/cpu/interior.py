@@ -1,0 +1,231 @@
+"""Make a second version of a kernel's body, for the whole vectors away from every edge.
+
+There, indices that are linear in the work-item's position and in loop counters are within their
+arrays and do not overflow, nothing is clamped or wrapped round, and each test for an edge fails.
+The *interior* is the body with all that taken for granted, and an entrance finds the part of a
+group in which it is so. The ordinary body runs everywhere else, so a wrong guess costs only time,
+and errors stay exact.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Container, Hashable
+from typing import NamedTuple
+
+from prelit_compiler.analysis.loops import TEST_LENGTH, most_iterations, straight_iterations
+from prelit_compiler.ir.nodes import (
+    BOOL,
+    COMPARISONS,
+    INT64,
+    Constant,
+    Kernel,
+    Operation,
+    Region,
+    Value,
+)
+from prelit_compiler.targets.cpu.affine import ZERO, Entrance, Form
+from prelit_compiler.transforms.dead_code import remove_dead_code
+from prelit_compiler.transforms.inline import Context, Inliner
+
+#: An index is guessed to be above a constant up to this, and below anything else.
+_WIDEST_EDGE = 16
+#: Loops are unrolled until they have added this many operations.
+_UNROLLED_OPERATIONS = 200
+_SAFEGUARDS = ("check", "check_index", "no_overflow", "within")
+_LINEAR = ("add", "subtract", "multiply")
+_NOT_UNROLLED = ("atomic", "barrier", "allocate")
+
+
+class Interior(NamedTuple):
+    """`kernel.prologue` follows the original's, and `entrance` computes `start` and `stop`."""
+
+    kernel: Kernel
+    entrance: Region
+    start: Value
+    stop: Value
+    #: Whether the kernel treats the ends of a row in a way of their own.
+    has_edges: bool
+
+
+def find_interior(kernel: Kernel, rank: int, outer: Collection[Value] = ()) -> Interior:
+    """`outer` has values that are fixed, besides those of the prologue."""
+    guesses = _Guesses({*outer, *(operation.result for operation in kernel.prologue)}, rank)
+    guesses.visit(kernel.body)
+    copy = Kernel(kernel.name)
+    copy.end.parameters = [Value(result.type) for result in kernel.end.parameters]
+    _Copier(copy, guesses.results).copy(kernel.body, Context({}, {kernel.end: copy.end}, None))
+    remove_dead_code(copy)
+    start, stop = guesses.entrance.finish()
+    has_edges = any(operation.opcode not in _SAFEGUARDS for operation in guesses.results)
+    return Interior(copy, guesses.entrance.region, start, stop, has_edges)
+
+
+class _Copier(Inliner):
+    def __init__(self, kernel: Kernel, results: dict[Operation, Value]) -> None:
+        super().__init__(kernel, {})
+        self._results = results
+        self._room = _UNROLLED_OPERATIONS
+
+    def _copy_construct(self, old: Operation, operands: list[Value], context: Context) -> bool:
+        """Unroll a short loop, whose counter then becomes part of its addresses."""
+        count = straight_iterations(old)
+        if count is None:
+            return super()._copy_construct(old, operands, context)
+        _, branch, *body, repeat = old.regions[0]
+        if count * len(body) > self._room or any(x.opcode in _NOT_UNROLLED for x in body):
+            return super()._copy_construct(old, operands, context)
+        self._room -= count * len(body)
+        context.values.update(zip(old.head.parameters, operands, strict=True))
+        goes_on = branch.operands[0]  # the body shares it, if it makes the same comparison
+        context.values[goes_on] = Constant(BOOL, True)
+        for _ in range(count):
+            self.copy(body, context)
+            context.values.update(zip(old.head.parameters, context.operands(repeat), strict=True))
+        context.values[goes_on] = Constant(BOOL, False)
+        results = context.operands(branch.regions[1][0])
+        context.values.update(zip(old.end.parameters, results, strict=True))
+        return True
+
+    def _copy_plain(self, operation: Operation, operands: list[Value], context: Context) -> None:
+        if operation not in self._results:
+            super()._copy_plain(operation, operands, context)
+        elif operation.result is not None:
+            result = self._results[operation]
+            context.values[operation.result] = context.values.get(result, result)
+
+
+class _Guesses:
+    def __init__(self, invariants: Container[object], rank: int) -> None:
+        self.entrance = Entrance(rank)
+        #: The operations that the interior does without, and what each comes to there.
+        self.results: dict[Operation, Value] = {}
+        self._invariants = invariants
+        self._forms: dict[Value, Form] = {}
+        self._origins = {("group_start", axis) for axis in range(rank)}
+        #: The counters and local indices that the kernel has compared with something.
+        self._tested: set[Hashable] = set()
+
+    def visit(self, region: Region) -> None:
+        for operation in region:
+            if (limit := most_iterations(operation)) and (count := self._form(limit)):
+                counter = operation.head.parameters[0]
+                self._forms[counter] = self.entrance.counter(counter, count)
+                self.visit(operation.regions[0][TEST_LENGTH:])
+            elif operation.regions:
+                for inner in operation.regions:
+                    self.visit(inner)
+            elif operation.opcode == "check":
+                self._guess_check(operation)
+            elif operation.opcode in ("no_overflow", "within"):
+                self._guess_fit(operation)
+            elif (form := self._find(operation)) and form.is_small and operation.result:
+                self._forms[operation.result] = form
+
+    def _form(self, value: Value) -> Form | None:
+        if value.type != INT64:
+            return None
+        if isinstance(value, Constant):
+            form = ZERO.plus(value.value)
+            return form if form.is_small else None
+        if value in self._invariants:
+            return self.entrance.invariant(value)
+        return self._forms.get(value)
+
+    def _find(self, operation: Operation) -> Form | None:
+        opcode = operation.opcode
+        if opcode == "query":
+            return self._query(*operation.attribute)
+        forms = list(map(self._form, operation.operands[:2]))
+        if len(forms) < 2 or forms[0] is None or forms[1] is None:
+            return None
+        left, right = forms[0], forms[1]
+        if opcode in _LINEAR and operation.result:
+            return self._combine(opcode, operation.result, left, right)
+        if opcode in ("check_index", "wrap_index") and self._may_be_guarded(left):
+            return None
+        if opcode in ("check_index", "wrap_index") or self._wraps_round(operation, left, right):
+            self.entrance.demand_order(ZERO, left)
+            self.entrance.demand_order(left.plus(1), right)
+            self.results[operation] = operation.operands[0]
+            return left
+        is_edge = opcode in ("minimum", "maximum", *COMPARISONS)
+        if is_edge and self._is_position(left) != self._is_position(right):
+            return self._guess_edge(operation, left, right)
+        if opcode in COMPARISONS:
+            self._tested.update(x for x in (*left.terms, *right.terms) if x not in self._invariants)
+        return None
+
+    def _combine(self, opcode: str, result: Value, left: Form, right: Form) -> Form:
+        if opcode != "multiply":
+            return left.plus(right, 1 if opcode == "add" else -1)
+        if left.terms and right.terms:
+            return self.entrance.product(result, left, right)
+        return ZERO.plus(left, right.constant) if left.terms else ZERO.plus(right, left.constant)
+
+    def _guess_check(self, check: Operation) -> None:
+        condition = check.operands[0]
+        if condition in self._invariants and not isinstance(condition, Constant):
+            self.entrance.demand_true(condition)
+            self.results[check] = condition
+
+    def _guess_fit(self, test: Operation) -> None:
+        assert test.result is not None
+        value, other = map(self._form, test.operands[:2])
+        if value is None:
+            return
+        if test.opcode == "within":
+            self.entrance.demand_exact(value)
+            low, high = map(self._form, test.operands[1:])  # None, if no small form can reach it
+            if low is not None:
+                self.entrance.demand_order(low, value)
+            if high is not None:
+                self.entrance.demand_order(value, high)
+        elif other is None or test.attribute not in _LINEAR:
+            return
+        else:
+            result = self._combine(test.attribute, test.result, value, other)
+            if not result.is_small:
+                return
+            for form in (value, other, result):
+                self.entrance.demand_exact(form)
+        self.results[test] = Constant(BOOL, True)
+
+    def _query(self, name: str, axis: int) -> Form | None:
+        entrance = self.entrance
+        if name == "global_index":
+            return entrance.of_group("group_start", axis).plus(entrance.local_index(axis))
+        if name == "local_index":
+            return entrance.local_index(axis)
+        return entrance.of_group(name, axis) if name == "group_index" else None
+
+    def _is_position(self, form: Form) -> bool:
+        return any(form.terms.get(origin, 0) > 0 for origin in self._origins)
+
+    def _may_be_guarded(self, index: Form) -> bool:
+        """Whether it is like `x[k - 1]` after `if k > 0`, which no group would have in range."""
+        is_bare = not index.constant and list(index.terms.values()) == [1]
+        return not (is_bare or self._is_position(index) or self._tested.isdisjoint(index.terms))
+
+    def _wraps_round(self, operation: Operation, index: Form, size: Form) -> bool:
+        """Whether this is like `(i + 1) % n`, and not like `i % width` or `(i + 1) % 2`."""
+        is_shifted = bool(index.constant) or len(index.terms) > 2
+        is_large = bool(size.terms) or size.constant > _WIDEST_EDGE
+        return operation.opcode == "modulo" and self._is_position(index) and is_shifted and is_large
+
+    def _guess_edge(self, operation: Operation, left: Form, right: Form) -> Form | None:
+        opcode, side = operation.opcode, self._is_position(right)
+        position, edge = (right, left) if side else (left, right)
+        if any(symbol not in self._invariants for symbol in edge.terms):
+            return None
+        is_above = not edge.terms and edge.constant <= _WIDEST_EDGE
+        if opcode in COMPARISONS:
+            lower, upper = (edge, position) if is_above else (position, edge)
+            is_less = lower is left
+            holds = {"equal": False, "not_equal": True}.get(opcode, is_less)
+            may_be_equal = opcode == ("less_equal" if is_less else "less")
+            self.entrance.demand_order(lower.plus(0 if may_be_equal else 1), upper)
+            self.results[operation] = Constant(BOOL, holds)
+            return None
+        self.entrance.demand_order(*((edge, position) if opcode == "maximum" else (position, edge)))
+        self.results[operation] = operation.operands[side]
+        return position

@@ -1,0 +1,195 @@
+"""Lower indexing, loads and stores.
+
+A linear index is checked at its first and last running lane, and gives one vector access.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from prelit_compiler.ir.nodes import Constant, Operation, element_bytes
+from prelit_compiler.targets.arithmetic import llvm_type
+from prelit_compiler.targets.cpu.emitter import (
+    Emitter,
+    from_memory,
+    load_value,
+    memory_type,
+    to_memory,
+)
+from prelit_compiler.targets.cpu.lanes import Lanes
+from prelit_llvm.builder import Function, Value, constant, mangled, vector_of, zero
+
+_ANY_ALIGNMENT = constant("i32", 1)
+
+
+def index(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    """Check an index, unless the operation has no message, and count it from the start."""
+    b = emitter.b
+    position, size, *shape = operands
+    wraps, checks = operation.opcode == "wrap_index", operation.attribute is not None
+
+    def wrapped(value: Value, length: Value) -> Value:
+        if not wraps:
+            return value
+        return b.select(b.compare("slt", value, 0), b.binary("add", value, length), value)
+
+    def as_vector() -> Value:
+        return wrapped(emitter.vector(position), emitter.vector(size))
+
+    def check_vector() -> Value:
+        vector = as_vector()
+        if checks:
+            inside = emitter.varying(b.compare("ult", vector, emitter.vector(size)))
+            emitter.require_all(inside, operation, [position, *shape])
+        return vector
+
+    def check_scalar() -> Value:
+        scalar = wrapped(position.base, size.base)
+        if checks:
+            inside = emitter.affine(b.compare("ult", scalar, size.base))
+            emitter.require_all(inside, operation, [position, *shape])
+        return scalar
+
+    def check_ends() -> None:
+        first, last = (b.compare("ult", wrapped(end, size.base), size.base) for end in ends)
+        culprit = emitter.affine(b.select(first, ends[1], ends[0]))
+        emitter.require_all(
+            emitter.affine(b.binary("and", first, last)), operation, [culprit, *shape]
+        )
+
+    if position.step is None or not size.is_uniform:
+        if not (wraps and checks):
+            return emitter.varying(check_vector())
+        given = emitter.vector(position)
+        is_plain = emitter.in_no_lane(b.compare("uge", given, emitter.vector(size)))
+        vector = b.choose(is_plain, lambda: given, lambda: emitter.cold(check_vector))
+        assert vector is not None
+        return emitter.varying(vector)
+    if position.is_uniform:
+        if not wraps or isinstance(operation.operands[0], Constant):
+            return emitter.affine(check_scalar())
+        is_plain = b.compare("ult", position.base, size.base)
+        scalar = b.choose(is_plain, lambda: position.base, lambda: emitter.cold(check_scalar))
+        assert scalar is not None
+        return emitter.affine(scalar)
+    ends = emitter.ends(position)
+    if position.is_affine and not wraps:
+        check_ends()
+        return position
+    plain = b.binary("and", *(b.compare("ult", end, size.base) for end in ends))
+    if position.holds is not None:
+        plain = b.binary("and", plain, position.holds)
+    if checks:
+        with b.when(b.binary("xor", plain, 1), likely=False):
+            emitter.cold(check_ends if position.is_affine else check_vector)
+    lanes = emitter.probable(position.base, position.step, plain, as_vector)
+    lanes.depth = position.depth + 1
+    return lanes
+
+
+def _contiguous(
+    emitter: Emitter,
+    pointer: Lanes,
+    size: int,
+    whole: Callable[[], Value | None],
+    masked: Callable[[], Value | None],
+    singly: Callable[[], Value | None],
+) -> Value | None:
+    """Access neighbouring elements in the best way that the machine and the mask allow."""
+    b, narrowest = emitter.b, emitter.machine.masked_bytes
+    condition, usual = pointer.holds, masked
+    if emitter.mask.is_full:
+        usual = whole
+    elif narrowest is None or size < narrowest:
+        full = emitter.mask.full
+        condition, usual = b.binary("and", condition, full) if condition else full, whole
+    return b.choose(condition, usual, lambda: emitter.cold(singly)) if condition else usual()
+
+
+def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None
+    b, (pointer,), scalar = emitter.b, operands, operation.result.type
+    element = llvm_type(scalar)
+    if pointer.is_uniform:
+        return emitter.affine(load_value(b, element, pointer.base))
+    type_ = vector_of(memory_type(element), emitter.count)
+
+    def masked(name: str, address: Value) -> Value:
+        name = f"llvm.masked.{name}.{mangled(type_)}.{mangled(address.type)}"
+        return b.call(type_, name, address, _ANY_ALIGNMENT, emitter.mask.vector, zero(type_))
+
+    if pointer.step == scalar.bits // 8:
+        vector = _contiguous(
+            emitter,
+            pointer,
+            scalar.bits // 8,
+            lambda: b.load(type_, pointer.base, 1),
+            lambda: masked("load", pointer.base),
+            lambda: emitter.each_lane(operands, lambda each: b.load(memory_type(element), each, 1)),
+        )
+    else:
+        note_apart(emitter, operation)
+        addresses = emitter.vector(pointer)
+        if emitter.machine.free_masks and scalar.bits >= 32:
+            vector = masked("gather", addresses)
+        else:
+            vector = gather(b, type_, made_safe(emitter, pointer, addresses))
+    assert vector is not None
+    return emitter.varying(from_memory(b, vector, vector_of(element, emitter.count)))
+
+
+def note_apart(emitter: Emitter, operation: Operation) -> None:
+    if (operation.opcode, operation.site) in emitter.along_rows:
+        return
+    name, verb = ("gather", "read") if operation.opcode == "load" else ("scatter", "write")
+    emitter.note(operation, f"{name}: neighbouring work-items do not {verb} neighbouring elements")
+
+
+def made_safe(emitter: Emitter, pointer: Lanes, addresses: Value) -> Value:
+    """Let idle lanes read what a running one does, which spares a branch for each lane."""
+    if emitter.mask.is_full:
+        return addresses
+    safe = emitter.b.splat(emitter.in_lane(pointer, emitter.mask.first), emitter.count)
+    return emitter.b.select(emitter.mask.vector, addresses, safe)
+
+
+def gather(b: Function, type_: str, addresses: Value) -> Value:
+    everywhere = constant(addresses.type.replace("ptr", "i1"), 1)
+    name = f"llvm.masked.gather.{mangled(type_)}.{mangled(addresses.type)}"
+    return b.call(type_, name, addresses, _ANY_ALIGNMENT, everywhere, zero(type_))
+
+
+def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> None:
+    b, (pointer, value) = emitter.b, operands
+    size = element_bytes(operation)
+
+    def store_one(address: Value, element: Value) -> None:
+        b.store(to_memory(b, element), address, 1)
+
+    def singly() -> None:
+        emitter.each_lane(operands, store_one)
+
+    if pointer.is_uniform:
+        store_one(
+            pointer.base,
+            value.base if value.is_uniform else emitter.in_lane(value, emitter.mask.last),
+        )
+        return
+    if pointer.step != size:
+        note_apart(emitter, operation)
+        emitter.each_lane(operands, store_one, is_short=True)
+        return
+    vector = to_memory(b, emitter.vector(value))
+
+    def whole() -> None:
+        b.store(vector, pointer.base, 1)
+
+    def masked() -> None:
+        name = f"llvm.masked.store.{mangled(vector.type)}.p0"
+        b.call("void", name, vector, pointer.base, _ANY_ALIGNMENT, emitter.mask.vector)
+
+    def masked_if_need_be() -> None:
+        b.choose(emitter.mask.full, whole, masked)  # AVX2's masked store is slow on AMD
+
+    usual = masked if emitter.machine.free_masks else masked_if_need_be
+    _contiguous(emitter, pointer, size, whole, usual, singly)

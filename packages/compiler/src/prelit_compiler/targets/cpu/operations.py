@@ -1,0 +1,282 @@
+"""Lower the operations that are not control flow, each as a scalar wherever it can be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from prelit_abi.artefact import WORD
+from prelit_compiler.analysis.uniformity import step_of
+from prelit_compiler.ir.nodes import (
+    BOOL,
+    FLOAT64,
+    IN_RANGE,
+    INT64,
+    PRIVATE,
+    Constant,
+    Operation,
+    Scalar,
+)
+from prelit_compiler.targets.arithmetic import (
+    convert,
+    is_power_of_two,
+    llvm_type,
+    lower_arithmetic,
+)
+from prelit_compiler.targets.cpu import atomics, memory, subgroups
+from prelit_compiler.targets.cpu.costs import is_function_call
+from prelit_compiler.targets.cpu.emitter import Emitter, load_value
+from prelit_compiler.targets.cpu.lanes import Lanes
+from prelit_compiler.targets.cpu.prefetches import prefetch_after
+from prelit_llvm.builder import Function, Value, lanes_of, mangled, reshaped
+
+_DEEPEST_PROBABLE = 16
+_EXACT_QUOTIENTS = 1 << 52
+
+
+def lower_operation(emitter: Emitter, operation: Operation) -> None:
+    operands = list(map(emitter.get, operation.operands))
+    if operation in emitter.buffers:
+        lanes = emitter.buffers[operation].access(operands)
+    else:
+        lanes = _LOWERINGS.get(operation.opcode, _compute)(emitter, operation, operands)
+    if operation.result is not None and lanes is not None:
+        if emitter.uniformity.step(operation.result) is None and lanes.is_affine:
+            lanes = emitter.varying(emitter.vector(lanes))
+        emitter.define(operation.result, lanes)
+    if operation.opcode in ("load", "store"):
+        prefetch_after(emitter, operation)
+
+
+def _has_routine(emitter: Emitter, operation: Operation) -> bool:
+    """Sequential code has no lanes to gain, and keeps the results that Python gives."""
+    return emitter.launch.rank > 0 and operation.attribute in emitter.machine.routines
+
+
+def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    def scalar() -> Value:
+        return _apply(emitter, operation, [lanes.base for lanes in operands])
+
+    def vector() -> Value:
+        return _apply_to_vectors(emitter, operation, operands)
+
+    b = emitter.b
+    step = step_of(operation, [lanes.step for lanes in operands])
+    conditions = [lanes.holds for lanes in operands if lanes.holds is not None]
+    if step is not None and not conditions:
+        return emitter.affine(scalar(), step)
+    depth = 1 + max(lanes.depth for lanes in operands)
+    windows = emitter.version.windows
+    if windows and operation in windows.addressing and depth <= _DEEPEST_PROBABLE:
+        return emitter.deferred(vector, depth)
+    if depth > _DEEPEST_PROBABLE or is_function_call(operation):
+        return emitter.varying(vector())
+    if step is not None:
+        base = scalar()
+    elif (unchanged := _usually_unchanged(emitter, operation, operands)) is not None:
+        base, step = unchanged[0].base, unchanged[0].step or 0
+        conditions += unchanged[1]
+    else:
+        return emitter.varying(vector())
+    lanes = emitter.probable(
+        base, step, reduce(lambda x, y: b.binary("and", x, y), conditions), vector
+    )
+    lanes.depth = depth
+    return lanes
+
+
+def _usually_unchanged(
+    emitter: Emitter, operation: Operation, operands: Sequence[Lanes]
+) -> tuple[Lanes, list[Value]] | None:
+    """For a linear index that is clamped or wrapped round, the conditions under which it is not."""
+    b, opcode = emitter.b, operation.opcode
+    if opcode not in ("minimum", "maximum", "modulo") or operation.operands[0].type.kind != "i":
+        return None
+    index, limit = operands[::-1] if opcode != "modulo" and operands[0].is_uniform else operands
+    if not index.step or not limit.is_uniform:
+        return None
+    low, high = emitter.ends(index)[:: 1 if index.step > 0 else -1]
+    conditions = [b.compare("sle", low, high)]
+    if opcode == "modulo":
+        return index, [*conditions, b.compare("sge", low, 0), b.compare("slt", high, limit.base)]
+    inside = (
+        b.compare("sle", high, limit.base)
+        if opcode == "minimum"
+        else b.compare("sge", low, limit.base)
+    )
+    return index, [*conditions, inside]
+
+
+def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> Value:
+    b = emitter.b
+    if operation.opcode == "offset":
+        return b.offset(values[0], b.binary("mul", *values[1:]))
+    if operation.opcode == "select":
+        # Else LLVM may make a branch of it, which in a merge or a search is wrong half the time.
+        return b.emit(values[1].type, f"select {', '.join(map(str, values))}, !unpredictable !{{}}")
+    if operation.attribute == IN_RANGE and operation.result:
+        return _truncate(b, values[0], operation.result.type)
+    if _tests_product(operation) and not lanes_of(values[0].type):
+        name = f"llvm.{'su'[operation.operands[0].type.kind == 'u']}mul.with.overflow.i64"
+        wraps = b.emit("i1", f"extractvalue {b.call('{i64, i1}', name, *values)}, 1")
+        return b.binary("xor", wraps, 1)
+    if not is_function_call(operation):
+        return lower_arithmetic(b, operation, values, emitter.launch.options.fastmath)
+    if _has_routine(emitter, operation):
+        symbol = f"routine.{operation.attribute}.{mangled(values[0].type)}"
+        emitter.routines[symbol] = operation, [value.type for value in values]
+        return b.call(values[0].type, symbol, *values)
+    name, _, part = operation.attribute.partition(".")
+    if part:  # of a complex result
+        return b.emit("double", f"extractvalue {b.call('{double, double}', name, *values)}, {part}")
+    return b.call(values[0].type, name + "f" * (values[0].type == "float"), *values)
+
+
+def _apply_to_vectors(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
+    opcode = operation.opcode
+    if is_function_call(operation) and not _has_routine(emitter, operation):
+        emitter.note(operation, f"lane by lane: library call {operation.attribute.split('.')[0]}")
+        return _lane_by_lane(emitter, operation, operands)
+    if opcode in ("floor_divide", "modulo") and not is_power_of_two(operation.operands[1]):
+        return _divide_vectors(emitter, operation, operands)
+    if _tests_product(operation):
+        return _test_vector_product(emitter, operation, operands)
+    source, result = operation.operands[0].type, operation.result and operation.result.type
+    if opcode == "convert" and result == INT64 and source.kind == "f" and source.bits >= 32:
+        return _truncate_vector(emitter, operation, operands[0])
+    if opcode == "offset" and operands[1].is_uniform and operands[2].is_uniform:
+        distance = emitter.b.binary("mul", operands[1].base, operands[2].base)
+        return emitter.b.offset(emitter.vector(operands[0]), distance)
+    if opcode == "select" and operands[0].is_uniform and operation.operands[1].type == BOOL:
+        masks = (emitter.as_mask(emitter.vector(lanes)) for lanes in operands[1:])
+        return emitter.from_mask(emitter.b.select(operands[0].base, *masks))
+    may_stay_scalar = opcode in ("offset", "select") and operands[0].is_uniform
+    first = operands[0].base if may_stay_scalar else emitter.vector(operands[0])
+    return _apply(emitter, operation, [first, *map(emitter.vector, operands[1:])])
+
+
+def _lane_by_lane(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
+    result = emitter.each_lane(operands, lambda *values: _apply(emitter, operation, values))
+    assert result is not None
+    return result
+
+
+def _truncate_vector(emitter: Emitter, operation: Operation, operand: Lanes) -> Value:
+    """Most floats that become integers fit 32 bits, which every CPU converts to in one step."""
+    b, vector = emitter.b, emitter.vector(operand)
+    large = b.compare("uge", b.intrinsic("fabs", vector), float(1 << 31))
+
+    def through_32_bits() -> Value:
+        narrow = b.cast("fptosi", vector, reshaped(vector.type, "i32"))
+        frozen = b.emit(narrow.type, f"freeze {narrow}")  # idle lanes may not fit
+        return b.cast("sext", frozen, reshaped(vector.type, "i64"))
+
+    result = b.choose(
+        emitter.in_no_lane(large), through_32_bits, lambda: _apply(emitter, operation, [vector])
+    )
+    assert result is not None
+    return result
+
+
+def _truncate(b: Function, real: Value, result: Scalar) -> Value:
+    """Convert without saturating. Freezing gives some value to idle lanes, which may not fit."""
+    is_signed = result.kind == "i" or result.bits < 32
+    wide = reshaped(real.type, f"i{max(result.bits, 32)}")
+    whole = b.emit(wide, f"freeze {b.cast('fptosi' if is_signed else 'fptoui', real, wide)}")
+    return b.cast("trunc", whole, reshaped(real.type, llvm_type(result)))
+
+
+def _tests_product(operation: Operation) -> bool:
+    """Whether this asks if a product of two unknown words fits."""
+    if (operation.opcode, operation.attribute) != ("no_overflow", "multiply"):
+        return False
+    return not any(isinstance(x, Constant) or x.type.bits < 64 for x in operation.operands)
+
+
+def _test_vector_product(
+    emitter: Emitter, operation: Operation, operands: Sequence[Lanes]
+) -> Value:
+    """Most factors fit 32 bits, and then no more need be known."""
+    b, vectors = emitter.b, list(map(emitter.vector, operands))
+    shift = 1 << 31 if operation.operands[0].type.kind == "i" else 0
+    both = b.binary("or", *(b.binary("add", vector, shift) for vector in vectors))
+    small = b.compare("ult", both, 1 << 32)
+    result = b.choose(
+        emitter.in_no_lane(b.binary("xor", small, 1)),
+        lambda: small,
+        lambda: _apply(emitter, operation, vectors),
+    )
+    assert result is not None
+    return result
+
+
+def _divide_vectors(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
+    """No CPU divides vectors of integers, but float64 gives their exact quotient while they fit."""
+    b, scalar = emitter.b, operation.operands[0].type
+    dividend, divisor = map(emitter.vector, operands)
+
+    def through_floats() -> Value:
+        usual = b.compare("ne", divisor, 0)
+        safe = b.select(usual, divisor, 1)
+        ratio = b.binary("fdiv", *(convert(b, x, scalar, FLOAT64) for x in (dividend, safe)))
+        whole = b.cast("fptosi", b.intrinsic("floor", ratio), ratio.type.replace("double", "i64"))
+        quotient = b.cast("trunc", b.emit(whole.type, f"freeze {whole}"), dividend.type)
+        if operation.opcode == "floor_divide":
+            return b.select(usual, quotient, 0)
+        return b.binary("sub", dividend, b.binary("mul", quotient, safe))
+
+    if scalar.bits < 64:
+        return through_floats()
+    shift = _EXACT_QUOTIENTS if scalar.kind == "i" else 0
+    both = b.binary("or", b.binary("add", dividend, shift), b.binary("add", divisor, shift))
+    large = b.compare("uge", both, 2 * _EXACT_QUOTIENTS)
+    vectors = [emitter.varying(dividend), emitter.varying(divisor)]
+    result = b.choose(
+        emitter.in_no_lane(large),
+        through_floats,
+        lambda: _lane_by_lane(emitter, operation, vectors),
+    )
+    assert result is not None
+    return result
+
+
+def _input(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None
+    edge, leaf = operation.attribute
+    scalar = operation.result.type
+    # Leaves are words, except the two halves of a complex64.
+    place = emitter.launch.positions[edge] * WORD + leaf * scalar.bits // 8
+    return emitter.affine(
+        load_value(emitter.b, llvm_type(scalar), emitter.b.offset(emitter.arguments, place))
+    )
+
+
+def _allocate(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None
+    b, space = emitter.b, operation.result.type
+    start = b.binary("mul", operands[0].base, emitter.count if space == PRIVATE else 1)
+    pointer = b.offset(emitter.memory[space], start)
+    return emitter.affine(pointer, emitter.uniformity.step(operation.result) or 0)
+
+
+def _report(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> None:
+    if emitter.count == 1:
+        emitter.report(operation, [lanes.base for lanes in operands])
+    else:
+        emitter.note(operation, "lane by lane: print")
+        emitter.each_lane(operands, lambda *values: emitter.report(operation, values))
+
+
+_LOWERINGS: dict[str, Callable[[Emitter, Operation, Sequence[Lanes]], Lanes | None]] = {
+    "allocate": _allocate,
+    "atomic": atomics.atomic,
+    "check": lambda emitter, each, operands: emitter.require_all(operands[0], each, operands[1:]),
+    "check_index": memory.index,
+    "input": _input,
+    "load": memory.load,
+    "query": lambda emitter, operation, _: emitter.queries[operation.attribute],
+    "report": _report,
+    "store": memory.store,
+    "subgroup": subgroups.collective,
+    "wrap_index": memory.index,
+}

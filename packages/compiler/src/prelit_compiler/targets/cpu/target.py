@@ -1,0 +1,50 @@
+"""The CPU as a target."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prelit_compiler.ir.nodes import Kernel
+from prelit_compiler.targets.cpu.entry import emit_kernel
+from prelit_compiler.targets.cpu.machines import MACHINES
+from prelit_compiler.targets.interface import Launch, Lowered, Target
+from prelit_llvm.linker import link
+from prelit_llvm.machine import Program, host_triple
+
+
+class CPUTarget(Target):
+    def __init__(self, machine: str, portable: bool = False) -> None:
+        """`portable` code is for Linux, and the same whatever system compiles it."""
+        if machine not in MACHINES:
+            raise ValueError(
+                f"there is no CPU target {machine!r}; choose from {', '.join(MACHINES)}"
+            )
+        self.name = f"cpu:{machine}"
+        self._machine = MACHINES[machine]
+        host, linux = host_triple(), f"{self._machine.architecture}-unknown-linux-gnu"
+        is_host = host.replace("arm64", "aarch64").startswith(self._machine.architecture)
+        self._triple = host if is_host and not portable else linux
+
+    def _lanes(self, rank: int) -> int:
+        return self._machine.lanes if rank else 1
+
+    def known_queries(self, rank: int) -> dict[str, int]:
+        return dict.fromkeys(("subgroup_size", "private_interleave"), self._lanes(rank))
+
+    def lower(self, kernel: Kernel, launch: Launch) -> Lowered:
+        return emit_kernel(kernel, launch, self._machine)
+
+    def program(self, llvm: str, effort: int = 2) -> Program:
+        return Program(llvm, self._triple, self._machine.cpu, effort)
+
+    def optimise(self, llvm: str) -> Program:
+        program = self.program(llvm)
+        # The code is vectorised, inlined and folded already. LLVM's standard pipelines cost more
+        # compile time than they give back; docs/architecture.md has the measurement.
+        program.run_passes("sroa", "aggressive_dce", "simplify_cfg", "loop_rotate", "simplify_cfg")
+        return program
+
+    def generate(self, program: Program) -> tuple[Any, ...]:
+        """Return (code, slots, exports) on Linux, and elsewhere (object,) for LLVM's JIT."""
+        object_code = program.object_code()
+        return tuple(link(object_code)) if "linux" in self._triple else (object_code,)

@@ -1,0 +1,148 @@
+"""Run a loop's turns in lanes; see `vector_loops`.
+
+They run only if no turn touches what a neighbour writes. The ordinary loop does all the rest, so
+errors and results stay exact.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import reduce
+
+from prelit_compiler.ir.nodes import FLOAT64, INT64, Operation, Scalar, element_bytes, integer_range
+from prelit_compiler.targets.arithmetic import convert, llvm_type, neutral_element
+from prelit_compiler.targets.cpu.atomics import update_plainly
+from prelit_compiler.targets.cpu.emitter import Emitter
+from prelit_compiler.targets.cpu.lanes import full_mask
+from prelit_compiler.targets.cpu.operations import lower_operation
+from prelit_compiler.targets.cpu.outline import OPERAND, CheckedSum
+from prelit_compiler.targets.cpu.subgroups import reduce_lanes
+from prelit_compiler.targets.cpu.versions import VectorLoop, Version
+from prelit_llvm.builder import Function, Value, constant
+
+_ZERO = constant("i64", 0)
+#: Of the range of a total, to leave room for the rounding of the floats that bound it.
+_SAFE_PART = 0.999
+
+
+def run_in_lanes(
+    emitter: Emitter,
+    loop: VectorLoop,
+    carried: Sequence[Value],
+    pause: Value,
+    lower_body: Callable[[Version], None],
+) -> None:
+    """Make what turns it can before `pause`, or else pause where the interior starts.
+
+    `carried` are the variables of the loop's counter and totals.
+    """
+    b, version, interior = emitter.b, loop.version, loop.interior
+    first = b.load("i64", carried[0])
+    turns = b.binary("sub", b.load("i64", pause), first)
+    with b.when(b.compare("sge", turns, version.lanes)):
+        outer, saved, mask = emitter.version, emitter.saved, emitter.mask
+        emitter.switch_to(version, {})
+        emitter.mask = full_mask(b, emitter.mask_type)
+        emitter.queries["group_start", version.axis] = emitter.affine(first)
+        emitter.queries["group_extent", version.axis] = emitter.affine(turns)
+        emitter.queries["global_index", version.axis] = emitter.affine(first, 1)
+        for operation in (*version.kernel.prologue, *interior.entrance, *loop.addressing):
+            lower_operation(emitter, operation)
+        start, stop = (emitter.get(end).base for end in (interior.start, interior.stop))
+        is_usable = b.compare("slt", start, stop)
+        with b.when(b.binary("and", is_usable, _are_independent(emitter, loop, turns))):
+            b.choose(
+                b.compare("eq", start, 0),
+                lambda: _run_vectors(emitter, loop, carried, stop, lower_body),
+                lambda: b.store(b.binary("add", first, start), pause),
+            )
+        emitter.switch_to(outer, saved)
+        emitter.mask = mask
+
+
+def _run_vectors(
+    emitter: Emitter,
+    loop: VectorLoop,
+    carried: Sequence[Value],
+    turns: Value,
+    lower_body: Callable[[Version], None],
+) -> None:
+    b, version, results = emitter.b, loop.version, loop.version.kernel.end.parameters
+    first = b.load("i64", carried[0])
+    end = b.binary("add", first, b.binary("and", turns, -version.lanes))
+    types = list(map(emitter.held_type, results))
+    totals = list(map(b.variable, types))
+    for name, result, variable in zip(loop.reductions, results, totals, strict=True):
+        b.store(constant(emitter.held_type(result), neutral_element(name, result.type)), variable)
+    reached, done = b.variable("i64"), b.new_block("lanes_done")
+    emitter.fallback = done
+    with b.count(first, end, version.lanes) as counter:
+        b.store(counter, reached)
+        emitter.mask = full_mask(b, emitter.mask_type)
+        emitter.queries["global_index", version.axis] = emitter.affine(counter, 1)
+        for number, (type_, variable) in enumerate(zip(types, totals, strict=True)):
+            emitter.queries[OPERAND, number] = emitter.varying(b.load(type_, variable))
+        lower_body(version)
+        for result, variable in zip(results, totals, strict=True):
+            b.store(emitter.held(result, emitter.get(result)), variable)
+    emitter.fallback = None
+    b.store(end, reached)
+    b.enter(done)
+    found = [
+        reduce_lanes(b, name, result.type, b.load(emitter.held_type(result), variable))
+        for name, result, variable in zip(loop.reductions, results, totals, strict=True)
+    ]
+    with ExitStack() as conditions:
+        for each in loop.checked_sums:
+            scalar = results[each.total].type
+            start = b.load(llvm_type(scalar), carried[1 + each.total])
+            fits = _stays_in_range(b, each, scalar, start, found[each.largest_step], turns)
+            conditions.enter_context(b.when(fits))
+        b.store(b.load("i64", reached), carried[0])
+        for name, result, total, slot in zip(
+            loop.reductions, results, found, carried[1:], strict=False
+        ):
+            update_plainly(b, "add" if name == "sum" else name, result.type, slot, total)
+
+
+def _stays_in_range(
+    b: Function, checked: CheckedSum, scalar: Scalar, start: Value, largest: Value, turns: Value
+) -> Value:
+    """Whether a sum fits after each of its steps, even if they all went the same way."""
+    start, largest = (convert(b, each, scalar, FLOAT64) for each in (start, largest))
+    count = b.binary(
+        "fmul", convert(b, turns, INT64, FLOAT64), checked.steps_in_a_turn / _SAFE_PART
+    )
+    reach = b.binary("fmul", b.binary("fadd", largest, 1.0), count)
+    low, high = (limit * _SAFE_PART for limit in integer_range(scalar))
+    fits = b.compare("olt", b.binary("fadd", start, reach), high)
+    if checked.may_fall:
+        fits = b.binary("and", fits, b.compare("ogt", start, b.binary("fadd", reach, low)))
+    return fits
+
+
+def _are_independent(emitter: Emitter, loop: VectorLoop, turns: Value) -> Value:
+    b = emitter.b
+    conditions = [_keep_apart(emitter, pair, turns) for pair in loop.pairs]
+    holds = reduce(lambda x, y: b.binary("and", x, y), conditions, constant("i1", 1))
+    # Else LLVM's strength reduction reasons from each comparison, which can take many seconds.
+    return b.emit("i1", f"freeze {holds}")
+
+
+def _keep_apart(emitter: Emitter, pair: Sequence[Operation], turns: Value) -> Value:
+    """Whether the two accesses meet, if at all, in one turn or in turns of different vectors."""
+    b = emitter.b
+    one, other = (emitter.get(access.operands[0]) for access in pair)
+    gap = b.binary("sub", *(b.cast("ptrtoint", x.base, "i64") for x in (other, one)))
+    in_step = one.step == other.step
+    reaches = [
+        b.binary("mul", constant("i64", emitter.count) if in_step else turns, pointer.step)
+        if pointer.step
+        else constant("i64", element_bytes(access))
+        for access, pointer in zip(pair, (one, other), strict=True)
+    ]
+    is_after = b.compare("sge", gap, reaches[0])
+    is_before = b.compare("sle", gap, b.binary("sub", _ZERO, reaches[1]))
+    are_apart = b.binary("or", is_after, is_before)
+    return b.binary("or", are_apart, b.compare("eq", gap, 0)) if in_step else are_apart

@@ -1,0 +1,96 @@
+"""Where a work-item has no neighbours, find the loops whose turns can run in lanes instead.
+
+The lanes run the interior of such a loop's body. If a check fails there, they leave their turns to
+the ordinary loop, so no check may follow a store.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable
+from itertools import combinations
+
+from prelit_compiler.analysis.loops import most_iterations
+from prelit_compiler.analysis.pointers import addressing
+from prelit_compiler.ir.nodes import (
+    ACCESSES,
+    EFFECTS,
+    FAILS,
+    Constant,
+    Operation,
+    element_bytes,
+    walk,
+)
+from prelit_compiler.targets.cpu.costs import is_function_call
+from prelit_compiler.targets.cpu.interior import find_interior
+from prelit_compiler.targets.cpu.machines import Machine
+from prelit_compiler.targets.cpu.outline import outline_loop
+from prelit_compiler.targets.cpu.versions import VectorLoop, Version
+from prelit_compiler.targets.interface import Launch
+
+#: Each is compiled a second time.
+_MOST_LOOPS, _MOST_OPERATIONS = 16, 200
+#: Each pair of accesses is tested whenever the loop starts.
+_MOST_PAIRS = 256
+_UNSUITABLE = ("loop", "atomic", "allocate", "subgroup", "barrier", "report")
+
+
+def give_loops_lanes(version: Version, launch: Launch, machine: Machine) -> None:
+    for loop in walk(version.kernel.body):
+        has_room = len(version.vector_loops) < _MOST_LOOPS
+        if loop.opcode == "loop" and has_room and (found := _in_lanes(loop, launch, machine)):
+            version.vector_loops[loop] = found
+
+
+def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop | None:
+    turns, operations = most_iterations(loop), list(walk(loop.regions[0]))
+    routines = machine.routines if launch.rank else ()
+    if isinstance(turns, Constant) and turns.value < 2 * machine.lanes:
+        return None
+    if len(operations) > _MOST_OPERATIONS or not all(_suits(x, routines) for x in operations):
+        return None
+    outline = outline_loop(loop, launch.rank, launch.options.fastmath)
+    if outline is None:
+        return None
+    interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants)
+    version = Version(interior.kernel, launch.rank, machine.lanes)
+    operations = list(walk(version.kernel.body))
+    accesses = [x for x in operations if x.opcode in ACCESSES]
+    # Where a sum may have overflowed, the ordinary loop makes the same turns again.
+    if outline.checked_sums and any(access.opcode == "store" for access in accesses):
+        return None
+    if not _fails_before_storing(operations) or not all(
+        _is_steady(version, access) for access in accesses
+    ):
+        return None
+    found, pairs = addressing(version.kernel.body, accesses), _pairs_with_a_store(accesses)
+    if found is None or len(pairs) > _MOST_PAIRS:
+        return None
+    return VectorLoop(version, interior, found, pairs, outline.reductions, outline.checked_sums)
+
+
+def _fails_before_storing(operations: Iterable[Operation]) -> bool:
+    """Whether all that can fail is a check before which a turn has changed nothing."""
+    has_stored = False
+    for operation in operations:
+        has_stored |= operation.opcode == "store"
+        if EFFECTS[operation.opcode] & FAILS and (has_stored or operation.opcode != "check"):
+            return False
+    return True
+
+
+def _pairs_with_a_store(accesses: Iterable[Operation]) -> list[tuple[Operation, Operation]]:
+    distinct = {(x.operands[0], x.opcode, element_bytes(x)): x for x in accesses}
+    pairs = combinations(distinct.values(), 2)
+    return [(one, other) for one, other in pairs if "store" in (one.opcode, other.opcode)]
+
+
+def _suits(operation: Operation, routines: Container[str]) -> bool:
+    if is_function_call(operation):
+        return operation.attribute in routines
+    return operation.opcode not in _UNSUITABLE and operation.attribute != ("subgroup_lane", 0)
+
+
+def _is_steady(version: Version, access: Operation) -> bool:
+    """Whether it moves on by one element at each turn, or is a load that stays."""
+    step = version.uniformity.step(access.operands[0])
+    return step == element_bytes(access) or (step, access.opcode) == (0, "load")

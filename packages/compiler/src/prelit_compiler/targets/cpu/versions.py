@@ -1,0 +1,117 @@
+"""A version of a kernel's body: the body, its lanes, and what lowering it needs to know."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from prelit_compiler.analysis.uniformity import Step, Uniformity
+from prelit_compiler.ir.nodes import (
+    EFFECTS,
+    PRIVATE,
+    PURE,
+    Kernel,
+    Operation,
+    Value,
+    walk,
+)
+from prelit_compiler.targets.cpu.barriers import Crossings
+from prelit_compiler.targets.cpu.costs import (
+    Accesses,
+    leaping_loads,
+)
+from prelit_compiler.targets.cpu.deferred_updates import deferrable_updates
+from prelit_compiler.targets.cpu.interior import Interior
+from prelit_compiler.targets.cpu.outline import OPERAND, CheckedSum
+from prelit_compiler.targets.cpu.windows import Windows
+
+#: Each takes 4 KB of the stack, and LLVM takes time quadratic in their number.
+_MOST_QUEUES = 16
+
+
+class Version:
+    """Its lanes lie along `axis`."""
+
+    def __init__(self, kernel: Kernel, axis: int, lanes: int) -> None:
+        self.kernel = kernel
+        self.lanes = lanes
+        self.axis = axis
+        #: The operations that the entry lowers, before the body.
+        self.hoisted: dict[Operation, None] = {}
+        self.uniformity = Uniformity(kernel, self._across_lanes)
+        self.windows: Windows | None = None
+        self.vector_loops: dict[Operation, VectorLoop] = {}
+        #: The accesses that are prefetched if the range is large.
+        self.streams: list[Operation] = []
+
+    @cached_property
+    def crossings(self) -> Crossings:
+        return Crossings(self.kernel)
+
+    def hoist_across_barriers(self) -> None:
+        """Leave to the entry what is cheaper to repeat after each barrier than to save."""
+        crossing = set(self.crossings.values)
+        for operation in walk(self.kernel.body):
+            if operation.opcode in ("query", "allocate") and operation.result in crossing:
+                self.hoisted[operation] = None
+
+    def hoist_out_of_row(self) -> None:
+        """Leave to the entry what is the same for a whole row. LLVM moves only some of it."""
+        changing = {operation.result for operation in walk(self.kernel.body)}
+        for operation in self.kernel.body:
+            if operation.regions:
+                changing.update(operation.end.parameters)
+            is_plain = EFFECTS[operation.opcode] == PURE and not self._is_along(operation)
+            if is_plain and changing.isdisjoint(operation.operands):
+                self.hoisted[operation] = None
+                changing.discard(operation.result)
+
+    @cached_property
+    def used(self) -> set[Value]:
+        return {operand for operation in walk(self.kernel.body) for operand in operation.operands}
+
+    @cached_property
+    def accesses(self) -> Accesses:
+        return Accesses(self.kernel.body, self.uniformity)
+
+    @cached_property
+    def leaping_loads(self) -> dict[Operation, Step]:
+        return leaping_loads(self.kernel.body)
+
+    @cached_property
+    def queued(self) -> dict[Operation, list[Operation]]:
+        found = deferrable_updates(self.kernel, self.used) if self.lanes > 1 else {}
+        return found if sum(map(len, found.values())) <= _MOST_QUEUES else {}
+
+    def is_varying(self, value: Value) -> bool:
+        return self.uniformity.step(value) is None
+
+    def _is_along(self, operation: Operation) -> bool:
+        along = ("global_index", self.axis), ("local_index", self.axis), ("subgroup_lane", 0)
+        return operation.opcode == "query" and operation.attribute in along
+
+    def _across_lanes(self, operation: Operation, steps: Sequence[Step]) -> Step:
+        if self.lanes == 1:
+            return 0
+        if operation.opcode == "query":
+            return None if operation.attribute[0] == OPERAND else int(self._is_along(operation))
+        if operation.opcode == "allocate":  # the lanes' private arrays are interleaved
+            is_private = operation.result and operation.result.type == PRIVATE
+            return operation.attribute if is_private else 0
+        if operation.opcode == "subgroup":
+            return None if operation.attribute == "shuffle" and steps[1] != 0 else 0
+        return None
+
+
+class VectorLoop(NamedTuple):
+    """A version of a loop's body whose lanes are the loop's turns."""
+
+    version: Version
+    interior: Interior
+    #: What computes the addresses that it accesses, from the counter and from fixed values alone.
+    addressing: Sequence[Operation]
+    #: The accesses that must be tested for overlap.
+    pairs: Sequence[tuple[Operation, Operation]]
+    reductions: Sequence[str]
+    checked_sums: Sequence[CheckedSum]

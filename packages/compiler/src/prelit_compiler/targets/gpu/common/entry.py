@@ -1,0 +1,219 @@
+"""The function that each thread runs: find its item and its memory, then run the body."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from prelit_abi import device_layout as layout
+from prelit_abi.artefact import GEOMETRY, WORD, lay_out
+from prelit_abi.device_layout import WATCH_BYTES
+from prelit_compiler.analysis.alignment import Alignments
+from prelit_compiler.ir import nodes
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.nodes import CONVERGES, LOCAL, PRIVATE, Constant, Kernel, walk
+from prelit_compiler.ir.updates import Combined
+from prelit_compiler.targets.gpu.common.control import Control
+from prelit_compiler.targets.gpu.common.emitter import Emitter
+from prelit_compiler.targets.gpu.common.live_mask import WATCHFUL, has_effect
+from prelit_compiler.targets.gpu.common.liveness import Liveness
+from prelit_compiler.targets.gpu.common.totals import TOTAL_BYTES, Total
+from prelit_compiler.targets.interface import Launch, Lowered
+from prelit_llvm.builder import Block, Module, Value, constant
+
+if TYPE_CHECKING:
+    from prelit_compiler.targets.gpu.common.target import GPUTarget
+
+#: Private arrays beyond this, or sized at launch, lie in device memory: a thread's stack is small.
+_STACK_BYTES = 4096
+_ZERO, _ONE = constant("i64", 0), constant("i64", 1)
+
+
+def emit_kernel(kernel: Kernel, launch: Launch, target: GPUTarget) -> Lowered:
+    return _Entry(kernel, launch, target).emit()
+
+
+class _Entry:
+    def __init__(self, kernel: Kernel, launch: Launch, target: GPUTarget) -> None:
+        self._kernel = kernel
+        self._launch = launch
+        self._target = target
+        operations = list(walk(kernel.body))
+        self._is_watched = any(x.opcode == "share" or x.attribute == WATCHFUL for x in operations)
+        self._zeroed = [x.operands for x in operations if x.opcode == "allocate" and x.operands[1:]]
+        combined = (x for x in operations if isinstance(x.attribute, Combined))
+        self._combined = [x for x in combined if x.attribute.is_one_address]
+        #: The bytes of local memory that come before the kernel's own arrays.
+        self._reserved = WATCH_BYTES * self._is_watched + TOTAL_BYTES * len(self._combined)
+        self._sizes = [kernel.memory_sizes.get(space, integer(0)) for space in (LOCAL, PRIVATE)]
+        local, private = (getattr(size, "value", None) for size in self._sizes)
+        words = layout.HEADER_WORDS + lay_out(launch.edges, launch.rank)[1]
+        # The host appends structured scalars to the block, which must then have an address.
+        has_structure = any(edge[-1][0] == "struct" for edge in launch.edges)
+        self._needs = needs = layout.Needs(
+            is_direct=words <= layout.DIRECT_WORDS and not has_structure,
+            local_bytes=None if local is None else local + self._reserved,
+            scratch_bytes=0 if private is not None and private <= _STACK_BYTES else private,
+            sized_by=self._words_behind(self._sizes),
+            padding=target.subgroup_size if any(map(_uses_lanes, operations)) else 1,
+            narrow=target.weak_float.bits == 32,
+        )
+        self._b = target.begin(Module(), words if needs.is_direct else 1, needs.local_bytes != 0)
+        self._emitter = Emitter(self._b, target, launch, Alignments(kernel, launch.edges))
+
+    def _words_behind(self, values: list[nodes.Value]) -> tuple[int, ...]:
+        """The words of the launch buffer that values of the prologue are computed from."""
+        words, needed, rank = set(), set(values), self._launch.rank
+        for operation in reversed(self._kernel.prologue):
+            if operation.result in needed:
+                needed.update(operation.operands)
+                if operation.opcode == "query":
+                    name, axis = operation.attribute
+                    words.add(GEOMETRY.index(name) * rank + axis)
+                elif operation.result and operation.opcode == "input":
+                    edge, leaf = operation.attribute
+                    words.add(
+                        self._launch.positions[edge] + leaf * operation.result.type.bits // 64
+                    )
+        return tuple(sorted(words))
+
+    def emit(self) -> Lowered:
+        emitter, b, exit_ = self._emitter, self._b, self._b.new_block("exit")
+        emitter.block = self._target.block(b)
+        if not self._needs.is_direct:
+            emitter.block = emitter.global_word(emitter.argument("i64", 0), 0)
+        for row, name in enumerate(GEOMETRY):
+            for axis in range(self._launch.rank):
+                word = layout.HEADER_WORDS + row * self._launch.rank + axis
+                emitter.queries[name, axis] = emitter.argument("i64", word)
+        finished = b.new_block("finished") if self._combined else exit_
+        liveness = Liveness(emitter, self._is_watched, finished)
+        control = Control(emitter, self._kernel, liveness)
+        with control.dying_to(exit_, retires=False):
+            control.lower(self._kernel.prologue)
+            if None in (self._needs.local_bytes, self._needs.scratch_bytes):
+                self._measure(exit_)
+            in_range = self._locate()
+            self._find_memory()
+            self._prepare_local_memory()
+            if has_effect(self._kernel.body, CONVERGES):
+                liveness.start(self._emitter.item, self._emitter.items)
+                with b.when(b.binary("xor", in_range, 1), likely=False):
+                    liveness.retire(has_failed=False)
+            else:
+                b.require(in_range, finished, likely=True)
+            if self._combined:
+                with control.dying_to(finished, retires=False):
+                    control.lower(self._kernel.body)
+                b.start(finished)
+                self._close_totals()
+                b.jump(exit_)
+            else:
+                control.lower(self._kernel.body)
+        b.start(exit_)
+        b.terminate("ret void")
+        lanes, needs = self._target.subgroup_size, self._needs.fields()
+        return Lowered(str(b.module), lanes, emitter.messages, [], needs)
+
+    def _prepare_local_memory(self) -> None:
+        emitter, b = self._emitter, self._b
+        if self._zeroed and self._needs.local_bytes != 0:
+            ranges = [list(map(emitter.get, operands)) for operands in self._zeroed]
+            total = reduce(lambda x, y: b.binary("or", x, y), (size for _, size in ranges))
+            with b.when(b.compare("ne", total, 0)):  # whole groups may write every element first
+                for start, size in ranges:
+                    emitter.zero_local(start, size)
+                self._target.barrier(b)
+        for number, operation in enumerate(self._combined):
+            place = WATCH_BYTES * self._is_watched + TOTAL_BYTES * number
+            emitter.totals[operation] = Total(emitter, operation, place)
+            emitter.totals[operation].open()
+        if self._combined:
+            self._target.barrier(b)
+
+    def _close_totals(self) -> None:
+        """All threads come here, however their items have ended."""
+        for total in self._emitter.totals.values():
+            total.deposit()
+        self._target.barrier(self._b)
+        for total in self._emitter.totals.values():
+            total.close()
+
+    def _measure(self, exit_: Block) -> None:
+        """Sizes may be any function of the arguments, so the host asks the kernel for them."""
+        emitter, b = self._emitter, self._b
+        with b.when(b.compare("ne", emitter.argument("i64", layout.MEASURING), 0), likely=False):
+            log = emitter.argument("i64", layout.LOG)
+            local, private = map(emitter.get, self._sizes)
+            local = b.binary("add", local, self._reserved)
+            b.store(local, emitter.global_word(log, layout.LOCAL_BYTES), WORD)
+            b.store(private, emitter.global_word(log, layout.PRIVATE_BYTES), WORD)
+            b.jump(exit_)
+
+    def _position(self, name: str, axis: int) -> Value:
+        position = self._b.cast("zext", self._target.position(self._b, name, axis), "i64")
+        if name == "item":
+            return position
+        return self._b.binary(
+            "add", position, self._emitter.argument("i64", layout.FIRST_GROUP + axis)
+        )
+
+    def _locate(self) -> Value:
+        """Answer the queries about this item, and return whether it is in the range."""
+        b, queries, last = self._b, self._emitter.queries, self._launch.rank - 1
+        self._emitter.item, self._emitter.items = _ZERO, _ONE
+        if last < 0:
+            return constant("i1", 1)
+        x = self._emitter.item = queries["local_index", last] = self._position("item", 0)
+        width, padding = queries["group_size", last], self._needs.padding
+        self._emitter.items = b.binary("and", b.binary("add", width, padding - 1), -padding)
+        queries["subgroup_lane", 0] = b.binary("and", x, self._target.subgroup_size - 1)
+        queries["group_index", last] = self._position("group", 0)
+        if last > 0:
+            y = self._position("item", 1)
+            self._emitter.item = b.binary("add", x, b.binary("mul", y, self._emitter.items))
+            self._split(y, "local_index", "group_size", last)
+            queries["group_index", last - 1] = self._position("group", 1)
+        if last > 1:
+            self._split(self._position("group", 2), "group_index", "group_count", last - 1)
+        conditions = [b.compare("ult", x, width)] if padding > 1 else []
+        for axis in range(last + 1):
+            start = b.binary("mul", queries["group_index", axis], queries["group_size", axis])
+            index = b.binary("add", start, queries["local_index", axis])
+            queries["global_index", axis] = index
+            conditions.append(b.compare("ult", index, queries["range", axis]))
+            if axis < last:
+                self._emitter.items = b.binary(
+                    "mul", self._emitter.items, queries["group_size", axis]
+                )
+        return reduce(lambda x, y: b.binary("and", x, y), conditions)
+
+    def _split(self, flat: Value, index: str, size: str, axes: int) -> None:
+        b, queries = self._b, self._emitter.queries
+        for axis in range(axes - 1, 0, -1):
+            queries[index, axis] = b.binary("urem", flat, queries[size, axis])
+            flat = b.binary("udiv", flat, queries[size, axis])
+        queries[index, 0] = flat
+
+    def _find_memory(self) -> None:
+        emitter, b, private = self._emitter, self._b, self._sizes[1]
+        if self._needs.local_bytes != 0:
+            emitter.bases[LOCAL] = self._target.local_memory(b)
+        emitter.starts[LOCAL] = constant("i64", self._reserved)
+        emitter.starts[PRIVATE] = _ZERO
+        if self._needs.scratch_bytes != 0:
+            group = _ZERO
+            for axis in range(self._launch.rank):
+                group = b.binary("mul", group, emitter.queries["group_count", axis])
+                group = b.binary("add", group, emitter.queries["group_index", axis])
+            item = b.binary("add", b.binary("mul", group, self._emitter.items), self._emitter.item)
+            distance = b.binary("mul", item, emitter.get(private))
+            emitter.starts[PRIVATE] = b.binary(
+                "add", emitter.argument("i64", layout.SCRATCH), distance
+            )
+        elif isinstance(private, Constant) and private.value:
+            emitter.bases[PRIVATE] = b.variable(f"[{private.value // WORD} x i64]")
+
+
+def _uses_lanes(operation: nodes.Operation) -> bool:
+    return operation.opcode == "subgroup"

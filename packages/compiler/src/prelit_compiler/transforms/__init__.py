@@ -1,0 +1,1 @@
+"""Passes that change or check typed IR, one to a file. None of them knows a target."""
