@@ -14,7 +14,7 @@ import numpy as np
 
 OUTPUT = (
     Path(__file__).parents[1]
-    / "packages/compiler/src/prelit_compiler/library/elementary/coefficients.py"
+    / "packages/compiler/src/prelit_compiler/library/math/elementary/coefficients.py"
 )
 HEADER = '''"""Constants for each width of float. Written by ci/coefficients.py: do not edit.
 

@@ -17,14 +17,15 @@ import prelit_compiler.library
 from math_table import assert_same_bits
 from prelit_compiler import limits
 from prelit_compiler.driver import Compilation
-from prelit_compiler.frontend.types import NUMBERS
 from prelit_compiler.ir.nodes import BINARY, EFFECTS, FAILS, FLOAT32, FLOAT64, walk
-from prelit_compiler.library import arithmetic, mathematics
-from prelit_compiler.library.elementary import routines
+from prelit_compiler.library.math import functions as mathematics
+from prelit_compiler.library.math.elementary import lookup as routines
+from prelit_compiler.library.scalars import arithmetic
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.cpu.machines import MACHINES, ROUTINES
 from prelit_compiler.targets.interface import Options
 from prelit_compiler.transforms.inline import inline_calls
+from prelit_compiler.types.values import NUMBERS
 from prelit_cpu.host import runnable_machines
 from without_math import BACKEND, WithoutMath, evaluate
 
@@ -51,7 +52,7 @@ def test_every_function_that_the_library_can_emit_has_a_routine():
     rules = [rule for each in arithmetic.RULES.values() for rule in each.values()]
     rules += [rule for _, rule in mathematics._REAL.values()]
     names = {getattr(rule, "args", [rule])[0] for rule in rules}
-    for file in Path(prelit_compiler.library.__file__).parent.glob("*.py"):
+    for file in Path(prelit_compiler.library.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "intrinsic":
                 names.add(getattr(node.args[0], "value", None))

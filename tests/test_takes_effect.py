@@ -229,7 +229,7 @@ def append(path, text):
         ("llvmlite", "_version.py"),
         ("prelit_llvm", "linker.py"),
         ("prelit_cache", "edges.py"),
-        ("prelit_compiler", "library/arithmetic.py"),
+        ("prelit_compiler", "library/scalars/arithmetic.py"),
         ("prelit_cpu", "backend.py"),
     ],
 )

@@ -16,23 +16,23 @@ from prelit_cache.methods import MethodTable
 from prelit_compiler import limits
 from prelit_compiler.analysis.intervals import Intervals
 from prelit_compiler.analysis.pointers import Pointers
-from prelit_compiler.diagnostics import error_at
 from prelit_compiler.frontend.changes import Changes
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.frontend.recorder import Recorder
-from prelit_compiler.frontend.types import Static
 from prelit_compiler.ir.nodes import FLOAT64, Kernel, Operation
-from prelit_compiler.library.tables import built_in_tables
+from prelit_compiler.library.catalogue import BUILT_IN_TABLES
+from prelit_compiler.syntax.diagnostics import error_at
 from prelit_compiler.targets.interface import Launch, Options, Target
 from prelit_compiler.transforms.allocation import lay_out_allocations
 from prelit_compiler.transforms.convergence import check_convergence
 from prelit_compiler.transforms.dead_code import remove_dead_code
-from prelit_compiler.transforms.elementary import expand_elementary
 from prelit_compiler.transforms.indices import simplify_indices
 from prelit_compiler.transforms.inline import inline_calls
+from prelit_compiler.transforms.math_routines import expand_elementary
 from prelit_compiler.transforms.narrow_floats import refuse_float64_data
 from prelit_compiler.transforms.overflow import simplify_checks
 from prelit_compiler.transforms.races import resolve_races
+from prelit_compiler.types.values import Static
 
 _PYTHON_FRAMES_PER_LEVEL = 20
 
@@ -59,7 +59,7 @@ class Compilation:
         self._recorder = Recorder(call, user_tables, changes)
         self.trail = self._recorder.trail
         with Phase("import"):
-            tables = [*target.method_tables(), *built_in_tables()]
+            tables = [*target.method_tables(), *BUILT_IN_TABLES]
         with _deep_stack():
             with Phase("infer"):
                 inference = Inference(self._recorder, rank, user_tables, tables)
@@ -104,7 +104,7 @@ class Compilation:
 
     def _check_varying(self, kernel: Kernel, rank: int) -> None:
         if any(mode == VARYING for _, _, _, mode, _ in self.trail.edges):
-            from prelit_compiler.transforms.varying import check_varying
+            from prelit_compiler.transforms.despecialised import check_varying
 
             weak_float = self._target.weak_float
             check_varying(kernel, self.trail.edges, rank, weak_float, self._intervals(kernel))

@@ -101,7 +101,7 @@ def _compile_with_changes(
     """
     with Phase("import"):
         from prelit_compiler.frontend.changes import Changes, History, Place
-        from prelit_compiler.ir.varying import NeedsConstant
+        from prelit_compiler.ir.despecialised import NeedsConstant
 
     history = History(call.owner._last_edges, specialiser.edges_in_memory(request))
     plain = best = compile_call(specialiser, call, changes=(changes := Changes(history, ())))

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from prelit_cache.edges import Edge
-from prelit_compiler.frontend.types import element_of
 from prelit_compiler.ir.nodes import (
     ACCESSES,
     INT64,
@@ -19,6 +18,7 @@ from prelit_compiler.ir.nodes import (
     Region,
     Value,
 )
+from prelit_compiler.types.values import element_of
 
 #: Repeated squaring would double the factors of a product at each step.
 _MOST_FACTORS = 64

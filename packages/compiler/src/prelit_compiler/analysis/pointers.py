@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.nodes import (
     EFFECTS,
     PURE,
@@ -16,6 +15,7 @@ from prelit_compiler.ir.nodes import (
     incoming_values,
     walk,
 )
+from prelit_compiler.syntax.diagnostics import error_at
 
 
 class Pointers:

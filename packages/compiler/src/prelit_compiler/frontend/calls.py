@@ -10,13 +10,17 @@ from typing import Any, NamedTuple
 from prelit_abi.describe import library_name, lineage, record_fields
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
-from prelit_compiler.diagnostics import suggestion
+from prelit_compiler.frontend import hints
 from prelit_compiler.frontend.capture import look_up, user_method
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import BuiltInDispatch
-from prelit_compiler.frontend.scopes import Scope
-from prelit_compiler.frontend.types import (
+from prelit_compiler.frontend.objects import enums as members
+from prelit_compiler.frontend.objects import records, special_methods
+from prelit_compiler.frontend.tables import no_method
+from prelit_compiler.syntax.diagnostics import suggestion
+from prelit_compiler.syntax.scopes import Scope
+from prelit_compiler.types.values import (
     DYNAMIC,
     WEAK_OF_KIND,
     Array,
@@ -26,8 +30,6 @@ from prelit_compiler.frontend.types import (
     Typed,
     compound,
 )
-from prelit_compiler.library import hints, members, records, special_methods
-from prelit_compiler.library.tables import no_method
 
 Keywords = Mapping[str, Typed]
 

@@ -7,16 +7,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from prelit_abi.artefact import ADDRESS
-from prelit_abi.describe import (
-    CELL,
-    CONSTANT,
-    MAXIMUM_NESTING,
-    library_name,
-    parts,
-)
+from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, library_name, parts
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.recorder import Path
-from prelit_compiler.frontend.types import (
+from prelit_compiler.ir.despecialised import Varying
+from prelit_compiler.ir.nodes import GLOBAL, OBJECT, Operation, Value
+from prelit_compiler.types.values import (
     INT,
     NUMBERS,
     REFERENCE,
@@ -31,8 +27,6 @@ from prelit_compiler.frontend.types import (
     literal,
     static,
 )
-from prelit_compiler.ir.nodes import GLOBAL, OBJECT, Operation, Value
-from prelit_compiler.ir.varying import Varying
 
 if TYPE_CHECKING:
     from prelit_compiler.frontend.frame import Frame

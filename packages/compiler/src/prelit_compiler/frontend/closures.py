@@ -12,8 +12,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.scopes import Source, assigned_names, defaults_of, free_names
-from prelit_compiler.frontend.types import UNBOUND, Compound, Typed, compound, static
+from prelit_compiler.syntax.scopes import Source, assigned_names, defaults_of, free_names
+from prelit_compiler.types.values import UNBOUND, Compound, Typed, compound, static
 
 #: What a closure captures in place of itself.
 ITSELF = static(type("Itself", (), {})())

@@ -7,9 +7,12 @@ from functools import cache
 import numpy as np
 
 from prelit_compiler.frontend.capture import address_of
-from prelit_compiler.frontend.forms import require
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import (
+from prelit_compiler.frontend.messages import require
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.folding import make_constant
+from prelit_compiler.ir.nodes import BOOL, INT64, OBJECT, Constant, Message, Value, integer_range
+from prelit_compiler.types.values import (
     FLOAT,
     INT,
     NONE,
@@ -33,9 +36,6 @@ from prelit_compiler.frontend.types import (
     weak_bool,
     weak_int,
 )
-from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import BOOL, INT64, OBJECT, Constant, Message, Value, integer_range
 
 _LARGEST_FLOAT = int(np.finfo(float).max)
 

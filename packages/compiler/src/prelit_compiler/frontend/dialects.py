@@ -4,18 +4,7 @@ from __future__ import annotations
 
 from enum import Enum
 
-from prelit_compiler.frontend.scopes import Source
-
-_MACHINE_MODULES = tuple(
-    f"prelit_compiler.library.{name}"
-    for name in (
-        "elementary",
-        "complex_routines",
-        "float_routines",
-        "integer_routines",
-        "range_routines",
-    )
-)
+from prelit_compiler.syntax.scopes import Source
 
 
 class Dialect(Enum):
@@ -34,8 +23,11 @@ class Dialect(Enum):
 
 
 def dialect_of(source: Source, caller: Dialect) -> Dialect:
-    """A user's function that has no decorator of Numba's follows its caller."""
+    """Return the dialect of a function that has no decorator of Numba's.
+
+    A user's function follows its caller. A module of the library may declare its own, as `DIALECT`.
+    """
     if not source.built_in:
         return caller if caller.is_numba else Dialect.PYTHON
-    is_machine = source.function.__module__.startswith(_MACHINE_MODULES)
-    return Dialect.MACHINE if is_machine else Dialect.PYTHON
+    declared: Dialect = source.function.__globals__.get("DIALECT", Dialect.PYTHON)
+    return declared

@@ -7,9 +7,9 @@ from typing import NamedTuple, NoReturn
 
 from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.frame import Frame, RegionEnded
-from prelit_compiler.frontend.types import INT, UNBOUND, UNSIGNED_INT, Typed
+from prelit_compiler.ir.despecialised import NeedsConstant, Varying, bits_of, merged
 from prelit_compiler.ir.nodes import Constant, Label, Region, Site, Value, identity_of
-from prelit_compiler.ir.varying import NeedsConstant, Varying, bits_of, merged
+from prelit_compiler.types.values import INT, UNBOUND, UNSIGNED_INT, Typed
 
 #: The variable that carries the value of an expression or a function to a label.
 RESULT = "<result>"

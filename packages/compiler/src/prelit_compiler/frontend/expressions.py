@@ -10,15 +10,20 @@ from typing import Any
 from prelit_abi.describe import MAXIMUM_NESTING, MAXIMUM_TUPLE
 from prelit_abi.errors import CompileError
 from prelit_compiler import limits
-from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend import closures
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_numba_number, for_update
 from prelit_compiler.frontend.exits import branch
-from prelit_compiler.frontend.forms import require
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import (
+from prelit_compiler.frontend.messages import require
+from prelit_compiler.ir.nodes import Value
+from prelit_compiler.library.attributes import get_attribute
+from prelit_compiler.library.containers import iterables as iteration
+from prelit_compiler.library.containers.reductions import is_reduction
+from prelit_compiler.library.printing import check_format
+from prelit_compiler.syntax.diagnostics import suggestion
+from prelit_compiler.types.values import (
     NONE,
     UNBOUND,
     Compound,
@@ -27,11 +32,6 @@ from prelit_compiler.frontend.types import (
     literal,
     weak_bool,
 )
-from prelit_compiler.ir.nodes import Value
-from prelit_compiler.library import iteration
-from prelit_compiler.library.attributes import get_attribute
-from prelit_compiler.library.printing import check_format
-from prelit_compiler.library.reductions import is_reduction
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,

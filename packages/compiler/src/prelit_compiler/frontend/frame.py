@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from prelit_abi.errors import CompileError
 from prelit_compiler import limits
-from prelit_compiler.diagnostics import compile_error
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.instances import RANK, Instance
-from prelit_compiler.frontend.scopes import TEMPLATE, Scope
-from prelit_compiler.frontend.types import Typed
 from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import Region, Site, Value, without_repeats
+from prelit_compiler.syntax.diagnostics import compile_error
+from prelit_compiler.syntax.scopes import TEMPLATE, Scope
+from prelit_compiler.types.values import Typed
 
 if TYPE_CHECKING:
     from prelit_compiler.frontend.exits import Exit

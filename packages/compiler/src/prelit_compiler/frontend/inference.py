@@ -20,15 +20,15 @@ from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.dialects import Dialect, dialect_of
 from prelit_compiler.frontend.exits import RESULT, Exit
 from prelit_compiler.frontend.expressions import evaluate
-from prelit_compiler.frontend.forms import form_of
 from prelit_compiler.frontend.frame import Frame, RegionEnded
 from prelit_compiler.frontend.instances import BuiltInDispatch, Instance, family_of, source_of
+from prelit_compiler.frontend.messages import form_of
 from prelit_compiler.frontend.recorder import Path, Recorder
-from prelit_compiler.frontend.scopes import TEMPLATE, Scope
 from prelit_compiler.frontend.statements import execute
-from prelit_compiler.frontend.types import NONE, Typed, compound
+from prelit_compiler.ir.despecialised import Varying, bits_of, copy_of
 from prelit_compiler.ir.nodes import Constant, Function, Label, Message, Operation, Site, Value
-from prelit_compiler.ir.varying import Varying, bits_of, copy_of
+from prelit_compiler.syntax.scopes import TEMPLATE, Scope
+from prelit_compiler.types.values import NONE, Typed, compound
 
 
 class Inference:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from prelit_compiler.frontend.recorder import Path
-from prelit_compiler.frontend.scopes import Scope, Source
-from prelit_compiler.frontend.types import Static, Typed
 from prelit_compiler.ir.nodes import Function
+from prelit_compiler.syntax.scopes import Scope, Source
+from prelit_compiler.types.values import Static, Typed
 
 _VARIANTS_KEPT = 8
 

@@ -8,15 +8,15 @@ from typing import Any
 
 from prelit_abi.describe import MAXIMUM_NESTING
 from prelit_compiler import limits
-from prelit_compiler.diagnostics import remark
 from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.exits import Exit, block, branch
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.scopes import assigned_names, used_names
-from prelit_compiler.frontend.types import UNBOUND, Compound, Number, Type, Typed
 from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.despecialised import NeedsConstant
 from prelit_compiler.ir.nodes import INT64, Value
-from prelit_compiler.ir.varying import NeedsConstant
+from prelit_compiler.syntax.diagnostics import remark
+from prelit_compiler.syntax.scopes import assigned_names, used_names
+from prelit_compiler.types.values import UNBOUND, Compound, Number, Type, Typed
 
 Step = Callable[[Value], object]
 

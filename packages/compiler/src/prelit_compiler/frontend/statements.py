@@ -21,15 +21,15 @@ from prelit_compiler.frontend.expressions import (
     evaluate_assigned,
     unsupported,
 )
-from prelit_compiler.frontend.forms import fail
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.loops import Loop
-from prelit_compiler.frontend.types import NONE, Typed, compound
+from prelit_compiler.frontend.messages import fail
+from prelit_compiler.frontend.objects.special_methods import update_in_place
+from prelit_compiler.frontend.updates import update_target
 from prelit_compiler.ir.nodes import Site, Value
-from prelit_compiler.library import iteration
 from prelit_compiler.library.attributes import get_attribute, set_attribute
-from prelit_compiler.library.special_methods import update_in_place
-from prelit_compiler.library.updates import update_target
+from prelit_compiler.library.containers import iterables as iteration
+from prelit_compiler.types.values import NONE, Typed, compound
 
 
 def execute(frame: Frame, body: list[ast.stmt]) -> None:

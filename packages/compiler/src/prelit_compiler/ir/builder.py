@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from prelit_compiler.ir.despecialised import Varying, result_of
 from prelit_compiler.ir.folding import fold, make_constant
 from prelit_compiler.ir.nodes import (
     BOOL,
@@ -23,7 +24,6 @@ from prelit_compiler.ir.nodes import (
     Value,
     integer_range,
 )
-from prelit_compiler.ir.varying import Varying, result_of
 
 Operand = Value | int | float
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     import ast
 
-    from prelit_compiler.frontend.scopes import Source
+    from prelit_compiler.syntax.scopes import Source
 
 
 class Scalar(NamedTuple):

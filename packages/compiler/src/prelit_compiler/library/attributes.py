@@ -8,9 +8,17 @@ from functools import reduce
 import numpy as np
 
 from prelit_abi.describe import record_fields
+from prelit_compiler.frontend import hints
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import (
+from prelit_compiler.frontend.objects import enums as members
+from prelit_compiler.frontend.objects.records import get_member
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.folding import make_constant
+from prelit_compiler.ir.nodes import Value
+from prelit_compiler.library.arrays.views import View, field, read, write
+from prelit_compiler.library.scalars import complex_routines
+from prelit_compiler.types.values import (
     INT,
     PYTHON_BOOL,
     Array,
@@ -26,12 +34,6 @@ from prelit_compiler.frontend.types import (
     static,
     weak_int,
 )
-from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import Value
-from prelit_compiler.library import complex_routines, hints, members
-from prelit_compiler.library.arrays import View, field, read, write
-from prelit_compiler.library.records import get_member
 
 Attributes = dict[str, Callable[[], Typed]]
 

@@ -11,17 +11,19 @@ from typing import Any
 import numpy as np
 
 from prelit_abi.describe import DICT_CLASSES, describe, library_name, record_fields
-from prelit_compiler.diagnostics import suggestion
 from prelit_compiler.frontend.capture import look_up
-from prelit_compiler.frontend.classes import (
+from prelit_compiler.frontend.conversions import as_reference
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.objects import records
+from prelit_compiler.frontend.objects.classes import (
     exact_class,
     is_instance,
     metaclass_of,
     require_inherited,
 )
-from prelit_compiler.frontend.conversions import as_reference
-from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import (
+from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.syntax.diagnostics import suggestion
+from prelit_compiler.types.values import (
     NONE,
     PYTHON_BOOL,
     REFERENCE,
@@ -35,8 +37,6 @@ from prelit_compiler.frontend.types import (
     static,
     weak_bool,
 )
-from prelit_compiler.library import records
-from prelit_compiler.library.tables import method, no_method
 
 _PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from prelit_compiler.frontend.forms import Piece, compose
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import NONE, REFERENCE, Member, Number, Typed
-from prelit_compiler.library.tables import method
+from prelit_compiler.frontend.messages import Piece, compose
+from prelit_compiler.frontend.tables import method
+from prelit_compiler.types.values import NONE, REFERENCE, Member, Number, Typed
 
 
 def check_format(frame: Frame, value: Typed, conversion: str, specification: object) -> None:

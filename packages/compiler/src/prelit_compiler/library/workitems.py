@@ -10,17 +10,9 @@ from typing import Any
 from prelit_abi import language
 from prelit_compiler.frontend.conversions import as_index, check_exact, number_type, widen
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import (
-    NONE,
-    Array,
-    Number,
-    Typed,
-    compound,
-    may_be_python_int,
-    weak_bool,
-    weak_int,
-)
+from prelit_compiler.frontend.tables import DEVICE, method
 from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.despecialised import require_constant
 from prelit_compiler.ir.nodes import (
     BOOL,
     FLOAT16,
@@ -32,12 +24,20 @@ from prelit_compiler.ir.nodes import (
     Value,
     integer_range,
 )
-from prelit_compiler.ir.varying import require_constant
-from prelit_compiler.library.arrays import View, locate
-from prelit_compiler.library.casts import convert_for_store
-from prelit_compiler.library.iteration import items
+from prelit_compiler.library.arrays.views import View, locate
+from prelit_compiler.library.containers.iterables import items
 from prelit_compiler.library.objects import as_element
-from prelit_compiler.library.tables import DEVICE, method
+from prelit_compiler.library.scalars.casts import convert_for_store
+from prelit_compiler.types.values import (
+    NONE,
+    Array,
+    Number,
+    Typed,
+    compound,
+    may_be_python_int,
+    weak_bool,
+    weak_int,
+)
 
 
 def _register(name: str, implementation: Callable[..., Typed], *bound: Any) -> None:

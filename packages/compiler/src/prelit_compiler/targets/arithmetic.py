@@ -9,14 +9,7 @@ import math
 import struct
 from collections.abc import Sequence
 
-from prelit_compiler.ir.nodes import (
-    FLOAT16,
-    FLOAT32,
-    Constant,
-    Operation,
-    Scalar,
-    integer_range,
-)
+from prelit_compiler.ir.nodes import FLOAT16, FLOAT32, Constant, Operation, Scalar, integer_range
 from prelit_compiler.targets.halves import from_half, to_half
 from prelit_llvm.builder import Function, Value, bits_of, constant, reshaped
 

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prelit_compiler import limits
-from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.nodes import (
     INT64,
@@ -28,6 +27,7 @@ from prelit_compiler.ir.nodes import (
     Value,
     walk,
 )
+from prelit_compiler.syntax.diagnostics import error_at
 
 _ALIGNMENT = 16
 _SPACES = {

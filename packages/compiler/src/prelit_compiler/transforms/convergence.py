@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from prelit_compiler.analysis.uniformity import Step, Uniformity
-from prelit_compiler.diagnostics import compile_error
 from prelit_compiler.ir.nodes import (
     CONVERGES,
     EFFECTS,
@@ -16,6 +15,7 @@ from prelit_compiler.ir.nodes import (
     Region,
     walk,
 )
+from prelit_compiler.syntax.diagnostics import compile_error
 
 
 def check_convergence(kernel: Kernel) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from prelit_compiler.analysis.pointers import Pointers
-from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import (
     FLOAT32,
@@ -20,6 +19,7 @@ from prelit_compiler.ir.nodes import (
     incoming_values,
     walk,
 )
+from prelit_compiler.syntax.diagnostics import error_at
 
 _NARROW_FORMS = {("number", name): ("number", f"narrow {name}") for name in ("float", "complex")}
 

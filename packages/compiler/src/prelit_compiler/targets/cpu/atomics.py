@@ -55,7 +55,7 @@ def note_atomic(emitter: Emitter, operation: Operation) -> None:
 
 
 def _total_for(emitter: Emitter, operation: Operation) -> Buffer:
-    from prelit_compiler.targets.cpu.totals import Total
+    from prelit_compiler.targets.cpu.combined_atomics import Total
 
     if (operation, emitter.count) not in emitter.totals:
         emitter.totals[operation, emitter.count] = Total(emitter, operation)

@@ -6,12 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prelit_abi.artefact import USUAL_GROUPS
-from prelit_compiler.ir.nodes import (
-    PRIVATE,
-    Kernel,
-    Operation,
-    walk,
-)
+from prelit_compiler.ir.nodes import PRIVATE, Kernel, Operation, walk
 from prelit_compiler.targets.cpu.costs import (
     cost_of,
     is_brief,
@@ -21,9 +16,9 @@ from prelit_compiler.targets.cpu.costs import (
 )
 from prelit_compiler.targets.cpu.interior import Interior, find_interior
 from prelit_compiler.targets.cpu.machines import CACHE_LINE, Machine
+from prelit_compiler.targets.cpu.row_buffers import Windows
 from prelit_compiler.targets.cpu.vector_loops import give_loops_lanes
 from prelit_compiler.targets.cpu.versions import Version
-from prelit_compiler.targets.cpu.windows import Windows
 from prelit_compiler.targets.interface import Launch
 
 #: A longer body is compiled only once: a second version would add too much to its compile time.

@@ -17,9 +17,9 @@ from prelit_compiler.targets.cpu.emitter import BUDGET, Buffer, Emitter
 from prelit_compiler.targets.cpu.lanes import Mask, full_mask
 from prelit_compiler.targets.cpu.operations import lower_operation
 from prelit_compiler.targets.cpu.queues import Queue
+from prelit_compiler.targets.cpu.row_buffer_code import Reader, Writer
 from prelit_compiler.targets.cpu.vector_loop_code import run_in_lanes
 from prelit_compiler.targets.cpu.versions import VectorLoop, Version
-from prelit_compiler.targets.cpu.window_code import Reader, Writer
 from prelit_llvm.builder import Block, Value, constant, zero
 
 #: A frame starts with the number of the barrier at which its vector waits, and its mask.

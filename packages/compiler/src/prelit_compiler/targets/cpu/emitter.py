@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from prelit_abi.artefact import POLL, REPORT, WORD
-from prelit_compiler.diagnostics import remark
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir.nodes import Constant, Operation, walk
+from prelit_compiler.syntax.diagnostics import remark
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
 from prelit_compiler.targets.cpu.lanes import (
     Lanes,

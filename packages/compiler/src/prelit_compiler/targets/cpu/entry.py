@@ -21,7 +21,7 @@ from prelit_compiler.targets.cpu.machines import CACHE_LINE, Machine
 from prelit_compiler.targets.cpu.memory import note_apart
 from prelit_compiler.targets.cpu.one_thread import must_run_alone
 from prelit_compiler.targets.cpu.operations import lower_operation
-from prelit_compiler.targets.cpu.routines import define_routines
+from prelit_compiler.targets.cpu.routine_code import define_routines
 from prelit_compiler.targets.cpu.rows import Rows
 from prelit_compiler.targets.cpu.usual import find_usual
 from prelit_compiler.targets.cpu.versions import Version

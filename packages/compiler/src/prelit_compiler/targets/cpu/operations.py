@@ -17,12 +17,7 @@ from prelit_compiler.ir.nodes import (
     Operation,
     Scalar,
 )
-from prelit_compiler.targets.arithmetic import (
-    convert,
-    is_power_of_two,
-    llvm_type,
-    lower_arithmetic,
-)
+from prelit_compiler.targets.arithmetic import convert, is_power_of_two, llvm_type, lower_arithmetic
 from prelit_compiler.targets.cpu import atomics, memory, subgroups
 from prelit_compiler.targets.cpu.costs import is_function_call
 from prelit_compiler.targets.cpu.emitter import Emitter, load_value

@@ -7,24 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from prelit_compiler.analysis.uniformity import Step, Uniformity
-from prelit_compiler.ir.nodes import (
-    EFFECTS,
-    PRIVATE,
-    PURE,
-    Kernel,
-    Operation,
-    Value,
-    walk,
-)
+from prelit_compiler.ir.nodes import EFFECTS, PRIVATE, PURE, Kernel, Operation, Value, walk
 from prelit_compiler.targets.cpu.barriers import Crossings
-from prelit_compiler.targets.cpu.costs import (
-    Accesses,
-    leaping_loads,
-)
+from prelit_compiler.targets.cpu.costs import Accesses, leaping_loads
 from prelit_compiler.targets.cpu.deferred_updates import deferrable_updates
 from prelit_compiler.targets.cpu.interior import Interior
 from prelit_compiler.targets.cpu.outline import OPERAND, CheckedSum
-from prelit_compiler.targets.cpu.windows import Windows
+from prelit_compiler.targets.cpu.row_buffers import Windows
 
 #: Each takes 4 KB of the stack, and LLVM takes time quadratic in their number.
 _MOST_QUEUES = 16

@@ -25,7 +25,7 @@ def resolve_races(kernel: Kernel, rank: int, target: Target, trail: Trail, call:
         suspects = list(suspect_groups(survey, rank))
         has_updates = any(access.operation.attribute == UPDATE for access in shared)
         if suspects or has_updates:
-            from prelit_compiler.transforms.races.launch import LaunchTests
+            from prelit_compiler.transforms.races.launch_tests import LaunchTests
 
             launch = LaunchTests(survey, rank, trail, call)
             if suspects:

@@ -25,7 +25,7 @@ from prelit_compiler.ir.nodes import (
     walk,
 )
 from prelit_compiler.ir.updates import UPDATE
-from prelit_compiler.transforms.races.launch import FALSE, TRUE, LaunchTests, is_constant
+from prelit_compiler.transforms.races.launch_tests import FALSE, TRUE, LaunchTests, is_constant
 
 #: In the imagined launch, every size and number is the first, and a group's size is the second.
 _IMAGINED_SIZE, _IMAGINED_GROUP = 64, 8

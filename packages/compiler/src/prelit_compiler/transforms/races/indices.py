@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from prelit_compiler.analysis.accesses import Access, Guard, Survey, Terms
 from prelit_compiler.ir.nodes import INT64, UINT64, Constant, Operation, Value, integer_range
-from prelit_compiler.transforms.races.launch import is_constant
+from prelit_compiler.transforms.races.launch_tests import is_constant
 from prelit_compiler.transforms.races.polynomials import (
     ONE,
     ZERO,

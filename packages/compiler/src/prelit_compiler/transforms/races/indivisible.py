@@ -31,7 +31,7 @@ from prelit_compiler.ir.nodes import (
 )
 from prelit_compiler.ir.updates import UPDATE, USUAL
 from prelit_compiler.targets.interface import Target
-from prelit_compiler.transforms.races.launch import FALSE, TRUE, LaunchTests, is_constant
+from prelit_compiler.transforms.races.launch_tests import FALSE, TRUE, LaunchTests, is_constant
 from prelit_compiler.transforms.races.overlap import has_own_elements, lie_apart
 from prelit_compiler.transforms.races.rewriting import (
     Update,

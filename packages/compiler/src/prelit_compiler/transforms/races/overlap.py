@@ -5,7 +5,7 @@ from __future__ import annotations
 from prelit_compiler.analysis.accesses import Layout, Product, Survey
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import INT64, Operation, Value
-from prelit_compiler.transforms.races.launch import TRUE, LaunchTests
+from prelit_compiler.transforms.races.launch_tests import TRUE, LaunchTests
 from prelit_compiler.transforms.races.polynomials import ONE, polynomial
 from prelit_compiler.transforms.races.symbols import Digit, Symbols
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from prelit_compiler.analysis.accesses import Access, Survey
 from prelit_compiler.ir.nodes import LOCAL, Value
 from prelit_compiler.transforms.races.indices import Bounds, Indices
-from prelit_compiler.transforms.races.launch import FALSE, LaunchTests, is_constant
+from prelit_compiler.transforms.races.launch_tests import FALSE, LaunchTests, is_constant
 from prelit_compiler.transforms.races.polynomials import ONE, ZERO, Polynomial, of_symbol
 from prelit_compiler.transforms.races.symbols import Digit, Symbols
 

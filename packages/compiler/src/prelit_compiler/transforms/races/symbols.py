@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import INT64, Value
-from prelit_compiler.transforms.races.launch import FALSE, TRUE, LaunchTests
+from prelit_compiler.transforms.races.launch_tests import FALSE, TRUE, LaunchTests
 from prelit_compiler.transforms.races.polynomials import ZERO, Polynomial, of_symbol, polynomial
 
 #: While factors and lone terms are this small, a sum of a few terms cannot wrap.

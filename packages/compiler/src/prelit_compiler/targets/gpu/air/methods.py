@@ -9,10 +9,10 @@ import math
 
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.types import Typed
-from prelit_compiler.library import integer_routines
-from prelit_compiler.library.casts import as_int64
-from prelit_compiler.library.tables import method
+from prelit_compiler.frontend.tables import method
+from prelit_compiler.library.scalars import integer_routines
+from prelit_compiler.library.scalars.casts import as_int64
+from prelit_compiler.types.values import Typed
 
 METAL = MethodTable("metal")
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.nodes import PRIVATE, Kernel, walk
+from prelit_compiler.syntax.diagnostics import error_at
 from prelit_compiler.targets.gpu.air.positions import POSITION_TYPE
 from prelit_compiler.targets.gpu.air.spaces import CONSTANT, THREADGROUP
 from prelit_compiler.targets.gpu.common import validation as shared

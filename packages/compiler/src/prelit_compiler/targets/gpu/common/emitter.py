@@ -13,8 +13,8 @@ from prelit_compiler.targets.interface import Launch
 from prelit_llvm.builder import Function, Value, bits_of, constant
 
 if TYPE_CHECKING:
+    from prelit_compiler.targets.gpu.common.combined_atomics import Total
     from prelit_compiler.targets.gpu.common.target import GPUTarget
-    from prelit_compiler.targets.gpu.common.totals import Total
 
 
 class Emitter:

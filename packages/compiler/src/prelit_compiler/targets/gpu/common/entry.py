@@ -13,11 +13,11 @@ from prelit_compiler.ir import nodes
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import CONVERGES, LOCAL, PRIVATE, Constant, Kernel, walk
 from prelit_compiler.ir.updates import Combined
+from prelit_compiler.targets.gpu.common.combined_atomics import TOTAL_BYTES, Total
 from prelit_compiler.targets.gpu.common.control import Control
 from prelit_compiler.targets.gpu.common.emitter import Emitter
 from prelit_compiler.targets.gpu.common.live_mask import WATCHFUL, has_effect
 from prelit_compiler.targets.gpu.common.liveness import Liveness
-from prelit_compiler.targets.gpu.common.totals import TOTAL_BYTES, Total
 from prelit_compiler.targets.interface import Launch, Lowered
 from prelit_llvm.builder import Block, Module, Value, constant
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from prelit_abi.device_layout import HEADER_WORDS
-from prelit_compiler.diagnostics import error_at
 from prelit_compiler.ir.nodes import Operation
 from prelit_compiler.ir.updates import SWAP_PACKED, Combined
+from prelit_compiler.syntax.diagnostics import error_at
 from prelit_compiler.targets.arithmetic import lower_arithmetic
 from prelit_compiler.targets.gpu.common.atomics import atomic
 from prelit_compiler.targets.gpu.common.emitter import Emitter

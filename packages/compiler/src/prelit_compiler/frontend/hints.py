@@ -1,0 +1,146 @@
+"""What to write instead of a function, an attribute or an operation that kernels lack."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from prelit_abi.describe import library_name
+from prelit_compiler.syntax.diagnostics import suggestion
+from prelit_compiler.types.values import REFERENCE, Array, Member, Number, Static, Typed
+
+_OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
+_ALLOCATE = "pass the array in, or use prelit.private_array() for scratch space"
+_LOOP = "a kernel has no whole-array operations; loop over the elements"
+_RESHAPE = "do that before the launch, and pass in the result"
+
+
+def _table(hints: dict[str, str]) -> dict[str, str]:
+    return {name: hint for names, hint in hints.items() for name in names.split()}
+
+
+_FUNCTIONS = _table(
+    {
+        "np.array np.empty np.full np.ones np.zeros np.copy np.eye np.linspace": _ALLOCATE,
+        "np.empty_like np.full_like np.ones_like np.zeros_like np.concatenate np.stack": _ALLOCATE,
+        "np.sum np.min np.max np.any np.all math.fsum": "use Python's sum(), min() and the like",
+        "np.dot np.vdot np.inner math.sumprod @": "write sum(a * b for a, b in zip(x, y))",
+        "np.linalg.norm": "write math.sqrt(sum(a * a for a in x))",
+        "np.mean": "write sum(x) / len(x)",
+        "np.prod": "use math.prod()",
+        "np.arange": "loop over range()",
+        "np.isclose": "use math.isclose()",
+        "np.asarray np.reshape np.ravel np.transpose np.sort sorted": _RESHAPE,
+        "list set dict": "use a tuple, or prelit.private_array() for scratch space",
+        "map filter": "write a generator expression inside sum(), min(), max() or tuple()",
+        "str repr format": "pass the value to print(), or use an f-string there",
+        "hasattr getattr": "test the class with isinstance(), and name the attribute",
+    }
+)
+_ARRAY_ATTRIBUTES = _table(
+    {
+        "astype": "cast each element, as in np.float32(x[i])",
+        "sum min max any all": "arrays have no methods here; use sum(x), min(x) and the like",
+        "fill": "arrays have no methods here; write x[:] = value",
+        "copy": _ALLOCATE,
+        "reshape ravel flatten flat view squeeze swapaxes transpose": _RESHAPE,
+        "real imag conj conjugate": "take it of each element, as in x[i].real",
+    }
+)
+_NUMBER_ATTRIBUTES = _table(
+    {
+        "astype": "call the type, as in np.float32(x) or a.dtype.type(x)",
+        "item": "use int(x) or float(x)",
+        "shape ndim size T": "this is a single number, not an array",
+        "dtype": "a Python number has none; type(x) is its class",
+    }
+)
+
+
+def shown_name(function: Any) -> str:
+    """A function as users spell it."""
+    name = getattr(function, "__name__", type(function).__name__)
+    module = (library_name(function) or "").partition(":")[0]
+    module = module or str(getattr(function, "__module__", None))
+    if module.partition(".")[0] == "numpy" and not isinstance(function, np.vectorize):
+        public = [part for part in module.split(".")[1:2] if not part.startswith("_")]
+        return ".".join(["np", *public, name])
+    return f"{module}.{name}" if module in ("math", "cmath") else name
+
+
+def is_algorithm(function: Any) -> bool:
+    """Whether it is one of `prelit.algorithms`, which are Python functions but not helpers."""
+    exported = getattr(sys.modules.get("prelit.algorithms"), "__dict__", {})
+    return isinstance(function, FunctionType) and exported.get(function.__name__) is function
+
+
+def for_unknown_function(function: Any, name: str) -> str:
+    """`name` is its `shown_name`, or an operator's symbol."""
+    owner = getattr(function, "__self__", None)
+    if name in _FUNCTIONS:
+        return _FUNCTIONS[name]
+    if isinstance(function, np.vectorize):
+        return "a work-item computes on elements; call the function that was vectorised"
+    if is_algorithm(function):
+        return "it launches kernels of its own; call it outside the kernel"
+    if "random" in type(owner).__module__ or name.startswith("np.random."):
+        return "draw the numbers before the launch, and pass them in an array"
+    if isinstance(owner, list | dict | set):
+        return "a kernel can only read the items of a captured list or dict, with []"
+    if name.startswith("cmath.") and hasattr(np, function.__name__):
+        return f"NumPy's functions take complex numbers; try np.{function.__name__}"
+    if isinstance(function, np.ufunc) and hasattr(math, name):
+        return f"use math.{name}"
+    if isinstance(function, type) and function.__module__.startswith("numba."):
+        return "give it a method, as in prelit.overload(numba.prange, int)(lambda n: range(n))"
+    if isinstance(function, type) and not library_name(function):
+        return "a kernel can build only dataclasses and named tuples"
+    if type(function).__module__.startswith("numba."):
+        return "of Numba's decorators, kernels take only jit and njit"
+    # NumPy's functions are wrapped too, but what they wrap works on whole arrays.
+    if hasattr(function, "__wrapped__") and not name.startswith("np."):
+        return "its decorator hides the Python function; call its .__wrapped__"
+    return _OWN_HELPER
+
+
+def for_operands(name: str, operands: Sequence[Typed]) -> str:
+    """For a function that kernels have, but not for these types."""
+    if name in ("len", "[]", "[]=") and operands and isinstance(operands[0].type, Number):
+        return "this is a single number, not an array or a tuple"
+    if name in ("[]", "[]=") and operands and isinstance(operands[0].type, Static):
+        return "a kernel indexes arrays, tuples and records, and reads captured lists and dicts"
+    if any(isinstance(operand.type, Array) for operand in operands):
+        return "a work-item computes on elements; index the array"
+    if any(operand.kind == "record" for operand in operands):
+        return "give the class a special method for it, or add one with @prelit.overload"
+    if any(operand.kind == "tuple" for operand in operands):
+        return "a tuple is not a vector; compute on its items"
+    if name == "^" and any(operand.kind == "f" for operand in operands):
+        return "a power is written **"
+    if any(operand.kind in ("f", "c") for operand in operands):
+        return "check the arguments, and convert them if need be: int(x), z.real"
+    return "check the number and the types of the arguments"
+
+
+def for_attribute(value: Typed, name: str, candidates: Iterable[str]) -> str | None:
+    """An attribute that the value has in Python is no misspelling of one that it has here."""
+    type_ = value.type
+    if type_ is REFERENCE:
+        return "a reference can only be passed on and compared with `is`"
+    if isinstance(type_, Member):
+        return "a kernel can read only a member's .value"
+    if isinstance(type_, Array) and hasattr(np.ndarray, name):
+        return _ARRAY_ATTRIBUTES.get(name, _LOOP if callable(getattr(np.ndarray, name)) else None)
+    if isinstance(type_, Number) and name in _NUMBER_ATTRIBUTES:
+        return _NUMBER_ATTRIBUTES[name]
+    if isinstance(type_, Number) and isinstance(getattr(np, name, None), np.ufunc):
+        return f"use np.{name}(x)"
+    is_record_or_constant = value.kind == "record" or isinstance(type_, Static)
+    if not is_record_or_constant and hasattr(type_.cls, name):
+        return None
+    return suggestion(name, candidates)

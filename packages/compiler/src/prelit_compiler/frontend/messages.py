@@ -1,0 +1,84 @@
+"""Turn typed values into the messages that a kernel sends to the host.
+
+`messages` has their grammar. Until a message is stored, a `Static` stands for each reference.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from prelit_abi.describe import record_fields
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.objects.classes import require_plain_fields
+from prelit_compiler.ir.nodes import BOOL, Constant, Message, Value
+from prelit_compiler.types.values import (
+    PYTHON_INTS,
+    REFERENCE,
+    Compound,
+    Member,
+    Number,
+    Static,
+    Typed,
+)
+
+Piece = str | Typed
+
+
+def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
+    """Describe how the host rebuilds `value`, and add what it needs to `leaves`."""
+    type_ = value.type
+    if type_ in PYTHON_INTS and value.constant is not None:
+        return "constant", value.constant
+    if isinstance(type_, Number) or type_ is REFERENCE:
+        leaves.extend(value.leaves)
+        return ("number", type_.name) if isinstance(type_, Number) else ("reference",)
+    if isinstance(type_, Member):
+        leaves.append(value.leaf)
+        return "member", Static(type_.cls)
+    if isinstance(type_, Static):
+        if isinstance(type_.value, str):
+            return "constant", str(type_.value)
+        if isinstance(type_.value, np.dtype) and type_.value.names is None:
+            return "dtype", type_.value.str
+        if frame.inference.recorder.reference(type_.value) is not None:
+            return "object", type_
+    if isinstance(type_, Compound) and type_.kind in ("tuple", "record", "text"):
+        forms: list[Any] = [form_of(frame, member, leaves) for member in value.members]
+        if type_.kind == "record":
+            names = record_fields(type_.tag) or ()
+            if not issubclass(type_.tag, tuple):
+                require_plain_fields(frame, type_.tag, names, "print or return its fields")
+            return ("record", Static(type_.tag), names, *forms)
+        if type_.kind == "text":
+            fields = iter(forms)
+            forms = [each if isinstance(each, str) else (next(fields), *each) for each in type_.tag]
+        return ("list" if value.is_list else type_.kind, *forms)
+    raise frame.error(
+        f"a value of type {type_} cannot be printed or returned to Python",
+        "numbers, strings, references, tuples and records can",
+    )
+
+
+def compose(
+    frame: Frame, action: str, subject: object, pieces: Iterable[Piece]
+) -> tuple[Message, list[Value]]:
+    leaves: list[Value] = []
+    fields = tuple(
+        piece if isinstance(piece, str) else (form_of(frame, piece, leaves), "s", "")
+        for piece in pieces
+    )
+    return Message(action, Static(subject) if subject else None, fields), leaves
+
+
+def require(frame: Frame, condition: Value, exception: type, *pieces: Piece) -> None:
+    """Make the launch raise `exception` unless `condition` holds."""
+    message, leaves = compose(frame, "raise", exception, pieces)
+    frame.ir.check(condition, message, *leaves)
+
+
+def fail(frame: Frame, exception: type, *pieces: Piece) -> NoReturn:
+    require(frame, Constant(BOOL, False), exception, *pieces)
+    frame.end_region()

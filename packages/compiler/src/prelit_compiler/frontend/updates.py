@@ -1,0 +1,41 @@
+"""Mark an augmented assignment to an element, in the form that `ir.updates` describes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.ir.nodes import Region
+from prelit_compiler.ir.updates import UPDATE
+from prelit_compiler.types.values import Array, Number, Struct, Typed
+
+
+def update_target(
+    frame: Frame,
+    owner: Typed,
+    get: Callable[[], Typed],
+    right_side: Callable[[], Typed],
+    combine: Callable[[Typed, Typed], Typed],
+    set_: Callable[[Typed], object],
+) -> None:
+    """Infer the steps of an augmented assignment to an item or attribute, in Python's order."""
+    old = get()
+    loads = _element_loads(frame, owner, old)
+    value = right_side()
+    if loads:
+        pairs = zip(loads, old.leaves, strict=True)
+        marks = [frame.ir.emit("load", x.type, [load.operands[0], x], UPDATE) for load, x in pairs]
+        old = Typed(old.type, marks)
+    set_(combine(old, value))
+    for operation in frame.ir.region[len(frame.ir.region) - len(loads) :]:
+        if operation.opcode == "store":
+            operation.attribute = UPDATE
+
+
+def _element_loads(frame: Frame, owner: Typed, old: Typed) -> Region:
+    """The loads that have just read `old`, if it is an element or a field of `owner`."""
+    if not isinstance(owner.type, Array | Struct) or not isinstance(old.type, Number):
+        return []
+    loads = frame.ir.region[-len(old.leaves) :]
+    is_overloaded = [(x.opcode, x.result) for x in loads] != [("load", x) for x in old.leaves]
+    return [] if is_overloaded else loads

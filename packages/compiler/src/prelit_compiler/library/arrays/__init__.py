@@ -1,0 +1,1 @@
+"""Arrays and the elements of structured dtypes."""

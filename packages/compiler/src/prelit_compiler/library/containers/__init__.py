@@ -1,0 +1,1 @@
+"""Tuples, ranges, captured lists and dicts, and the functions that consume iterables."""

@@ -1,0 +1,1 @@
+"""The `math` module, and the elementary functions that a target may lack."""

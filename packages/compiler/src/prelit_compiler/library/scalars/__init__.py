@@ -1,0 +1,1 @@
+"""Operators, ufuncs and casts on single numbers."""

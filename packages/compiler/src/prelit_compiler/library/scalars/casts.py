@@ -1,0 +1,147 @@
+"""Casts, the conversion of what is stored, and the primitives of the routines."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+
+import numpy as np
+
+from prelit_compiler.frontend.conversions import (
+    as_index,
+    cast,
+    number_type,
+    require_fit,
+    to_python_int,
+)
+from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.messages import compose
+from prelit_compiler.frontend.tables import method
+from prelit_compiler.ir.nodes import FLOAT16, FLOAT32, IN_RANGE, integer_range
+from prelit_compiler.library.scalars import primitives
+from prelit_compiler.types.values import (
+    COMPLEX,
+    FLOAT,
+    INT,
+    NUMBERS,
+    PYTHON_BOOL,
+    PYTHON_INTS,
+    Number,
+    Typed,
+    literal,
+    may_be_python_int,
+    number_of,
+)
+
+_ZERO = literal(0)
+
+
+def convert(frame: Frame, value: Typed, target: Number) -> Typed:
+    """Convert as a cast does. A NumPy integer wraps, and any other number must fit."""
+    if frame.dialect is Dialect.MACHINE or target.kind not in "iu":
+        return cast(frame, value, target)
+    if value.kind == "f":
+        return _whole_part(frame, value, target)
+    if target is INT:
+        return to_python_int(frame, value)
+    if may_be_python_int(value.type):
+        require_fit(frame, value, target)
+    return cast(frame, value, target)
+
+
+def convert_for_store(frame: Frame, value: Typed, target: Number) -> Typed:
+    """NumPy wraps its own integers into an unsigned element, but not into a signed one."""
+    if frame.dialect is Dialect.PYTHON and target.kind == "i" and value.is_integer():
+        require_fit(frame, value, target)
+        return cast(frame, value, target)
+    return convert(frame, value, target)
+
+
+def as_int64(frame: Frame, value: Typed, what: str = "this argument") -> Typed:
+    """An integer of any type as a Python int that a routine can take."""
+    as_index(frame, value, what)
+    require_fit(frame, value, INT)
+    return cast(frame, value, INT)
+
+
+def _whole_part(frame: Frame, value: Typed, target: Number) -> Typed:
+    ir, (low, high) = frame.ir, integer_range(target.scalar)
+    real = ir.convert(value.leaf, FLOAT32) if value.leaf.type == FLOAT16 else value.leaf
+    # In a float that cannot hold low - 1, nothing lies between that and `low`.
+    if -low < 1 << (24 if real.type.bits == 32 else 53):
+        is_above = ir.binary("less", low - 1, real)
+    else:
+        is_above = ir.binary("less_equal", low, real)
+    fits = ir.binary("and", is_above, ir.binary("less", real, high + 1))
+    name = "64 bits" if target is INT else target.name
+    message, leaves = compose(frame, "truncate", None, [value, name])
+    ir.check(fits, message, *leaves)
+    return Typed(target, [ir.emit("convert", target.scalar, [real], IN_RANGE)])
+
+
+def _cast(target: Number, frame: Frame, value: Typed = _ZERO, /) -> Typed:
+    if target is INT and value.type in PYTHON_INTS:
+        return value
+    if isinstance(value.object, str):  # float("inf")
+        try:
+            return literal(target.cls(value.object))
+        except (OverflowError, ValueError) as error:
+            raise frame.error(str(error)) from None
+    return convert(frame, value, target)
+
+
+def number_for_class(cls: object) -> Number:
+    number = number_of(np.dtype(cls))  # type: ignore[call-overload]
+    assert number is not None
+    return number
+
+
+for _class in {np.dtype(code).type for code in "?bhilqpBHILQPefdFD"}:
+    method(_class)(partial(_cast, number_for_class(_class)))
+method(int)(partial(_cast, INT))
+method(float)(partial(_cast, FLOAT))
+method(operator.truth, np.generic)(partial(_cast, PYTHON_BOOL))
+
+
+@method(bool)
+def _bool(frame: Frame, value: Typed = _ZERO, /) -> Typed:
+    return frame.apply(operator.truth, value)
+
+
+@method(complex)
+def _complex(frame: Frame, real: Typed = _ZERO, imag: Typed | None = None) -> Typed:
+    if imag is None:
+        return cast(frame, real, COMPLEX)
+    return Typed(COMPLEX, [cast(frame, part, FLOAT).leaf for part in (real, imag)])
+
+
+@method(operator.index)
+def _index(frame: Frame, value: Typed, /) -> Typed:
+    as_index(frame, value, "this argument")
+    return _cast(INT, frame, value)
+
+
+@method(primitives.intrinsic)
+def _intrinsic(frame: Frame, name: Typed, *operands: Typed) -> Typed:
+    ir, leaves = frame.ir, [operand.leaf for operand in operands]
+    widened = [ir.convert(leaf, FLOAT32) if leaf.type == FLOAT16 else leaf for leaf in leaves]
+    return Typed(operands[0].type, [ir.convert(ir.math(name.object, *widened), leaves[0].type)])
+
+
+@method(primitives.like)
+def _like(frame: Frame, model: Typed, value: Typed) -> Typed:
+    return cast(frame, value, number_type(frame, model))
+
+
+@method(primitives.from_parts)
+def _from_parts(frame: Frame, real: Typed, imaginary: Typed) -> Typed:
+    part = number_type(frame, real)
+    number = COMPLEX if part.weak else NUMBERS[f"complex{2 * part.scalar.bits}"]
+    return Typed(number, [real.leaf, cast(frame, imaginary, part).leaf])
+
+
+@method(primitives.reinterpret)
+def _reinterpret(frame: Frame, value: Typed, cls: Typed) -> Typed:
+    number = number_for_class(cls.object)
+    return Typed(number, [frame.ir.emit("bitcast", number.scalar, [value.leaf])])

@@ -1,0 +1,126 @@
+"""Compare numbers. Integers compare exactly, whatever their types."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.frontend.conversions import cast, common_number, require_whole
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.ir.nodes import BOOL, Constant, Value, integer_range
+from prelit_compiler.library.scalars import complex_routines, float_routines
+from prelit_compiler.library.scalars.promotion import resolve
+from prelit_compiler.types.values import (
+    COMPLEX,
+    FLOAT,
+    INT,
+    NUMBERS,
+    PYTHON_BOOL,
+    PYTHON_INTS,
+    UNSIGNED_INT,
+    Number,
+    Typed,
+    as_mixed,
+    literal,
+)
+
+# Python's name, NumPy's, the opcode, and whether the opcode takes the operands swapped.
+_COMPARISONS = (
+    ("eq", "equal", "equal", False),
+    ("ne", "not_equal", "not_equal", False),
+    ("lt", "less", "less", False),
+    ("le", "less_equal", "less_equal", False),
+    ("gt", "greater", "less", True),
+    ("ge", "greater_equal", "less_equal", True),
+)
+_PYTHON = {name: getattr(operator, python) for python, name, _, _ in _COMPARISONS}
+_EXACT_IN_FLOAT = 1 << 53
+
+
+def _compare(
+    function: Any, opcode: str, swapped: bool, frame: Frame, left: Typed, right: Typed, /
+) -> Typed:
+    if not (isinstance(left.type, Number) and isinstance(right.type, Number)):
+        raise no_method(frame, function, [left, right])
+    weak = left.type.weak and right.type.weak and not isinstance(function, np.ufunc)
+    if weak and "c" in (left.kind, right.kind) and opcode.startswith("less"):
+        raise no_method(frame, function, [left, right])
+    if swapped:
+        left, right = right, left
+    has_int = weak and (left.type in PYTHON_INTS or right.type in PYTHON_INTS)
+    if left.is_integer() and right.is_integer():
+        holds = _compare_integers(frame, opcode, left, right)
+    elif has_int and COMPLEX in (left.type, right.type):
+        whole, other = (left, right) if right.type is COMPLEX else (right, left)
+        holds = frame.apply(complex_routines.equals_integer, other, whole).leaf
+        holds = holds if opcode == "equal" else frame.ir.invert(holds)
+    elif has_int and not _converts_safely(left, right):
+        holds = _compare_int_with_float(frame, opcode, left, right)
+    else:
+        ufunc = getattr(np, opcode)
+        number = resolve(frame, None if weak else ufunc, ufunc, [left, right])[0]
+        number = NUMBERS["float32"] if number is NUMBERS["float16"] else number
+        common = common_number(left.type, right.type)  # type: ignore[arg-type]
+        operands = [cast(frame, cast(frame, each, common), number) for each in (left, right)]
+        if number.kind == "c":
+            holds = frame.apply(getattr(complex_routines, opcode), *operands).leaf
+        else:
+            holds = frame.ir.binary(opcode, operands[0].leaf, operands[1].leaf)
+    if weak:
+        return Typed(PYTHON_BOOL, [holds])
+    may_be_pythons = not isinstance(function, np.ufunc) and all(
+        each.weak or each.mixed for each in (left.type, right.type) if isinstance(each, Number)
+    )
+    return Typed(as_mixed(NUMBERS["bool_"]) if may_be_pythons else NUMBERS["bool_"], [holds])
+
+
+def _as_numpy(value: Typed) -> Typed:
+    """A Python int as the NumPy integer that has its bits and its range."""
+    name = {INT: "int64", UNSIGNED_INT: "uint64"}.get(value.type)  # type: ignore[call-overload]
+    return Typed(NUMBERS[name], value.leaves) if name else value
+
+
+def _converts_safely(*operands: Typed) -> bool:
+    return any(x.constant is not None and abs(x.constant) < _EXACT_IN_FLOAT for x in operands)
+
+
+def _compare_int_with_float(frame: Frame, opcode: str, left: Typed, right: Typed) -> Value:
+    whole, real = (left, right) if right.type is FLOAT else (right, left)
+    rounded = cast(frame, whole, FLOAT)
+    # Where the rounded int equals the float, its rounding error decides.
+    if whole.constant is None:
+        error = frame.apply(float_routines.rounding_error, _as_numpy(whole))
+    else:
+        error = literal(float(whole.constant - int(rounded.constant)))
+    pairs = [(error.leaf, literal(0.0).leaf), (rounded.leaf, real.leaf)]
+    outcomes = [frame.ir.binary(opcode, *pair[:: 1 if whole is left else -1]) for pair in pairs]
+    return frame.ir.select(frame.ir.binary("equal", *pairs[1]), *outcomes)
+
+
+def _compare_integers(frame: Frame, opcode: str, left: Typed, right: Typed) -> Value:
+    ir, python = frame.ir, _PYTHON[opcode]
+    if left.constant is not None or right.constant is not None:
+        known, other = (left, right) if left.constant is not None else (right, left)
+        low, high = integer_range(other.leaf.type)
+        if other.constant is not None or not low <= known.constant <= high:
+            require_whole(frame, other)
+            return Constant(BOOL, python(left.constant or 0, right.constant or 0))
+        return ir.binary(opcode, *(known.constant if x is known else x.leaf for x in (left, right)))
+    first, second = (_as_numpy(each).type for each in (left, right))
+    common = common_number(first, second)  # type: ignore[arg-type]
+    mixed = common.kind == "f"  # uint64 and a signed type
+    common = NUMBERS["uint64"] if mixed else common
+    holds = ir.binary(opcode, cast(frame, left, common).leaf, cast(frame, right, common).leaf)
+    if not mixed:
+        return holds
+    signed, if_negative = (left, python(-1, 0)) if left.kind == "i" else (right, python(0, -1))
+    return ir.select(ir.binary("less", signed.leaf, 0), if_negative, holds)
+
+
+for _python, _numpy, _opcode, _swapped in _COMPARISONS:
+    for _function in (getattr(operator, _python), getattr(np, _numpy)):
+        method(_function, np.generic, np.generic)(partial(_compare, _function, _opcode, _swapped))

@@ -1,0 +1,187 @@
+"""What the text of a function says before any type is known: its names, and where they are live."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from types import FunctionType
+
+from prelit_cache.source import FunctionNode, find_definition
+from prelit_cache.syntax import serialise
+from prelit_compiler.syntax.private_names import class_around, has_private_names, mangled
+
+Names = frozenset[str]
+
+#: The name of a function that the compiler writes around users' code.
+TEMPLATE = "<template>"
+
+_NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)
+_NO_NAMES: Names = frozenset()
+
+
+class Source:
+    """A live function with its syntax tree, shared by the functions nested in it."""
+
+    def __init__(self, function: FunctionType, built_in: bool) -> None:
+        self.function = function
+        self.code = function.__code__
+        self.definition = find_definition(function)
+        self.built_in = built_in
+        self.fingerprint, nodes = serialise(self.definition.node)
+        self.has_private_names = has_private_names(nodes)
+        if self.has_private_names:
+            renamed = mangled(self.definition.node, class_around(self.code))
+            self.definition = self.definition._replace(node=renamed)
+            nodes = serialise(renamed)[1]
+        self.places = {node: place for place, node in enumerate(nodes)}
+        self._scopes: dict[ast.AST, Scope] = {}
+
+    def scope(self, node: FunctionNode) -> Scope:
+        if node not in self._scopes:
+            self._scopes[node] = Scope(self, node)
+        return self._scopes[node]
+
+
+def parameter_names(arguments: ast.arguments) -> list[str]:
+    """The parameters in the order of a code object's: positional, keyword-only, then `*args`."""
+    starred = [each for each in (arguments.vararg, arguments.kwarg) if each]
+    ordered = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
+    return [parameter.arg for parameter in ordered]
+
+
+def body_of(node: FunctionNode) -> list[ast.stmt]:
+    if isinstance(node, ast.Lambda):
+        return [ast.copy_location(ast.Return(node.body), node.body)]
+    return node.body
+
+
+def defaults_of(node: FunctionNode) -> dict[str, ast.expr]:
+    arguments = node.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    pairs = [
+        *zip(reversed(positional), reversed(arguments.defaults), strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: default for parameter, default in pairs if default is not None}
+
+
+def _own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Walk the nodes that run in one scope, without entering nested ones or annotations."""
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, FunctionNode):
+            pending.extend(defaults_of(node).values())
+        elif isinstance(node, ast.AnnAssign):
+            pending.extend([node.target, node.value] if node.value else [node.target])
+        elif not isinstance(node, ast.Name | ast.Constant | ast.GeneratorExp):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def assigned_names(roots: Iterable[ast.AST]) -> Names:
+    return frozenset(
+        node.id if isinstance(node, ast.Name) else node.name
+        for node in _own_nodes(roots)
+        if isinstance(node, ast.FunctionDef)
+        or (isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
+    )
+
+
+def used_names(roots: Iterable[ast.AST]) -> Names:
+    names: set[str] = set()
+    for node in _own_nodes(roots):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            names.add(node.target.id)
+        elif isinstance(node, _NESTED):
+            names |= free_names(node)
+    return frozenset(names)
+
+
+def free_names(node: FunctionNode | ast.GeneratorExp) -> Names:
+    if isinstance(node, ast.GeneratorExp):
+        targets = assigned_names(clause.target for clause in node.generators)
+        return used_names(ast.iter_child_nodes(node)) - targets | used_names(
+            [node.generators[0].iter]
+        )
+    body = body_of(node)
+    return used_names(body) - assigned_names(body) - set(parameter_names(node.args))
+
+
+class Scope:
+    """One function. Only live variables meet where paths do, so dead ones never conflict."""
+
+    def __init__(self, source: Source, node: FunctionNode) -> None:
+        self.source = source
+        self.node = node
+        self.name: str = getattr(node, "name", "<lambda>")
+        self.body = body_of(node)
+        self.parameters = parameter_names(node.args)
+        self.locals = assigned_names(self.body).union(self.parameters)
+        #: Live after an `if` or a loop, at the head of a loop, and before a loop's `else`.
+        self.live_after: dict[ast.AST, Names] = {}
+        self.live_at_head: dict[ast.AST, Names] = {}
+        self.live_when_done: dict[ast.AST, Names] = {}
+        # A closure reads its variables when it is called, which may be anywhere.
+        functions = [each for each in _own_nodes(self.body) if isinstance(each, FunctionNode)]
+        self._captured = _NO_NAMES.union(*map(free_names, functions))
+        self.yields = [x for x in _own_nodes(self.body) if isinstance(x, ast.Yield | ast.YieldFrom)]
+        self._recording = True
+        self._live_before(self.body, _NO_NAMES, _NO_NAMES, _NO_NAMES)
+
+    def reads(self, name: str) -> int:
+        """Count the places in the text that read a name."""
+        nodes = (node for statement in self.body for node in ast.walk(statement))
+        return sum(getattr(x, "id", None) == name and name in used_names([x]) for x in nodes)
+
+    def _live_before(self, body: list[ast.stmt], live: Names, leave: Names, repeat: Names) -> Names:
+        """`leave` and `repeat` are live where `break` and `continue` go."""
+        for node in reversed(body):
+            if isinstance(node, ast.If):
+                self.live_after[node] = live | self._captured
+                arms = [
+                    self._live_before(arm, live, leave, repeat) for arm in (node.body, node.orelse)
+                ]
+                live = used_names([node.test]).union(*arms)
+            elif isinstance(node, ast.While | ast.For):
+                live = self._live_before_loop(node, live, leave, repeat)
+            elif isinstance(node, ast.Break | ast.Continue):
+                live = leave if isinstance(node, ast.Break) else repeat
+            elif isinstance(node, ast.Return | ast.Raise):
+                live = used_names([node])
+            else:
+                live = live - _surely_assigned(node) | used_names([node])
+        return live
+
+    def _live_before_loop(
+        self, node: ast.While | ast.For, after: Names, leave: Names, repeat: Names
+    ) -> Names:
+        finished = self._live_before(node.orelse, after, leave, repeat)
+        if isinstance(node, ast.For):
+            targets, head = assigned_names([node.target]), finished | used_names([node.target])
+        else:
+            endless = isinstance(node.test, ast.Constant) and bool(node.test.value)
+            targets, head = (
+                _NO_NAMES,
+                used_names([node.test]) | (_NO_NAMES if endless else finished),
+            )
+        # One walk finds what is live at the head; a second tells the statements inside.
+        recording, self._recording = self._recording, False
+        head |= self._live_before(node.body, _NO_NAMES, after, _NO_NAMES) - targets
+        self._recording = recording
+        if recording:
+            self.live_after[node] = after | self._captured
+            self.live_at_head[node] = head | self._captured
+            self.live_when_done[node] = finished | self._captured
+            self._live_before(node.body, head, after, head)
+        return head | used_names([node.iter]) if isinstance(node, ast.For) else head
+
+
+def _surely_assigned(node: ast.stmt) -> Names:
+    if isinstance(node, ast.Assign):
+        return assigned_names(node.targets)
+    if isinstance(node, ast.AnnAssign) and node.value:
+        return assigned_names([node.target])
+    return _NO_NAMES

@@ -1,0 +1,198 @@
+"""Find the loops in which each lane walks along a row of its own.
+
+There, `x[row, j]` would be a gather at every turn. A *window* instead holds the next cache line of
+each lane's row, transposed, so that a turn takes one vector from it. Stores collect in a window
+likewise. That moves loads earlier and stores later, so the loop's arrays must not overlap.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from prelit_cache.edges import Edge
+from prelit_compiler.analysis.loops import (
+    USUALLY_UNCHANGED,
+    iteration_steps,
+    most_iterations,
+    ways_out,
+)
+from prelit_compiler.analysis.pointers import Pointers
+from prelit_compiler.analysis.uniformity import Step, Uniformity
+from prelit_compiler.ir.builder import Builder
+from prelit_compiler.ir.nodes import (
+    ACCESSES,
+    BOOL,
+    GLOBAL,
+    INT64,
+    Constant,
+    Kernel,
+    Operation,
+    Region,
+    Value,
+    element_bytes,
+    walk,
+)
+from prelit_compiler.types.values import dtype_of, element_of
+
+_ADDRESSING = ("offset", "add", "subtract", "multiply")
+#: Each takes a buffer and registers, and a stream of the prefetcher for each lane.
+_MOST_IN_A_LOOP = 8
+#: A shorter loop is quicker without. Stores that do not fill a window go one by one.
+_FEWEST_TURNS = {"load": 8, "store": 32}
+
+
+class Window(NamedTuple):
+    """Its address moves by `step` bytes whenever `key` moves by `key_step`, and only then."""
+
+    loop: Operation
+    key: Value
+    key_step: int
+    step: int
+    #: The edge of the array. Reading ahead stays within its memory.
+    array: int
+
+
+class Windows:
+    """`found` has the loads and stores of an interior that may go through windows."""
+
+    def __init__(
+        self, interior: Kernel, original: Kernel, uniformity: Uniformity, edges: Sequence[Edge]
+    ) -> None:
+        self.found: dict[Operation, Window] = {}
+        #: The arithmetic for their addresses, which is needed only when a window moves.
+        self.addressing: set[Operation] = set()
+        #: For each array concerned, by its edge: its lowest address and the one after its highest.
+        self.extents: dict[int, tuple[Value, Value]] = {}
+        #: Whether, in this launch, the arrays lie apart and the loops are long enough.
+        self.are_usable: Value = Constant(BOOL, True)
+        self._invariants = {x.result for x in (*original.prologue, *interior.prologue)}
+        self._must_be_long: list[tuple[int, Value]] = []
+        self._interior, self._uniformity, self._edges = interior, uniformity, edges
+        self._pointers = Pointers(interior, original.prologue)
+        self._must_not_overlap: dict[tuple[int, int], None] = {}
+        for loop, is_whole in self._counted_loops(interior.body, True):
+            self._visit_loop(loop, is_whole)
+
+    def _counted_loops(self, region: Region, is_whole: bool) -> Iterator[tuple[Operation, bool]]:
+        """Yield each counted loop, and whether all the lanes run all of it."""
+        for operation in region:
+            is_whole &= operation not in self._uniformity.leaky
+            is_whole_inside = is_whole and not self._parts_lanes(operation)
+            if operation.opcode == "loop" and operation.attribute == "counted":
+                yield operation, is_whole_inside
+            for inner in operation.regions:
+                yield from self._counted_loops(inner, is_whole_inside)
+
+    def _parts_lanes(self, operation: Operation) -> bool:
+        return bool(operation.regions) and (
+            self._uniformity.is_varying_branch(operation)
+            or operation.end in self._uniformity.divergent
+        )
+
+    def _steady(self, region: Region) -> Iterator[Operation]:
+        """The operations of a loop's own turns that no lane skips and then comes back to."""
+        for operation in region:
+            yield operation
+            if operation.opcode != "loop" and not self._parts_lanes(operation):
+                for inner in operation.regions:
+                    yield from self._steady(inner)
+
+    def _visit_loop(self, loop: Operation, is_whole: bool) -> None:
+        body, turns = loop.regions[0], most_iterations(loop)
+        accesses = [x for x in walk(body) if x.opcode in ACCESSES and x.operands[0].type == GLOBAL]
+        steady = [x for x in self._steady(body) if x in accesses]
+        # Stores are written out at the loop's end, so nothing may jump past it.
+        opcodes = ["load", "store"] if is_whole and ways_out(loop) <= {loop.end} else ["load"]
+        if isinstance(turns, Constant):
+            opcodes = [x for x in opcodes if turns.value >= _FEWEST_TURNS[x]]
+        exact, usual = iteration_steps(loop), iteration_steps(loop, USUALLY_UNCHANGED)
+        found: dict[Operation, Window] = {}
+        for access in steady:
+            pointer = access.operands[0]
+            if access.opcode not in opcodes or len(found) == _MOST_IN_A_LOOP:
+                continue
+            size, step = element_bytes(access), usual.get(pointer)
+            if size < 4 or step not in (size, -size) or self._uniformity.step(pointer) in (0, size):
+                continue
+            key = _key(loop, pointer, step, exact)
+            if key and self._uniformity.step(key[0]) == 0:
+                # It never comes back to an element, so it may read one and then write it.
+                in_place = [x for x in steady if x.operands[0] is pointer and exact[pointer]]
+                if (array := self._set_apart(access, accesses, in_place)) is not None:
+                    found[access] = Window(loop, *key, step, array)
+        self.found.update(found)
+        if found and turns and turns in self._invariants:
+            self._must_be_long.append((max(_FEWEST_TURNS[x.opcode] for x in found), turns))
+        addresses = {access.operands[0] for access in found}
+        for operation in reversed(list(walk(body))):
+            if operation.result in addresses and operation.opcode in _ADDRESSING:
+                self.addressing.add(operation)
+                addresses.update(operation.operands)
+
+    def _arrays(self, access: Operation) -> list[int] | None:
+        roots = [root.attribute[0] for root in self._pointers.roots_of(access.operands[0])]
+        return roots if all(self._edges[edge][-1][0] == "array" for edge in roots) else None
+
+    def _set_apart(
+        self, access: Operation, accesses: Sequence[Operation], in_place: Sequence[Operation]
+    ) -> int | None:
+        """Return the access's array, if its order among the loop's others need not be kept."""
+        own = self._arrays(access)
+        if own is None or len(own) != 1:
+            return None
+        pairs = []
+        for other in accesses:
+            if other is access or other.opcode == access.opcode == "load":
+                continue
+            arrays = self._arrays(other)
+            if arrays is None:
+                return None
+            if own[0] in arrays:
+                first, second = sorted((access, other), key=accesses.index)
+                if other not in in_place or (first.opcode, second.opcode) != ("load", "store"):
+                    return None
+            pairs += [(min(own[0], x), max(own[0], x)) for x in arrays if x != own[0]]
+        self._must_not_overlap.update(dict.fromkeys(pairs))
+        return own[0]
+
+    def add_to_prologue(self) -> None:
+        """Have the interior compute `extents` and `are_usable`."""
+        ir = Builder(self._interior.prologue)
+        arrays = [window.array for window in self.found.values()]
+        for edge in dict.fromkeys((*arrays, *sum(self._must_not_overlap, ()))):
+            self.extents[edge] = self._extent(ir, edge)
+        conditions = [ir.binary("less_equal", *pair) for pair in self._must_be_long]
+        for pair in self._must_not_overlap:
+            (low, high), (other_low, other_high) = (self.extents[edge] for edge in pair)
+            below, above = (
+                ir.binary("less_equal", *x) for x in ((high, other_low), (other_high, low))
+            )
+            conditions.append(ir.binary("or", below, above))
+        self.are_usable = reduce(lambda x, y: ir.binary("and", x, y), conditions, self.are_usable)
+
+    def _extent(self, ir: Builder, edge: int) -> tuple[Value, Value]:
+        _, dtype, rank, _ = self._edges[edge][-1]
+        low, *leaves = (ir.emit("input", INT64, (), (edge, leaf)) for leaf in range(1 + 2 * rank))
+        high = ir.binary("add", low, dtype_of(element_of(dtype)).itemsize)
+        for size, stride in zip(leaves[:rank], leaves[rank:], strict=True):
+            reach = ir.binary("multiply", ir.binary("subtract", size, 1), stride)
+            low = ir.binary("add", low, ir.binary("minimum", reach, 0))
+            high = ir.binary("add", high, ir.binary("maximum", reach, 0))
+        return low, high
+
+
+def _key(
+    loop: Operation, pointer: Value, step: int, exact: Mapping[Value, Step]
+) -> tuple[Value, int] | None:
+    """The counter, or else an index that may wrap, as in `x[row, j - 1]`; each with its step."""
+    if exact[pointer] is not None:
+        return loop.head.parameters[0], 1
+    maker = next(x for x in walk(loop.regions[0]) if x.result is pointer)
+    if maker.opcode != "offset":
+        return None
+    row, index, stride = maker.operands
+    if exact.get(row, 0) != 0 or not isinstance(stride, Constant) or abs(stride.value) != abs(step):
+        return None
+    return index, step // stride.value

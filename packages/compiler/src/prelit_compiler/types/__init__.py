@@ -1,0 +1,1 @@
+"""The types of the language. A typed value is a type and its *leaves*, the scalars of the IR."""
