@@ -19,9 +19,9 @@ import numpy as np
 
 import prelit
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import interleave
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import interleave
 from suite import with_prelit
 from suite.problems import SUITE, agrees
 

@@ -13,10 +13,10 @@ import prelit
 from goals import at_least, at_most, print_goals
 from markdown_table import print_table
 from prelit import algorithms
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import interleave
-from prelit_harness.sandbox import Sandbox
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import interleave
+from prelit_harness.measure.sandbox import Sandbox
 
 SMALL, SMALL_CALLS = 64, 2000
 #: Ten times the size may cost this many times as much. Caches, and sorting's logarithm, add some.

@@ -6,11 +6,11 @@ import sys
 from statistics import median
 
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import Case, measure
-from prelit_harness.runs import MeasurementError
-from prelit_harness.sandbox import Sandbox
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import Case, measure_cases
+from prelit_harness.measure.sandbox import Sandbox
 
 LENGTHS = (125, 250, 500, 1000, 2000)
 PHASES = ("infer", "optimise", "generate")
@@ -108,7 +108,7 @@ def main():
     print(f"{describe_machine('numpy', 'llvmlite')}. Medians of {rounds}.")
     with Sandbox() as sandbox:
         cases = {length: Case(sandbox.write_script(generate_script(length))) for length in LENGTHS}
-        runs = measure(sandbox, cases, rounds)
+        runs = measure_cases(sandbox, cases, rounds)
     print_table(
         "Compile time of generated kernels",
         ("statements", "ms", "us a statement", *(f"{phase}, us" for phase in PHASES)),

@@ -18,11 +18,11 @@ from goals import at_least, at_most, print_goals
 from markdown_table import print_table
 from prelit_cuda.api import Driver
 from prelit_cuda.device import CUDADevice
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import interleave
-from prelit_harness.sandbox import Sandbox
-from prelit_harness.stacks import PRELIT, Stack
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import interleave
+from prelit_harness.measure.sandbox import Sandbox
+from prelit_harness.probes.stacks import PRELIT, Stack
 
 MEASURE = Path(__file__).resolve().parent / "cuda_stacks" / "measure.py"
 _NUMBA_SETTINGS = (("NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS", "0"),)

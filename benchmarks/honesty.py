@@ -11,9 +11,10 @@ from dataclasses import replace
 from honesty_project import CHANGES, DIALECTS, FILES, RESULT, Change
 from installed_peers import PEERS, describe_setting
 from markdown_table import print_table
-from prelit_harness.runs import MeasurementError, Script
-from prelit_harness.sandbox import Sandbox
-from prelit_harness.stacks import NUMBA, PRELIT
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.sandbox import Sandbox
+from prelit_harness.probes.stacks import NUMBA, PRELIT
+from prelit_harness.runs import Script
 
 FAULTS = ("stale", "needless", "crash")
 # Python trusts bytecode if its source has the same size and the same time, to the second.

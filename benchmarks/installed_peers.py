@@ -2,8 +2,8 @@
 
 from importlib.util import find_spec
 
-from prelit_harness.machine import describe_machine
-from prelit_harness.stacks import JAX, NUMBA, TAICHI, WARP
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.probes.stacks import JAX, NUMBA, TAICHI, WARP
 
 _PEERS = {
     "Numba": (NUMBA, "numba"),

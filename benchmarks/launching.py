@@ -19,10 +19,10 @@ from llvmlite.binding import ffi
 import prelit
 from goals import at_most, print_goals
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import interleave
-from prelit_harness.sandbox import Sandbox
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import interleave
+from prelit_harness.measure.sandbox import Sandbox
 from throughput import PAUSE_SECONDS, match_threads
 
 KERNELS = 500

@@ -7,10 +7,11 @@ from statistics import median
 
 from goals import at_most, print_goals
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.machine import describe_machine
 from prelit_harness.orders import measure_orders
-from prelit_harness.runs import PLAIN, MeasurementError, Order, Script
+from prelit_harness.runs import PLAIN, Order, Script
 
 HERE = Path(__file__).resolve().parent
 SCRIPT = Script(

@@ -7,10 +7,10 @@ from statistics import median
 from goals import at_most, print_goals
 from installed_peers import describe_setting
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.rounds import Case, measure
-from prelit_harness.runs import MeasurementError
-from prelit_harness.sandbox import Sandbox
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.rounds import Case, measure_cases
+from prelit_harness.measure.sandbox import Sandbox
 
 COUNTS = 1, 100, 1000
 
@@ -50,7 +50,7 @@ def main():
     print(f"{describe_setting()} Medians of {rounds}.")
     with Sandbox() as sandbox:
         cases = {count: Case(write_program(sandbox, count), warm=True) for count in COUNTS}
-        runs = measure(sandbox, cases, rounds)
+        runs = measure_cases(sandbox, cases, rounds)
     for count in COUNTS:
         if any((run.count("loaded"), run.count("compiled")) != (count, 0) for run in runs[count]):
             raise MeasurementError(f"a warm start of {count} kernels did not load them all")

@@ -1,6 +1,6 @@
 """Print a table that is both Markdown and readable as it stands."""
 
-from prelit_harness.markdown import aligned_table
+from prelit_harness.render.markdown import aligned_table
 
 
 def print_table(title, headings, rows):

@@ -11,11 +11,11 @@ import numpy as np
 import prelit
 from goals import at_most, print_goals
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import Case, interleave, measure
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import Case, interleave, measure_cases
+from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.runs import Script
-from prelit_harness.sandbox import Sandbox
 
 SCRIPT = Path(__file__).resolve().parent / "scripts" / "first_saxpy_opencl.py"
 SIZE, BATCH = 64, 200
@@ -85,7 +85,7 @@ def compare_launches(gpu, rounds):
 def compare_starts(rounds):
     with Sandbox() as sandbox:
         cases = {"cold": Case(Script(SCRIPT)), "warm": Case(Script(SCRIPT), warm=True)}
-        runs = measure(sandbox, cases, rounds)
+        runs = measure_cases(sandbox, cases, rounds)
     figures = {}
     for name, each in runs.items():
         starting = [sum(x.seconds for x in run.events if x.kind == "driver") for run in each]

@@ -9,12 +9,13 @@ from statistics import median
 
 from markdown_table import print_table
 from prelit.precompiling import precompile
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import Case, measure
-from prelit_harness.runs import MeasurementError, Script
-from prelit_harness.sandbox import Sandbox
-from prelit_harness.stacks import NUMBA
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import Case, measure_cases
+from prelit_harness.measure.sandbox import Sandbox
+from prelit_harness.probes.stacks import NUMBA
+from prelit_harness.runs import Script
 
 HERE = Path(__file__).resolve().parent
 LIBRARY = HERE.parent / "examples" / "smoothing" / "src" / "smoothing"
@@ -52,7 +53,7 @@ def main():
             "Numba, warm cache": Case(Script(theirs, ("--cache",), NUMBA), warm=True),
             "Numba, cold": Case(Script(theirs, (), NUMBA)),
         }
-        runs = measure(sandbox, cases, rounds)
+        runs = measure_cases(sandbox, cases, rounds)
 
     samples = {name: [run.seconds_beyond_numpy * 1e3 for run in runs[name]] for name in runs}
     ratios = {name: median(samples[name]) / median(samples[WARM]) for name in runs}

@@ -9,13 +9,14 @@ from statistics import median
 from goals import at_most, print_goals, yes_or_no
 from installed_peers import PEERS, describe_setting
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.image_starts import prepare_image_start
-from prelit_harness.results import peak_megabytes
-from prelit_harness.rounds import Case, floor_case, measure
-from prelit_harness.runs import MeasurementError, Script
-from prelit_harness.sandbox import Sandbox
-from prelit_harness.stacks import NUMBA
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.images import prepare_image_start
+from prelit_harness.measure.rounds import Case, floor_case, measure_cases
+from prelit_harness.measure.sandbox import Sandbox
+from prelit_harness.probes.stacks import NUMBA
+from prelit_harness.results.samples import peak_megabytes
+from prelit_harness.runs import Script
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
 COLD, WARM = "prelit, cold", "prelit, warm"
@@ -43,7 +44,7 @@ def main():
 
     print(f"{describe_setting()} Medians of {rounds}.")
     with Sandbox() as sandbox:
-        runs = measure(sandbox, plan_cases(sandbox), rounds)
+        runs = measure_cases(sandbox, plan_cases(sandbox), rounds)
     floor = runs.pop("floor")
     floor_seconds = median(run.numpy_seconds for run in floor)
     floor_megabytes = peak_megabytes(floor)

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from prelit_harness.arguments import positive_count
+from prelit_harness.cli.arguments import positive_count
 
 HERE = Path(__file__).resolve().parent
 #: Each is a script in this folder.

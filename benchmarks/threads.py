@@ -12,10 +12,10 @@ import numpy as np
 import prelit
 from goals import at_least, print_goals
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import interleave
-from prelit_harness.sandbox import Sandbox
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import interleave
+from prelit_harness.measure.sandbox import Sandbox
 from suite.with_numba import in_chunks
 from throughput import PAUSE_SECONDS, match_threads, on_one_thread, seconds_of
 

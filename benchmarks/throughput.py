@@ -15,10 +15,10 @@ import numpy as np
 import prelit
 from goals import at_least, at_most, print_goals
 from markdown_table import print_table
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.rounds import interleave
-from prelit_harness.sandbox import Sandbox
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.rounds import interleave
+from prelit_harness.measure.sandbox import Sandbox
 from suite import with_ispc, with_numba, with_prelit
 from suite.problems import SUITE, agrees
 

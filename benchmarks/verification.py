@@ -9,12 +9,13 @@ from markdown_table import print_table
 from prelit_abi.artefact import Specialisation
 from prelit_cache.digest import digest
 from prelit_cache.store import Store
-from prelit_harness.arguments import positive_count
-from prelit_harness.machine import describe_machine
-from prelit_harness.phases import first_kernel_phases, first_launch
-from prelit_harness.rounds import interleave
-from prelit_harness.runs import MeasurementError, Script
-from prelit_harness.sandbox import Sandbox
+from prelit_harness.cli.arguments import positive_count
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.machine import describe_machine
+from prelit_harness.measure.phases import first_kernel_phases, first_launch
+from prelit_harness.measure.rounds import interleave
+from prelit_harness.measure.sandbox import Sandbox
+from prelit_harness.runs import Script
 
 HELPERS = 64
 OVERLOADS = 1_000

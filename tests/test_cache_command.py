@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
 
 ACTIONS = ("info", "verify", "prune", "clear")
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
 
 SCRIPT = """\
 import sys

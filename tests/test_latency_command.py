@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
 from prelit_harness.latency import measure_latency
+from prelit_harness.probes.stacks import PRELIT
 from prelit_harness.runs import Script
-from prelit_harness.stacks import PRELIT
 
 HEAT = Path(__file__).resolve().parent.parent / "examples" / "heat.py"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from prelit_harness.command import main
-from prelit_harness.result_files import open_result
+from prelit_harness.cli.main import main
+from prelit_harness.results.files import open_result
 from prelit_harness.runs import PLAIN, Order
 
 FILES = {

@@ -5,12 +5,12 @@ from importlib.util import find_spec
 
 import pytest
 
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
 from prelit_harness.latency import measure_latency
-from prelit_harness.phases import first_kernel_phases, timed_launch
+from prelit_harness.measure.phases import first_kernel_phases, timed_launch
+from prelit_harness.measure.sandbox import Sandbox
+from prelit_harness.probes.stacks import NUMBA, STACKS
 from prelit_harness.runs import Script
-from prelit_harness.sandbox import Sandbox
-from prelit_harness.stacks import NUMBA, STACKS
 
 NUMBA_SCRIPT = """\
 import numba

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import tools
-from prelit_harness.command import main
-from prelit_harness.result_files import open_result
+from prelit_harness.cli.main import main
+from prelit_harness.results.files import open_result
 
 SAMPLES = Path(__file__).resolve().parent.parent / "packages/harness/tests/samples"
 LATENCY, ORDERS = SAMPLES / "latency-1.json", SAMPLES / "orders-1.json"

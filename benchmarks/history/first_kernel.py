@@ -6,14 +6,15 @@ and interleave the runs.
 
 from dataclasses import replace
 
-from prelit_harness.image_starts import prepare_image_start
-from prelit_harness.latency import measure_latency, start_of
+from prelit_harness.latency import measure_latency
+from prelit_harness.measure.images import prepare_image_start
+from prelit_harness.measure.phases import first_kernel_phases, first_launch
+from prelit_harness.measure.rounds import interleave
+from prelit_harness.measure.samples import start_of
+from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.orders import measure_orders
-from prelit_harness.phases import first_kernel_phases, first_launch
-from prelit_harness.results import Sample, Start
-from prelit_harness.rounds import interleave
+from prelit_harness.results.samples import Sample, Start
 from prelit_harness.runs import PLAIN, Order
-from prelit_harness.sandbox import Sandbox
 
 from .common import BACKENDS, BENCHMARKS, ROUNDS, STARTS, saxpy_script, unit
 

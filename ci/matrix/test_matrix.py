@@ -8,11 +8,11 @@ import pytest
 
 import gpu_environments
 from prelit.precompiling import precompile
+from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.orders import measure_orders, plan_orders
+from prelit_harness.render.summaries import summarise
+from prelit_harness.render.terminal import as_text
 from prelit_harness.runs import PLAIN, Order, Script
-from prelit_harness.sandbox import Sandbox
-from prelit_harness.summaries import summarise
-from prelit_harness.terminal import as_text
 
 # `import scipy` alone loads next to nothing.
 REAL = ("pandas", "scipy.special", "sympy", "numba_user")

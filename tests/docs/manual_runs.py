@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from prelit_harness.command import COMMANDS, _parser
+from prelit_harness.cli.main import COMMANDS, _parser
 
 from .manual_pages import ROOT, blocks
 

@@ -17,7 +17,7 @@ NUMBERS = {
     "image": "IMAGE_VERSION in prelit_cache/image.py",
     "store": "VERSION in prelit_cache/store.py",
     "pickle": "_VERSION in prelit/pickling.py",
-    "results": "VERSION in prelit_harness/result_files.py",
+    "results": "VERSION in prelit_harness/results/files.py",
 }
 
 

@@ -6,6 +6,7 @@ import json
 import marshal
 import os
 import pickletools
+import re
 import shutil
 import sys
 import typing
@@ -20,7 +21,7 @@ from prelit_abi.artefact import Specialisation, lay_out
 from prelit_cache import image, store
 from prelit_cache.digest import encode
 from prelit_cache.image_writing import encode_image
-from prelit_harness import result_files
+from prelit_harness.results import files as result_files
 
 SAMPLE = Path(__file__).resolve().parents[1] / "committed_image/sample"
 TARGETS = ["cpu:x86-64-v2", "cuda", "metal", "oneapi", "opencl"]
@@ -118,6 +119,12 @@ def observe_pickle(scratch):
     return pickling._VERSION, items | {"payload": shape((*parts, texts, sender), 3)}
 
 
+def spell(hint):
+    """An annotation without the modules of its classes, which a file does not hold."""
+    text = re.sub(r"(\w+\.)+|<class '|'>", "", str(hint))
+    return re.sub(r"^Optional\[(.*)\]$", r"\1 | None", text)
+
+
 def observe_results(scratch):
     """A new field with a default is a new item, and so needs no new number."""
     items = {"header": [result_files.FORMAT, *result_files.KINDS]}
@@ -127,7 +134,7 @@ def observe_results(scratch):
         if dataclasses.is_dataclass(kind):
             hints, fields = typing.get_type_hints(kind), dataclasses.fields(kind)
             pending += hints.values()
-            items |= {f"{kind.__name__}.{name}": str(hint) for name, hint in hints.items()}
+            items |= {f"{kind.__name__}.{name}": spell(hint) for name, hint in hints.items()}
             required = [each.name for each in fields if each.default is dataclasses.MISSING]
             items[f"{kind.__name__} requires"] = sorted(required)
     return result_files.VERSION, items

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.runs import Script
-from prelit_harness.sandbox import Sandbox
 
 # A compiler in miniature: it keeps a file in the cache and logs its work as a launch does.
 LAUNCH = """

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs process groups and named pipes")
 

@@ -5,7 +5,7 @@ import html
 import pytest
 from markdown_it import MarkdownIt
 
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from prelit_harness.command import main
-from prelit_harness.explanation import print_explanation
+from prelit_harness.cli.main import main
+from prelit_harness.render.terminal import print_explanation
 from prelit_harness.runs import Event
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -83,7 +83,7 @@ def test_compiles_outlive_the_script(
 
 
 def test_script_that_ignores_the_interrupt_is_killed(write_script, capsys, monkeypatch):
-    monkeypatch.setattr("prelit_harness.sandbox._SECONDS_TO_UNWIND", 0.1)
+    monkeypatch.setattr("prelit_harness.measure.processes._SECONDS_TO_UNWIND", 0.1)
     hang = "import signal, time; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(600)"
     assert main(["explain", "--timeout", "3", str(write_script(hang, launches=True).path)]) == 1
     output, errors = capsys.readouterr()

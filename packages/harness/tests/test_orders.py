@@ -4,11 +4,12 @@ import itertools
 
 import pytest
 
-from prelit_harness.blame import find_faults
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
+from prelit_harness.errors import MeasurementError
 from prelit_harness.orders import measure_orders, plan_orders
-from prelit_harness.runs import PLAIN, MeasurementError, Order, Script
-from prelit_harness.summaries import summarise
+from prelit_harness.render.summaries import summarise
+from prelit_harness.results.faults import find_faults
+from prelit_harness.runs import PLAIN, Order, Script
 
 # Its one kernel is compiled anew for each state of `rules`.
 STAND_IN = """

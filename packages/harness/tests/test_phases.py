@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from prelit_harness.latency import start_of
-from prelit_harness.phases import first_kernel_phases
-from prelit_harness.runs import Event, Import, MeasurementError, Run, Script
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.phases import first_kernel_phases
+from prelit_harness.measure.samples import start_of
+from prelit_harness.runs import Event, Import, Run, Script
 
 
 def event(kind, started, **times):

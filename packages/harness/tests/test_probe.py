@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from prelit_harness.runs import MeasurementError, Script
+from prelit_harness.errors import MeasurementError
+from prelit_harness.runs import Script
 
 SURROUNDINGS = """
     import sys
@@ -50,7 +51,7 @@ def test_traceback_holds_only_the_scripts_frames(write_script, run):
     with pytest.raises(MeasurementError) as caught:
         run(write_script("1 / 0"))
     assert 'script.py", line 1' in str(caught.value)
-    assert "probe.py" not in str(caught.value)
+    assert "runner.py" not in str(caught.value)
 
 
 def test_launches_on_threads_that_outlive_the_script_count(write_script, run):
@@ -97,7 +98,6 @@ def test_outermost_imports_are_timed_and_their_modules_unchanged(write_script, r
     assert prelit.started < numpy.started < numpy.finished < prelit.finished
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows reports no peak")
 def test_peak_memory_is_the_scripts_and_not_its_parents(write_script, run):
     ballast = b"x" * 200_000_000
     small = run(write_script("")).peak_bytes

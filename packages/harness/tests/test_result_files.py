@@ -5,13 +5,14 @@ import re
 
 import pytest
 
-from prelit_harness.command import main
-from prelit_harness.comparison import compare
-from prelit_harness.markdown import as_markdown
-from prelit_harness.report import render_page
-from prelit_harness.result_files import open_result, save_result
-from prelit_harness.runs import MeasurementError, Order
-from prelit_harness.summaries import summarise
+from prelit_harness.cli.main import main
+from prelit_harness.errors import MeasurementError
+from prelit_harness.render.html import render_page
+from prelit_harness.render.markdown import as_markdown
+from prelit_harness.render.summaries import summarise
+from prelit_harness.render.summaries.comparison import compare
+from prelit_harness.results.files import open_result, save_result
+from prelit_harness.runs import Order
 
 
 def test_latency_of_version_1_opens(samples):
@@ -39,6 +40,12 @@ def test_saving_what_was_opened_loses_nothing(samples, tmp_path, kind):
     assert json.loads((tmp_path / "copy").read_text()) == expected
 
 
+def test_script_name_that_is_not_utf_8_is_kept(edited, tmp_path):
+    path = edited("latency", lambda document: document["subject"].update(script="\udcff.py"))
+    save_result(open_result(path), tmp_path / "copy")
+    assert open_result(tmp_path / "copy").subject.script == "\udcff.py"
+
+
 def test_unknown_fields_are_ignored(edited):
     extended = edited("latency", lambda document: document["warm"].update(colour="red"))
     assert open_result(extended) == open_result(edited("latency"))
@@ -52,17 +59,20 @@ def test_unknown_fields_are_ignored(edited):
             lambda x: x.update(version=2),
             "has format version 2, and this prelit reads up",
         ),
-        ("latency", lambda x: x.update(version="1"), "is damaged: version is not a count"),
+        ("latency", lambda x: x.update(version="1"), "at version: expected `int`, got `str`"),
         ("latency", lambda x: x.update(format="asv"), "is not a file from `prelit latency --json`"),
         ("latency", lambda x: x.update(kind="speed"), "kind is 'speed', not latency or orders"),
-        ("latency", lambda x: x.pop("warm"), "is damaged: latency.warm is missing"),
-        ("latency", lambda x: x["cold"].update(samples=[]), "latency.cold has no samples"),
+        ("latency", lambda x: x.pop("warm"), "is damaged: object lacks the field `warm`"),
+        ("latency", lambda x: x["cold"].update(samples=[]), "at cold: there are no samples"),
         (
             "latency",
             lambda x: x["cold"]["samples"][1]["phases"].update(run=float("nan")),
-            "latency.cold.samples[1].phases['run'] is not a time in seconds",
+            "is damaged at cold.samples[1].phases[...]: expected `float` >= 0",
         ),
-        ("orders", lambda x: x["outcomes"].pop(0), "is damaged: orders lacks a plain run"),
+        ("latency", lambda x: x["cold"]["samples"][0].update(modules=True), "got `bool`"),
+        ("latency", lambda x: x["cold"]["samples"][0].update(modules=2**63), "samples[0].modules"),
+        ("latency", lambda x: x["cold"].update({"\ud800": 1}), "name is not valid text"),
+        ("orders", lambda x: x["outcomes"].pop(0), "is damaged: a plain run is missing"),
     ],
 )
 def test_bad_document_is_explained(edited, kind, change, message):

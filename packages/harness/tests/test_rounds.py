@@ -2,10 +2,11 @@ import os
 
 import pytest
 
+from prelit_harness.errors import MeasurementError
 from prelit_harness.latency import measure_latency
-from prelit_harness.rounds import Case, interleave, measure
-from prelit_harness.runs import MeasurementError, Script
-from prelit_harness.stacks import Stack
+from prelit_harness.measure.rounds import Case, interleave, measure_cases
+from prelit_harness.probes.stacks import Stack
+from prelit_harness.runs import Script
 
 
 def test_each_round_has_every_name_and_starts_with_the_next():
@@ -40,7 +41,7 @@ def test_no_timed_run_compiles_bytecode(write_script, sandbox, tmp_path, monkeyp
     """
     script, every_run = write_script(source, launches=True), []
     cases = {warm: Case(script, warm, every_run.append) for warm in (False, True)}
-    timed = measure(sandbox, cases, rounds=1)
+    timed = measure_cases(sandbox, cases, rounds=1)
     assert [run.count("bytecode") for run in every_run] == [1, 1, 0, 0]
     assert timed == {False: [every_run[2]], True: [every_run[3]]}
     assert not (tmp_path / "__pycache__").exists()

@@ -1,8 +1,12 @@
 """The `prelit` command, and the measurements that it shares with the benchmarks.
 
-`sandbox` runs a script once under `probe`, which yields one of the `runs`. `phases` finds the first
-kernel in a run. `latency` and `orders` repeat runs in `rounds`, and return `results`, which
-`result_files` saves and opens. `summaries` and `comparison` put those into words and tables, for
-`terminal`, `markdown` and `report`. `causes` groups compiles into trees. Each `*_command` is one
-sub-command. Measuring never imports prelit: only the measured script does.
+    cli/, plugins/, pytest_plugin   the ways in: the command, a build hook and pytest's fixtures
+    latency, orders                 the two measurements, each from a script to a result
+    measure/, render/               running scripts in fresh processes; showing results
+    results/                        what a measurement found, and its files
+    runs                            a script, a load order, and what one process leaves behind
+    probes/                         the code that runs inside the measured process
+
+Each row imports only from the rows below it. Measuring never imports prelit: only the measured
+script does.
 """

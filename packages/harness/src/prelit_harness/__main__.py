@@ -1,5 +1,5 @@
 import sys
 
-from prelit_harness.command import main
+from prelit_harness.cli.main import main
 
 sys.exit(main())

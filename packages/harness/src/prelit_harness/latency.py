@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from prelit_harness.image_starts import prepare_image_start, without_images
-from prelit_harness.machine import describe_machine
-from prelit_harness.phases import first_kernel_phases, timed_launch
-from prelit_harness.results import Latency, Sample, Start, Subject
-from prelit_harness.rounds import Case, Progress, floor_case, measure, no_progress
-from prelit_harness.runs import Run, Script
-from prelit_harness.sandbox import DEFAULT_TIMEOUT, Sandbox
-from prelit_harness.stacks import PRELIT
+from prelit_harness.measure.images import prepare_image_start, without_images
+from prelit_harness.measure.phases import first_kernel_phases
+from prelit_harness.measure.rounds import Case, Progress, floor_case, measure_cases, no_progress
+from prelit_harness.measure.samples import sample_of, start_of, subject_of
+from prelit_harness.measure.sandbox import DEFAULT_TIMEOUT, Sandbox
+from prelit_harness.results.latency import Latency
+from prelit_harness.results.samples import Start
+from prelit_harness.runs import Script
 
 DEFAULT_ROUNDS = 5
 
@@ -23,33 +21,24 @@ def measure_latency(
     progress: Progress = no_progress,
     image: bool = True,
 ) -> Latency:
+    """Time each kind of start `rounds` times. With `image=False`, leave out the package image."""
     with Sandbox(timeout) as sandbox:
         progress("untimed runs", 0, 1)
-        imaged = prepare_image_start(sandbox, script) if image and script.stack == PRELIT else None
+        image_start = prepare_image_start(sandbox, script) if image else None
         cases = {
             "cold": Case(without_images(script), check=first_kernel_phases),
             "warm": Case(without_images(script), warm=True, check=first_kernel_phases),
-            **({"image": Case(imaged.script, check=first_kernel_phases)} if imaged else {}),
-            "floor": floor_case(sandbox),
         }
-        runs = measure(sandbox, cases, rounds, progress)
-    floor = (Sample.of(run, {"import numpy": run.numpy_seconds}) for run in runs["floor"])
+        if image_start:
+            cases["image"] = Case(image_start.script, check=first_kernel_phases)
+        cases["floor"] = floor_case(sandbox)
+        runs = measure_cases(sandbox, cases, rounds, progress)
+    floor = (sample_of(run, {"import numpy": run.numpy_seconds}) for run in runs["floor"])
     return Latency(
         subject_of(runs["cold"][0]),
         cold=start_of(runs["cold"]),
         warm=start_of(runs["warm"]),
-        image=start_of(runs["image"]) if imaged else None,
+        image=start_of(runs["image"]) if image_start else None,
         floor=Start(tuple(floor)),
-        shipped_by=imaged.shipped_by if imaged else (),
+        shipped_by=image_start.shipped_by if image_start else (),
     )
-
-
-def start_of(runs: Sequence[Run]) -> Start:
-    return Start(tuple(Sample.of(run, first_kernel_phases(run)) for run in runs))
-
-
-def subject_of(run: Run) -> Subject:
-    script, launch = run.script, timed_launch(run)
-    kernel, target = (launch.name, launch.target) if launch else ("", "")
-    machine = describe_machine("numpy")
-    return Subject(str(script.path), script.arguments, script.stack.name, kernel, target, machine)

@@ -17,7 +17,7 @@ import pytest
 
 if TYPE_CHECKING:
     from prelit_cache.events import Event
-    from prelit_harness.results import Matrix
+    from prelit_harness.results.matrix import Matrix
 
 
 @pytest.fixture
@@ -52,7 +52,11 @@ def assert_load_orders(pytestconfig: pytest.Config) -> Callable[..., Matrix]:
 
     It is `prelit orders --rounds 1`, and takes that command's options by keyword.
     """
-    from prelit_harness import orders, project, runs, sandbox, summaries, terminal
+    from prelit_harness import orders, runs
+    from prelit_harness.errors import MeasurementError
+    from prelit_harness.measure import sandbox
+    from prelit_harness.measure.packages import chosen_packages
+    from prelit_harness.render import summaries, terminal
 
     def check(
         script: str | os.PathLike[str],
@@ -70,7 +74,7 @@ def assert_load_orders(pytestconfig: pytest.Config) -> Callable[..., Matrix]:
             if isinstance(value, str):
                 raise TypeError(f"{name} is a list, such as [{value!r}]")
         try:
-            names = project.chosen_packages(packages, pytestconfig.rootpath)
+            names = chosen_packages(packages, pytestconfig.rootpath)
             matrix = orders.measure_orders(
                 runs.Script(os.fspath(script), tuple(map(str, arguments))),
                 orders.plan_orders(names, permutations, seed, late),
@@ -78,7 +82,7 @@ def assert_load_orders(pytestconfig: pytest.Config) -> Callable[..., Matrix]:
                 timeout=timeout,
                 image=image,
             )
-        except runs.MeasurementError as error:
+        except MeasurementError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         summary = summaries.summarise(matrix)
         if not matrix.passed:

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from prelit_harness.stacks import PRELIT, Stack
-
-
-class MeasurementError(Exception):
-    """A script could not be measured. The message is written for the user."""
+from prelit_harness.probes.stacks import PRELIT, Stack
 
 
 @dataclass(frozen=True)
@@ -20,7 +16,8 @@ class Script:
     stack: Stack = PRELIT
     #: Variables that override all others, such as `(("PRELIT_BACKEND", "opencl"),)`.
     environment: tuple[tuple[str, str], ...] = ()
-    #: Whether it sees its packages' images; or the folder of a package whose image it also sees.
+    #: Whether it sees the images of the packages that it imports. A path is the folder of one more
+    #: package, whose image it sees as well.
     images: bool | Path = True
 
 
@@ -48,7 +45,8 @@ class Order:
         def others(names: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(name for name in names if name != package)
 
-        return Order(others(self.before), others(self.after), self.late and others(self.late))
+        late = None if self.late is None else others(self.late)
+        return Order(others(self.before), others(self.after), late)
 
     def label(self, stack: str = PRELIT.name) -> str:
         if not self.packages:
@@ -61,7 +59,7 @@ PLAIN = Order()
 
 
 class Import(NamedTuple):
-    """A part of NumPy's import, an outermost import from the stack, or a package of an order."""
+    """A timed import: of NumPy, of a module of the stack, or of a package that an order adds."""
 
     module: str
     started: float
@@ -105,7 +103,7 @@ class Run:
     started: float
     finished: float
     cpu_seconds: float
-    peak_bytes: int | None
+    peak_bytes: int
     imports: tuple[Import, ...]
     events: tuple[Event, ...]
     modules: frozenset[str]
@@ -113,7 +111,7 @@ class Run:
     added: tuple[Import, ...] = ()
     #: When it began to run for the second time, if it did.
     restarted: float | None = None
-    #: The imported packages that have an image which it could see.
+    #: The packages whose images it could see.
     images: tuple[str, ...] = ()
     #: A digest of its standard output.
     output: str = ""

@@ -1,0 +1,1 @@
+"""The `prelit` command. `main` chooses one of the modules in `commands`."""

@@ -1,0 +1,117 @@
+"""Command-line arguments that several sub-commands share."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from prelit_harness.measure.sandbox import DEFAULT_TIMEOUT
+from prelit_harness.probes.stacks import PRELIT, STACKS
+from prelit_harness.runs import Script
+
+# After the script's name these go to the script, and the command would silently do something else.
+_EASILY_MISPLACED = ("--with", "--json", "--image")
+
+
+def add_measuring_arguments(parser: argparse.ArgumentParser, rounds: int) -> None:
+    """Add what `latency` and `orders` both take."""
+    parser.add_argument(
+        "--rounds",
+        type=positive_count,
+        default=rounds,
+        metavar="N",
+        help="timed runs of each kind (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--stack",
+        choices=STACKS,
+        default=PRELIT.name,
+        help="the kernel compiler that the script uses (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--json",
+        type=output_file,
+        metavar="FILE",
+        help="also save the results, for `prelit compare` and `prelit report`",
+    )
+    parser.add_argument("--markdown", action="store_true", help="print Markdown")
+    add_script_arguments(parser)
+
+
+def add_script_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--timeout`, and the script with its arguments as `options.script`."""
+    parser.usage = "%(prog)s [OPTIONS] SCRIPT [ARGS ...]"
+    parser.add_argument(
+        "--timeout",
+        type=positive_number,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="the limit for one run (default: %(default)g)",
+    )
+    # One positional for both: as two, argparse would drop a `--` meant for the script.
+    parser.add_argument(
+        "words",
+        nargs=argparse.REMAINDER,
+        action=_ScriptAction,
+        metavar="SCRIPT [ARGS ...]",
+        help="a Python file and its arguments, as after `python`",
+    )
+
+
+class _ScriptAction(argparse.Action):
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Sequence[str] | None,
+        option_string: str | None = None,
+    ) -> None:
+        words = list(values or ())
+        if words[:1] == ["--"]:
+            del words[0]
+        if not words:
+            parser.error("name the script to run")
+        for word in words[1:]:
+            if (name := word.partition("=")[0]) in _EASILY_MISPLACED:
+                print(
+                    f"{parser.prog}: {name} follows the script, so it is passed to the script",
+                    file=sys.stderr,
+                )
+        stack = STACKS[getattr(namespace, "stack", PRELIT.name)]  # options come first
+        namespace.script = Script(words[0], tuple(words[1:]), stack)
+
+
+def output_file(text: str) -> Path:
+    """Refuse a bad path now, not after minutes of measuring."""
+    path = Path(text)
+    if os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"{text} is a folder")
+    if not os.path.isdir(path.parent):
+        raise argparse.ArgumentTypeError(f"there is no folder {path.parent}")
+    return path
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def positive_count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def positive_number(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number above 0, not {text!r}")
+    return number

@@ -1,0 +1,1 @@
+"""Run scripts in fresh processes, and work out what the runs show."""

@@ -1,0 +1,95 @@
+"""Run a script in a fresh process, and leave nothing behind."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.processes import describe_failure, execute
+from prelit_harness.measure.run_folder import RunFolder
+from prelit_harness.runs import PLAIN, Observation, Order, Run, Script
+
+DEFAULT_TIMEOUT = 300.0
+
+
+class Sandbox:
+    """A temporary folder for caches and runs, removed at the end of the `with` block."""
+
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._timeout = timeout
+        self._temporary = tempfile.TemporaryDirectory(prefix="prelit-harness-")
+        self._folder = Path(self._temporary.name).resolve()
+
+    def __enter__(self) -> Sandbox:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._temporary.cleanup()
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._folder))
+
+    def copy_folder(self, folder: Path) -> Path:
+        return shutil.copytree(folder, self.new_folder(), dirs_exist_ok=True)
+
+    def write_script(self, source: str) -> Script:
+        path = self.new_folder() / "script.py"
+        path.write_text(source, encoding="utf-8")
+        return Script(path)
+
+    def run(self, script: Script, cache: Path, order: Order = PLAIN) -> Run:
+        """Measure a script that uses `cache`. It must succeed."""
+        return self._run(script, cache, order, str(script.path))
+
+    def run_chore(self, script: Script, description: str) -> None:
+        """Run one of the harness's own scripts. An error gives its description, not its path."""
+        self._run(script, self.new_folder(), PLAIN, description)
+
+    def observe(self, script: Script) -> Observation:
+        """Run a script with the user's own caches, and keep its events however it ends."""
+        folder = RunFolder(self.new_folder())
+        command = folder.command(script, PLAIN, keep_journal=True)
+        environment = os.environ | dict(script.environment)
+        failure, interrupted = "", False
+        try:
+            status = execute(
+                command, environment, folder.output, folder.errors, self._timeout, interrupt=True
+            )
+            if status != 0:
+                failure = f"{script.path} {describe_failure(status, self._timeout)}"
+        except KeyboardInterrupt:
+            failure, interrupted = f"{script.path} was interrupted", True
+        return Observation(folder.read_journal(), failure, folder.last_errors(), interrupted)
+
+    def _run(self, script: Script, cache: Path, order: Order, name: str) -> Run:
+        folder = RunFolder(self.new_folder())
+        command = folder.command(script, order)
+        environment = self._environment(script, cache)
+        status = execute(command, environment, folder.output, folder.errors, self._timeout)
+        if status != 0:
+            raise _failure(f"{name} {describe_failure(status, self._timeout)}", folder)
+        if not folder.findings.exists():
+            raise _failure(
+                f"{name} skipped Python's exit handlers, as os._exit and os.exec do, "
+                "so its measurements were lost",
+                folder,
+            )
+        run = folder.read_run(script, environment)
+        shutil.rmtree(folder.path)
+        return run
+
+    def _environment(self, script: Script, cache: Path) -> dict[str, str]:
+        environment = os.environ | script.stack.environment(cache) | dict(script.environment)
+        # Where bytecode is not or cannot be written, each run would time Python compiling modules.
+        forbidden = environment.pop("PYTHONDONTWRITEBYTECODE", "")
+        if forbidden or not environment.get("PYTHONPYCACHEPREFIX"):
+            environment["PYTHONPYCACHEPREFIX"] = str(self._folder / "bytecode")
+        return environment
+
+
+def _failure(message: str, folder: RunFolder) -> MeasurementError:
+    lines = folder.last_errors()
+    return MeasurementError("\n  ".join([f"{message}:", *lines]) if lines else message)

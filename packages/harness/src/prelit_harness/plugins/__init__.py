@@ -1,0 +1,1 @@
+"""What other tools load through an entry point."""

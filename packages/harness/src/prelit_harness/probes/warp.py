@@ -1,0 +1,4 @@
+"""NVIDIA Warp."""
+
+PACKAGES = ("warp",)
+CACHE_VARIABLE = "WARP_CACHE_PATH"

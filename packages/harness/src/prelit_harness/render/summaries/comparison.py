@@ -1,0 +1,249 @@
+"""Set two results side by side, and decide what has regressed.
+
+Counts are exact, so any rise is a regression. Times are noisy, so a slowdown counts only on clear
+evidence.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import median
+
+from prelit_harness.errors import MeasurementError
+from prelit_harness.render.summaries.matrix import fault_trees
+from prelit_harness.render.summary import Row, Summary
+from prelit_harness.render.wording import (
+    LABELS,
+    counted,
+    describe_platform,
+    listed,
+    milliseconds,
+    phase_names,
+    ratio,
+    spread,
+    tenths,
+)
+from prelit_harness.results import Result
+from prelit_harness.results.faults import find_faults
+from prelit_harness.results.files import kind_of
+from prelit_harness.results.latency import Latency
+from prelit_harness.results.matrix import Matrix, Outcome
+from prelit_harness.results.samples import Start
+
+DEFAULT_THRESHOLD = 0.1
+
+_COUNTS_OF_MISSES = ("compiled", "invalidated", "runtime_compiled")
+_FEWEST_ROUNDS = 3
+#: A run of this many times the median was held up.
+_STALLED = 1.5
+_LEAST_SECONDS = 1e-3
+_LEAST_MEGABYTES = 1.0
+_UNJUDGED = "No regression in the counts, but times were not judged."
+
+
+def compare(before: Result, after: Result, threshold: float = DEFAULT_THRESHOLD) -> Summary:
+    """`threshold` is the fraction by which time and memory may grow."""
+    if before.subject.stack != after.subject.stack:
+        raise MeasurementError(
+            f"the first file measures {before.subject.stack} and the second {after.subject.stack}"
+        )
+    comparison = _Comparison(before, after, threshold)
+    if isinstance(before, Latency) and isinstance(after, Latency):
+        return comparison.of_latencies(before, after)
+    if isinstance(before, Matrix) and isinstance(after, Matrix):
+        return comparison.of_matrices(before, after)
+    raise MeasurementError(
+        f"the first file is from `{kind_of(before)}` and the second from `{kind_of(after)}`"
+    )
+
+
+class _Comparison:
+    def __init__(self, before: Result, after: Result, threshold: float) -> None:
+        self._limit = 1 + threshold
+        self._before, self._after = before.subject, after.subject
+        self._same_platform = describe_platform(before.subject) == describe_platform(after.subject)
+        self._times_judged = self._same_platform
+        self._regressions: list[str] = []
+        self._notes: dict[str, None] = {}
+
+    def of_latencies(self, before: Latency, after: Latency) -> Summary:
+        sections = [
+            list(self._start(name, before.starts[name], start, is_cold=start is after.cold))
+            for name, start in after.starts.items()
+            if name in before.starts
+        ]
+        for name in before.starts.keys() ^ after.starts.keys():
+            self._note(f"Only one file has a start from a {name}.")
+        if before.image and after.image:
+            self._images(before, after)
+        return self._summary("Time to first kernel", sections)
+
+    def of_matrices(self, before: Matrix, after: Matrix) -> Summary:
+        if before.source != after.source:
+            self._note(f"The orders started from `{before.source}` before, now `{after.source}`.")
+        else:
+            self._images(before, after)
+        plain = list(self._start("plain", before.plain, after.plain, is_cold=False))
+        earlier = {outcome.order: outcome for outcome in before.outcomes}
+        rows, worse, same = [], [], 0
+        for outcome in after.outcomes:
+            old = earlier.pop(outcome.order, None)
+            # An order that failed before has improved if it runs now, whatever it recompiles.
+            added = not (old and old.failure) and bool(_problems(outcome) - _problems(old))
+            if _problems(old) != _problems(outcome):
+                cells = [outcome.order.label(after.subject.stack), _state(old), _state(outcome), ""]
+                rows.append(_row(cells, worse=added, better=not added))
+            elif old:
+                same += 1
+            if added:
+                worse.append(outcome)
+        if worse:
+            self._regressions.append(f"{counted(len(worse), 'load order')} got worse")
+        self._note(f"{counted(same, 'order')} did as before.")
+        if new := len(after.outcomes) - len(rows) - same:
+            self._note(f"{counted(new, 'new order')} passed.")
+        if earlier:
+            self._note(f"{counted(len(earlier), 'order')} ran before and not now.")
+        trees = fault_trees(find_faults(worse))
+        return replace(self._summary("Load orders", [plain, rows]), trees=trees)
+
+    def _images(self, before: Result, after: Result) -> None:
+        """A temporary image stands in for a lost one, so no count or time would show the loss."""
+        if lost := [name for name in before.shipped_by if name not in after.shipped_by]:
+            self._regressions.append(f"the package image of {listed(lost)} is gone")
+
+    def _start(self, name: str, before: Start, after: Start, is_cold: bool) -> Iterator[Row]:
+        yield from self._times(name, before, after)
+        yield from self._memory(name, before.peak_megabytes, after.peak_megabytes)
+        for kind, new in after.counts.items():
+            old = before.counts.get(kind, new)
+            # More kernels make a cold start compile more, and that is no fault.
+            worse = new > old and kind in _COUNTS_OF_MISSES and not is_cold
+            if worse:
+                self._regressions.append(f"{name}: {LABELS[kind]} {old} to {new}")
+            if new != old or kind == "compiled":
+                cells = [f"{name}: {LABELS.get(kind, kind)}", str(old), str(new)]
+                yield _row([*cells, f"{new - old:+}" if new != old else ""], worse)
+        if added := sorted(after.packages - before.packages):
+            self._note(f"{name}: now also imports {listed(added)}.")
+
+    def _times(self, name: str, before: Start, after: Start) -> Iterator[Row]:
+        old, new = before.totals_beyond_numpy, after.totals_beyond_numpy
+        enough = min(len(old), len(new)) >= _FEWEST_ROUNDS
+        if not enough:
+            self._times_judged = False
+            self._note(f"Times are not judged on fewer than {_FEWEST_ROUNDS} rounds.")
+        judged = self._same_platform and enough
+        worse = judged and self._slower(before, after)
+        better = judged and self._slower(after, before)
+        change = ratio(median(new) / median(old) if median(old) else None)
+        if worse:
+            self._regressions.append(f"{name}: {change} the time")
+        elif judged and self._exceeds(median(old), median(new)):
+            self._note(f"{name}: {change} the time may be noise; measure again on a quiet machine.")
+        cells = [f"{milliseconds(median(each))} ({spread(each)})" for each in (old, new)]
+        yield _row([f"{name}: ms beyond numpy", *cells, change], worse, better)
+        if worse or better:
+            yield from _moved_phases(name, before, after)
+
+    def _slower(self, before: Start, after: Start) -> bool:
+        # NumPy's import is the same work in both, so it shows how much busier the machine was.
+        old_numpy = before.phases.get("import numpy", 0.0)
+        new_numpy = after.phases.get("import numpy", 0.0)
+        drift = max(1.0, new_numpy / old_numpy) if old_numpy else 1.0
+        old, new = before.seconds_beyond_numpy, after.seconds_beyond_numpy
+        slowest = _slowest_usual(before.totals_beyond_numpy)
+        return self._exceeds(old * drift, new) and min(after.totals_beyond_numpy) > slowest
+
+    def _exceeds(self, old: float, new: float) -> bool:
+        return new > old * self._limit and new - old > _LEAST_SECONDS
+
+    def _memory(self, name: str, old: float | None, new: float | None) -> Iterator[Row]:
+        if old and new:
+            clear = self._same_platform and abs(new - old) > _LEAST_MEGABYTES
+            worse, better = clear and new > old * self._limit, clear and old > new * self._limit
+            if worse:
+                self._regressions.append(f"{name}: {ratio(new / old)} the memory")
+            yield _row(
+                [f"{name}: peak MB", tenths(old), tenths(new), ratio(new / old)], worse, better
+            )
+
+    def _note(self, text: str) -> None:
+        self._notes[text] = None
+
+    def _summary(self, what: str, sections: Sequence[Sequence[Row]]) -> Summary:
+        if self._before.command != self._after.command:
+            self._note(f"Before, the command was {self._before.command}.")
+        if not self._same_platform:
+            self._note(
+                f"Times and memory are not judged. Before: {describe_platform(self._before)}"
+            )
+        regressions = "; ".join(self._regressions)
+        if regressions:
+            verdict = f"Regression. {regressions[0].upper()}{regressions[1:]}."
+        else:
+            verdict = "No regression." if self._times_judged else _UNJUDGED
+        return Summary(
+            title=f"{what} of {self._after.command}, before and after",
+            verdict=verdict,
+            passed=not regressions,
+            headings=["", "before", "after", "change", ""],
+            sections=sections,
+            notes=[
+                *self._notes,
+                "Times are medians, with their range.",
+                describe_platform(self._after),
+            ],
+        )
+
+
+def _slowest_usual(seconds: Sequence[float]) -> float:
+    """Return the slowest run that did not stall, so that a stall cannot excuse a slowdown.
+
+    At most one run in four is set aside as stalled, so of three runs none is.
+    """
+    stalls = sum(each > median(seconds) * _STALLED for each in seconds)
+    return sorted(seconds)[-1 - min(stalls, len(seconds) // 4)]
+
+
+def _row(cells: Sequence[str], worse: bool, better: bool = False) -> Row:
+    return Row([*cells, "worse" if worse else "better" if better else ""], "bad" if worse else "")
+
+
+def _moved_phases(name: str, before: Start, after: Start) -> Iterator[Row]:
+    """List the phases that account for a fifth of the difference or more."""
+    least = abs(after.seconds_beyond_numpy - before.seconds_beyond_numpy) / 5
+    for phase in phase_names([before, after]):
+        old, new = before.phases.get(phase, 0.0), after.phases.get(phase, 0.0)
+        if phase != "import numpy" and abs(new - old) >= least:
+            label = f"{name}: of that, {LABELS.get(phase, phase)}"
+            yield _row(
+                [label, milliseconds(old), milliseconds(new), f"{(new - old) * 1e3:+.1f}"], False
+            )
+
+
+def _problems(outcome: Outcome | None) -> set[object]:
+    """What is wrong with an order. Reasons are left out, as they quote line numbers."""
+    if outcome is None:
+        return set()
+    kernels = [(each.kernel, each.signature) for each in outcome.recompiles]
+    # They are numbered, so that a second recompile of one kernel is a problem of its own.
+    problems: set[object] = {
+        (kernel, number) for kernel, count in Counter(kernels).items() for number in range(count)
+    }
+    if outcome.failure:
+        problems.add("fails")
+    if outcome.output_changed:
+        problems.add("output changed")
+    return problems
+
+
+def _state(outcome: Outcome | None) -> str:
+    if outcome is None:
+        return "not run"
+    if outcome.failure:
+        return "fails"
+    state = f"{len(outcome.recompiles)} recompiled"
+    return f"{state}, output changed" if outcome.output_changed else state
