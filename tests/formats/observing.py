@@ -16,6 +16,7 @@ import numpy as np
 
 import prelit
 from prelit import pickling
+from prelit.overloads import method_owner
 from prelit.precompiling import precompile
 from prelit_abi.artefact import Specialisation, lay_out
 from prelit_cache import image, store
@@ -101,13 +102,13 @@ def observe_pickle(scratch):
     prelit.overload(helper, int, backend="cpu")(lambda x: weights[x])
     restore, arguments = pickling.reduce(prelit.function(lambda x: helper(x)))
     _, payload, outside = arguments
-    restore_methods, methods = pickling.reduce_methods(helper)
+    restore_methods, methods = pickling.reduce_methods(method_owner(helper))
     restore_array, array = prelit.backend("cpu").ones(1).__reduce_ex__(5)
     kernel = prelit.kernel(lambda: None)
     restore_kernel, options = pickling._Pickler(open(os.devnull, "wb")).reducer_override(kernel)
-    *parts, texts, sender = pickling._Unpickler(payload, outside).load()
+    *parts, texts, sender = pickling._Unpickler(payload, outside, pickling._VERSION).load()
     words = {argument for _, argument, _ in pickletools.genops(payload)}
-    own = [pickling._load_code, pickling.Passenger, prelit.Function]
+    own = [pickling._load_code, pickling._new_method_owner, prelit.Function]
     calls = {
         restore: shape(arguments, 2),
         restore_methods: shape(methods, 3),

@@ -320,7 +320,7 @@ def test_another_version_is_refused(project):
     from prelit.pickling import unpickle
 
     with pytest.raises(pickle.UnpicklingError, match="later release"):
-        unpickle(2, b"", [])
+        unpickle(3, b"", [])
 
 
 def test_a_copy_is_the_kernel_itself():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 T = TypeVar("T")
 
@@ -23,7 +23,14 @@ class Val(Generic[T]):
 class Wrapper:
     """A decorated function that kernels may call as the plain `function`."""
 
-    function: Any
+    if TYPE_CHECKING:
+
+        @property
+        def function(self) -> Any: ...
+        @property
+        def fastmath(self) -> bool: ...
+        @property
+        def boundscheck(self) -> bool: ...
 
 
 def _outside(name: str) -> NoReturn:

@@ -1,10 +1,12 @@
 """Write a kernel once, as a Python function, and run it at once."""
 
+import copyreg as _copyreg
 import os as _os
 import typing as _typing
 
 from prelit.backends import Backend, BackendUnavailable, backend
 from prelit.kernels import Function, Kernel, function, kernel
+from prelit.overloads import MethodOwner as _MethodOwner
 from prelit.overloads import overload
 from prelit_abi.language import (
     Val,
@@ -91,6 +93,10 @@ __all__ = [
     "workload",
 ]
 
+# A pickle names an object by its `__module__`, which must stay the same when its definition moves.
+for _name in globals().keys() & __all__:
+    globals()[_name].__module__ = __name__
+
 # Names that most programs never use are imported on first use.
 _LAZY = {
     "CompileError": "prelit_abi.errors",
@@ -110,10 +116,21 @@ else:
             return __import__("prelit.algorithms", fromlist=["map"])
         if name not in _LAZY:
             raise AttributeError(f"module 'prelit' has no attribute {name!r}")
-        return getattr(__import__(_LAZY[name], fromlist=[name]), name)
+        value = getattr(__import__(_LAZY[name], fromlist=[name]), name)
+        value.__module__ = __name__
+        return value
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
+
+
+def _reduce_methods(owner: _MethodOwner) -> _typing.Any:
+    from prelit.pickling import reduce_methods
+
+    return reduce_methods(owner)
+
+
+_copyreg.pickle(_MethodOwner, _reduce_methods)
 
 
 def _fork_hook(name: str) -> _typing.Callable[[], None]:

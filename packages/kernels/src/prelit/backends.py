@@ -43,8 +43,6 @@ _default_name = os.environ.get("PRELIT_BACKEND") or None
 class BackendUnavailable(RuntimeError):
     """A back-end is unknown, not installed, or cannot run here."""
 
-    __module__ = "prelit"
-
 
 class Backend:
     """What runs kernels. The defaults suit a back-end that works in the host's memory."""

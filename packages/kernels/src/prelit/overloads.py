@@ -34,10 +34,11 @@ class _WeakKey(ref[FunctionType]):
         return self() is other
 
 
-class Passenger:
-    """Rides in an overloaded function's `__dict__`, and holds its methods.
+class MethodOwner:
+    """Owns the methods of an overloaded function, and is kept in that function's `__dict__`.
 
-    So they are freed with the function, and a copy by value gets them too.
+    The methods are therefore freed with the function, and a pickler that copies the function by
+    value meets this object and carries them too.
     """
 
     def __init__(self, function: FunctionType) -> None:
@@ -46,21 +47,18 @@ class Passenger:
 
     def __del__(self) -> None:
         # `functools.wraps` and `%autoreload` overwrite the `__dict__` of a function that lives on.
-        # One that is freed with its passenger has left `overloaded` by now.
+        # One that is freed together with this object has left `overloaded` by now.
         if self.function in overloaded:
             for table, methods in self.methods.items():
                 table.keep(self.function, methods)
 
-    def __reduce__(self) -> Any:
-        from prelit.pickling import reduce_methods
 
-        return reduce_methods(self.function)
-
-
-def passenger_of(function: FunctionType) -> Passenger:
-    """Its own or a new one. A wrapper's `__dict__` starts with that of the function inside."""
+def method_owner(function: FunctionType) -> MethodOwner:
+    """Return the function's `MethodOwner`, or a new one."""
     found = vars(function).get("_prelit_methods")
-    return found if type(found) is Passenger and found.function is function else Passenger(function)
+    # `functools.wraps` copies the `__dict__`, so what is found may be the wrapped function's.
+    is_own = type(found) is MethodOwner and found.function is function
+    return found if found is not None and is_own else MethodOwner(function)
 
 
 def user_tables(backend: str) -> list[MethodTable]:
@@ -106,8 +104,8 @@ def add_method(
     if isinstance(function, FunctionType):
         if function not in overloaded:
             overloaded[_WeakKey(function, overloaded.pop)] = True
-        passenger = vars(function)["_prelit_methods"] = passenger_of(function)
-        passenger.methods[table] = table.hand_over(function)
+        owner = vars(function)["_prelit_methods"] = method_owner(function)
+        owner.methods[table] = table.hand_over(function)
     generation["current"] = object()
 
 

@@ -8,6 +8,10 @@ it pickles as
 `payload` is a pickle of (modules, kernel, overloads, named overloads, texts, process id). `outside`
 holds what the caller's own pickler carries for it: arrays, and the classes of `__main__`, which
 must arrive as the very classes of the arguments that travel beside the kernel.
+
+Pickles name objects by module and name, so they may use only names that never move: the public
+ones, whose `__module__` is their public module, the functions of this module, and
+`prelit.backends.restore_array`. Version 1 named the modules that defined the public objects.
 """
 
 from __future__ import annotations
@@ -22,7 +26,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import MAGIC_NUMBER
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -30,15 +34,38 @@ import numpy as np
 
 from prelit.backends import restore_array
 from prelit.foreign import view_to_write
-from prelit.kernels import Launchable
-from prelit.overloads import Passenger, add_method, all_methods, generation, passenger_of
+from prelit.overloads import MethodOwner, add_method, all_methods, generation, method_owner
 from prelit.specialise import compile_lock
 from prelit_abi.describe import RemoteArray, Unsupported, is_foreign
+from prelit_abi.language import Wrapper
 from prelit_cache.edges import LAZY_IMPORT
 from prelit_cache.methods import Method
 from prelit_cache.source import SourceUnavailable, accept_text, definitions_in, find_definition
 
-_VERSION = 1
+_VERSION = 2
+#: The modules in which version 1 names public objects, each with the module that exports them.
+_VERSION_1_MODULES = {
+    "prelit_compiler.language": "prelit",
+    "prelit_cache.events": "prelit",
+    "prelit.kernels": "prelit",
+    "prelit.overloads": "prelit",
+    "prelit.refusing": "prelit",
+    "prelit.workloads": "prelit",
+    "prelit.algorithms.mapping": "prelit.algorithms",
+    "prelit.algorithms.reducing": "prelit.algorithms",
+    "prelit.algorithms.scanning": "prelit.algorithms",
+    "prelit.algorithms.sorting": "prelit.algorithms",
+}
+#: The names of version 1 that this table does not cover.
+_VERSION_1_NAMES = {
+    ("prelit.overloads", "Passenger"): (__name__, "_new_method_owner"),
+    ("prelit.backends", "Backend"): ("prelit", "Backend"),
+    ("prelit.backends", "backend"): ("prelit", "backend"),
+    ("prelit.interpreter.backend", "InterpreterBackend"): (
+        "prelit.interpreter",
+        "InterpreterBackend",
+    ),
+}
 _MAIN = ("__main__", "__mp_main__")  # multiprocessing runs a script again under the second name
 #: Marks the stand-in namespace of a method that came in a pickle.
 _CARRIED = "<carried>"
@@ -47,7 +74,7 @@ _CARRIED = "<carried>"
 Overload = tuple[str | None, Any, tuple[type, ...], Any, str]
 
 
-def reduce(kernel: Launchable) -> Any:
+def reduce(kernel: Wrapper) -> Any:
     pickler = _Pickler(file := io.BytesIO())
     modules, overloads = _overloads()
     pickler.texts.update(dict.fromkeys(filter(None, map(definitions_in, _main_texts()))))
@@ -60,9 +87,10 @@ def reduce(kernel: Launchable) -> Any:
 
 
 def unpickle(version: int, payload: bytes, outside: list[Any]) -> Any:
-    if version != _VERSION:
+    if version > _VERSION:
         raise pickle.UnpicklingError("a later release of prelit pickled this kernel")
-    modules, kernel, overloads, named, texts, sender = _Unpickler(payload, outside).load()
+    unpickler = _Unpickler(payload, outside, version)
+    modules, kernel, overloads, named, texts, sender = unpickler.load()
     for text in texts:
         accept_text(text)
     for module in modules:
@@ -73,8 +101,9 @@ def unpickle(version: int, payload: bytes, outside: list[Any]) -> Any:
     return kernel
 
 
-def reduce_methods(function: FunctionType) -> Any:
+def reduce_methods(owner: MethodOwner) -> Any:
     """For a function that someone else's pickler copies, such as an argument under Dask."""
+    function = owner.function
     overloads = [
         (backend, function, method.classes, method.implementation, _module_of(method))
         for backend, method in all_methods()
@@ -83,10 +112,10 @@ def reduce_methods(function: FunctionType) -> Any:
     return unpickle_methods, (function, overloads)
 
 
-def unpickle_methods(function: FunctionType, overloads: list[Overload]) -> Passenger:
+def unpickle_methods(function: FunctionType, overloads: list[Overload]) -> MethodOwner:
     for backend, _, classes, implementation, module in overloads if _is_copy(function) else ():
         add_method(backend, function, classes, implementation, {"__name__": module, _CARRIED: 1})
-    return passenger_of(function)
+    return method_owner(function)
 
 
 # What travels
@@ -162,7 +191,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self._places[id(value)]
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Launchable):
+        if isinstance(value, Wrapper):
             if _is_importable(value):
                 return value.function.__qualname__
             return type(value), (value.function, value.fastmath, value.boundscheck)
@@ -170,8 +199,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _restore_read_only, (value.backend.label, np.asarray(value))
         if type(value) is LAZY_IMPORT:  # it travels as what it stands for
             return operator.getitem, ((value.resolve(),), 0)
-        if type(value) is Passenger:  # the payload lists all methods already
-            return Passenger, (value.function,)
+        if type(value) is MethodOwner:  # the payload lists all methods already
+            return _new_method_owner, (value.function,)
         if type(value) is CodeType:  # cloudpickle would drop the file's name, which errors show
             return _load_code, (MAGIC_NUMBER, marshal.dumps(value, 2))
         if type(value) is FunctionType and not _is_importable(value):
@@ -193,12 +222,39 @@ def _load_code(magic: bytes, data: bytes) -> Any:
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, payload: bytes, outside: list[Any]) -> None:
+    def __init__(self, payload: bytes, outside: list[Any], version: int) -> None:
         super().__init__(io.BytesIO(payload))
+        self._version = version
         self._outside = list(map(_read_only, outside))
 
     def persistent_load(self, place: int) -> Any:
         return self._outside[place]
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("cloudpickle") and name == "subimport":
+            return _import_unless_moved
+        if self._version == 1:
+            moved = _VERSION_1_MODULES.get(module, module), name
+            module, name = _VERSION_1_NAMES.get((module, name), moved)
+        return super().find_class(module, name)
+
+
+def _import_unless_moved(name: str) -> ModuleType | None:
+    """Import a module that the pickle lists, unless it is a private one that prelit no longer has.
+
+    cloudpickle lists each submodule of `prelit` that shares its name with anything in a function.
+    A kernel with a helper named `call` thus lists the module `prelit.call`, and never uses it.
+    """
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        if name.startswith("prelit.") and str(error.name).startswith("prelit."):
+            return None
+        raise
+
+
+def _new_method_owner(function: FunctionType) -> MethodOwner:
+    return MethodOwner(function)
 
 
 def _read_only(value: Any) -> Any:

@@ -23,3 +23,7 @@ __all__ = [
     "sort",
     "sum",
 ]
+
+# A pickle names an object by its `__module__`, which must stay the same when its definition moves.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -9,3 +9,7 @@ from prelit.interpreter.backend import InterpreterBackend
 from prelit.interpreter.errors import DataRace
 
 __all__ = ["DataRace", "InterpreterBackend"]
+
+# A pickle names an object by its `__module__`, which must stay the same when its definition moves.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

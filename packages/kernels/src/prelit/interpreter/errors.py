@@ -16,8 +16,6 @@ Place = tuple[CodeType, int]
 class DataRace(RuntimeError):
     """Two work-items touched the same memory with nothing to order them, and one wrote it."""
 
-    __module__ = "prelit.interpreter"
-
 
 def is_rewritten(code: CodeType) -> bool:
     constants = code.co_consts
