@@ -1,28 +1,3 @@
-"""Keep every pytest run, in every package, away from the user's cache, and verify all IR."""
+"""Every test needs the shared helpers: `pip install --editable tests/support`."""
 
-import importlib.util
-import tempfile
-
-import pytest
-
-pytest_plugins = ["sampling"]
-
-
-def pytest_configure(config):
-    # Not a fixture: test modules may launch kernels while they are being collected.
-    cache = tempfile.TemporaryDirectory(prefix="prelit-tests-")
-    config.add_cleanup(cache.cleanup)
-    patch = pytest.MonkeyPatch()
-    config.add_cleanup(patch.undo)
-    patch.setenv("PRELIT_CACHE_DIR", cache.name)
-    for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_LOG"):
-        patch.delenv(name, raising=False)
-    if importlib.util.find_spec("prelit_compiler") is not None:
-        patch.setattr("prelit_compiler.driver.Compilation.verifies", True)
-
-
-@pytest.fixture
-def shared_bytecode(monkeypatch, tmp_path_factory):
-    """Spare each test of the harness the compiling of NumPy and the standard library."""
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+pytest_plugins = ["prelit_test_support.isolation", "prelit_test_support.sampling"]

@@ -3,7 +3,7 @@
 usage: python ci/install_tools.py [PYTHON_VERSION ...]
 
 It needs micromamba, and root or sudo. Debian's packages go into the system, and the rest into
-~/.cache/prelit-test-tools, or PRELIT_TOOLS_DIR, where tests/tools.py finds them. What is there
+~/.cache/prelit-test-tools, or PRELIT_TOOLS_DIR, where the tests find them. What is there
 already is left alone.
 
 It also installs Python 3.14 and 3.15 there, for tox. Given versions, it installs only those.
@@ -19,7 +19,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-# tests/tools.py looks in the same place.
+# prelit_test_support.tools looks in the same place.
 FOLDER = Path(os.environ.get("PRELIT_TOOLS_DIR") or Path.home() / ".cache/prelit-test-tools")
 
 DEBIAN = [

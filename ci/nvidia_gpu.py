@@ -28,7 +28,8 @@ print("llvmlite", llvmlite.__version__, "on", *prelit.backend("cuda").devices())
 
 
 def run(title: str, *arguments: str) -> bool:
-    paths = [*map(str, sorted(ROOT.glob("packages/*/src"))), os.environ.get("PYTHONPATH", "")]
+    sources = [*sorted(ROOT.glob("packages/*/src")), ROOT / "tests/support"]
+    paths = [*map(str, sources), os.environ.get("PYTHONPATH", "")]
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "PYTHONUNBUFFERED": "1",

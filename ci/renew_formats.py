@@ -12,23 +12,23 @@ from pathlib import Path
 
 from prelit.precompiling import precompile
 
-TESTS = Path(__file__).resolve().parents[1] / "tests"
+FORMATS = Path(__file__).resolve().parents[1] / "tests/formats"
 
 
 def write_committed_image() -> None:
-    package = TESTS / "committed_image/sample"
+    package = FORMATS / "committed_image/sample"
     shutil.rmtree(package / "__prelit__", ignore_errors=True)
     precompile(str(package), ["cpu:x86-64-v2", "cpu:aarch64"])
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, str(TESTS))
-    import formats
+    sys.path.insert(0, str(FORMATS))
+    import pins
 
-    for name in formats.NUMBERS:
-        observed = formats.observe(name)
+    for name in pins.NUMBERS:
+        observed = pins.observe(name)
         try:
-            is_raised = formats.renew(formats.FOLDER / f"{name}.json", observed)
+            is_raised = pins.renew(pins.FOLDER / f"{name}.json", observed)
         except ValueError as refusal:
             sys.exit(str(refusal))
         if is_raised and name == "image":

@@ -23,7 +23,7 @@ def run(*command: object) -> None:
 def environment(name: str, requirement: str) -> Path:
     """Install `requirement` in the environment of this name, and return its interpreter."""
     folder = ROOT / f".venv-{name}"
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = folder / "bin/python"
     print(f"Preparing {folder}", flush=True)
     # An interrupted run, or one whose Python has since been removed, leaves a broken folder.
     if not python.exists() or subprocess.call([python, "-c", "import pip"]) != 0:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-import gpu_environments
 from prelit.precompiling import precompile
 from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.orders import measure_orders, plan_orders
 from prelit_harness.render.summaries import summarise
 from prelit_harness.render.terminal import as_text
 from prelit_harness.runs import PLAIN, Order, Script
+from prelit_test_support.gpus import environments
 
 # `import scipy` alone loads next to nothing.
 REAL = ("pandas", "scipy.special", "sympy", "numba_user")
@@ -20,7 +20,7 @@ HEAVY = ("torch", "jax")
 EXTENSIONS = ("dual_numbers", "lazy_values", "static_ints")
 CONTROL = "saturation"
 
-OTHER_USERS_OF_LLVM = {"numba", "metal_stand_in"}
+OTHER_USERS_OF_LLVM = {"numba", "Metal"}  # the stand-in for Metal runs kernels with it
 
 KERNELS = 9
 USERS_OF_THE_CONTROL = {"saxpy", "through_helpers", "through_a_record", "through_a_generator"}
@@ -119,9 +119,9 @@ def test_control_is_caught_in_every_position_for_exactly_its_users(script, sourc
 
 
 @sources
-@pytest.mark.parametrize("backend", gpu_environments.BACKENDS)
+@pytest.mark.parametrize("backend", environments.BACKENDS)
 def test_gpu_is_touched_by_the_control_alone(script, monkeypatch, backend, source):
-    gpu_environments.provide(backend, monkeypatch)
+    environments.provide(backend, monkeypatch)
     kernels = "saxpy", "built_in_product", "group_totals"  # a few, as drivers build slowly
     script = replace(script, arguments=kernels, environment=(("PRELIT_BACKEND", backend),))
     harmless = (*EXTENSIONS, "pandas")
@@ -133,7 +133,7 @@ def test_gpu_is_touched_by_the_control_alone(script, monkeypatch, backend, sourc
 
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
 def test_broadcast_and_sum_are_untouched(project, monkeypatch, backend):
-    gpu_environments.provide(backend, monkeypatch)
+    environments.provide(backend, monkeypatch)
     path = shutil.copy(
         Path(__file__).parents[2] / "benchmarks/scripts/first_algorithms.py", project
     )

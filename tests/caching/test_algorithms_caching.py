@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import prelit
-import tools
 from prelit import algorithms
 from prelit.precompiling import precompile
 from prelit_cpu.host import runnable_machines
-from scratch_projects import Outcome, Project, compiled, free, loaded
+from prelit_test_support import tools
+from prelit_test_support.scratch_projects import Outcome, Project, compiled, free, loaded
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere LLVM loads the code")
 

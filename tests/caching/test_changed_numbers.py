@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import prelit
-from scratch_projects import Project, compiled, free, loaded, recompiled
+from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 X, X32, BYTES = (
     np.arange(1.0, 9.0) / 7,

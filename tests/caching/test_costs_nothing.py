@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from scratch_projects import Project, compiled, free, loaded
+from prelit_test_support.scratch_projects import Project, compiled, free, loaded
 
 LAUNCH = "import main; launch(main.apply, 5)"
 LIBRARY = """

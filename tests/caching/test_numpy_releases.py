@@ -2,7 +2,7 @@
 
 import pytest
 
-from scratch_projects import Project, compiled, loaded, recompiled
+from prelit_test_support.scratch_projects import Project, compiled, loaded, recompiled
 
 LATER = "import numpy; numpy.__version__ = '2.99.0'\n"
 # Before NumPy 2.1, the floor of an integer was a float.

@@ -3,7 +3,7 @@
 import pytest
 
 import prelit
-from scratch_projects import Project, compiled, free, loaded, recompiled
+from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 ALL = "[launch(main.product, 5), launch(main.product, 5.0), launch(main.total, 5)]"
 PLAIN = [15, 15, 8]

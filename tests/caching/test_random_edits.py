@@ -8,8 +8,9 @@ import random
 
 import pytest
 
-import random_programs as programs
-from scratch_projects import Outcome, Project
+from prelit_test_support.scratch_projects import Outcome, Project
+
+from . import random_programs as programs
 
 SCENARIOS = int(os.environ.get("PRELIT_EDIT_SCENARIOS", "3"))
 PROCESSES = 4

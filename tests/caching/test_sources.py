@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from scratch_projects import HEADER, Project, compiled, free, loaded, recompiled
+from prelit_test_support.scratch_projects import HEADER, Project, compiled, free, loaded, recompiled
 
 HELPER = """
 def scale(x):
@@ -317,7 +317,6 @@ class Box:
     assert found == ["11 0 0", "12 0 0"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the kernel is reached through a socket file")
 def test_jupyter_kernel_and_its_restart(project, tmp_path_factory):
     pytest.importorskip("ipykernel")
     jupyter = pytest.importorskip("jupyter_client")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from captured_changes import CHANGES, OF_NUMBERS
 from prelit_cache.identity import package_folder
 from prelit_cpu.host import runnable_machines
-from scratch_projects import Project, compiled, free, loaded, recompiled
+from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
+
+from .captured_changes import CHANGES, OF_NUMBERS
 
 LAUNCH = "import main; launch(main.apply, 5)"
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-import tools
+from prelit_test_support import tools
 
 PLUGIN = """
 import prelit

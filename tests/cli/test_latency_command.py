@@ -10,7 +10,7 @@ from prelit_harness.latency import measure_latency
 from prelit_harness.probes.stacks import PRELIT
 from prelit_harness.runs import Script
 
-HEAT = Path(__file__).resolve().parent.parent / "examples" / "heat.py"
+HEAT = Path(__file__).resolve().parents[2] / "examples" / "heat.py"
 
 FILL = """\
 import prelit

@@ -9,7 +9,7 @@ import pytest
 import prelit
 from prelit_cache.image import MAGIC
 from prelit_cpu.host import runnable_machines
-from scratch_projects import Project, compiled, free, loaded, recompiled
+from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="images hold code for Linux")
 

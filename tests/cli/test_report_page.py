@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-import tools
 from prelit_harness.cli.main import main
 from prelit_harness.results.files import open_result
+from prelit_test_support import tools
 
-SAMPLES = Path(__file__).resolve().parent.parent / "packages/harness/tests/samples"
+SAMPLES = Path(__file__).resolve().parents[2] / "packages/harness/tests/samples"
 LATENCY, ORDERS = SAMPLES / "latency-1.json", SAMPLES / "orders-1.json"
 
 

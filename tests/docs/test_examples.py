@@ -9,7 +9,7 @@ import pytest
 
 import prelit
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 MAY_RUN_LANE_BY_LANE = ("atomic", "print", "library call")
 
 each_example = pytest.mark.parametrize("script", EXAMPLES, ids=lambda script: script.stem)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-import gpu_environments
+from prelit_test_support.gpus import environments
 
 from .manual_pages import PAGES, ROOT, broken_links, links, stale_references
 from .manual_runs import run_page
@@ -26,7 +26,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_blocks_run(page, tmp_path, monkeypatch, request):
     text = page.read_text(encoding="utf-8")
     if 'prelit.backend("opencl")' in text:
-        gpu_environments.provide("opencl", monkeypatch)
+        environments.provide("opencl", monkeypatch)
     if re.search(r"measure_latency|latency --rounds", text):
         request.getfixturevalue("shared_bytecode")
     (tmp_path / "work").mkdir()

@@ -24,7 +24,7 @@ from prelit_cache.digest import encode
 from prelit_cache.image_writing import encode_image
 from prelit_harness.results import files as result_files
 
-SAMPLE = Path(__file__).resolve().parents[1] / "committed_image/sample"
+SAMPLE = Path(__file__).resolve().parent / "committed_image/sample"
 TARGETS = ["cpu:x86-64-v2", "cuda", "metal", "oneapi", "opencl"]
 
 

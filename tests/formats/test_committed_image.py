@@ -5,18 +5,16 @@ and run `python ci/renew_formats.py`.
 """
 
 import ast
-import math
 import shutil
 import sys
-from pathlib import Path
 
-import numpy as np
 import pytest
 
 from prelit_cache.image import HEADER, IMAGE_VERSION
-from scratch_projects import Project
+from prelit_test_support.scratch_projects import Project
 
-FOLDER = Path(__file__).resolve().parent / "committed_image"
+from .sample_results import FOLDER, expected
+
 PROGRAM = """
 import prelit, sample
 {}
@@ -25,30 +23,6 @@ print(repr((sample.results(), [(each.kind, each.name) for each in prelit.events(
 NEW_LAUNCHER = "import prelit.launcher.loader; prelit.launcher.loader.LAUNCHER_VERSION = -1"
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="images hold code for Linux")
-
-
-def expected():
-    states = np.arange(4096)
-    for _ in range(2000):
-        states = (states * 48271 + 1) % 2147483647
-    return {
-        "arrays": [[-1.5, 38.5, 1598.5], [-0.5, 88.5, 2498.5]],
-        "records": [(0, 0.0), (1, -5.0), (0, 0.0)],
-        "closures": [7.0, 7.5, 9.0],
-        "errors": [
-            None,
-            ("ValueError", "-3 is negative", 'raise ValueError(f"{a[index]} is negative")'),
-            (
-                "IndexError",
-                "index 2 is out of bounds for axis 0 of `a`, whose shape is (2,)",
-                'print(f"item {index} of {len(a)}:", a[index])',
-            ),
-        ],
-        "printing": "item 0 of 2: 4\nitem 1 of 2: -3\n",
-        "barriers": ([*range(11, -1, -1), *range(23, 11, -1)], 24),
-        "threads": states.tolist(),
-        "function": ("Span(low=3, high=4)", round(math.atan2(3, 4), 12)),
-    }
 
 
 @pytest.mark.parametrize("upgrade", ["", NEW_LAUNCHER])

@@ -5,18 +5,19 @@ import sys
 
 import pytest
 
-import formats
-from scratch_projects import Project, compiled
+from prelit_test_support.scratch_projects import Project, compiled
+
+from . import pins
 
 ADVICE = "raise {}, or undo the change; then run `python ci/renew_formats.py`"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the pins are those of Linux")
-@pytest.mark.parametrize("name", formats.NUMBERS)
+@pytest.mark.parametrize("name", pins.NUMBERS)
 def test_format_is_as_pinned_for_its_number(name):
-    pinned = json.loads((formats.FOLDER / f"{name}.json").read_text())
-    observed = formats.observe(name)
-    assert formats.changes(pinned, observed) == [], ADVICE.format(formats.NUMBERS[name])
+    pinned = json.loads((pins.FOLDER / f"{name}.json").read_text())
+    observed = pins.observe(name)
+    assert pins.changes(pinned, observed) == [], ADVICE.format(pins.NUMBERS[name])
     assert observed == pinned, "run `python ci/renew_formats.py`"
 
 
@@ -33,12 +34,12 @@ def test_format_is_as_pinned_for_its_number(name):
 def test_pins_change_only_with_a_higher_number(tmp_path, version, items, is_allowed):
     path = tmp_path / "image.json"
     old, new = {"version": 2, "items": {"a": 1}}, {"version": version, "items": items}
-    formats.renew(path, old)
+    pins.renew(path, old)
     if is_allowed:
-        assert formats.renew(path, new) == (version > 2)
+        assert pins.renew(path, new) == (version > 2)
     else:
         with pytest.raises(ValueError, match=r"Raise IMAGE_VERSION .* above 2"):
-            formats.renew(path, new)
+            pins.renew(path, new)
     assert json.loads(path.read_text()) == (new if is_allowed else old)
 
 
@@ -54,5 +55,5 @@ def test_pickle_of_version_1_opens_with_its_overload(tmp_path):
         def call(x): return one(x)
         """
     )
-    path = str(formats.FOLDER / "kernel-1.pickle")
+    path = str(pins.FOLDER / "kernel-1.pickle")
     assert project.run(f"import pickle; pickle.load(open({path!r}, 'rb'))(0)") == compiled(2)

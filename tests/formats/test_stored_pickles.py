@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from scratch_projects import Project, compiled
+from prelit_test_support.scratch_projects import Project, compiled
 
 FOLDER = Path(__file__).resolve().parent
 ARE_PUBLIC = """

@@ -1,6 +1,6 @@
 import pytest
 
-from scratch_projects import Project
+from prelit_test_support.scratch_projects import Project
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import weakref
 import pytest
 
 import prelit
-from scratch_projects import compiled, loaded
+from prelit_test_support.scratch_projects import compiled, loaded
 
 SENDER = """
 import array, pathlib, typing

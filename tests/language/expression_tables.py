@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import prelit
-from kernel_text import define, indent
-from number_types import COMPLEXES, REALS, TYPES, WEAK, spell
+from prelit_test_support.generated.number_types import COMPLEXES, REALS, TYPES, WEAK, spell
+from prelit_test_support.kernel_text import define, indent
 
 NAMES = "abc"
 UNSPECIFIED = object()

@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from agreement import SEED, assert_agreement, compare
-from random_integer_kernels import assert_as_python
-from random_kernels import RandomKernel
+from prelit_test_support.generated.agreement import SEED, assert_agreement, compare
+from prelit_test_support.generated.random_integer_kernels import assert_as_python
+from prelit_test_support.generated.random_kernels import RandomKernel
 
 
 @pytest.mark.parametrize(

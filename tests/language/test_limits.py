@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import prelit
-from kernel_text import define
+from prelit_test_support.kernel_text import define
 
 
 def launch(body, helpers="", n=1, ndrange=1, workgroup=None):

@@ -10,8 +10,18 @@ from functools import partial
 import numpy as np
 import pytest
 
-from expression_tables import UNSPECIFIED, Expression, assert_refused, check
-from number_types import COMPLEXES, FLOATS, REALS, WEAK, edge_values, kind, spell, within_64_bits
+from prelit_test_support.generated.number_types import (
+    COMPLEXES,
+    FLOATS,
+    REALS,
+    WEAK,
+    edge_values,
+    kind,
+    spell,
+    within_64_bits,
+)
+
+from .expression_tables import UNSPECIFIED, Expression, assert_refused, check
 
 each_backend = pytest.mark.parametrize("backend", ["cpu", "interpreter"])
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import prelit
-from scratch_projects import Project, compiled, free, loaded
+from prelit_test_support.scratch_projects import Project, compiled, free, loaded
 
 
 def since(minor):

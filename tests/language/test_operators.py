@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 
 import prelit
-from expression_tables import UNSPECIFIED, Expression, assert_refused, check, is_refused
-from kernel_text import define
-from number_types import (
+from prelit_test_support.generated.number_types import (
     COMPARISONS,
     FLOATS,
     INTEGERS,
@@ -21,6 +19,9 @@ from number_types import (
     kind,
     spell,
 )
+from prelit_test_support.kernel_text import define
+
+from .expression_tables import UNSPECIFIED, Expression, assert_refused, check, is_refused
 
 BINARY = {
     "+": operator.add,

@@ -2,7 +2,8 @@
 
 from prelit.testing.arithmetic import Arithmetic
 from prelit.testing.special_functions import SpecialFunctions
-from without_math import BACKEND
+
+from .without_math import BACKEND
 
 
 class TestWithoutMath(Arithmetic, SpecialFunctions):

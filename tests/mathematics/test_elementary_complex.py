@@ -10,7 +10,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from float_samples import (
+from .float_samples import (
     anything,
     between,
     both,
@@ -22,7 +22,7 @@ from float_samples import (
     subnormal,
     ulps,
 )
-from without_math import BACKEND, NARROW_BACKEND, evaluate
+from .without_math import BACKEND, NARROW_BACKEND, evaluate
 
 #: The most that either part may be wrong by, in units in its own last place.
 BOUNDS = {

@@ -1,36 +1,18 @@
 """On the CPU a function gives the same bits in any lane, under any mask, and on any machine."""
 
 import re
-from functools import cache
 
 import numpy as np
 import pytest
 
 import prelit
-from float_samples import from_c_library
-from math_table import FUNCTIONS, assert_same_bits, fill_column, tabulate
 from prelit_compiler.targets.cpu.machines import MACHINES
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
-from test_elementary_real import each_float, inputs, special_arguments
-from without_math import evaluate
 
-
-@cache
-def table(dtype):
-    """Return x, the exponents, the routines' results and the C library's.
-
-    The arguments are those measured against mpmath, shuffled so that most vectors mix ordinary
-    ones with huge or special ones. Their count is odd, which leaves a tail.
-    """
-    drawn = [np.hstack([inputs(each, dtype), special_arguments(each, dtype)]) for each in FUNCTIONS]
-    order = np.random.default_rng(1).permutation(max(each.shape[1] for each in drawn) | 1)
-    drawn = [each.take(order, axis=1, mode="wrap") for each in drawn]
-    results = (
-        np.array([apply(function, *each) for function, each in zip(FUNCTIONS, drawn, strict=True)])
-        for apply in (evaluate, from_c_library)
-    )
-    return np.array([each[0] for each in drawn]), drawn[-1][1], *results
+from .math_table import FUNCTIONS, assert_same_bits, fill_column, tabulate
+from .real_cases import each_float
+from .reference_table import table
 
 
 @prelit.kernel(fastmath=True)

@@ -14,7 +14,6 @@ import pytest
 
 import prelit
 import prelit_compiler.library
-from math_table import assert_same_bits
 from prelit_compiler import limits
 from prelit_compiler.driver import Compilation
 from prelit_compiler.ir.nodes import BINARY, EFFECTS, FAILS, FLOAT32, FLOAT64, walk
@@ -27,7 +26,9 @@ from prelit_compiler.targets.interface import Options
 from prelit_compiler.transforms.inline import inline_calls
 from prelit_compiler.types.values import NUMBERS
 from prelit_cpu.host import runnable_machines
-from without_math import BACKEND, WithoutMath, evaluate
+
+from .math_table import assert_same_bits
+from .without_math import BACKEND, WithoutMath, evaluate
 
 
 def compiled(function, target, dtype=np.float32, **options):
@@ -212,7 +213,7 @@ def test_routines_are_imported_when_needed_and_never_see_overloads(tmp_path, mon
 
 
 def test_the_coefficients_are_what_their_generator_gives():
-    generator = runpy.run_path(str(Path(__file__).parents[1] / "ci" / "coefficients.py"))
+    generator = runpy.run_path(str(Path(__file__).parents[2] / "ci" / "coefficients.py"))
     assert generator["OUTPUT"].read_text() == generator["source"]()
 
 

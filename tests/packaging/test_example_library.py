@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = ROOT / "examples" / "smoothing"
 # One of them has the oldest NumPy that prelit supports.
 PYTHONS = {"3.11": "numpy", "3.12": "numpy==2.0.*", "3.13": "numpy"}
@@ -108,7 +108,9 @@ def test_wheel_starts_without_compiling(version, bundle, installed, tmp_path):
     assert "is up to date" in run(tmp_path, *check, path=[installed, bundle])
     # The committed image has the records, enums and closures that this library lacks.
     sample = "import prelit, sample; sample.results(); print(prelit.stats())"
-    output = run(tmp_path, python, "-Bc", sample, path=[ROOT / "tests" / "committed_image", bundle])
+    output = run(
+        tmp_path, python, "-Bc", sample, path=[ROOT / "tests/formats/committed_image", bundle]
+    )
     assert "(compiled=0, loaded=7," in output
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import prelit
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = sorted(path.parent.name for path in ROOT.glob("packages/*/src"))
 
 

@@ -8,16 +8,17 @@ import os
 import numpy as np
 import pytest
 
-from agreement import compare
-from math_table import assert_same_bits, tabulate
 from prelit.testing import Conformance
 from prelit_cache.events import Event
 from prelit_compiler.targets.cpu.machines import MACHINES
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
-from random_kernels import RandomKernel
-from row_loops import assert_counts_agree, assert_walks_agree, numbers, with_gaps
-from sampling import is_whole
+from prelit_test_support.generated.agreement import compare
+from prelit_test_support.generated.random_kernels import RandomKernel
+from prelit_test_support.sampling import is_whole
+
+from ..mathematics.math_table import assert_same_bits, tabulate
+from .row_loops import assert_counts_agree, assert_walks_agree, numbers, with_gaps
 
 
 class AlsoForArm(CPUBackend):

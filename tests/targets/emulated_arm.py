@@ -1,6 +1,6 @@
 """Run Debian's Python for AArch64 under qemu-user, with the prelit that this Python would import.
 
-usage: python tests/emulated_arm.py -m pytest packages/cpu/tests/test_conformance_cpu.py
+usage: python tests/targets/emulated_arm.py -m pytest packages/cpu/tests/test_conformance_cpu.py
 
 That Python cannot start another, so tests of fresh processes do not work in it.
 """
@@ -11,9 +11,17 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-import tools
+from prelit_test_support import tools
 
-PACKAGES = ("prelit", "prelit_cache", "prelit_abi", "prelit_compiler", "prelit_cpu", "prelit_llvm")
+PACKAGES = (
+    "prelit",
+    "prelit_cache",
+    "prelit_abi",
+    "prelit_compiler",
+    "prelit_cpu",
+    "prelit_llvm",
+    "prelit_test_support",
+)
 
 
 def run(*arguments, first_on_path=(), variables=None, **options):

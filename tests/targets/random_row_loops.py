@@ -10,7 +10,7 @@ import random
 import numpy as np
 
 import prelit
-from kernel_text import define, indent, numbered
+from prelit_test_support.kernel_text import define, indent, numbered
 
 _DTYPES = ["f4", "f4", "f4", "f8", "f8", "i4", "i8", "u4", "i2"]
 _SPARE_COLUMNS = 6

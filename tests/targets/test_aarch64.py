@@ -9,19 +9,22 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-import emulated_arm
-import tools
-from scratch_projects import Project
-from test_committed_image import FOLDER, expected
-from test_elementary_lanes import table
+from prelit_test_support import tools
+from prelit_test_support.scratch_projects import Project
 
-CASES = FOLDER.parent / "aarch64_cases.py"
+from ..formats.sample_results import FOLDER, expected
+from ..mathematics.reference_table import table
+from . import emulated_arm
+
+CASES = Path(__file__).with_name("aarch64_cases.py")
 # Without conftest.py, which would give each run a store of its own.
-PYTEST = "-m", "pytest", "-q", "--noconftest", "--assert=plain", "-psampling", "-pno:cacheprovider"
+PYTEST = "-m", "pytest", "-q", "--noconftest", "--assert=plain", "-pno:cacheprovider"
+PYTEST += ("-pprelit_test_support.sampling",)
 PROGRAM = """
 import os, prelit, sample
 results = sample.results()

@@ -1,13 +1,12 @@
 """Compiling for Metal beside other targets, and without a Mac."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
 import prelit
-import tools
-from scratch_projects import Project
+from prelit_test_support import tools
+from prelit_test_support.scratch_projects import Project
 
 LIBRARY = """
     @prelit.kernel
@@ -18,10 +17,9 @@ LIBRARY = """
     def once():
         scale(np.ones(3, np.float32), 2.0, ndrange=3)
 """
-ON_A_MAC = f"""
-import sys
-sys.path.append({str(Path(__file__).parent)!r})
-import numpy as np, pytest, library, metal_stand_in, prelit
+ON_A_MAC = """
+import numpy as np, pytest, library, prelit
+from prelit_test_support.gpus import metal_stand_in
 
 metal_stand_in.install(pytest.MonkeyPatch())
 a = prelit.backend("metal").ones(3, np.float32)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import prelit
-import tools
 from prelit_opencl.backend import OpenCLBackend
+from prelit_test_support import tools
 
 
 def test_the_cpu_refuses_a_device_array_that_is_passed_or_captured():

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cuda_driver.building import use_test_driver
+from prelit_test_support.gpus.cuda_driver.library import use_test_driver
 
-SCRIPT = Path(__file__).resolve().parent.parent / "ci/nvidia_gpu.py"
+SCRIPT = Path(__file__).resolve().parents[2] / "ci/nvidia_gpu.py"
 
 
 def run(*arguments):

@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 import prelit
-from agreement import SEED, compare
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines
-from random_row_loops import RandomRowLoops
-from row_loops import (
+from prelit_test_support.generated.agreement import SEED, compare
+from prelit_test_support.sampling import is_whole
+
+from .random_row_loops import RandomRowLoops
+from .row_loops import (
     ROWS,
     WALKS,
     assert_counts_agree,
@@ -23,7 +25,6 @@ from row_loops import (
     walk_rows,
     with_gaps,
 )
-from sampling import is_whole
 
 MACHINES = runnable_machines()[:3]
 

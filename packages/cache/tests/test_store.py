@@ -11,7 +11,6 @@ import pytest
 from prelit_cache.store import Store, default_folder, default_store
 
 ENTRY = ("code", b"\x90\xc3", (1, -0.0, None))
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
 
 
 @pytest.fixture
@@ -102,7 +101,6 @@ def test_readers_see_whole_entries_while_writers_replace_them(store):
     assert all(len(found) == 1 and found[0] in entries for found in seen)
 
 
-@posix
 def test_files_and_folders_are_private_whatever_the_umask(tmp_path):
     previous = os.umask(0)
     try:
@@ -112,7 +110,6 @@ def test_files_and_folders_are_private_whatever_the_umask(tmp_path):
     assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*")} == {0o600, 0o700}
 
 
-@posix
 @pytest.mark.parametrize("part", ["file", "root"])
 def test_world_writable_store_is_not_trusted(store, file, part):
     (file if part == "file" else file.parents[2]).chmod(0o777)
@@ -120,7 +117,6 @@ def test_world_writable_store_is_not_trusted(store, file, part):
         assert list(store.variants("key")) == []
 
 
-@posix
 @pytest.mark.parametrize("part", ["file", "folder"])
 def test_entry_is_checked_at_each_read(store, file, part):
     assert list(store.variants("key")) == [ENTRY]
@@ -164,7 +160,6 @@ def test_store_without_a_folder_warns_and_misses():
     assert (store.read_alias("name"), list(store.variants("key"))) == (None, [])
 
 
-@posix
 @pytest.mark.parametrize(
     ("platform", "chosen", "xdg", "expected"),
     [

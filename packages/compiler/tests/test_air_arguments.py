@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from host_execution import call
 from prelit_compiler.targets.gpu.air.arguments import pass_arguments_by_reference
 from prelit_llvm.bitcode.writer import write_bitcode
 from prelit_llvm.ir.reader import read_module
+from prelit_test_support.host_execution import call
 
 # A closure with an array, an index and a small vector. Each body leaves vector[index] in %x.
 KERNEL = """

@@ -5,11 +5,11 @@ import struct
 import numpy as np
 import pytest
 
-from executor import air, running
-from llvm_14 import through_llvm_14
 from prelit_abi.errors import CompileError
 from prelit_compiler.targets.gpu.air.metallib import read_metallib
 from prelit_compiler.targets.gpu.air.program import AIRProgram
+from prelit_test_support.gpus.executor import air, runtime
+from prelit_test_support.llvm_14 import through_llvm_14
 
 # The block has an array's address, an integer and a float.
 KERNEL = """
@@ -35,9 +35,9 @@ def bitcode_of(body):
 
 
 def run(body, dtype, count=1, groups=(1, 1, 1), size=(1, 1, 1)):
-    output = running.device_array(np.zeros(count, dtype))
+    output = runtime.device_array(np.zeros(count, dtype))
     library = air.compile_kernel(bitcode_of(body)).library
-    running.Executable(library).run(struct.pack("Qqf4x", output.ctypes.data, -6, 2.5), groups, size)
+    runtime.Executable(library).run(struct.pack("Qqf4x", output.ctypes.data, -6, 2.5), groups, size)
     return output.tolist()
 
 

@@ -4,8 +4,6 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-from executor.air_faults import truncate_thread_pointers
-from host_execution import call
 from prelit_compiler.targets.gpu.air.thread_pointers import (
     load_thread_pointers_as_words,
     verify_thread_pointers,
@@ -14,6 +12,8 @@ from prelit_llvm.bitcode.writer import write_bitcode
 from prelit_llvm.ir.nodes import IRError
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.reader import read_module
+from prelit_test_support.gpus.executor.air_faults import truncate_thread_pointers
+from prelit_test_support.host_execution import call
 
 WORDS = np.arange(1, 9, dtype=np.uint64) * np.uint64(0x1_0000_0010)
 METADATA = '!0 = !{}\n!1 = !{i64 8}\n!2 = !{!3, !3, i64 0}\n!3 = !{!"word", !4}\n!4 = !{!"root"}'

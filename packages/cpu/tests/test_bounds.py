@@ -2,7 +2,6 @@
 
 import ctypes
 import mmap
-import sys
 
 import numpy as np
 import pytest
@@ -23,8 +22,6 @@ def machine(request):
 @pytest.fixture
 def fenced():
     """Make pages whose neighbours on both sides fault when touched."""
-    if sys.platform == "win32":
-        pytest.skip("needs mprotect")
     protect = ctypes.CDLL(None).mprotect
     protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 

@@ -1,10 +1,6 @@
 """A child compiles and launches, whatever another thread of its parent was doing at the fork."""
 
-import sys
-
 import pytest
-
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 
 # The other thread stops at a chosen place, and stays there until a while after the fork begins.
 PROGRAM = """

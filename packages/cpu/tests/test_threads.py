@@ -46,7 +46,6 @@ def when_arrived(arrived, count, action):
         action()
     threading.Thread(target=watch).start()
 """
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
 
 @pytest.fixture(scope="module")
@@ -209,7 +208,6 @@ def test_error_on_a_pool_thread_stops_the_others_and_the_pool_lives_on(run):
     assert result["met"] == 3
 
 
-@posix
 @pytest.mark.parametrize("items", [1, 3])
 def test_ctrl_c_stops_an_endless_kernel_and_the_next_launch_works(run, items):
     program = f"""
@@ -225,7 +223,6 @@ def test_ctrl_c_stops_an_endless_kernel_and_the_next_launch_works(run, items):
     assert (result["arrived"], result["met"]) == (items, 3)
 
 
-@posix
 def test_child_forked_during_a_launch_gets_a_pool_of_its_own(run):
     program = """
     arrived = np.zeros(1, int)

@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from cuda_driver.building import use_test_driver
+from prelit_test_support.gpus.cuda_driver.library import use_test_driver
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-import tools
 from prelit_cuda import api
+from prelit_test_support import tools
 
 CONSTANTS = {name: value for name, value in vars(api).items() if name.startswith(("CU_", "CUDA_"))}
 SCALARS = {

@@ -90,7 +90,8 @@ class TestHost:
         assert run(script) == ["[2, 4, 6] False", "[2, 4, 6] True"]
 
     def test_cubin_is_built_again_for_another_gpu_or_driver(self, run):
-        script = 'print(double(), "cuda_driver.assembler" in sys.modules, prelit.stats().compiled)'
+        assembler = "prelit_test_support.gpus.cuda_driver.assembler"
+        script = f"print(double(), {assembler!r} in sys.modules, prelit.stats().compiled)"
         assert run(script, TEST_CUDA_DEVICES="87") == ["[2, 4, 6] True 1"]
         assert run(script, TEST_CUDA_DEVICES="87") == ["[2, 4, 6] False 0"]
         assert run(script, TEST_CUDA_DEVICES="88") == ["[2, 4, 6] True 0"]

@@ -1,8 +1,8 @@
 import pytest
 
-from agreement import assert_agreement
-from random_integer_kernels import assert_as_python
-from sampling import is_whole
+from prelit_test_support.generated.agreement import assert_agreement
+from prelit_test_support.generated.random_integer_kernels import assert_as_python
+from prelit_test_support.sampling import is_whole
 
 
 @pytest.mark.sampled

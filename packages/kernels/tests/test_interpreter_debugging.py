@@ -145,7 +145,6 @@ except KeyboardInterrupt:
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(
     ("item", "loop"),
     [(0, "while True: pass"), (5, "while True: pass"), (5, "sum(k for k in range(2**60))")],

@@ -6,13 +6,14 @@ import random
 import llvmlite.binding as llvm
 import pytest
 
-from host_execution import call
-from llvm_14 import through_llvm_14
 from prelit_llvm.bitcode.writer import write_bitcode
 from prelit_llvm.ir.nodes import IRError
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.reader import read_module
-from random_modules import OUTPUT, random_module
+from prelit_test_support.host_execution import call
+from prelit_test_support.llvm_14 import through_llvm_14
+
+from .random_modules import OUTPUT, random_module
 
 
 def output_of(code, seed):

@@ -10,7 +10,8 @@ from prelit_llvm.ir.nodes import IRError, Value
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.reader import read_module
 from prelit_llvm.ir.types import layout_of
-from random_modules import random_module
+
+from .random_modules import random_module
 
 
 def through_llvm(text, triple=None):

@@ -1,7 +1,7 @@
 import pytest
 
-import metal_stand_in
 from prelit_metal.backend import MetalBackend
+from prelit_test_support.gpus import metal_stand_in
 
 
 @pytest.fixture

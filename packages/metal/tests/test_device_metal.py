@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-import metal_stand_in
 import prelit
 from prelit.device.interface import DriverError
 from prelit_metal.backend import MetalBackend
+from prelit_test_support.gpus import metal_stand_in
 
 
 @prelit.kernel

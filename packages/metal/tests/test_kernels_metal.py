@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import prelit
-from executor import air
 from prelit import global_index
 from prelit_compiler.targets.gpu.air import arguments, program
 from prelit_compiler.targets.gpu.air.metallib import read_metallib
 from prelit_llvm.ir.nodes import IRError
+from prelit_test_support.gpus.executor import air
 
 
 class Colour(Enum):

@@ -1,7 +1,7 @@
 import pytest
 
-import level_zero
 import prelit
+from prelit_test_support.gpus import level_zero
 
 
 @pytest.fixture(scope="session")

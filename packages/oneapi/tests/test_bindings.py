@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-import tools
 from prelit_oneapi import api, structures
+from prelit_test_support import tools
 
 STRUCTURES = [
     each

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import prelit.testing
-import tools
+from prelit_test_support import tools
 
 
 def compile_for(gpu, code, flags, folder):

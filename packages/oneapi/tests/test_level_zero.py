@@ -7,11 +7,11 @@ import sys
 import numpy as np
 import pytest
 
-import level_zero
 import prelit
-import tools
 from prelit.device.interface import DriverError
 from prelit_oneapi import api, structures
+from prelit_test_support import tools
+from prelit_test_support.gpus import level_zero
 
 pytestmark = pytest.mark.sampled
 

@@ -3,8 +3,8 @@ from functools import cache
 
 import pytest
 
-import tools
 from prelit_opencl.backend import OpenCLBackend
+from prelit_test_support import tools
 
 
 @cache

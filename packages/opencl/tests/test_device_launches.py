@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import prelit
-import tools
 from prelit import global_index, global_linear_index, kernel
 from prelit.device.launching import Submission
 from prelit_abi.device_layout import RECORD_CAPACITY
 from prelit_opencl.backend import OpenCLBackend
 from prelit_opencl.device import OpenCLDevice
+from prelit_test_support import tools
 
 
 @kernel

@@ -4,8 +4,8 @@ import ctypes
 import re
 import subprocess
 
-import tools
 from prelit_opencl import api
+from prelit_test_support import tools
 
 SOURCE = "#define CL_TARGET_OPENCL_VERSION 300\n#include <CL/cl_ext.h>\n"
 

@@ -8,7 +8,7 @@ import textwrap
 import pytest
 from llvmlite.binding import parse_bitcode
 
-import tools
+from prelit_test_support import tools
 
 PRELUDE = """
 import sys

@@ -2,7 +2,7 @@
 
 import subprocess
 
-import tools
+from prelit_test_support import tools
 
 
 def through_llvm_14(bitcode):

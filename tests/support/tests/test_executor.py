@@ -3,8 +3,14 @@
 import numpy as np
 import pytest
 
-from executor.nvvm import compile_kernel
-from executor.running import Executable, Fault, allocate, device_array, free
+from prelit_test_support.gpus.executor.nvvm import compile_kernel
+from prelit_test_support.gpus.executor.runtime import (
+    Executable,
+    Fault,
+    allocate,
+    device_array,
+    free,
+)
 
 _AROUND = """
 @shared = external addrspace(3) global [0 x i8], align 16

@@ -3,13 +3,12 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-import tools
 from prelit.testing import Conformance
-from sampling import SAMPLE
+from prelit_test_support import tools
+from prelit_test_support.sampling import SAMPLE
 
 SUITES = """
 import pytest, prelit.testing
@@ -33,11 +32,10 @@ class TestLeast(prelit.testing.Conformance):
 
 def collect(folder, whole):
     (folder / "test_suites.py").write_text(SUITES)
-    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     output = subprocess.check_output(
-        [sys.executable, "-m", "pytest", "-p", "sampling", "--collect-only", "--quiet"],
+        [sys.executable, "-m", "pytest", "-pprelit_test_support.sampling", "--collect-only", "-q"],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": path, "PRELIT_WHOLE_SUITE": whole},
+        env=os.environ | {"PRELIT_WHOLE_SUITE": whole},
         text=True,
     )
     found = {"TestPlain": set(), "TestSampled": set(), "TestLeast": set()}

@@ -5,7 +5,7 @@ import os
 import numpy as np
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 
-from random_kernels import RandomKernel
+from prelit_test_support.generated.random_kernels import RandomKernel
 
 SEED = int(os.environ.get("PRELIT_GENERATED_SEED", "0"))
 

@@ -7,7 +7,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from number_types import FLOATS, INTEGERS, REALS, WEAK, edge_values, kind, spell
+from prelit_test_support.generated.number_types import (
+    FLOATS,
+    INTEGERS,
+    REALS,
+    WEAK,
+    edge_values,
+    kind,
+    spell,
+)
 
 WEAK_REALS = WEAK[:3]
 

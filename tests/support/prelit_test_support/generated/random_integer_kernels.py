@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 
 import prelit
-from kernel_text import define, indent, numbered
-from number_types import INTEGERS, edge_values, spell
+from prelit_test_support.generated.number_types import INTEGERS, edge_values, spell
+from prelit_test_support.kernel_text import define, indent, numbered
 
 _ROWS, _FAILING_ROWS = 40, 6
 #: A row is left out if Python's ints grow beyond this, as they could for ever.

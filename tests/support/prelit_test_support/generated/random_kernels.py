@@ -7,10 +7,17 @@ import sys
 import numpy as np
 
 import prelit
-from kernel_text import define, indent, numbered
-from number_types import INTEGERS, WEAK, edge_values, kind, spell
-from random_expressions import PRELUDE, Expressions, Helper, Memory, Scope, Variable
-from random_statements import Place, Statements
+from prelit_test_support.generated.number_types import INTEGERS, WEAK, edge_values, kind, spell
+from prelit_test_support.generated.random_expressions import (
+    PRELUDE,
+    Expressions,
+    Helper,
+    Memory,
+    Scope,
+    Variable,
+)
+from prelit_test_support.generated.random_statements import Place, Statements
+from prelit_test_support.kernel_text import define, indent, numbered
 
 _VIEWS = ["{}", "{}", "{}", "{}[::-1]", "{}[::2]"]
 # Operations that give one result in any order, even when they are mixed.

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from kernel_text import indent
-from random_expressions import Memory, Variable, signed_low_bits
+from prelit_test_support.generated.random_expressions import Memory, Variable, signed_low_bits
+from prelit_test_support.kernel_text import indent
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Give child processes, such as asv's, a GPU back-end on a machine without a GPU.
 
-usage: python tests/gpu_environments.py BACKEND COMMAND [ARGS ...]
+usage: python -m prelit_test_support.gpus.environments BACKEND COMMAND [ARGS ...]
 
 OpenCL is Intel's runtime for CPUs. The others run on the test drivers, whose times mean nothing.
 """
@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-import level_zero
-import tools
-from cuda_driver.building import use_test_driver
+from prelit_test_support import tools
+from prelit_test_support.gpus import level_zero
+from prelit_test_support.gpus.cuda_driver.library import use_test_driver
 
 BACKENDS = ("opencl", "oneapi", "cuda", "metal")
 

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import tools
+from prelit_test_support import tools
 
 
 @functools.cache

@@ -9,9 +9,9 @@ import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from executor import air, running
-from llvm_14 import through_llvm_14
 from prelit_compiler.targets.gpu.air.metallib import MetallibError, read_metallib
+from prelit_test_support.gpus.executor import air, runtime
+from prelit_test_support.llvm_14 import through_llvm_14
 
 # The values in Metal's headers.
 APPLE_7, SHARED, READ, WRITE = 1007, 0, 1, 2
@@ -26,10 +26,10 @@ def ns_error(description, code=1):
 
 class Buffer:
     def __init__(self, size):
-        self.size, self.address = size, running.allocate(size)
+        self.size, self.address = size, runtime.allocate(size)
         self.host = ctypes.create_string_buffer(ctypes.string_at(self.address, size), size)
 
-    def __del__(self, free=running.free):
+    def __del__(self, free=runtime.free):
         free(self.address)
 
     def gpuAddress(self):
@@ -43,7 +43,7 @@ class Pipeline:
     def __init__(self, bitcode, device):
         through_llvm_14(bitcode)
         kernel = air.compile_kernel(bitcode)
-        self.buffers, self.executable = kernel.buffers, running.Executable(kernel.library)
+        self.buffers, self.executable = kernel.buffers, runtime.Executable(kernel.library)
         self.threadExecutionWidth = lambda: device.lanes
 
     def maxTotalThreadsPerThreadgroup(self):
@@ -109,7 +109,7 @@ class CommandBuffer:
         self._error, self._queue.next_error = self._queue.next_error, None
         try:
             self._encoder.run()
-        except running.Fault as fault:
+        except runtime.Fault as fault:
             self._error = ns_error(str(fault), PAGE_FAULT)
         self._status, self._encoder = FAILED if self._error else COMPLETED, None
 

@@ -7,9 +7,9 @@ import tempfile
 import traceback
 from pathlib import Path
 
-import tools
-from cuda_driver.recording import path_of
-from executor.nvvm import compile_kernel
+from prelit_test_support import tools
+from prelit_test_support.gpus.cuda_driver.recording import path_of
+from prelit_test_support.gpus.executor.nvvm import compile_kernel
 
 
 def run_ptxas(ptx, capability):

@@ -319,7 +319,7 @@ CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t
     IN_A_CONTEXT;
     REQUIRE(type == CU_JIT_INPUT_PTX && size && !((char *)data)[size - 1] && !count, INVALID_VALUE);
     int state = PyGILState_Ensure(), capability = stack[depth - 1]->capability;
-    void *module = PyImport_ImportModule("cuda_driver.assembler");
+    void *module = PyImport_ImportModule("prelit_test_support.gpus.cuda_driver.assembler");
     void *answer = module ? PyObject_CallMethod(module, "assemble", "yi", data, capability) : NULL;
     char *bytes;
     ssize_t length;

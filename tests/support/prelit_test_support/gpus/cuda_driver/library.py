@@ -5,9 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
-import tools
-from cuda_driver import recording
-from executor.running import RUNTIME_SOURCE, runtime_path
+from prelit_test_support import tools
+from prelit_test_support.gpus.cuda_driver import recording
+from prelit_test_support.gpus.executor.runtime import RUNTIME_SOURCE, runtime_path
 
 _HERE = Path(__file__).parent
 

@@ -2,7 +2,7 @@
 
 A dialect such as `nvvm` replaces its intrinsics with those of `primitives`, and defines
 `void @start(ptr arguments)`, which binds the kernel's arguments and calls it. `host` compiles the
-result, and `running` runs it. These are faults:
+result, and `runtime` runs it. These are faults:
 
 - an access that is less aligned than it says, or outside the memories of its address space;
 - a barrier, shuffle or ballot that not all of its threads reach, at the same instruction.

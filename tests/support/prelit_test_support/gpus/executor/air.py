@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
-from executor import primitives
-from executor.air_faults import flush_subnormals, truncate_thread_pointers
-from executor.host import Memory, compile_module
 from prelit_llvm.ir.editing import Editor, rewrite
 from prelit_llvm.ir.nodes import Block, Function, Parameter, Value
 from prelit_llvm.ir.reader import read_module
+from prelit_test_support.gpus.executor import primitives
+from prelit_test_support.gpus.executor.air_faults import flush_subnormals, truncate_thread_pointers
+from prelit_test_support.gpus.executor.host import Memory, compile_module
 
 DEVICE, THREADGROUP = 1, 3
 _SPACES = {

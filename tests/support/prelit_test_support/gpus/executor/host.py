@@ -7,12 +7,12 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-import tools
 from prelit_llvm.ir.editing import Editor, definitions, remove_unused_declarations, rewrite
 from prelit_llvm.ir.nodes import Value
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.types import layout_of, pointer_in, space_of
 from prelit_llvm.machine import Program, host_triple
+from prelit_test_support import tools
 
 
 class Memory(IntFlag):

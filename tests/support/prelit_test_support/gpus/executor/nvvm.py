@@ -1,11 +1,11 @@
 """Stand-ins for NVVM's intrinsics, with the meanings that the PTX ISA gives them."""
 
-from executor import primitives
-from executor.host import Memory, compile_module
 from prelit_llvm.ir.editing import Editor, expand_constant_expressions, replace_uses, rewrite
 from prelit_llvm.ir.nodes import Value
 from prelit_llvm.ir.reader import read_module
 from prelit_llvm.ir.types import pointer_in
+from prelit_test_support.gpus.executor import primitives
+from prelit_test_support.gpus.executor.host import Memory, compile_module
 
 _SHARED = 3
 _SPACES = {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-import tools
+from prelit_test_support import tools
 
 RUNTIME_SOURCE = Path(__file__).with_name("runtime.c")
 

@@ -1,8 +1,8 @@
 """Make a child process seem to run on a Mac with PyObjC. The stand-in is imported only if used."""
 
-import os
 import platform
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 
 
@@ -14,9 +14,11 @@ class StandInFinder:
         return None
 
     def exec_module(self, module):
-        vars(module).update(vars(__import__("metal_stand_in").MODULES[module.__name__]))
+        stand_in = import_module("prelit_test_support.gpus.metal_stand_in")
+        vars(module).update(vars(stand_in.MODULES[module.__name__]))
 
 
-sys.path.append(os.path.dirname(os.path.dirname(__file__)))
+# The process may belong to another virtual environment, such as asv's, without these helpers.
+sys.path.append(__file__.rpartition("/prelit_test_support/")[0])
 sys.meta_path.append(StandInFinder())
 platform.mac_ver = lambda: ("14.4", ("", "", ""), "arm64")

@@ -1,7 +1,8 @@
 """Prepare a child process for the test driver."""
 
-import os
 import sys
+from importlib import import_module
 
-sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
-__import__("cuda_driver.recording").recording.start()
+# The process may belong to another virtual environment, such as asv's, without these helpers.
+sys.path.append(__file__.rpartition("/prelit_test_support/")[0])
+import_module("prelit_test_support.gpus.cuda_driver.recording").start()

@@ -1,0 +1,12 @@
+"""The helpers that several folders of tests share. A helper of one folder stands in that folder.
+
+    isolation, sampling       pytest plugins, which the repository's conftest.py loads
+    tools                     finding the drivers and programs that tests run
+    scratch_projects          fresh processes, in a folder of modules with a store of its own
+    kernel_text               functions from generated text
+    generated/                random kernels, and comparing a back-end with the interpreter on them
+    gpus/                     stand-ins on which the GPU back-ends run without a GPU
+    host_execution, llvm_14   running hand-written LLVM IR, and reading bitcode with LLVM 14
+
+The `__init__` files import nothing, so a package's tests need only what their own helpers import.
+"""

@@ -1,0 +1,1 @@
+"""Random kernels, and comparing a back-end with the interpreter on them."""
