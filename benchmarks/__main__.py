@@ -6,25 +6,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.support.paths import ROOT
 from prelit_harness.cli.arguments import positive_count
 
-HERE = Path(__file__).resolve().parent
-#: Each is a script in this folder.
-TABLES = (
-    "starts",
-    "many_kernels",
-    "package_image",
-    "load_orders",
-    "honesty",
-    "throughput",
-    "threads",
-    "algorithms",
-    "launching",
-    "compile_time",
-    "verification",
-)
+#: The module that prints each table.
+TABLES = {
+    "starts": "startup.starts",
+    "many_kernels": "startup.many_kernels",
+    "package_image": "startup.package_image",
+    "load_orders": "startup.load_orders",
+    "honesty": "startup.honesty",
+    "throughput": "throughput.kernels",
+    "threads": "throughput.threads",
+    "algorithms": "throughput.algorithms",
+    "launching": "throughput.launches",
+    "compile_time": "compile.compile_time",
+    "verification": "startup.verification",
+}
 
 
 def table_name(text):
@@ -46,10 +45,10 @@ def main():
         for name in options.names or TABLES:
             print(f"\n## {name}\n", flush=True)
             started = time.monotonic()
-            command = [sys.executable, HERE / f"{name}.py"]
+            command = [sys.executable, "-m", f"benchmarks.{TABLES[name]}"]
             if options.rounds and name != "honesty":  # which times nothing
                 command.append(f"--rounds={options.rounds}")
-            if subprocess.call(command, env=environment) != 0:
+            if subprocess.call(command, cwd=ROOT, env=environment) != 0:
                 failed.append(name)
             print(f"\n({name} took {time.monotonic() - started:.0f} s)", file=sys.stderr)
     return f"These failed: {', '.join(failed)}" if failed else 0

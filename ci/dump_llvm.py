@@ -80,9 +80,9 @@ def run_conformance(dump: Dump, scratch: Path, selection: str) -> None:
 
 
 def run_benchmarks(dump: Dump, selection: str) -> None:
-    sys.path.insert(0, str(ROOT / "benchmarks"))
-    problems = importlib.import_module("suite.problems")
-    kernels = importlib.import_module("suite.with_prelit")
+    sys.path.insert(0, str(ROOT))
+    problems = importlib.import_module("benchmarks.throughput.suite.problems")
+    kernels = importlib.import_module("benchmarks.throughput.suite.with_prelit")
     for name, (kernel, make, real) in problems.SUITE.items():
         if selection in f"benchmark_{name}":
             kernels.bind(kernel, make(real).arguments)()

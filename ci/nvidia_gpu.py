@@ -61,7 +61,9 @@ def main() -> int:
         pytest = ["-m", "pytest", *quiet, *parallel, *shlex.split(options.pytest)]
         passed &= run("Tests", *pytest, *_TESTS)
     if options.only != "tests":
-        passed &= run("Benchmarks", "benchmarks/cuda_peers.py", *shlex.split(options.benchmarks))
+        passed &= run(
+            "Benchmarks", "-m", "benchmarks.gpu.cuda_peers", *shlex.split(options.benchmarks)
+        )
     return 0 if passed else 1
 
 

@@ -7,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.support.paths import MATRIX_PROJECT, SCRIPTS
 from prelit_harness.runs import Script
-
-BENCHMARKS = Path(__file__).resolve().parent.parent
-MATRIX_PROJECT = BENCHMARKS.parent / "ci/matrix/project"
 
 #: Those to run on, of cpu, opencl, oneapi, cuda and metal. Compiling for a target needs no device.
 BACKENDS = tuple(os.environ.get("PRELIT_BENCHMARK_BACKENDS", "cpu").split(","))
@@ -31,7 +29,7 @@ def unit(name):
 def saxpy_script(backend):
     path = os.pathsep.join(filter(None, (str(MATRIX_PROJECT), os.environ.get("PYTHONPATH"))))
     environment = ("PRELIT_BACKEND", backend), ("PYTHONPATH", path)
-    return Script(BENCHMARKS / "scripts/first_saxpy.py", environment=environment)
+    return Script(SCRIPTS / "first_saxpy.py", environment=environment)
 
 
 def fresh_library():

@@ -6,17 +6,18 @@ and interleave the runs.
 
 from dataclasses import replace
 
+from benchmarks.support.paths import SCRIPTS
 from prelit_harness.latency import measure_latency
 from prelit_harness.measure.images import prepare_image_start
 from prelit_harness.measure.phases import first_kernel_phases, first_launch
 from prelit_harness.measure.rounds import interleave
-from prelit_harness.measure.samples import start_of
+from prelit_harness.measure.samples import sample_of, start_of
 from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.orders import measure_orders
-from prelit_harness.results.samples import Sample, Start
+from prelit_harness.results.samples import Start
 from prelit_harness.runs import PLAIN, Order
 
-from .common import BACKENDS, BENCHMARKS, ROUNDS, STARTS, saxpy_script, unit
+from .common import BACKENDS, ROUNDS, STARTS, saxpy_script, unit
 
 POSITIONS = ("before", "after", "late")
 EXTENSIONS = ("dual_numbers", "lazy_values", "static_ints")
@@ -123,7 +124,7 @@ def to_the_end(run):
     added = sum(x.finished - x.started for x in run.added if x.started > launch.started)
     own = [x for x in run.events if (x.name, x.signature) == (launch.name, launch.signature)]
     rest = run.finished - launch.started - sum(event.seconds for event in own) - added
-    return Sample.of(run, phases | {"the rest": rest})
+    return sample_of(run, phases | {"the rest": rest})
 
 
 def measure_whole_script(script, orders):
@@ -146,7 +147,7 @@ class ThenBroadcastAndSum(_Starts):
         orders = {"never": PLAIN} | {each: Order(**{each: EXTENSIONS}) for each in POSITIONS}
         starts = {}
         for backend in BACKENDS:
-            script = replace(saxpy_script(backend), path=BENCHMARKS / "scripts/first_algorithms.py")
+            script = replace(saxpy_script(backend), path=SCRIPTS / "first_algorithms.py")
             found = measure_whole_script(script, orders)
             starts |= {(backend, *case): start for case, start in found.items()}
         return starts

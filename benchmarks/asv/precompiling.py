@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import prelit
+from benchmarks.support.paths import MATRIX_PROJECT, ROOT
 from prelit.call import Call
 from prelit_cache.methods import MethodTable
 from prelit_cache.store import IMAGE_FILE
@@ -13,10 +14,10 @@ from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_compiler.targets.interface import Options
 
-from .common import BENCHMARKS, MATRIX_PROJECT, TARGETS, Once, fresh_library, unit
+from .common import TARGETS, Once, fresh_library, unit
 
 PACKAGES = {
-    "smoothing": BENCHMARKS.parent / "examples/smoothing/src/smoothing",
+    "smoothing": ROOT / "examples/smoothing/src/smoothing",
     "library": MATRIX_PROJECT / "library",
 }
 

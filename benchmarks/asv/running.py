@@ -2,7 +2,6 @@
 
 import itertools
 import runpy
-import sys
 import time
 import tracemalloc
 from statistics import median
@@ -10,8 +9,9 @@ from statistics import median
 import numpy as np
 
 import prelit
+from benchmarks.throughput.suite import problems, with_prelit
 
-from .common import BACKENDS, BENCHMARKS, InEmptyStore, Once, unit
+from .common import BACKENDS, InEmptyStore, Once, unit
 
 SIZE = 64
 NEW_DTYPES = ("i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1")
@@ -134,9 +134,6 @@ class Throughput(InEmptyStore):
     def setup(self, backend, name):
         super().setup()
         self.backend = prelit.backend(backend)
-        sys.path.insert(0, str(BENCHMARKS))
-        from suite import problems, with_prelit
-
         problem = getattr(problems, name)(np.float32)
         self.kernel = prelit.kernel(getattr(with_prelit, name))
         self.sizes = with_prelit.sizes(name, problem.arguments)

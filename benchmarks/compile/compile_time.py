@@ -5,7 +5,7 @@ import random
 import sys
 from statistics import median
 
-from markdown_table import print_table
+from benchmarks.support.markdown_table import print_table
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.machine import describe_machine

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 import prelit
+from benchmarks.throughput.suite import problems, with_prelit
 from prelit.backends import find_specialiser
 from prelit.call import Call
 from prelit_compiler import driver
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.targets.interface import Options
-from suite import problems, with_prelit
 
 ROUNDS = 15
 TARGETS = ("cpu:x86-64-v3", "opencl", "cuda:sm_90", "metal")

@@ -13,9 +13,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
-from cuda_stacks.measure import REPEATS, seconds_each
-from goals import at_least, at_most, print_goals
-from markdown_table import print_table
+from benchmarks.gpu.cuda_stacks.measure import REPEATS, seconds_each
+from benchmarks.support.goals import at_least, at_most, print_goals
+from benchmarks.support.markdown_table import print_table
 from prelit_cuda.api import Driver
 from prelit_cuda.device import CUDADevice
 from prelit_harness.cli.arguments import positive_count
@@ -25,9 +25,9 @@ from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.probes.stacks import PRELIT, Stack
 
 MEASURE = Path(__file__).resolve().parent / "cuda_stacks" / "measure.py"
-_NUMBA_SETTINGS = (("NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS", "0"),)
+_NUMBA_VARIABLES = (("NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS", "0"),)
 PEERS = (
-    Stack("numba", ("numba_cuda",), "NUMBA_CACHE_DIR", _NUMBA_SETTINGS),
+    Stack("numba", ("numba_cuda",), "NUMBA_CACHE_DIR", _NUMBA_VARIABLES),
     Stack("cupy", ("cupy",), "CUPY_CACHE_DIR"),
     Stack("triton", ("triton", "torch"), "TRITON_CACHE_DIR"),
 )
@@ -52,7 +52,9 @@ class Bench:
         cache = self.sandbox.new_folder() if cold else self.caches[name]
         environment = os.environ | self.stacks[name].environment(cache)
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        options = ["-X", f"pycache_prefix={self.bytecode}", *["-E"] * (name != PRELIT.name)]
+        options = ["-X", f"pycache_prefix={self.bytecode}"]
+        if name != PRELIT.name:
+            options.append("-E")
         command = [sys.executable, *options, MEASURE, name, *map(str, arguments)]
         try:
             process = subprocess.run(

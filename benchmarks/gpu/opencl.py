@@ -3,21 +3,21 @@
 import argparse
 import os
 import time
-from pathlib import Path
 from statistics import median
 
 import numpy as np
 
 import prelit
-from goals import at_most, print_goals
-from markdown_table import print_table
+from benchmarks.support.goals import at_most, print_goals
+from benchmarks.support.markdown_table import print_table
+from benchmarks.support.paths import SCRIPTS
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.rounds import Case, interleave, measure_cases
 from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.runs import Script
 
-SCRIPT = Path(__file__).resolve().parent / "scripts" / "first_saxpy_opencl.py"
+SCRIPT = SCRIPTS / "first_saxpy_opencl.py"
 SIZE, BATCH = 64, 200
 SOURCE = """kernel void saxpy(global float *y, float a, global const float *x) {
     size_t i = get_global_id(0);

@@ -8,9 +8,9 @@ import sys
 import time
 from dataclasses import replace
 
-from honesty_project import CHANGES, DIALECTS, FILES, RESULT, Change
-from installed_peers import PEERS, describe_setting
-from markdown_table import print_table
+from benchmarks.startup.honesty_project import CHANGES, DIALECTS, FILES, RESULT, Change
+from benchmarks.support.installed_peers import PEERS, describe_setting
+from benchmarks.support.markdown_table import print_table
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.probes.stacks import NUMBA, PRELIT

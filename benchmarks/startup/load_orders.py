@@ -2,22 +2,18 @@
 
 import argparse
 import sys
-from pathlib import Path
 from statistics import median
 
-from goals import at_most, print_goals
-from markdown_table import print_table
+from benchmarks.support.goals import at_most, print_goals
+from benchmarks.support.markdown_table import print_table
+from benchmarks.support.paths import MATRIX_PROJECT, SCRIPTS
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.orders import measure_orders
 from prelit_harness.runs import PLAIN, Order, Script
 
-HERE = Path(__file__).resolve().parent
-SCRIPT = Script(
-    HERE / "scripts/first_saxpy.py",
-    environment=(("PYTHONPATH", str(HERE.parent / "ci/matrix/project")),),
-)
+SCRIPT = Script(SCRIPTS / "first_saxpy.py", environment=(("PYTHONPATH", str(MATRIX_PROJECT)),))
 NOISE = "nothing, to show the noise"
 GROUPS = {
     "pandas": ("pandas",),

@@ -4,9 +4,9 @@ import argparse
 import sys
 from statistics import median
 
-from goals import at_most, print_goals
-from installed_peers import describe_setting
-from markdown_table import print_table
+from benchmarks.support.goals import at_most, print_goals
+from benchmarks.support.installed_peers import describe_setting
+from benchmarks.support.markdown_table import print_table
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.rounds import Case, measure_cases

@@ -4,10 +4,10 @@ import argparse
 import os
 import shutil
 import sys
-from pathlib import Path
 from statistics import median
 
-from markdown_table import print_table
+from benchmarks.support.markdown_table import print_table
+from benchmarks.support.paths import ROOT, SCRIPTS
 from prelit.precompiling import precompile
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.errors import MeasurementError
@@ -17,8 +17,7 @@ from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.probes.stacks import NUMBA
 from prelit_harness.runs import Script
 
-HERE = Path(__file__).resolve().parent
-LIBRARY = HERE.parent / "examples" / "smoothing" / "src" / "smoothing"
+LIBRARY = ROOT / "examples/smoothing/src/smoothing"
 IMAGE, WARM = "prelit, package image and empty cache", "prelit, warm cache"
 GOAL = 1.5
 
@@ -29,7 +28,7 @@ def library_script(sandbox, precompiled):
     shutil.copytree(LIBRARY, folder / "smoothing", ignore=shutil.ignore_patterns("__prelit__"))
     if precompiled:
         precompile("smoothing", root=folder)
-    return Script(shutil.copy(HERE / "scripts" / "first_smoothing.py", folder))
+    return Script(shutil.copy(SCRIPTS / "first_smoothing.py", folder))
 
 
 def compiles_nothing(run):
@@ -45,7 +44,7 @@ def main():
     print(f"{describe_machine('numpy', 'llvmlite', 'numba')}. Medians of {rounds}.")
     with Sandbox() as sandbox:
         os.environ["PRELIT_CACHE_DIR"] = str(sandbox.new_folder())
-        plain, theirs = library_script(sandbox, False), HERE / "scripts/first_smoothing_numba.py"
+        plain, theirs = library_script(sandbox, False), SCRIPTS / "first_smoothing_numba.py"
         cases = {
             IMAGE: Case(library_script(sandbox, True), check=compiles_nothing),
             WARM: Case(plain, warm=True),

@@ -3,12 +3,12 @@
 import argparse
 import sys
 from dataclasses import replace
-from pathlib import Path
 from statistics import median
 
-from goals import at_most, print_goals, yes_or_no
-from installed_peers import PEERS, describe_setting
-from markdown_table import print_table
+from benchmarks.support.goals import at_most, print_goals, yes_or_no
+from benchmarks.support.installed_peers import PEERS, describe_setting
+from benchmarks.support.markdown_table import print_table
+from benchmarks.support.paths import SCRIPTS
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.images import prepare_image_start
@@ -18,7 +18,6 @@ from prelit_harness.probes.stacks import NUMBA
 from prelit_harness.results.samples import peak_megabytes
 from prelit_harness.runs import Script
 
-SCRIPTS = Path(__file__).resolve().parent / "scripts"
 COLD, WARM = "prelit, cold", "prelit, warm"
 
 
@@ -48,8 +47,6 @@ def main():
     floor = runs.pop("floor")
     floor_seconds = median(run.numpy_seconds for run in floor)
     floor_megabytes = peak_megabytes(floor)
-    if floor_megabytes is None:
-        sys.exit("this benchmark needs a system that reports peak memory")
 
     # All are timed by the same clock around the whole script, not by prelit's own events.
     samples = {name: [run.seconds_beyond_numpy for run in runs[name]] for name in runs}

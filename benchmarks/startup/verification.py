@@ -5,7 +5,7 @@ import os
 import sys
 from statistics import median
 
-from markdown_table import print_table
+from benchmarks.support.markdown_table import print_table
 from prelit_abi.artefact import Specialisation
 from prelit_cache.digest import digest
 from prelit_cache.store import Store

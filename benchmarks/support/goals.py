@@ -1,6 +1,6 @@
 """Rows that hold a figure against its goal."""
 
-from markdown_table import print_table
+from benchmarks.support.markdown_table import print_table
 
 
 def at_most(figure, value, limit):

@@ -10,8 +10,8 @@ from statistics import median
 import numpy as np
 
 import prelit
-from goals import at_least, at_most, print_goals
-from markdown_table import print_table
+from benchmarks.support.goals import at_least, at_most, print_goals
+from benchmarks.support.markdown_table import print_table
 from prelit import algorithms
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine

@@ -9,21 +9,19 @@ from importlib.util import find_spec
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 import prelit
-from goals import at_least, at_most, print_goals
-from markdown_table import print_table
+from benchmarks.support.goals import at_least, at_most, print_goals
+from benchmarks.support.markdown_table import print_table
+from benchmarks.support.timing import PAUSE_SECONDS, match_threads, on_one_thread, seconds_of
+from benchmarks.throughput.suite import with_ispc, with_numba, with_prelit
+from benchmarks.throughput.suite.problems import SUITE, agrees
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.rounds import interleave
 from prelit_harness.measure.sandbox import Sandbox
-from suite import with_ispc, with_numba, with_prelit
-from suite.problems import SUITE, agrees
 
-# Long enough for one side's idle threads to stop spinning before the other side is timed.
-PAUSE_SECONDS = 0.05
 PEERS = ("numba", "fastmath", "taichi", "ispc", "copy")
 NOTES = """
 prelit checks bounds and has no fastmath; "unchecked" is `boundscheck=False`. The peers check no
@@ -39,25 +37,6 @@ class Result(NamedTuple):
     compiling: dict[str, float]
 
 
-def match_threads():
-    """Give Numba as many threads as prelit has, and return that number."""
-    threads = prelit.backend("cpu").num_threads
-    if threads > numba.config.NUMBA_NUM_THREADS:
-        raise SystemExit(f"prelit has {threads} threads: set NUMBA_NUM_THREADS={threads} too")
-    numba.set_num_threads(threads)
-    return threads
-
-
-def on_one_thread(run):
-    def run_alone():
-        cpu = prelit.backend("cpu")
-        threads, cpu.num_threads = cpu.num_threads, 1
-        run()
-        cpu.num_threads = threads
-
-    return run_alone
-
-
 def contestants(name, problem, real, peers):
     """Functions that run the kernel, by (name, variant). The best variant stands for its name."""
     arguments, cpu = problem.arguments, prelit.backend("cpu")
@@ -65,9 +44,10 @@ def contestants(name, problem, real, peers):
     runs["unchecked", ""] = with_prelit.bind(name, arguments, boundscheck=False)
     for peer in {"numba", "fastmath"} & peers:
         run = runs[peer, ""] = with_numba.bind(name, arguments, fastmath=peer == "fastmath")
-        runs[peer, "in chunks"] = with_numba.in_chunks(run, len(arguments[1 + (name == "saxpy")]))
+        first_input = arguments[2 if name == "saxpy" else 1]  # saxpy's second is its factor
+        runs[peer, "in chunks"] = with_numba.in_chunks(run, len(first_input))
     if "taichi" in peers:
-        from suite import with_taichi
+        from benchmarks.throughput.suite import with_taichi
 
         runs["taichi", ""] = with_taichi.bind(name, arguments, real, cpu.num_threads)
     if name in with_ispc.KERNELS:
@@ -75,12 +55,6 @@ def contestants(name, problem, real, peers):
         for target in with_ispc.TARGETS[cpu.devices()[0]] if "ispc" in peers else ():
             runs["ispc", target] = with_ispc.bind(name, arguments, real, target)
     return runs
-
-
-def seconds_of(run):
-    started = time.perf_counter()
-    run()
-    return time.perf_counter() - started
 
 
 def measure(key, peers, rounds):

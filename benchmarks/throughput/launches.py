@@ -17,13 +17,13 @@ import numpy as np
 from llvmlite.binding import ffi
 
 import prelit
-from goals import at_most, print_goals
-from markdown_table import print_table
+from benchmarks.support.goals import at_most, print_goals
+from benchmarks.support.markdown_table import print_table
+from benchmarks.support.timing import PAUSE_SECONDS, match_threads
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.rounds import interleave
 from prelit_harness.measure.sandbox import Sandbox
-from throughput import PAUSE_SECONDS, match_threads
 
 KERNELS = 500
 ARGUMENT_COUNTS = (1, 32, 100)

@@ -10,14 +10,14 @@ import numba
 import numpy as np
 
 import prelit
-from goals import at_least, print_goals
-from markdown_table import print_table
+from benchmarks.support.goals import at_least, print_goals
+from benchmarks.support.markdown_table import print_table
+from benchmarks.support.timing import PAUSE_SECONDS, match_threads, on_one_thread, seconds_of
+from benchmarks.throughput.suite.with_numba import in_chunks
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.rounds import interleave
 from prelit_harness.measure.sandbox import Sandbox
-from suite.with_numba import in_chunks
-from throughput import PAUSE_SECONDS, match_threads, on_one_thread, seconds_of
 
 LONG = 2_000_000
 #: The turns of each item's loop, and the work-group.

@@ -135,7 +135,7 @@ def test_gpu_is_touched_by_the_control_alone(script, monkeypatch, backend, sourc
 def test_broadcast_and_sum_are_untouched(project, monkeypatch, backend):
     environments.provide(backend, monkeypatch)
     path = shutil.copy(
-        Path(__file__).parents[2] / "benchmarks/scripts/first_algorithms.py", project
+        Path(__file__).parents[2] / "benchmarks/startup/scripts/first_algorithms.py", project
     )
     script = Script(path, environment=(("PRELIT_BACKEND", backend),))
     order = Order(*((name,) for name in EXTENSIONS))  # one in each position

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from suite import problems
+from benchmarks.throughput.suite import problems
 
 KERNELS = ("n_body", "black_scholes", "mandelbrot", "matmul")
 #: For each of prelit's targets, ISPC's for one and for two registers.

@@ -11,7 +11,7 @@ import numpy as np
 from numba import prange
 from numba.extending import register_jitable
 
-from suite.problems import (
+from benchmarks.throughput.suite.problems import (
     B1,
     B2,
     B3,

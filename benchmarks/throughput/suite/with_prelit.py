@@ -7,8 +7,7 @@ from types import FunctionType
 import numpy as np
 
 import prelit
-from prelit import atomic_add, barrier, global_index, group_index, local_array, local_index
-from suite.problems import (
+from benchmarks.throughput.suite.problems import (
     B1,
     B2,
     B3,
@@ -23,6 +22,7 @@ from suite.problems import (
     WINDOW,
     P,
 )
+from prelit import atomic_add, barrier, global_index, group_index, local_array, local_index
 
 TILE = 16
 #: A work-group of a reduction has this many items, and takes this many elements for each.

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import taichi as ti
 
-from suite.problems import (
+from benchmarks.throughput.suite.problems import (
     B1,
     B2,
     B3,

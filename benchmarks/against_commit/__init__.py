@@ -1,0 +1,1 @@
+"""Time this checkout beside another commit."""

@@ -1,0 +1,1 @@
+"""The GPU back-ends, each beside its usual alternatives."""

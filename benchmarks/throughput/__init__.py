@@ -1,0 +1,1 @@
+"""What compiled kernels cost to launch and to run."""
