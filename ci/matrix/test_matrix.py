@@ -1,4 +1,4 @@
-"""The load-order matrix. Every gate is a count or a result; docs/benchmarks.md describes it."""
+"""The load-order matrix of docs/internals/benchmarks.md. Every gate is a count or a result."""
 
 import shutil
 from dataclasses import replace

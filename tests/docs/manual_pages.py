@@ -20,7 +20,7 @@ SOURCE_PATH = re.compile(
 )
 DOTTED_NAME = re.compile(r"prelit(_[a-z]+)?(\.\w+)+")
 #: These look like the above, and are on the reader's own machine.
-READERS_PATHS = {"__prelit__/", "conftest.py", "temporary/"}
+READERS_PATHS = {"__prelit__/", "blur.py", "conftest.py"}
 
 
 class Block(NamedTuple):

@@ -59,7 +59,7 @@ def run_page(page, folder, not_code=()):
             (tomllib if block.language == "toml" else json).loads(block.text)
         elif unseen and block.text.lstrip().startswith(unseen[0]):
             del unseen[0]
-        elif not block.language and re.fullmatch(r"prelit \w+ .*\[.*\n", block.text):
+        elif block.language == "text" and re.fullmatch(r"prelit \w+ .*\[.*\n", block.text):
             check_usage(block.text)
         else:
             raise AssertionError(f"{page.name}:{block.line}: nothing checks this block")

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import prelit
 from prelit_test_support.gpus import environments
 
 from .manual_pages import PAGES, ROOT, broken_links, links, stale_references
@@ -11,15 +12,18 @@ from .manual_runs import run_page
 
 #: For each page, in order, the first words of the blocks that are output, diagrams or grammars.
 NOT_CODE = {
-    "architecture": ["a plan's guards hold?", "file    ="],
-    "caching": ["root    ="],
-    "harness": ["global `STEPS`"],
-    "interpreter": ["data race between"],
-    "orders": ["order   "],
-    "precompiling": ["PRELIT_COMPILE=never forbids", "file    ="],
+    "docs/debugging": ["prelit.CompileError", "IndexError", "data race between"],
+    "docs/harness": ["global `STEPS`", "order   "],
+    "docs/internals/architecture": ["a plan's guards hold?", "file    ="],
 }
+API_REFERENCE = ROOT / "docs/api.rst"
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+def page_name(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix()
+
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=page_name)
 
 
 @each_page
@@ -31,7 +35,7 @@ def test_blocks_run(page, tmp_path, monkeypatch, request):
         request.getfixturevalue("shared_bytecode")
     (tmp_path / "work").mkdir()
     monkeypatch.setenv("PRELIT_CACHE_DIR", str(tmp_path / "cache"))
-    run_page(page, tmp_path / "work", NOT_CODE.get(page.stem, ()))
+    run_page(page, tmp_path / "work", NOT_CODE.get(page_name(page), ()))
 
 
 @each_page
@@ -45,8 +49,16 @@ def test_source_paths_and_names_exist(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert len(PAGES) > 15 and set(NOT_CODE) <= {page.stem for page in PAGES}
+    assert len(PAGES) > 15 and set(NOT_CODE) <= set(map(page_name, PAGES))
     assert set(PAGES[1:]) <= {ROOT / link for link in links(PAGES[0])}
+
+
+def test_the_api_reference_lists_every_public_name():
+    listed = re.findall(r"^\.\. auto\w+:: ([\w.]+)", API_REFERENCE.read_text(), re.MULTILINE)
+    public = [f"prelit.{name}" for name in prelit.__all__ if name != "algorithms"]
+    public += [f"prelit.algorithms.{name}" for name in prelit.algorithms.__all__]
+    public += ["prelit.interpreter.DataRace", "prelit.testing.Conformance"]
+    assert sorted(listed) == sorted(public)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +71,7 @@ def test_the_readme_leads_to_every_page():
         ("```\nx = 1\n```", "nothing checks this block"),
         ("    x = 1", "nothing checks this block"),
         ("- item\n\n  ~~~text\n  x = 1\n  ~~~", "nothing checks this block"),
-        ("```\nprelit report [--colour] FILE\n```", "no option --colour"),
+        ("```text\nprelit report [--colour] FILE\n```", "no option --colour"),
         ("```sh\nmake\n```", "nothing checks this command"),
         ("```sh\npip install . && make\n```", "its own line"),
         ("```sh\nprelit cache dust\n```", "invalid choice"),

@@ -1,12 +1,13 @@
-"""The code on the manual's page runs."""
+"""Each example on the manual's pages about other libraries runs by itself."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs/interoperability.md"
-BLOCKS = re.findall(r"^```python\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
+DOCS = Path(__file__).parents[2] / "docs"
+TEXT = (DOCS / "interoperability.md").read_text() + (DOCS / "clusters.md").read_text()
+BLOCKS = re.findall(r"^```python\n(.*?)^```", TEXT, re.MULTILINE | re.DOTALL)
 
 
 def test_each_block_checks_its_result(project, run):

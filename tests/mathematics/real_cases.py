@@ -83,7 +83,7 @@ POWERS = [
     both(between(-9, 9), whole_numbers),
     both(positive, SMALL),
 ]
-#: The most that each may be wrong by, in units in the last place. docs/mathematics.md repeats it.
+#: The most that each may be wrong by, in units in the last place. docs/numbers.md repeats it.
 CASES = {
     math.exp: Case(1, bounded(mp.exp, 2000), GROWTH),
     math.exp2: Case(1, bounded(lambda x: 2**x, 2000), [exponents(1), SMALL]),

@@ -1,1 +1,1 @@
-"""The Metal back-end, for Apple's GPUs. It has not run on one: see docs/metal.md."""
+"""The Metal back-end, for Apple's GPUs. It has not run on one: see docs/gpu.md."""
