@@ -6,6 +6,7 @@ repeated here.
 
 import time
 from types import FunctionType
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,19 +17,11 @@ from prelit.backends import find_specialiser
 from prelit.call import Call
 from prelit_compiler import driver
 from prelit_compiler.frontend.inference import Inference
+from prelit_compiler.pipeline import passes_for
 from prelit_compiler.targets.interface import Options
 
 ROUNDS = 15
 TARGETS = ("cpu:x86-64-v3", "opencl", "cuda:sm_90", "metal")
-PASSES = (
-    "inline_calls",
-    "expand_elementary",
-    "resolve_races",
-    "simplify_indices",
-    "lay_out_allocations",
-    "remove_dead_code",
-    "check_convergence",
-)
 
 
 class StageClock:
@@ -57,7 +50,7 @@ CLOCK = StageClock()
 
 @pytest.fixture
 def time_stage(benchmark, monkeypatch):
-    monkeypatch.setattr(driver.Compilation, "verifies", False)
+    monkeypatch.delenv("PRELIT_VERIFY_IR")
     arguments, original = problems.n_body(np.float32, size=8).arguments, with_prelit.n_body
 
     def compile_afresh(target):
@@ -66,8 +59,7 @@ def time_stage(benchmark, monkeypatch):
         call = Call(kernel, arguments, {}, 8)
         return driver.Compilation(call, 1, Options(), target, ()).finish()
 
-    def time_stage(owner, name, target):
-        monkeypatch.setattr(owner, name, CLOCK.watch(getattr(owner, name)))
+    def time_stage(target):
         calls = CLOCK.calls
         assert benchmark.pedantic(compile_afresh, (target,), rounds=ROUNDS, warmup_rounds=1).code[0]
         assert CLOCK.calls > calls
@@ -79,20 +71,31 @@ def make_target(name):
     return find_specialiser(name).make_image_target()
 
 
-@pytest.mark.benchmark(group="stages that targets share", timer=CLOCK)
-def test_infer(time_stage):
-    time_stage(Inference, "infer_launch", make_target(TARGETS[0]))
+def pass_names(target):
+    return [each.name for each in passes_for(target, 1, True, launch=mock.Mock())]
 
 
 @pytest.mark.benchmark(group="stages that targets share", timer=CLOCK)
-@pytest.mark.parametrize("name", PASSES)
-def test_pass(time_stage, name):
-    time_stage(driver, name, make_target(TARGETS[0]))
+def test_infer(time_stage, monkeypatch):
+    monkeypatch.setattr(Inference, "infer_launch", CLOCK.watch(Inference.infer_launch))
+    time_stage(make_target(TARGETS[0]))
+
+
+@pytest.mark.benchmark(group="stages that targets share", timer=CLOCK)
+@pytest.mark.parametrize("name", pass_names(make_target(TARGETS[0])))
+def test_pass(time_stage, monkeypatch, name):
+    def watched_passes(*arguments):
+        passes = passes_for(*arguments)
+        return [x._replace(run=CLOCK.watch(x.run)) if x.name == name else x for x in passes]
+
+    monkeypatch.setattr(driver, "passes_for", watched_passes)
+    time_stage(make_target(TARGETS[0]))
 
 
 @pytest.mark.benchmark(group="stages of each target", timer=CLOCK)
 @pytest.mark.parametrize("stage", ["lower", "optimise", "generate"])
 @pytest.mark.parametrize("name", TARGETS)
-def test_target(time_stage, name, stage):
+def test_target(time_stage, monkeypatch, name, stage):
     target = make_target(name)
-    time_stage(target, stage, target)
+    monkeypatch.setattr(target, stage, CLOCK.watch(getattr(target, stage)))
+    time_stage(target)

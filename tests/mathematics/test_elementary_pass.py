@@ -16,7 +16,9 @@ import prelit
 import prelit_compiler.library
 from prelit_compiler import limits
 from prelit_compiler.driver import Compilation
-from prelit_compiler.ir.nodes import BINARY, EFFECTS, FAILS, FLOAT32, FLOAT64, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, walk
+from prelit_compiler.ir.scalars import FLOAT32, FLOAT64
 from prelit_compiler.library.math import functions as mathematics
 from prelit_compiler.library.math.elementary import lookup as routines
 from prelit_compiler.library.scalars import arithmetic
@@ -45,7 +47,7 @@ def operations(compilation):
 
 
 def library_calls(compilation):
-    names = {each.attribute for each in operations(compilation) if each.opcode == "math"}
+    names = {each.attribute for each in operations(compilation) if each.opcode is op.MATH}
     return names - set(INTRINSICS)
 
 
@@ -58,7 +60,7 @@ def test_every_function_that_the_library_can_emit_has_a_routine():
             if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "intrinsic":
                 names.add(getattr(node.args[0], "value", None))
     names = {name.partition(".")[0] for name in names if isinstance(name, str)}
-    assert names - {*BINARY, "negate", arithmetic.SAME, *INTRINSICS} == set(routines.MODULES)
+    assert names - {*op.OPCODES, arithmetic.SAME, *INTRINSICS} == set(routines.MODULES)
 
 
 @pytest.mark.parametrize("name", routines.MODULES)
@@ -67,12 +69,14 @@ def test_a_float32_routine_has_no_wider_float_and_cannot_fail(name):
     operands = [FLOAT32] * getattr(module, name).__code__.co_argcount
     if name == "ldexp":
         operands[1] = NUMBERS["int32"].scalar
-    inlined = inline_calls(routines.typed_routine(name, *operands), name, {})
+    routine, inlined = routines.typed_routine(name, *operands), KernelIR(name)
+    inlined.body, inlined.end = routine.body, routine.end
+    inline_calls(inlined, {})
     body = list(walk([*inlined.prologue, *inlined.body]))
     computed = [each for each in body if each.result]
     types = {x.type for each in computed for x in (each.result, *each.operands)}
     assert {scalar for scalar in types if scalar.kind == "f"} == {FLOAT32}
-    assert not [each for each in body if EFFECTS[each.opcode] & FAILS]
+    assert not [each for each in body if each.opcode.can_fail]
 
 
 def test_only_what_the_target_lacks_is_replaced_inside_routines_too():
@@ -93,7 +97,7 @@ def test_weak_floats_use_the_routine_of_the_targets_width(width):
 def test_equal_calls_and_both_parts_of_a_complex_result_share_one_copy():
     def loops(function, dtype):
         return [each.opcode for each in operations(compiled(function, WithoutMath(), dtype))].count(
-            "loop"
+            op.LOOP
         )
 
     assert loops(lambda x: math.sin(x) * math.sin(x), np.float32) == 1
@@ -191,7 +195,7 @@ import numpy as np, prelit
 from without_math import evaluate
 
 def loaded():
-    return {name.split(".")[-1] for name in sys.modules if ".library.elementary." in name}
+    return {name.split(".")[-1] for name in sys.modules if ".library.math.elementary." in name}
 
 for function in (operator.mul, operator.add, operator.sub):
     prelit.overload(function, np.float32, np.float32)(lambda a, b: a)

@@ -3,7 +3,7 @@
 import numpy as np
 
 import prelit
-from prelit_compiler.ir.nodes import FLOAT32, FLOAT64
+from prelit_compiler.ir.scalars import FLOAT32, FLOAT64
 from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_cpu.backend import CPUBackend
 from prelit_cpu.host import runnable_machines

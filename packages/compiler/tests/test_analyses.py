@@ -5,6 +5,7 @@ import pytest
 
 from prelit_abi.language import atomic_add, barrier, global_index
 from prelit_compiler.analysis.uniformity import Uniformity
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import walk
 from prelit_compiler.targets.cpu.barriers import Crossings
 
@@ -12,11 +13,11 @@ X = np.zeros(8, np.int64)
 
 
 def find(kernel, opcode):
-    return [operation for operation in walk(kernel.body) if operation.opcode == opcode]
+    return [operation for operation in walk(kernel.body) if operation.opcode is opcode]
 
 
 def across_items(kernel):
-    return Uniformity(kernel, lambda operation, _: 1 if operation.opcode == "query" else None)
+    return Uniformity(kernel, lambda operation, _: 1 if operation.opcode is op.QUERY else None)
 
 
 def count_to(limit):
@@ -48,7 +49,7 @@ def test_steps_between_neighbouring_items(compiled, value, step):
         x[i] = value(x, i, n)
 
     result = compiled(kernel, X, 1).kernel
-    (store,) = find(result, "store")
+    (store,) = find(result, op.STORE)
     assert list(map(across_items(result).step, store.operands)) == [8, step]
 
 
@@ -58,7 +59,7 @@ def test_a_counter_stays_uniform_in_a_loop_that_items_leave_apart(compiled):
             x[k] = 1
 
     result = compiled(kernel, X).kernel
-    (loop,), uniformity = find(result, "loop"), across_items(result)
+    (loop,), uniformity = find(result, op.LOOP), across_items(result)
     assert loop.end in uniformity.divergent
     assert uniformity.step(loop.head.parameters[0]) == 0
 
@@ -72,7 +73,7 @@ def test_only_values_that_are_used_after_a_barrier_cross_it(compiled):
 
     result = compiled(kernel, X).kernel
     crossing = Crossings(result).values
-    assert [load.result in crossing for load in find(result, "load")] == [True, False, False]
+    assert [load.result in crossing for load in find(result, op.LOAD)] == [True, False, False]
 
 
 def test_a_value_crosses_a_barrier_that_follows_its_use_in_a_loop(compiled):
@@ -84,8 +85,8 @@ def test_a_value_crosses_a_barrier_that_follows_its_use_in_a_loop(compiled):
 
     result = compiled(kernel, X, 1).kernel
     crossings = Crossings(result)
-    assert [load.result in crossings.values for load in find(result, "load")] == [True, False]
-    assert crossings.constructs == set(find(result, "loop"))
+    assert [load.result in crossings.values for load in find(result, op.LOAD)] == [True, False]
+    assert crossings.constructs == set(find(result, op.LOOP))
 
 
 @pytest.mark.parametrize("enabled", [False, True])

@@ -6,8 +6,10 @@ import math
 import numpy as np
 import pytest
 
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.folding import fold, make_constant
-from prelit_compiler.ir.nodes import BOOL, FLOAT32, INT64, Constant, Scalar, Value
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.scalars import BOOL, FLOAT32, INT64, Scalar
 
 INTEGER_OPERATIONS = {
     **{name: getattr(np, name) for name in ("add", "subtract", "multiply", "floor_divide")},
@@ -32,7 +34,7 @@ def assert_folds_as(function, opcode, dtype, numbers):
     for pair in itertools.product(map(dtype, numbers), repeat=2):
         with np.errstate(all="ignore"):
             expected = function(*pair).item()
-        folded = fold(opcode, [Constant(scalar, each.item()) for each in pair], scalar)
+        folded = fold(op.OPCODES[opcode], [Constant(scalar, each.item()) for each in pair], scalar)
         assert repr(folded.value) == repr(expected), (opcode, pair)
 
 
@@ -61,18 +63,18 @@ def test_integers_wrap_and_floats_saturate(number, expected):
 
 def test_a_neutral_operand_goes_only_where_it_is_neutral():
     n, x, zero = Value(INT64), Value(FLOAT32), Constant(INT64, 0)
-    assert fold("add", [zero, n], INT64) is n
-    assert fold("subtract", [n, zero], INT64) is n
-    assert fold("subtract", [zero, n], INT64) is None
-    assert fold("floor_divide", [Constant(INT64, 1), n], INT64) is None
-    assert fold("add", [x, Constant(FLOAT32, 0.0)], FLOAT32) is None  # -0.0 + 0.0 is 0.0
+    assert fold(op.ADD, [zero, n], INT64) is n
+    assert fold(op.SUBTRACT, [n, zero], INT64) is n
+    assert fold(op.SUBTRACT, [zero, n], INT64) is None
+    assert fold(op.FLOOR_DIVIDE, [Constant(INT64, 1), n], INT64) is None
+    assert fold(op.ADD, [x, Constant(FLOAT32, 0.0)], FLOAT32) is None  # -0.0 + 0.0 is 0.0
 
 
 def test_a_known_truth_decides():
     flag, a, b = Value(BOOL), Value(INT64), Value(INT64)
     true, false = Constant(BOOL, True), Constant(BOOL, False)
-    assert fold("and", [flag, true], BOOL) is flag
-    assert fold("and", [flag, false], BOOL) is false
-    assert fold("or", [true, flag], BOOL) is true
-    assert fold("select", [false, a, b], INT64) is b
-    assert fold("select", [flag, Constant(INT64, 1), b], INT64) is None
+    assert fold(op.AND, [flag, true], BOOL) is flag
+    assert fold(op.AND, [flag, false], BOOL) is false
+    assert fold(op.OR, [true, flag], BOOL) is true
+    assert fold(op.SELECT, [false, a, b], INT64) is b
+    assert fold(op.SELECT, [flag, Constant(INT64, 1), b], INT64) is None

@@ -7,8 +7,9 @@ import numpy as np
 
 from prelit_abi.language import barrier, global_index, subgroup_sum
 from prelit_compiler.driver import Compilation
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.nodes import walk
-from prelit_compiler.targets.gpu.common.live_mask import LIVE, WATCHFUL
 from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
 from prelit_compiler.targets.interface import Options
 
@@ -22,15 +23,17 @@ def masked(function):
 
 def marks(function):
     operations = list(walk(masked(function)))
-    counts = Counter(each.opcode for each in operations)
-    watchful = sum(each.attribute == WATCHFUL for each in operations if each.opcode == "barrier")
+    counts = Counter(each.opcode.name for each in operations)
+    watchful = sum(
+        each.attribute is Mark.WATCHFUL for each in operations if each.opcode is op.BARRIER
+    )
     return counts["barrier"], watchful, counts["share"]
 
 
 def outside_live_blocks(region):
     for operation in region:
-        if operation.attribute != LIVE:
-            yield operation.opcode
+        if operation.attribute is not Mark.LIVE:
+            yield operation.opcode.name
             for inner in operation.regions:
                 yield from outside_live_blocks(inner)
 
@@ -41,7 +44,7 @@ def test_a_kernel_without_barriers_is_left_alone():
             return
         x[global_index()] = 1
 
-    assert not any(each.attribute == LIVE for each in walk(masked(kernel)))
+    assert not any(each.attribute is Mark.LIVE for each in walk(masked(kernel)))
 
 
 def test_a_short_loop_needs_no_further_barrier():
@@ -71,8 +74,8 @@ def test_a_long_loop_is_watched_only_now_and_then():
             x[global_index()] += step
 
     assert marks(kernel) == (2, 1, 0)
-    loop = next(each for each in walk(masked(kernel)) if each.opcode == "loop")
-    assert WATCHFUL not in [each.attribute for each in loop.regions[0]]
+    loop = next(each for each in walk(masked(kernel)) if each.opcode is op.LOOP)
+    assert Mark.WATCHFUL not in [each.attribute for each in loop.regions[0]]
 
 
 def test_a_loop_without_barriers_or_deaths_is_watched_from_outside():
@@ -83,7 +86,7 @@ def test_a_loop_without_barriers_or_deaths_is_watched_from_outside():
         x[global_index()] = total
 
     assert marks(kernel) == (1, 1, 0)
-    assert WATCHFUL in [each.attribute for each in masked(kernel)]
+    assert Mark.WATCHFUL in [each.attribute for each in masked(kernel)]
 
 
 def test_a_condition_from_memory_is_shared():

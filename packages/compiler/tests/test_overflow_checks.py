@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from prelit_abi.language import global_index
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import walk
 from prelit_compiler.targets.cpu.interior import find_interior
 
@@ -11,8 +12,8 @@ X = np.zeros(8, np.int64)
 BYTES = np.zeros(8, np.uint8)
 
 
-def count(kernel, opcode="check"):
-    return sum(operation.opcode == opcode for operation in walk(kernel.body))
+def count(kernel, opcode=op.CHECK):
+    return sum(operation.opcode is opcode for operation in walk(kernel.body))
 
 
 def counted(x, n):
@@ -105,7 +106,7 @@ def test_a_check_does_not_keep_a_short_branch_from_becoming_a_select(compiled):
         x[global_index()] = n * n if n < 5 else -n
 
     result = compiled(kernel, X).kernel
-    assert (count(result, "if"), count(result, "select"), count(result)) == (0, 1, 1)
+    assert (count(result, op.IF), count(result, op.SELECT), count(result)) == (0, 1, 1)
 
 
 def test_the_interior_checks_nothing_that_is_linear_or_the_same_for_all(compiled):

@@ -7,13 +7,15 @@ import pytest
 
 from prelit_abi.language import atomic_add, global_index, local_array
 from prelit_compiler.analysis.loops import most_iterations
-from prelit_compiler.ir.nodes import LOCAL, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import walk
+from prelit_compiler.ir.scalars import LOCAL
 
 X = np.zeros(8, np.float32)
 
 
 def opcodes(region):
-    return Counter(operation.opcode for operation in walk(region))
+    return Counter(operation.opcode.name for operation in walk(region))
 
 
 def square(value):
@@ -59,9 +61,9 @@ def test_an_empty_range_is_not_divided_and_a_launch_measures_its_own_once(compil
 
     body = compiled(strided, X, 3).kernel.body
     assert opcodes(body)["floor_divide"] == 1
-    assert all(operation.opcode != "floor_divide" for operation in body)  # it is under a test
+    assert all(operation.opcode is not op.FLOOR_DIVIDE for operation in body)  # it is under a test
     kernel = compiled(alike, X, 3).kernel
-    (loop,) = (operation for operation in kernel.body if operation.opcode == "loop")
+    (loop,) = (operation for operation in kernel.body if operation.opcode is op.LOOP)
     assert most_iterations(loop) in [operation.result for operation in kernel.prologue]
 
 
@@ -132,7 +134,7 @@ def test_dead_loads_and_loop_variables_go_but_checks_and_atomics_stay(compiled):
     result = compiled(kernel, X, 1).kernel
     body = opcodes(result.body)
     assert (body["load"], body["multiply"], body["check_index"], body["atomic"]) == (0, 0, 2, 1)
-    (loop,) = (each for each in walk(result.body) if each.opcode == "loop")
+    (loop,) = (each for each in walk(result.body) if each.opcode is op.LOOP)
     assert len(loop.head.parameters) == 1
 
 
@@ -142,5 +144,5 @@ def test_allocations_are_aligned_and_do_not_overlap(compiled):
         local_array((2, 4), np.float64)[0, 0] = 1
 
     result = compiled(kernel).kernel
-    starts = [each.operands[0].value for each in walk(result.body) if each.opcode == "allocate"]
+    starts = [each.operands[0].value for each in walk(result.body) if each.opcode is op.ALLOCATE]
     assert (starts, result.memory_sizes[LOCAL].value) == ([0, 32], 96)

@@ -2,25 +2,27 @@
 
 import numpy as np
 
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder, integer
-from prelit_compiler.ir.nodes import INT64, Function, Value
+from prelit_compiler.ir.nodes import FunctionIR, Value
 from prelit_compiler.ir.printer import format_function
+from prelit_compiler.ir.scalars import INT64
 
 
 def test_regions_are_indented_and_labels_show_their_parameters():
-    function = Function("count")
+    function = FunctionIR("count")
     function.parameters, function.end.parameters = [Value(INT64)], [Value(INT64)]
     ir = Builder(function.body)
-    loop = ir.construct("loop", [integer(0)])
+    loop = ir.construct(op.LOOP, [integer(0)])
     loop.head.parameters = [counter := Value(INT64)]
     with ir.inside(loop.regions[0]):
-        branch = ir.construct("if", [ir.binary("less", counter, function.parameters[0])])
+        branch = ir.construct(op.IF, [ir.binary(op.LESS, counter, function.parameters[0])])
         with ir.inside(branch.regions[0]):
             ir.jump(branch.end)
         with ir.inside(branch.regions[1]):
             ir.jump(function.end, [counter])
-        ir.jump(loop.head, [ir.binary("add", counter, 1)])
-    ir.perform("unreachable")
+        ir.jump(loop.head, [ir.binary(op.ADD, counter, 1)])
+    ir.perform(op.UNREACHABLE)
     assert format_function(function).splitlines() == [
         "function count(%0: i64) -> ^0(%1: i64) {",
         "  loop ^1(%2: i64) from 0 -> ^2() {",

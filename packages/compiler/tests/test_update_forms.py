@@ -17,30 +17,31 @@ from prelit_abi.language import (
     ndrange,
     private_array,
 )
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Atomic, Mark
 from prelit_compiler.ir.folding import fold
 from prelit_compiler.ir.nodes import Constant, walk
-from prelit_compiler.ir.updates import USUAL, Combined
 
 X, TABLE = np.zeros(200, np.float32), np.zeros((20, 30), np.float32)
 CELLS = np.zeros(200, [("x", "f4"), ("v", "f4", 3)])
 
 
 def atomics(kernel):
-    return [x.attribute for x in walk(kernel.body) if x.opcode == "atomic"]
+    return [x.attribute for x in walk(kernel.body) if x.opcode is op.ATOMIC]
 
 
 def is_plain_in(result, sizes, *values):
     """Whether a launch takes no atomic path. Its groups have 4 items on each axis."""
     kernel, known = result.kernel, {}
-    branches = [x for x in walk(kernel.body) if x.attribute == USUAL]
+    branches = [x for x in walk(kernel.body) if x.attribute is Mark.USUAL]
     rare = set(walk([x for branch in branches for x in branch.regions[1]]))
-    if any(x.opcode == "atomic" and x not in rare for x in walk(kernel.body)):
+    if any(x.opcode is op.ATOMIC and x not in rare for x in walk(kernel.body)):
         return False
     for operation in kernel.prologue:
-        if operation.opcode == "query":
+        if operation.opcode is op.QUERY:
             name, axis = operation.attribute
             number = {"range": sizes[axis], "group_size": 4}.get(name, -(-sizes[axis] // 4))
-        elif operation.opcode == "input":
+        elif operation.opcode is op.INPUT:
             edge, leaf = operation.attribute
             value = values[result.trail.edges[edge][2]]
             is_array = isinstance(value, np.ndarray)
@@ -331,7 +332,7 @@ def test_an_explicit_atomic_is_a_rival(compiled):
         y[global_index()] += 1
         atomic_add(y, n, 1)
 
-    assert atomics(compiled(kernel, X, 3).kernel) == ["add", "add"]
+    assert atomics(compiled(kernel, X, 3).kernel) == [Atomic("add")] * 2
 
 
 def test_the_form_follows_the_operator_and_the_address(compiled):
@@ -345,7 +346,13 @@ def test_the_form_follows_the_operator_and_the_address(compiled):
 
     found = atomics(compiled(kernel, X, X, np.zeros(9, np.int8), TABLE, rank=2).kernel)
     # The sum of a row waits only if `total`, which comes after it, lies elsewhere.
-    assert found == ["add", "cas", Combined("add", False), "add", Combined("mul", True)]
+    assert found == [
+        Atomic("add"),
+        Atomic("cas"),
+        Atomic("add", "row"),
+        Atomic("add"),
+        Atomic("mul", "group"),
+    ]
 
 
 def test_an_update_does_not_wait_if_its_item_reads_the_array_later(compiled):
@@ -353,4 +360,4 @@ def test_an_update_does_not_wait_if_its_item_reads_the_array_later(compiled):
         y[0] += 1
         y[1 + global_index()] = y[int(y[n])]
 
-    assert atomics(compiled(kernel, X, 3).kernel) == ["add"]
+    assert atomics(compiled(kernel, X, 3).kernel) == [Atomic("add")]

@@ -16,6 +16,8 @@ from prelit_abi.language import (
     subgroup_lane,
     unroll,
 )
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Atomic
 from prelit_compiler.ir.nodes import walk
 from prelit_compiler.targets.cpu.choice import choose_versions
 from prelit_compiler.targets.cpu.costs import is_brief
@@ -57,7 +59,7 @@ def choice_for(compiled, function, *values, rank=1):
 
 
 def opcodes(version):
-    return {operation.opcode for operation in walk(version.kernel.body)}
+    return {operation.opcode.name for operation in walk(version.kernel.body)}
 
 
 def test_the_interior_has_no_checks_clamps_or_tests_for_an_edge(compiled):
@@ -89,7 +91,7 @@ def test_an_index_under_a_test_of_its_counter_keeps_its_check(compiled):
                 y[global_index()] += x[k] - x[k - 1]
 
     interior = choice_for(compiled, differences, X, X).inner[0].kernel
-    (kept,) = (each for each in walk(interior.body) if each.opcode.endswith("_index"))
+    (kept,) = (each for each in walk(interior.body) if each.opcode in op.INDEX_CHECKS)
     assert ast.unparse(kept.site.node) == "x[k - 1]"
 
 
@@ -159,7 +161,7 @@ def test_only_updates_that_nothing_sees_are_queued(compiled):
             y[k] = read[0] + atomic_max(answered, k, x[k])
 
     (queued,) = choice_for(compiled, count, X, X).general.queued.values()
-    assert [atomic.attribute for atomic in queued] == ["add"]
+    assert [atomic.attribute for atomic in queued] == [Atomic("add")]
 
 
 def test_a_stencil_has_a_rim_and_prefetches_each_row_once(compiled):
@@ -169,7 +171,7 @@ def test_a_stencil_has_a_rim_and_prefetches_each_row_once(compiled):
 
     choice = choice_for(compiled, stencil, X.reshape(2, 4), X.reshape(2, 4), rank=2)
     assert choice.has_rim
-    assert [access.opcode for access in choice.inner[0].streams] == ["load", "load", "store"]
+    assert [access.opcode for access in choice.inner[0].streams] == [op.LOAD, op.LOAD, op.STORE]
 
 
 @pytest.mark.parametrize(("machine", "shares"), [("x86-64-v3", True), ("x86-64-v4", False)])
@@ -201,7 +203,7 @@ def test_a_short_loop_does_not_poll(compiled):
             for _ in range(count):
                 y[global_index()] *= 2
 
-        return [is_brief(x) for x in walk(compiled(kernel, X).kernel.body) if x.opcode == "loop"]
+        return [is_brief(x) for x in walk(compiled(kernel, X).kernel.body) if x.opcode is op.LOOP]
 
     assert (repeat(16), repeat(10**6)) == ([True], [False])
 

@@ -2,93 +2,121 @@
 
 import pytest
 
-from prelit_compiler.ir.builder import Builder, integer
-from prelit_compiler.ir.nodes import BOOL, FLOAT16, FLOAT32, INT64, Function, Operation, Value
+from prelit_compiler.ir.parser import parse_function
+from prelit_compiler.ir.stages import Stage
 from prelit_compiler.ir.verifier import InvalidIR, verify
 
+#: A valid function, with a slot for one more operation at each of three places.
+SAMPLE = """
+function sample(%n: i64, %real: f32, %half: f16, %pointer: global*) -> ^end() {{
+  %total: i64 = add %n, %n
+  loop ^head(%counter: i64) from 0 -> ^after() {{
+    %next: i64 = add %counter, 1
+    %goes_on: bool = less %next, %total
+    if %goes_on -> ^join() {{
+      {stay}
+    }} else {{
+      jump ^after
+    }}
+    jump ^head %next
+  }}
+  {added}
+  {last}
+}}
+function helper(%n: i64) -> ^end() {{
+  {helper}
+}}
+"""
 
-class Sample:
-    """A valid function: `total = n + n`, then a loop whose `if` either goes on or leaves."""
 
-    def __init__(self):
-        self.function = function = Function("sample")
-        self.n, self.real, self.half = function.parameters = [
-            Value(each) for each in (INT64, FLOAT32, FLOAT16)
-        ]
-        self.body = function.body
-        ir = Builder(self.body)
-        self.total = ir.binary("add", self.n, self.n)
-        self.loop = ir.construct("loop", [integer(0)])
-        self.loop.head.parameters = [Value(INT64)]
-        with ir.inside(self.loop.regions[0]):
-            self.inner = ir.binary("add", self.loop.head.parameters[0], 1)
-            self.branch = ir.construct("if", [ir.binary("less", self.inner, self.total)])
-            with ir.inside(self.branch.regions[0]):
-                self.stay = ir.jump(self.branch.end)
-            with ir.inside(self.branch.regions[1]):
-                self.leave = ir.jump(self.loop.end)
-            ir.jump(self.loop.head, [self.inner])
-        self.last = ir.jump(function.end)
+def sample(added="", stay="jump ^join", last="jump ^end", helper="jump ^end"):
+    return parse_function(SAMPLE.format(added=added, stay=stay, last=last, helper=helper))
 
-    def add(self, opcode, operands, result, position=2):
-        self.body.insert(position, Operation(opcode, operands, Value(result)))
 
-    def call(self, callee, operands):
-        operation = Operation("call", operands, None, callee)
-        operation.end = Function("").end
-        self.body.insert(0, operation)
+def construct(header, *regions):
+    return header + " {\n" + "\n} else {\n".join(regions) + "\n}"
 
 
 BREACHES = {
-    "defined twice": [lambda s: s.body.insert(0, s.body[0])],
-    "not in scope": [
-        lambda s: s.add("negate", [s.total], INT64, position=0),
-        lambda s: s.add("negate", [s.inner], INT64),
-    ],
-    "is empty": [lambda s: s.branch.regions[0].clear()],
-    "misplaced": [lambda s: s.body.pop(), lambda s: s.body.insert(0, Operation("unreachable"))],
-    "foreign label": [
-        lambda s: setattr(s.last, "target", s.loop.end),
-        lambda s: change(s.stay, target=s.loop.head, operands=[s.inner]),
-    ],
+    "not in scope": [{"added": "%x: i64 = negate %next"}],
+    "is empty": [{"stay": ""}],
+    "misplaced": [{"last": ""}, {"added": "unreachable"}],
+    "foreign label": [{"last": "jump ^after"}, {"stay": "jump ^head %next"}],
     "wrong types": [
-        lambda s: s.add("add", [s.n, s.real], INT64),
-        lambda s: s.add("divide", [s.n, s.n], INT64),
-        lambda s: s.add("less", [s.n, s.n], INT64),
-        lambda s: s.add("select", [s.n, s.n, s.n], INT64),
-        lambda s: s.add("load", [s.n], INT64),
-        lambda s: s.add("add", [s.half, s.half], FLOAT16),
-        lambda s: s.add("less", [s.half, s.half], BOOL),
-        lambda s: setattr(s.branch, "operands", [s.n]),
-        lambda s: setattr(s.leave, "operands", [s.n]),
-        lambda s: setattr(s.loop, "operands", [s.real]),
-        lambda s: s.call(Sample().function, [s.n]),
+        {"added": "%x: i64 = add %n, %real"},
+        {"added": "%x: i64 = add %n"},
+        {"added": "add %n, %n"},
+        {"added": "%x: i64 = divide %n, %n"},
+        {"added": "%x: i64 = less %n, %n"},
+        {"added": "%x: i64 = select %n, %n, %n"},
+        {"added": "%x: i64 = load %n"},
+        {"added": "%x: f16 = add %half, %half"},
+        {"added": "%x: bool = less %half, %half"},
+        {"added": construct("if %n -> ^x()", "jump ^x", "jump ^x")},
+        {"added": construct("loop ^x(%x: i64) from %real -> ^y()", "jump ^y")},
+        {"added": "call helper -> ^x()"},
+        {"added": "call helper %n -> ^x(%x: i64)"},
+        {"stay": "jump ^join %n"},
     ],
-    "out of range": [lambda s: s.add("add", [s.n, integer(1 << 63)], INT64)],
-    "not an opcode": [lambda s: s.add("invented", [], INT64)],
+    "out of range": [{"added": f"%x: i64 = add %n, {1 << 63}"}],
+    "wrong attribute": [
+        {"added": "%x: i64 = add [counted] %n, %n"},
+        {"added": "%x: f32 = math %real"},
+        {"added": "%x: i64 = query [invented 0]"},
+        {"added": "%x: i64 = atomic [invented] %pointer, %n"},
+        {"added": "%x: i64 = input [argument 1 leaf 0]"},
+    ],
 }
 
 
-def change(operation, **fields):
-    for name, value in fields.items():
-        setattr(operation, name, value)
+def test_the_sample_is_valid():
+    verify(sample(added="call helper %n -> ^x()"), Stage.TYPED)
 
 
 @pytest.mark.parametrize(
     ("problem", "breach"), [(problem, each) for problem in BREACHES for each in BREACHES[problem]]
 )
 def test_a_breach_is_rejected(problem, breach):
-    sample = Sample()
-    verify(sample.function)
-    breach(sample)
     with pytest.raises(InvalidIR, match=problem):
-        verify(sample.function)
+        verify(sample(**breach), Stage.TYPED)
+
+
+def test_a_value_has_one_definition_before_its_uses():
+    twice, early = sample(), sample(added="%x: i64 = negate %total")
+    twice.body.insert(0, twice.body[0])
+    early.body.insert(0, early.body.pop(-2))
+    for function, problem in (twice, "defined twice"), (early, "not in scope"):
+        with pytest.raises(InvalidIR, match=problem):
+            verify(function, Stage.TYPED)
 
 
 def test_callees_are_verified_too():
-    caller, callee = Sample(), Sample()
-    caller.call(callee.function, caller.function.parameters)
-    verify(caller.function)
-    callee.body.pop()
     with pytest.raises(InvalidIR, match="misplaced"):
-        verify(caller.function)
+        verify(sample("call helper %n -> ^x()", helper="%x: i64 = negate %n"), Stage.TYPED)
+
+
+def test_a_prologue_only_computes_and_checks():
+    text = construct("kernel k rank 1 -> ^end()", construct("prologue", "barrier") + "\njump ^end")
+    with pytest.raises(InvalidIR, match="`barrier` is misplaced in the prologue"):
+        verify(parse_function(text), Stage.INLINED)
+
+
+@pytest.mark.parametrize(
+    ("added", "first", "last"),
+    [
+        ("call helper %n -> ^x()", Stage.TYPED, Stage.TYPED),
+        ('%x: i64 = input ["n" leaf 0]', Stage.TYPED, Stage.INLINED),
+        ("store [update] %pointer, %n", Stage.TYPED, Stage.BOUND),
+        ("check_exact [OverflowError] True, %n", Stage.TYPED, Stage.RACE_FREE),
+        ("check_index [IndexError] %n, %total", Stage.CHECKED, Stage.TARGET),
+        ("%x: i64 = share %n", Stage.TARGET, Stage.TARGET),
+        ("barrier [watchful]", Stage.TARGET, Stage.TARGET),
+    ],
+)
+def test_an_operation_is_legal_only_at_its_stages(added, first, last):
+    for stage in Stage:
+        if first <= stage <= last:
+            verify(sample(added), stage)
+        else:
+            with pytest.raises(InvalidIR, match=f"is not legal at the stage {stage.name}"):
+                verify(sample(added), stage)

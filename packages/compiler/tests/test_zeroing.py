@@ -5,6 +5,7 @@ import pytest
 
 from prelit_abi.errors import CompileError
 from prelit_abi.language import barrier, global_index, local_array, local_index, private_array
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Constant, walk
 
 X = np.zeros(8, np.float32)
@@ -65,13 +66,13 @@ def test_a_private_array_that_is_written_first_is_not_filled(compiled, write, fi
         write(table, n)
         x[global_index()] = table[global_index(), n]
 
-    stores = [x for x in walk(compiled(kernel, X, 3).kernel.body) if x.opcode == "store"]
+    stores = [x for x in walk(compiled(kernel, X, 3).kernel.body) if x.opcode is op.STORE]
     assert sum(store.operands[1].type.kind == "u" for store in stores) == fills
 
 
 def zeroed(result):
     """The bytes that are zeroed before a group starts, or "some launches"."""
-    (allocation,) = (x for x in walk(result.kernel.body) if x.opcode == "allocate")
+    (allocation,) = (x for x in walk(result.kernel.body) if x.opcode is op.ALLOCATE)
     _, size = (*allocation.operands, Constant(None, 0))[:2]
     return getattr(size, "value", "some launches")
 

@@ -1,6 +1,5 @@
 """A pytest plugin that keeps tests away from the user's cache, and has all IR verified."""
 
-import importlib.util
 import tempfile
 
 import pytest
@@ -13,10 +12,9 @@ def pytest_configure(config):
     patch = pytest.MonkeyPatch()
     config.add_cleanup(patch.undo)
     patch.setenv("PRELIT_CACHE_DIR", cache.name)
-    for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_LOG"):
+    for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_DUMP_IR", "PRELIT_LOG"):
         patch.delenv(name, raising=False)
-    if importlib.util.find_spec("prelit_compiler") is not None:
-        patch.setattr("prelit_compiler.driver.Compilation.verifies", True)
+    patch.setenv("PRELIT_VERIFY_IR", "1")
 
 
 @pytest.fixture

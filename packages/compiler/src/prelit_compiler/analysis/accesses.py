@@ -6,19 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from prelit_cache.edges import Edge
-from prelit_compiler.ir.nodes import (
-    ACCESSES,
-    INT64,
-    PRIVATE,
-    Constant,
-    Kernel,
-    Label,
-    Operation,
-    Region,
-    Value,
-)
-from prelit_compiler.types.values import element_of
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Input
+from prelit_compiler.ir.nodes import Constant, KernelIR, Label, Operation, Region, Value
+from prelit_compiler.ir.scalars import INT64, PRIVATE
 
 #: Repeated squaring would double the factors of a product at each step.
 _MOST_FACTORS = 64
@@ -100,7 +91,7 @@ class Access:
 class Survey:
     """`interleave` is the number of items whose private arrays alternate in memory."""
 
-    def __init__(self, kernel: Kernel, edges: Sequence[Edge] = (), interleave: int = 1) -> None:
+    def __init__(self, kernel: KernelIR, interleave: int = 1) -> None:
         self.kernel = kernel
         self.accesses: list[Access] = []
         self.definitions = {x.result: x for x in kernel.prologue if x.result is not None}
@@ -109,8 +100,8 @@ class Survey:
         self.carried: dict[Value, tuple[Operation, int]] = {}
         self.phases = self.stages = 0
         self.loop_start: int | None = None
-        self._edges, self._interleave = edges, interleave
-        self._inputs = {x.attribute: x for x in kernel.prologue if x.opcode == "input"}
+        self._interleave = interleave
+        self._inputs = {x.attribute: x for x in kernel.prologue if x.opcode is op.INPUT}
         self._layouts: dict[Operation, Layout | None] = {}
         self._visit(kernel.body, None)
 
@@ -123,12 +114,12 @@ class Survey:
         for operation in region:
             if operation.result is not None:
                 self.definitions[operation.result] = operation
-            if operation.opcode in ACCESSES:
+            if operation.opcode in op.ACCESSES:
                 self.accesses.append(Access(operation, self, guard))
-            elif operation.opcode == "barrier":
+            elif operation.opcode is op.BARRIER:
                 self.phases += 1
                 self.stages += region is self.kernel.body
-            elif operation.opcode == "jump":
+            elif operation.opcode is op.JUMP:
                 targets.add(operation.target)
             elif operation.regions:
                 exits, guard = self._visit_construct(operation, guard)
@@ -139,7 +130,7 @@ class Survey:
         self, construct: Operation, guard: Guard | None
     ) -> tuple[set[Label], Guard | None]:
         """Return the outer labels that it jumps to, and the guard of what follows it."""
-        if construct.opcode == "if":
+        if construct.opcode is op.IF:
             guards = [Guard(construct.operands[0], holds, guard) for holds in (True, False)]
             arms = list(map(self._visit, construct.regions, guards))
             exits = (arms[0] | arms[1]) - {construct.end}
@@ -148,7 +139,7 @@ class Survey:
                 guard = guards[staying[0]]
             may_leave = any(len(arms[number]) > 1 for number in staying)
         else:
-            is_loop = construct.opcode == "loop"
+            is_loop = construct.opcode is op.LOOP
             exits = (
                 self._visit_loop(construct, guard)
                 if is_loop
@@ -169,7 +160,7 @@ class Survey:
 
     def element_at(self, pointer: Value) -> Element | None:
         offsets = []
-        while (root := self.definitions.get(pointer)) and root.opcode == "offset":
+        while (root := self.definitions.get(pointer)) and root.opcode is op.OFFSET:
             pointer, *offset = root.operands
             offsets.append(offset)
         if root is None or (layout := self.layout(root)) is None:
@@ -193,33 +184,33 @@ class Survey:
         return self._layouts[root]
 
     def _find_layout(self, root: Operation) -> Layout | None:
-        if root.opcode == "allocate":
+        if root.opcode is op.ALLOCATE:
             strides = [Product(root.attribute * self._interleave_of(root))]
             for size in reversed(root.operands[1:]):
                 strides.insert(0, strides[0].times(self._product(size)))
             return Layout(root.attribute, root.operands, strides[: len(root.operands)])
-        if root.opcode != "input" or self._edges[root.attribute[0]][-1][0] != "array":
+        if root.opcode is not op.INPUT or (array := self.kernel.argument_of(root)).kind != "array":
             return None
-        _, dtype, rank, is_contiguous = self._edges[root.attribute[0]][-1]
-        element_size = element_of(dtype).size
-        leaves = [self._leaf(root.attribute[0], leaf) for leaf in range(1, 1 + 2 * rank)]
-        strides = [Product(1, (stride,)) for stride in leaves[rank:]]
-        if is_contiguous and rank:
-            strides[-1] = Product(element_size)
-        return Layout(element_size, leaves[:rank], strides)
+        shape = [self._leaf(root, leaf) for leaf in array.shape_leaves]
+        strides = [Product(1, (self._leaf(root, leaf),)) for leaf in array.stride_leaves]
+        if array.is_contiguous and array.rank:
+            strides[-1] = Product(array.element_size)
+        return Layout(array.element_size, shape, strides)
 
     def _interleave_of(self, allocation: Operation) -> int:
         is_private = allocation.result is not None and allocation.result.type == PRIVATE
         return self._interleave if is_private else 1
 
-    def _leaf(self, edge: int, leaf: int) -> Value:
-        if (edge, leaf) not in self._inputs:
+    def _leaf(self, array: Operation, leaf: int) -> Value:
+        """A size or stride of an argument. It is added to the prologue if it is not there yet."""
+        attribute = Input(array.attribute.argument, leaf)
+        if attribute not in self._inputs:
             value = Value(INT64)
-            operation = Operation("input", (), value, (edge, leaf))
+            operation = Operation(op.INPUT, (), value, attribute)
             self.kernel.prologue.append(operation)
-            self._inputs[edge, leaf] = self.definitions[value] = operation
+            self._inputs[attribute] = self.definitions[value] = operation
             self.invariants.add(value)
-        result = self._inputs[edge, leaf].result
+        result = self._inputs[attribute].result
         assert result is not None
         return result
 
@@ -230,7 +221,7 @@ class Survey:
             definition = self.definitions.get(value)
             if isinstance(value, Constant):
                 product = product.times(Product(value.value))
-            elif definition and definition.opcode == "multiply" and room:
+            elif definition and definition.opcode is op.MULTIPLY and room:
                 room -= 1
                 pending += definition.operands
             else:

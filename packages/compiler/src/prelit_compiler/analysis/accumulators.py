@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
-from prelit_compiler.ir.nodes import Kernel, Operation, Value, incoming_values
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Operation, Value, incoming_values
 
 Interval = tuple[int, int]
 
@@ -18,7 +19,7 @@ def union(intervals: Iterable[Interval]) -> Interval:
 
 
 def bound_totals(
-    kernel: Kernel,
+    kernel: KernelIR,
     totals: Iterable[Value],
     definitions: Mapping[Value, Operation],
     interval_of: Callable[[Value], Interval],
@@ -43,9 +44,9 @@ def bound_totals(
                 steps.append(solved[value][1])
             elif value in incoming:
                 pending += incoming[value]
-            elif source is not None and source.opcode == "select":
+            elif source is not None and source.opcode is op.SELECT:
                 pending += source.operands[1:]
-            elif source is not None and source.opcode in ("add", "subtract"):
+            elif source is not None and source.opcode in (op.ADD, op.SUBTRACT):
                 carried, step = _split(source, interval_of)
                 pending.append(carried)
                 steps.append(step)
@@ -64,6 +65,6 @@ def _split(
     """Take a sum for a step from one of its operands: the one that is less known."""
     left, right = operation.operands
     first, second = interval_of(left), interval_of(right)
-    if operation.opcode == "subtract":
+    if operation.opcode is op.SUBTRACT:
         return left, (-second[1], -second[0])
     return (left, second) if first[1] - first[0] >= second[1] - second[0] else (right, first)

@@ -3,18 +3,15 @@ and a GPU faults on an access that is less aligned than it was told."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from prelit_abi.device_layout import alignment_of
-from prelit_cache.edges import Edge
-from prelit_compiler.ir.nodes import Constant, Kernel, Operation, Value, incoming_values, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant, KernelIR, Operation, Value, incoming_values, walk
 
 _LARGEST = 8
 
 
 class Alignments:
-    def __init__(self, kernel: Kernel, edges: Sequence[Edge]) -> None:
-        self._edges = edges
+    def __init__(self, kernel: KernelIR) -> None:
+        self._kernel = kernel
         self._known: dict[Value, int] = {}
         incoming = incoming_values(kernel.body)
         operations = [*kernel.prologue, *walk(kernel.body)]
@@ -35,18 +32,18 @@ class Alignments:
 
     def _derive(self, operation: Operation) -> int:
         opcode, factors = operation.opcode, list(map(self.of, operation.operands))
-        if opcode == "input":
-            return self._of_input(*operation.attribute)
-        if opcode == "offset":
+        if opcode is op.INPUT:
+            return self._of_input(operation)
+        if opcode is op.OFFSET:
             return min(factors[0], factors[1] * factors[2])
-        if opcode == "multiply":
+        if opcode is op.MULTIPLY:
             return factors[0] * factors[1]
-        if opcode in ("add", "subtract", "negate", "select"):
+        if opcode in (op.ADD, op.SUBTRACT, op.NEGATE, op.SELECT):
             return min(factors[-2:])
-        return _LARGEST if opcode == "allocate" else 1
+        return _LARGEST if opcode is op.ALLOCATE else 1
 
-    def _of_input(self, edge: int, leaf: int) -> int:
-        kind, *details = self._edges[edge][-1]
-        if kind == "array" and not 1 <= leaf <= details[1]:  # its address, or a stride
-            return alignment_of(details[0])
-        return _LARGEST if kind == "struct" else 1
+    def _of_input(self, operation: Operation) -> int:
+        argument = self._kernel.argument_of(operation)
+        if argument.kind == "array" and operation.attribute.leaf not in argument.shape_leaves:
+            return argument.alignment  # it is the address, or a stride
+        return _LARGEST if argument.kind == "struct" else 1

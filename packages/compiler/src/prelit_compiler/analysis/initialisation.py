@@ -12,30 +12,30 @@ from itertools import product
 from prelit_compiler.analysis.accesses import Product, Survey, Terms
 from prelit_compiler.analysis.loops import exact_iterations
 from prelit_compiler.analysis.pointers import Pointers
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import (
-    ACCESSES,
-    BOOL,
-    GLOBAL,
-    LOCAL,
+    FALSE,
+    TRUE,
     Constant,
-    Kernel,
+    KernelIR,
     Operation,
     Region,
     Value,
     element_bytes,
     identity_of,
+    is_constant,
     walk,
 )
+from prelit_compiler.ir.scalars import GLOBAL, LOCAL
 
 _WHOLE = "whole"
-_TRUE, _FALSE = Constant(BOOL, True), Constant(BOOL, False)
 
 #: An allocation, which bytes of an element are meant, and an index for each axis.
 Box = tuple[Operation, Hashable, tuple[Hashable, ...]]
 
 
-def find_written_first(kernel: Kernel, interleave: int) -> dict[Operation, Value]:
+def find_written_first(kernel: KernelIR, interleave: int) -> dict[Operation, Value]:
     """For each allocation, a value of the prologue: whether no read can see how it starts."""
     finder = _Finder(kernel, interleave)
     finder.visit(kernel.body)
@@ -43,7 +43,7 @@ def find_written_first(kernel: Kernel, interleave: int) -> dict[Operation, Value
 
 
 class _Finder:
-    def __init__(self, kernel: Kernel, interleave: int) -> None:
+    def __init__(self, kernel: KernelIR, interleave: int) -> None:
         self.is_written_first: dict[Operation, Value] = {}
         self._kernel = kernel
         self._survey = Survey(kernel, interleave=interleave)
@@ -58,15 +58,15 @@ class _Finder:
 
     def visit(self, region: Region) -> None:
         for operation in region:
-            if operation.opcode == "allocate":
-                self.is_written_first[operation] = _TRUE
-            elif operation.opcode in ACCESSES and operation.operands[0].type != GLOBAL:
+            if operation.opcode is op.ALLOCATE:
+                self.is_written_first[operation] = TRUE
+            elif operation.opcode in op.ACCESSES and operation.operands[0].type != GLOBAL:
                 self._access(operation)
-            elif operation.opcode == "barrier":
+            elif operation.opcode is op.BARRIER:
                 self._share()
-            elif operation.opcode == "jump":
+            elif operation.opcode is op.JUMP:
                 self._some_returned |= operation.target is self._kernel.end
-            elif operation.opcode == "loop":
+            elif operation.opcode is op.LOOP:
                 self._visit_loop(operation)
             else:
                 for inner in operation.regions:
@@ -80,8 +80,8 @@ class _Finder:
 
     def _visit_loop(self, loop: Operation) -> None:
         inside = loop.regions[0]
-        if any(x.opcode == "allocate" for x in walk(inside)):  # it is made again after a return
-            jumps = (x for x in walk(inside) if x.opcode == "jump")
+        if any(x.opcode is op.ALLOCATE for x in walk(inside)):  # it is made again after a return
+            jumps = (x for x in walk(inside) if x.opcode is op.JUMP)
             self._some_returned |= any(jump.target is self._kernel.end for jump in jumps)
         turns = exact_iterations(loop)
         for (root, part, indices), condition in self._visit_inner(inside):
@@ -92,7 +92,7 @@ class _Finder:
 
     def _is_length(self, turns: Value, size: Value) -> bool:
         source = self._survey.definitions.get(turns)
-        if source and source.opcode == "maximum" and getattr(source.operands[1], "value", 1) == 0:
+        if source and source.opcode is op.MAXIMUM and is_constant(source.operands[1], 0):
             turns = source.operands[0]
         return identity_of(turns) == identity_of(size)
 
@@ -101,20 +101,20 @@ class _Finder:
         if element is None:
             self._pointers = self._pointers or Pointers(self._kernel)
             for root in self._pointers.roots_of(operation.operands[0]):
-                if operation.opcode != "store":
-                    self.is_written_first[root] = _FALSE
+                if operation.opcode is not op.STORE:
+                    self.is_written_first[root] = FALSE
             return
         root, part = element.root, (_key(element.within), element_bytes(operation))
         indices = tuple(map(_key, element.indices))
-        if operation.opcode == "store":
-            self._add((root, part, indices), _TRUE)
+        if operation.opcode is op.STORE:
+            self._add((root, part, indices), TRUE)
             return
         boxes = ((root, part, x) for x in product(*((index, _WHOLE) for index in indices)))
         found = [self._written[box] for box in boxes if box in self._written]
-        condition = _TRUE if _TRUE in found else next(iter(found), _FALSE)
+        condition = TRUE if TRUE in found else next(iter(found), FALSE)
         if (root, identity_of(condition)) not in self._conditions:
             self._conditions.add((root, identity_of(condition)))
-            both = self._ir.binary("and", self.is_written_first[root], condition)
+            both = self._ir.binary(op.AND, self.is_written_first[root], condition)
             self.is_written_first[root] = both
 
     def _add(self, box: Box, condition: Value) -> None:
@@ -142,16 +142,16 @@ class _Finder:
         condition, used_axes = self._written[box], set()
         for position, index in enumerate(indices):
             source = self._survey.definitions.get(index) if isinstance(index, Value) else None
-            if source and source.opcode == "query" and source.attribute[0] == "local_index":
-                axis = source.attribute[1]
+            if source and source.is_query("local_index"):
+                axis = source.attribute.axis
                 if axis in used_axes:
                     return
                 used_axes.add(axis)
                 size = ir.query("group_size", axis)
-                covered = ir.binary("multiply", size, ir.query("group_count", axis))
-                is_whole = ir.binary("equal", covered, ir.query("range", axis))
-                fits = ir.binary("less_equal", root.operands[position], size)
-                condition = ir.binary("and", condition, ir.binary("and", is_whole, fits))
+                covered = ir.binary(op.MULTIPLY, size, ir.query("group_count", axis))
+                is_whole = ir.binary(op.EQUAL, covered, ir.query("range", axis))
+                fits = ir.binary(op.LESS_EQUAL, root.operands[position], size)
+                condition = ir.binary(op.AND, condition, ir.binary(op.AND, is_whole, fits))
                 indices = _with(indices, position, _WHOLE)
             elif not isinstance(index, int | str):
                 return

@@ -6,25 +6,20 @@ passed. If that leaves a check unproved, a second walk follows, with bounds for 
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prelit_compiler.analysis.accumulators import MOST_WORK, Interval, bound_totals, union
-from prelit_compiler.ir.nodes import (
-    UNSIGNED_MASK,
-    Constant,
-    Kernel,
-    Label,
-    Operation,
-    Region,
-    Value,
-    integer_range,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
+from prelit_compiler.ir.nodes import Constant, KernelIR, Label, Operation, Region, Value
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import INT64, integer_range
 
 #: The operations that can give right low bits from operands that have wrapped.
 MODULAR = (
-    *("add", "subtract", "multiply", "negate", "and", "or", "xor"),
-    *("select", "convert", "shift_left", "shift_right", "floor_divide"),
+    *(op.ADD, op.SUBTRACT, op.MULTIPLY, op.NEGATE, op.AND, op.OR, op.XOR),
+    *(op.SELECT, op.CONVERT, op.SHIFT_LEFT, op.SHIFT_RIGHT, op.FLOOR_DIVIDE),
 )
 _WORK_ITEMS: Interval = (0, 1 << 56)
 _WITHIN_GROUP: Interval = (0, 1 << 16)
@@ -34,9 +29,7 @@ _DEEPEST_CONDITION = 6
 
 
 class Intervals:
-    """`sizes` has the inputs that are the lengths of arrays' axes."""
-
-    def __init__(self, kernel: Kernel, sizes: Container[Value] = ()) -> None:
+    def __init__(self, kernel: KernelIR) -> None:
         #: The checks that always pass.
         self.proved: set[Operation] = set()
         #: For each `wrap_index`, the interval of its index.
@@ -44,7 +37,7 @@ class Intervals:
         #: For each `and` of integers, the intervals of its operands.
         self.masks: dict[Operation, list[Interval]] = {}
         self.definitions: dict[Value, Operation] = {}
-        self._kernel, self._sizes = kernel, sizes
+        self._kernel = kernel
         #: What holds wherever a value is used, and what holds at the present place.
         self._defined: dict[Value, Interval] = {}
         self._known: dict[Value, Interval] = {}
@@ -90,11 +83,11 @@ class Intervals:
             opcode, result = operation.opcode, operation.result
             if operation.regions:
                 self._visit_construct(operation)
-            elif opcode == "jump":
+            elif opcode is op.JUMP:
                 self._arrive(operation.target, operation)
-            elif opcode in ("check", "check_exact"):
+            elif opcode in op.CHECKS:
                 self._visit_check(operation)
-            elif opcode == "wrap_index":
+            elif opcode is op.WRAP_INDEX:
                 self._visit_index(operation)
             elif result is not None:
                 self.definitions[result] = operation
@@ -102,9 +95,9 @@ class Intervals:
                     self._define(result, self._find(operation))
 
     def _visit_construct(self, construct: Operation) -> None:
-        if construct.opcode == "loop":
+        if construct.opcode is op.LOOP:
             parameters = list(filter(_is_integer, construct.head.parameters))
-            if construct.attribute == "counted":
+            if construct.attribute is Mark.COUNTED:
                 self._define(parameters.pop(0), (0, MOST_WORK))
             for parameter in parameters:
                 self._define(parameter, self._totals.get(parameter))
@@ -115,16 +108,16 @@ class Intervals:
         for position, region in enumerate(construct.regions):
             before = len(self._arrivals.get(construct.end, ()))
             with self._scope():
-                if construct.opcode == "if":
+                if construct.opcode is op.IF:
                     self._assume(construct.operands[0], position == 0)
                 self._visit(region)
             if len(self._arrivals.get(construct.end, ())) > before:
                 going_on.append(position)
         for parameter, interval in self._merge(construct.end):
             self._define(parameter, interval)
-        if construct.opcode == "loop":
+        if construct.opcode is op.LOOP:
             self._carried.update(x for x in self._merge(construct.head) if x[0] in self._carried)
-        if construct.opcode == "if" and len(going_on) == 1:
+        if construct.opcode is op.IF and len(going_on) == 1:
             self._assume(construct.operands[0], going_on == [0])
 
     def _arrive(self, label: Label, operation: Operation) -> None:
@@ -144,11 +137,11 @@ class Intervals:
             return
         self._has_unproved |= not isinstance(condition, Constant)
         self._assume(condition, True)
-        if check.opcode == "check_exact":
+        if check.opcode is op.CHECK_EXACT:
             result = check.operands[1]
             test = self.definitions.get(condition)
             # If the check is dropped this is untrue, but then only low bits of the result matter.
-            if test is not None and test.opcode == "no_overflow":
+            if test is not None and test.opcode is op.NO_OVERFLOW:
                 self._narrow(result, *self._exact(test.attribute, *map(self._of, test.operands)))
 
     def _visit_index(self, operation: Operation) -> None:
@@ -160,24 +153,25 @@ class Intervals:
 
     def _find(self, operation: Operation) -> Interval | None:
         opcode, operands = operation.opcode, operation.operands
-        if opcode == "query":
-            return _WITHIN_GROUP if operation.attribute[0] in _SMALL_QUERIES else _WORK_ITEMS
-        if opcode == "input":
-            return (0, (1 << 63) - 1) if operation.result in self._sizes else None
+        if opcode is op.QUERY:
+            return _WITHIN_GROUP if operation.is_query(*_SMALL_QUERIES) else _WORK_ITEMS
+        if opcode is op.INPUT:
+            is_size = operation.attribute.leaf in self._kernel.argument_of(operation).shape_leaves
+            return (0, integer_range(INT64)[1]) if is_size else None
         if not operands or any(x.type.kind not in "biu" for x in operands):
             return None
-        if opcode == "convert":
+        if opcode is op.CONVERT:
             return self._of(operands[0])
-        if opcode == "select":
+        if opcode is op.SELECT:
             return union(self._arm(operands[0], operands[n], n == 1) for n in (1, 2))
-        if opcode == "negate":
-            return self._exact("subtract", (0, 0), self._of(operands[0]))
-        if opcode == "and":
+        if opcode is op.NEGATE:
+            return self._exact(op.SUBTRACT, (0, 0), self._of(operands[0]))
+        if opcode is op.AND:
             return self._masked(operation)
         if len(operands) != 2:
             return None
         left, right = map(self._of, operands)
-        if opcode in ("add", "subtract", "multiply", "shift_left"):
+        if opcode in (op.ADD, op.SUBTRACT, op.MULTIPLY, op.SHIFT_LEFT):
             return self._exact(opcode, left, right)
         return _bounded(opcode, left, right)
 
@@ -185,7 +179,7 @@ class Intervals:
         with self._scope():
             self._assume(condition, holds)
             source = self.definitions.get(value)
-            if source is not None and source.opcode in ("add", "subtract"):
+            if source is not None and source.opcode in (op.ADD, op.SUBTRACT):
                 # It was computed before the select, where the condition was not yet known.
                 exact = self._exact(source.opcode, *map(self._of, source.operands))
                 if _contains(integer_range(value.type), exact):
@@ -193,13 +187,13 @@ class Intervals:
             return self._of(value)
 
     @staticmethod
-    def _exact(opcode: str, left: Interval, right: Interval) -> Interval:
+    def _exact(opcode: Opcode, left: Interval, right: Interval) -> Interval:
         """The interval of the result before it wraps."""
-        if opcode == "add":
+        if opcode is op.ADD:
             return left[0] + right[0], left[1] + right[1]
-        if opcode == "subtract":
+        if opcode is op.SUBTRACT:
             return left[0] - right[1], left[1] - right[0]
-        if opcode == "shift_left":  # a count out of range shifts everything out, as 64 does
+        if opcode is op.SHIFT_LEFT:  # a count out of range shifts everything out, as 64 does
             right = (1 << right[0], 1 << right[1]) if _contains((0, 64), right) else (1, 1 << 64)
         corners = [a * b for a in left for b in right]
         return min(corners), max(corners)
@@ -210,7 +204,7 @@ class Intervals:
         intervals = self.masks[operation] = list(map(self._of, operands))
         sources = list(map(self.definitions.get, operands))
         # Under a mask of 64 bits, not even the sign: the top bit of what has wrapped is kept.
-        keeps_sign = all(x is None or x.attribute != UNSIGNED_MASK for x in sources)
+        keeps_sign = all(x is None or x.attribute is not Mark.UNSIGNED_MASK for x in sources)
         highs = []
         for operand, (low, high) in zip(operands, intervals, strict=True):
             if low >= 0 and self._is_given(operand):
@@ -248,12 +242,12 @@ class Intervals:
         opcode, operands = test.opcode, test.operands
         if _is_integer(operands[0]):
             self._assume_order(test, holds)
-        elif opcode == "xor" and isinstance(operands[1], Constant):
+        elif opcode is op.XOR and isinstance(operands[1], Constant):
             self._assume(operands[0], holds != operands[1].value, depth + 1)
-        elif opcode == ("and" if holds else "or"):
+        elif opcode is (op.AND if holds else op.OR):
             for operand in operands:
                 self._assume(operand, holds, depth + 1)
-        elif opcode == "select":  # what `a and b` and `a or b` have become
+        elif opcode is op.SELECT:  # what `a and b` and `a or b` have become
             first, taken, other = operands if holds else (operands[0], operands[2], operands[1])
             if other is first or (isinstance(other, Constant) and other.value != holds):
                 self._assume(first, holds, depth + 1)
@@ -261,11 +255,11 @@ class Intervals:
 
     def _assume_order(self, test: Operation, holds: bool) -> None:
         opcode, operands = test.opcode, test.operands
-        if opcode == "within" and holds:
+        if opcode is op.WITHIN and holds:
             self._narrow(operands[0], self._of(operands[1])[0], self._of(operands[2])[1])
-        elif opcode in ("less", "less_equal"):
+        elif opcode in (op.LESS, op.LESS_EQUAL):
             lower, upper = operands if holds else operands[::-1]
-            gap = int(holds == (opcode == "less"))
+            gap = int(holds == (opcode is op.LESS))
             (low, _), (_, high) = self._of(lower), self._of(upper)
             self._narrow(lower, low, high - gap)
             self._narrow(upper, low + gap, high)
@@ -275,7 +269,7 @@ class Intervals:
         if test is None or depth > _DEEPEST_CONDITION or not test.operands:
             return isinstance(condition, Constant) and bool(condition.value)
         opcode, operands = test.opcode, test.operands
-        if opcode == "or":
+        if opcode is op.OR:
             with self._scope():
                 is_first = self._holds(operands[0], depth + 1)
                 self._assume(operands[0], False)
@@ -283,12 +277,12 @@ class Intervals:
         if not _is_integer(operands[0]):
             return False
         left, *others = map(self._of, operands)
-        if opcode == "no_overflow":
+        if opcode is op.NO_OVERFLOW:
             exact = self._exact(test.attribute, left, others[0])
             return _contains(integer_range(operands[0].type), exact)
-        if opcode == "within":
+        if opcode is op.WITHIN:
             return _contains((others[0][0], others[1][1]), left)
-        if opcode in ("not_equal", "convert"):  # a conversion to bool compares with 0
+        if opcode in (op.NOT_EQUAL, op.CONVERT):  # a conversion to bool compares with 0
             right = others[0] if others else (0, 0)
             return left[1] < right[0] or right[1] < left[0]
         return False
@@ -302,22 +296,22 @@ def _contains(outer: Interval, inner: Interval) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
-def _bounded(opcode: str, left: Interval, right: Interval) -> Interval | None:
+def _bounded(opcode: Opcode, left: Interval, right: Interval) -> Interval | None:
     """The interval of an operation that does not wrap."""
     (low, high), (other_low, other_high) = left, right
-    if opcode in ("minimum", "maximum"):
-        choose = min if opcode == "minimum" else max
+    if opcode in (op.MINIMUM, op.MAXIMUM):
+        choose = min if opcode is op.MINIMUM else max
         return choose(low, other_low), choose(high, other_high)
-    if opcode in ("or", "xor") and low >= 0 and other_low >= 0:
+    if opcode in (op.OR, op.XOR) and low >= 0 and other_low >= 0:
         return 0, (1 << max(high, other_high).bit_length()) - 1
-    if opcode == "modulo" and other_low >= 0:
+    if opcode is op.MODULO and other_low >= 0:
         return 0, max(other_high - 1, 0)
-    if opcode == "shift_right" and other_low >= 0:
+    if opcode is op.SHIFT_RIGHT and other_low >= 0:
         least = min(other_low, 64)
         return min(low >> least, 0), max(high >> least, 0)
-    if opcode == "floor_divide" and other_low >= 0:
+    if opcode is op.FLOOR_DIVIDE and other_low >= 0:
         least = max(other_low, 1)
         return min(low // least, 0), max(high // least, 0)
-    if opcode == "shift_right" and low >= 0:
+    if opcode is op.SHIFT_RIGHT and low >= 0:
         return 0, high
     return None

@@ -4,29 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from prelit_compiler.ir.nodes import (
-    EFFECTS,
-    PURE,
-    WRITES,
-    Kernel,
-    Operation,
-    Region,
-    Value,
-    incoming_values,
-    walk,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, incoming_values, walk
 from prelit_compiler.syntax.diagnostics import error_at
 
 
 class Pointers:
-    def __init__(self, kernel: Kernel, before: Sequence[Operation] = ()) -> None:
+    def __init__(self, kernel: KernelIR, before: Sequence[Operation] = ()) -> None:
         """`before` runs ahead of the kernel's prologue."""
         self._kernel = kernel
         self._sources = incoming_values(kernel.body)
         self._roots: dict[Value, Operation] = {}
         for operation in (*before, *kernel.prologue, *walk(kernel.body)):
             if operation.result is not None and operation.result.type.kind == "p":
-                if operation.opcode in ("input", "allocate"):
+                if operation.opcode in (op.INPUT, op.ALLOCATE):
                     self._roots[operation.result] = operation
                 else:
                     self._sources[operation.result] = list(operation.operands)
@@ -44,23 +35,23 @@ class Pointers:
                 roots += [self._roots[value]] if value in self._roots else []
         return roots
 
-    def written_edges(self) -> dict[int, Operation]:
-        """The edges of the data that the kernel may write, each with one write."""
+    def written_arguments(self) -> dict[int, Operation]:
+        """The numbers of the arguments that the kernel may write, each with one write."""
         seen: set[Value] = set()
         return {
-            root.attribute[0]: operation
+            root.attribute.argument: operation
             for operation in walk(self._kernel.body)
-            if EFFECTS[operation.opcode] & WRITES and operation.operands
+            if operation.opcode.writes and operation.operands
             for root in self._roots_of(operation.operands[0], seen)
-            if root.opcode == "input"
+            if root.opcode is op.INPUT
         }
 
     def refuse_carried_allocations(self) -> None:
         """Each `allocate` has one array, so the last iteration's would alias this one's."""
         for loop in walk(self._kernel.body):
-            for parameter in loop.head.parameters if loop.opcode == "loop" else ():
+            for parameter in loop.head.parameters if loop.opcode is op.LOOP else ():
                 for root in self.roots_of(parameter):
-                    if root.opcode == "allocate" and root in walk(loop.regions[0]):
+                    if root.opcode is op.ALLOCATE and root in walk(loop.regions[0]):
                         raise error_at(
                             root.site,
                             "this array is made in a loop and kept for the next iteration",
@@ -73,7 +64,7 @@ def addressing(body: Region, accesses: Iterable[Operation]) -> list[Operation] |
     needed, found = {access.operands[0] for access in accesses}, []
     for operation in reversed(list(walk(body))):
         if operation.result in needed:
-            if EFFECTS[operation.opcode] != PURE:
+            if not operation.opcode.is_pure:
                 return None
             found.append(operation)
             needed.update(operation.operands)

@@ -10,13 +10,23 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from prelit_compiler.ir.nodes import Constant, Kernel, Label, Operation, Region, Value, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import (
+    Constant,
+    KernelIR,
+    Label,
+    Operation,
+    Region,
+    Value,
+    constant_of,
+    walk,
+)
 
 Step = int | None
 #: Gives the step of an operation that is not a function of its operands alone.
 Seed = Callable[[Operation, Sequence[Step]], Step]
 
-_SEEDED = ("query", "allocate", "atomic", "subgroup")
+_SEEDED = (op.QUERY, op.ALLOCATE, op.ATOMIC, op.SUBGROUP)
 _LARGEST_STEP = 1 << 32
 
 
@@ -31,25 +41,25 @@ def step_of(operation: Operation, steps: Sequence[Step]) -> Step:
     opcode, operands, result = operation.opcode, operation.operands, operation.result.type
     if result.bits != 64 or result.kind == "f":  # narrower integers wrap between the lanes
         return None
-    factors = [getattr(operand, "value", None) for operand in operands]
+    factors = [constant_of(operand) for operand in operands]
     step = None
-    if opcode in ("add", "subtract"):
-        step = known[0] + (known[1] if opcode == "add" else -known[1])
-    elif opcode == "negate":
+    if opcode in (op.ADD, op.SUBTRACT):
+        step = known[0] + (known[1] if opcode is op.ADD else -known[1])
+    elif opcode is op.NEGATE:
         step = -known[0]
-    elif opcode == "convert" and operands[0].type.kind in "iu":
+    elif opcode is op.CONVERT and operands[0].type.kind in "iu":
         step = known[0]
-    elif opcode == "multiply" and factors != [None, None]:
+    elif opcode is op.MULTIPLY and factors != [None, None]:
         step = known[0] * (factors[1] or 0) + known[1] * (factors[0] or 0)
-    elif opcode == "shift_left" and factors[1] in range(64):
+    elif opcode is op.SHIFT_LEFT and factors[1] in range(64):
         step = known[0] << (factors[1] or 0)
-    elif opcode == "offset" and not known[2] and (not known[1] or factors[2] is not None):
+    elif opcode is op.OFFSET and not known[2] and (not known[1] or factors[2] is not None):
         step = known[0] + known[1] * (factors[2] or 0)
     return step if step is not None and abs(step) <= _LARGEST_STEP else None
 
 
 class Uniformity:
-    def __init__(self, kernel: Kernel, seed: Seed) -> None:
+    def __init__(self, kernel: KernelIR, seed: Seed) -> None:
         self.masked_jumps: set[Operation] = set()
         self.divergent: set[Label] = set()
         #: Divergent labels whose items may come with values from different jumps or iterations.
@@ -58,7 +68,7 @@ class Uniformity:
         self.leaky: set[Operation] = set()
         self._seed = seed
         self._steps: dict[Value, Step] = {}
-        self._jumps = Counter(each.target for each in walk(kernel.body) if each.opcode == "jump")
+        self._jumps = Counter(each.target for each in walk(kernel.body) if each.opcode is op.JUMP)
         self._changed = True
         while self._changed:  # steps only ever change to varying, so this ends
             self._changed = False
@@ -68,7 +78,7 @@ class Uniformity:
         return 0 if isinstance(value, Constant) else self._steps.get(value, 0)
 
     def is_varying_branch(self, operation: Operation) -> bool:
-        return operation.opcode == "if" and self.step(operation.operands[0]) != 0
+        return operation.opcode is op.IF and self.step(operation.operands[0]) != 0
 
     def _visit(self, region: Region, constructs: list[Operation]) -> None:
         for operation in region:
@@ -76,9 +86,9 @@ class Uniformity:
             if operation.result is not None:
                 rule = self._seed if operation.opcode in _SEEDED else step_of
                 self._meet(operation.result, rule(operation, steps))
-            elif operation.opcode == "jump":
+            elif operation.opcode is op.JUMP:
                 self._visit_jump(operation, steps, constructs)
-            elif operation.opcode == "loop":
+            elif operation.opcode is op.LOOP:
                 for parameter, step in zip(operation.head.parameters, steps, strict=True):
                     self._meet(parameter, step)
             for inner in operation.regions:
@@ -94,9 +104,9 @@ class Uniformity:
         label = jump.target
         masked = in_loop = False
         for construct in reversed(constructs):
-            if construct.opcode == "loop" and label is construct.head:
+            if construct.opcode is op.LOOP and label is construct.head:
                 break
-            in_loop |= construct.opcode == "loop"
+            in_loop |= construct.opcode is op.LOOP
             masked |= self.is_varying_branch(construct)
             if label is construct.end:
                 break

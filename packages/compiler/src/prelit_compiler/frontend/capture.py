@@ -10,8 +10,11 @@ from prelit_abi.artefact import ADDRESS
 from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, library_name, parts
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.recorder import Path
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Capture
 from prelit_compiler.ir.despecialised import Varying
-from prelit_compiler.ir.nodes import GLOBAL, OBJECT, Operation, Value
+from prelit_compiler.ir.nodes import Operation, Value
+from prelit_compiler.ir.scalars import GLOBAL, OBJECT
 from prelit_compiler.types.values import (
     INT,
     NUMBERS,
@@ -85,7 +88,7 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         return _varying_number(frame, path, *description[1:])
     if (type_ := _data_type(description)) is not None:
         leaves = [
-            frame.ir.emit("input", scalar, (), (path, leaf))
+            frame.ir.emit(op.INPUT, scalar, (), Capture(path, leaf))
             for leaf, scalar in enumerate(type_.scalars)
         ]
         return Typed(type_, leaves)
@@ -112,7 +115,7 @@ def _capture_member(
     value = capture(frame, Path(path, "attribute", "_value_", path.mode), name)
     if value.type is not INT or abs(value.constant or 0) >> 63:
         raise frame.error(f"{name} is a flag that does not fit in 64 signed bits", "use its .value")
-    address = frame.ir.emit("input", OBJECT, (), (path, 0))
+    address = frame.ir.emit(op.INPUT, OBJECT, (), Capture(path, 0))
     return Typed(Member(cls, all_bits, keeps_any_bits), [value.leaf, address])
 
 
@@ -120,7 +123,7 @@ def _varying_number(frame: Frame, path: Path, name: str, bits: int = 0) -> Typed
     number = NUMBERS[name]
     leaves = [Varying(scalar, bits or scalar.bits) for scalar in number.scalars]
     for position, leaf in enumerate(leaves):
-        frame.ir.append(Operation("input", (), leaf, (path, position)))
+        frame.ir.append(Operation(op.INPUT, (), leaf, Capture(path, position)))
     return Typed(number, leaves)
 
 
@@ -141,4 +144,4 @@ def address_of(frame: Frame, value: object) -> Value | None:
         return None
     path = Path(Static(value), ADDRESS)
     observe(frame, path)
-    return frame.ir.emit("input", OBJECT, (), (path, 0))
+    return frame.ir.emit(op.INPUT, OBJECT, (), Capture(path, 0))

@@ -12,7 +12,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.syntax.scopes import Source, assigned_names, defaults_of, free_names
+from prelit_compiler.syntax.names import assigned_names, defaults_of, free_names
+from prelit_compiler.syntax.scopes import Source
 from prelit_compiler.types.values import UNBOUND, Compound, Typed, compound, static
 
 #: What a closure captures in place of itself.

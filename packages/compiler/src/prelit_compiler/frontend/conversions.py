@@ -9,9 +9,12 @@ import numpy as np
 from prelit_compiler.frontend.capture import address_of
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import BOOL, INT64, OBJECT, Constant, Message, Value, integer_range
+from prelit_compiler.ir.nodes import Constant, Value, is_constant
+from prelit_compiler.ir.scalars import BOOL, INT64, OBJECT, integer_range
 from prelit_compiler.types.values import (
     FLOAT,
     INT,
@@ -58,7 +61,7 @@ def cast(frame: Frame, value: Typed, target: Number) -> Typed:
     ir = frame.ir
     if source.kind == "c":
         if target.kind == "b":
-            return Typed(target, [ir.binary("or", *(ir.convert(x, BOOL) for x in value.leaves))])
+            return Typed(target, [ir.binary(op.OR, *(ir.convert(x, BOOL) for x in value.leaves))])
         if target.kind != "c":
             raise frame.error(f"{source} cannot be converted to {target}", "take .real or abs()")
         return Typed(target, [ir.convert(leaf, target.scalar) for leaf in value.leaves])
@@ -96,9 +99,9 @@ def require_fit(frame: Frame, value: Typed, target: Number) -> None:
 def check_exact(frame: Frame, condition: Value, result: Typed) -> Typed:
     """Unless `condition` holds, `result` has wrapped: an error, if more than low bits are used."""
     message = _overflow_message(number_type(frame, result))
-    if isinstance(result.leaf, Constant) and not getattr(condition, "value", False):
+    if isinstance(result.leaf, Constant) and not is_constant(condition, True):
         # The uses of a constant cannot be traced, and those of this copy can.
-        result = Typed(result.type, [frame.ir.emit("bitcast", result.leaf.type, result.leaves)])
+        result = Typed(result.type, [frame.ir.emit(op.BITCAST, result.leaf.type, result.leaves)])
     frame.ir.check_exact(condition, result.leaf, message)
     return result
 
@@ -111,7 +114,7 @@ def require_whole(frame: Frame, value: Typed) -> None:
     if may_be_python_int(value.type) and value.kind != "b" and value.constant is None:
         scalar = value.leaf.type
         bounds = [Constant(scalar, bound) for bound in integer_range(scalar)]
-        fits = frame.ir.emit("within", BOOL, [value.leaf, *bounds])
+        fits = frame.ir.emit(op.WITHIN, BOOL, [value.leaf, *bounds])
         frame.ir.check(fits, _overflow_message(number_type(frame, value)))
 
 
@@ -184,7 +187,7 @@ def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
         return integer(min(max(int(value.constant), low), high))
     leaf = value.leaf
     if integer_range(leaf.type)[1] > high:
-        leaf = frame.ir.binary("minimum", leaf, high)
+        leaf = frame.ir.binary(op.MINIMUM, leaf, high)
     return frame.ir.convert(leaf, INT64)
 
 
@@ -294,7 +297,7 @@ def as_reference(frame: Frame, value: Typed) -> Typed:
         return value
     if isinstance(value.type, Member):
         if value.type.all_bits is not None:
-            is_null = frame.ir.binary("equal", value.leaves[1], make_constant(OBJECT, 0))
+            is_null = frame.ir.binary(op.EQUAL, value.leaves[1], make_constant(OBJECT, 0))
             problem = "a computed flag has no identity outside its class; use its .value"
             require(frame, frame.ir.invert(is_null), ValueError, problem)
         return Typed(REFERENCE, value.leaves[1:])

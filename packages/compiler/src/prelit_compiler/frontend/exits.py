@@ -7,8 +7,10 @@ from typing import NamedTuple, NoReturn
 
 from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.frame import Frame, RegionEnded
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.despecialised import NeedsConstant, Varying, bits_of, merged
-from prelit_compiler.ir.nodes import Constant, Label, Region, Site, Value, identity_of
+from prelit_compiler.ir.nodes import Constant, Label, Region, Value, identity_of
+from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.values import INT, UNBOUND, UNSIGNED_INT, Typed
 
 #: The variable that carries the value of an expression or a function to a label.
@@ -109,7 +111,7 @@ def branch(
     """Run one of two arms, and merge their variables and results."""
     if isinstance(condition, Constant):
         return (then if condition.value else otherwise)() or UNBOUND
-    operation = frame.ir.construct("if", [condition])
+    operation = frame.ir.construct(op.IF, [condition])
     end = Exit(frame, operation.end)
     is_varying = isinstance(condition, Varying)
     frame.varying_depth += is_varying
@@ -123,7 +125,7 @@ def branch(
 
 def block(frame: Frame, build: Callable[[Exit], object], live: Container[str] | None) -> None:
     """Run `build` in a block that it may leave early through the exit that it is given."""
-    operation = frame.ir.construct("block")
+    operation = frame.ir.construct(op.BLOCK)
     end = Exit(frame, operation.end)
 
     def body() -> None:

@@ -11,10 +11,12 @@ from prelit_abi.errors import CompileError
 from prelit_compiler import limits
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.instances import RANK, Instance
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import Region, Site, Value, without_repeats
+from prelit_compiler.ir.nodes import Region, Value
 from prelit_compiler.syntax.diagnostics import compile_error
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
+from prelit_compiler.syntax.sites import Site, without_repeats
 from prelit_compiler.types.values import Typed
 
 if TYPE_CHECKING:
@@ -113,7 +115,7 @@ class Frame:
         self.variables = variables
 
     def end_region(self) -> NoReturn:
-        self.ir.perform("unreachable")
+        self.ir.perform(op.UNREACHABLE)
         raise RegionEnded
 
     def apply(self, function: Any, *arguments: Typed) -> Typed:

@@ -25,9 +25,12 @@ from prelit_compiler.frontend.instances import BuiltInDispatch, Instance, family
 from prelit_compiler.frontend.messages import form_of
 from prelit_compiler.frontend.recorder import Path, Recorder
 from prelit_compiler.frontend.statements import execute
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.despecialised import Varying, bits_of, copy_of
-from prelit_compiler.ir.nodes import Constant, Function, Label, Message, Operation, Site, Value
+from prelit_compiler.ir.nodes import Constant, FunctionIR, Label, Operation, Value
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
+from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.values import NONE, Typed, compound
 
 
@@ -76,7 +79,7 @@ class Inference:
             leaves: list[Value] = []
             self.definition_site = result.origin or self.definition_site
             form = form_of(frame, result, leaves)
-            frame.ir.perform("report", leaves, Message("return", None, (form,)))
+            frame.ir.perform(op.REPORT, leaves, Message("return", None, (form,)))
         frame.ir.jump(frame.function.end)
 
     def scope_of(self, frame: Frame | None, function: FunctionType) -> Scope:
@@ -113,7 +116,8 @@ class Inference:
         frame.deepest = max(frame.deepest, frame.nesting + instance.nesting)
         frame.remarks += [each for each in instance.remarks if each not in frame.remarks]
         operands = [x for each in values.values() for x in each.leaves if _known_integer(x) is None]
-        operation = frame.ir.append(Operation("call", operands, None, instance.function))
+        operation = frame.ir.append(Operation(op.CALL, operands))
+        operation.callee = instance.function
         frame.ir.count += instance.operations
         self.check_size(frame)
         operation.end = Label()
@@ -240,7 +244,7 @@ def _what_is_known(leaf: Value) -> object:
     return (Varying, bits_of(leaf)) if is_varying else _known_integer(leaf)
 
 
-def _parameter(function: Function, leaf: Value) -> Value:
+def _parameter(function: FunctionIR, leaf: Value) -> Value:
     if _known_integer(leaf) is not None:
         return leaf
     function.parameters.append(Value(leaf.type) if leaf.type.kind == "f" else copy_of(leaf))

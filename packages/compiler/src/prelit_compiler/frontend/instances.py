@@ -12,7 +12,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from prelit_compiler.frontend.recorder import Path
-from prelit_compiler.ir.nodes import Function
+from prelit_compiler.ir.nodes import FunctionIR
 from prelit_compiler.syntax.scopes import Scope, Source
 from prelit_compiler.types.values import Static, Typed
 
@@ -36,7 +36,7 @@ class Instance:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.function = Function(scope.name)
+        self.function = FunctionIR(scope.name)
         self.result: Typed | None = None
         self.remarks: list[str] = []
         #: Each thing asked, with its answer. A callee has none.

@@ -11,11 +11,14 @@ from prelit_compiler import limits
 from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.exits import Exit, block, branch
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.despecialised import NeedsConstant
-from prelit_compiler.ir.nodes import INT64, Value
+from prelit_compiler.ir.nodes import Value, constant_of
+from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.syntax.diagnostics import remark
-from prelit_compiler.syntax.scopes import assigned_names, used_names
+from prelit_compiler.syntax.names import assigned_names, used_names
 from prelit_compiler.types.values import UNBOUND, Compound, Number, Type, Typed
 
 Step = Callable[[Value], object]
@@ -125,8 +128,8 @@ class Loop:
         """Build the loop with `types` at its head, and return the types that it needs there."""
         frame, ir = self._frame, self._frame.ir
         counter = Value(INT64)
-        operation = ir.construct("loop", [integer(0), *self._leaves(initial, types)])
-        operation.attribute = "counted"
+        operation = ir.construct(op.LOOP, [integer(0), *self._leaves(initial, types)])
+        operation.attribute = Mark.COUNTED
         operation.head.parameters.append(counter)
         done = Exit(frame, operation.end)
         wider = dict(types)
@@ -144,7 +147,7 @@ class Loop:
                 if getattr(wider[name].type, "depth", 0) > MAXIMUM_NESTING:
                     raise frame.error(f"the type of `{name}` grows with every iteration")
             if all(wider[name].type == model.type for name, model in types.items()):
-                following = ir.binary("add", counter, 1)
+                following = ir.binary(op.ADD, counter, 1)
                 ir.jump(operation.head, [following, *self._leaves(frame.variables, types)])
 
         frame.fill(operation.regions[0], body)
@@ -171,4 +174,4 @@ def _shape(value: Typed) -> object:
     """All about a variable that can steer inference."""
     if isinstance(value.type, Compound):
         return value.type, *map(_shape, value.members)
-    return value.type, *(getattr(leaf, "value", None) for leaf in value.leaves)
+    return value.type, *(constant_of(leaf) for leaf in value.leaves)

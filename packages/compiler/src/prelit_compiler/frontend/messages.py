@@ -13,7 +13,9 @@ import numpy as np
 from prelit_abi.describe import record_fields
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.objects.classes import require_plain_fields
-from prelit_compiler.ir.nodes import BOOL, Constant, Message, Value
+from prelit_compiler.ir.attributes import Message
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.scalars import BOOL
 from prelit_compiler.types.values import (
     PYTHON_INTS,
     REFERENCE,

@@ -26,9 +26,11 @@ from prelit_compiler.frontend.loops import Loop
 from prelit_compiler.frontend.messages import fail
 from prelit_compiler.frontend.objects.special_methods import update_in_place
 from prelit_compiler.frontend.updates import update_target
-from prelit_compiler.ir.nodes import Site, Value
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Value
 from prelit_compiler.library.attributes import get_attribute, set_attribute
 from prelit_compiler.library.containers import iterables as iteration
+from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.values import NONE, Typed, compound
 
 
@@ -142,7 +144,7 @@ def _for(frame: Frame, node: ast.For) -> None:
         assign(frame, node.target, iteration.element(frame, iterable, counter))
         execute(frame, node.body)
 
-    loop = Loop(frame, node, lambda counter: frame.ir.binary("less", counter, length), enter)
+    loop = Loop(frame, node, lambda counter: frame.ir.binary(op.LESS, counter, length), enter)
     loop.infer(unrolled, lambda: execute(frame, node.orelse))
 
 

@@ -1,12 +1,13 @@
-"""Mark an augmented assignment to an element, in the form that `ir.updates` describes."""
+"""Mark an augmented assignment to an element, in the form that `Mark.UPDATE` describes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.nodes import Region
-from prelit_compiler.ir.updates import UPDATE
 from prelit_compiler.types.values import Array, Number, Struct, Typed
 
 
@@ -24,12 +25,14 @@ def update_target(
     value = right_side()
     if loads:
         pairs = zip(loads, old.leaves, strict=True)
-        marks = [frame.ir.emit("load", x.type, [load.operands[0], x], UPDATE) for load, x in pairs]
+        marks = [
+            frame.ir.emit(op.LOAD, x.type, [load.operands[0], x], Mark.UPDATE) for load, x in pairs
+        ]
         old = Typed(old.type, marks)
     set_(combine(old, value))
     for operation in frame.ir.region[len(frame.ir.region) - len(loads) :]:
-        if operation.opcode == "store":
-            operation.attribute = UPDATE
+        if operation.opcode is op.STORE:
+            operation.attribute = Mark.UPDATE
 
 
 def _element_loads(frame: Frame, owner: Typed, old: Typed) -> Region:
@@ -37,5 +40,5 @@ def _element_loads(frame: Frame, owner: Typed, old: Typed) -> Region:
     if not isinstance(owner.type, Array | Struct) or not isinstance(old.type, Number):
         return []
     loads = frame.ir.region[-len(old.leaves) :]
-    is_overloaded = [(x.opcode, x.result) for x in loads] != [("load", x) for x in old.leaves]
+    is_overloaded = [(x.opcode, x.result) for x in loads] != [(op.LOAD, x) for x in old.leaves]
     return [] if is_overloaded else loads

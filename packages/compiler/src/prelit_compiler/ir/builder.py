@@ -6,24 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Input, Message, Query
 from prelit_compiler.ir.despecialised import Varying, result_of
 from prelit_compiler.ir.folding import fold, make_constant
-from prelit_compiler.ir.nodes import (
-    BOOL,
-    COMPARISONS,
-    EFFECTS,
-    INT64,
-    PURE,
-    Constant,
-    Label,
-    Message,
-    Operation,
-    Region,
-    Scalar,
-    Site,
-    Value,
-    integer_range,
-)
+from prelit_compiler.ir.nodes import Constant, Label, Operation, Region, Value
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, INT64, Scalar, integer_range
+from prelit_compiler.syntax.sites import Site
 
 Operand = Value | int | float
 
@@ -45,29 +35,31 @@ class Builder:
         return operation
 
     def emit(
-        self, opcode: str, result: Scalar, operands: Sequence[Value] = (), attribute: Any = None
+        self, opcode: Opcode, result: Scalar, operands: Sequence[Value] = (), attribute: Any = None
     ) -> Value:
-        if EFFECTS[opcode] == PURE and (folded := fold(opcode, operands, result)) is not None:
+        if opcode.is_pure and (folded := fold(opcode, operands, result)) is not None:
             return folded
-        is_varying = EFFECTS[opcode] == PURE and Varying in map(type, operands)
+        is_varying = opcode.is_pure and Varying in map(type, operands)
         value = result_of(opcode, operands, result) if is_varying else Value(result)
         self.append(Operation(opcode, operands, value, attribute))
         return value
 
-    def perform(self, opcode: str, operands: Sequence[Value] = (), attribute: Any = None) -> None:
+    def perform(
+        self, opcode: Opcode, operands: Sequence[Value] = (), attribute: Any = None
+    ) -> None:
         self.append(Operation(opcode, operands, None, attribute))
 
-    def binary(self, opcode: str, left: Operand, right: Operand) -> Value:
+    def binary(self, opcode: Opcode, left: Operand, right: Operand) -> Value:
         """Arithmetic or a comparison. A Python number takes the other operand's type."""
         operands = _typed(left, right)
-        return self.emit(opcode, BOOL if opcode in COMPARISONS else operands[0].type, operands)
+        return self.emit(opcode, BOOL if opcode in op.COMPARISONS else operands[0].type, operands)
 
     def select(self, condition: Value, chosen: Operand, other: Operand) -> Value:
         operands = _typed(chosen, other)
-        return self.emit("select", operands[0].type, [condition, *operands])
+        return self.emit(op.SELECT, operands[0].type, [condition, *operands])
 
     def invert(self, condition: Value) -> Value:
-        return self.binary("xor", condition, True)
+        return self.binary(op.XOR, condition, True)
 
     def within(self, value: Value, low: int, high: int) -> Value:
         """Whether low <= value <= high. The bounds need not fit the integer's type."""
@@ -77,40 +69,43 @@ class Builder:
         bounds = max(low, lowest), min(high, highest)
         if bounds == (lowest, highest):
             return Constant(BOOL, True)
-        return self.emit("within", BOOL, _typed(value, *bounds))
+        return self.emit(op.WITHIN, BOOL, _typed(value, *bounds))
 
     def convert(self, value: Value, scalar: Scalar) -> Value:
-        return self.emit("convert", scalar, [value])
+        return self.emit(op.CONVERT, scalar, [value])
 
     def math(self, name: str, *operands: Value) -> Value:
-        return self.emit("math", operands[0].type, operands, name)
+        return self.emit(op.MATH, operands[0].type, operands, name)
 
     def offset(self, pointer: Value, index: Operand, stride: Operand = 1) -> Value:
-        return self.emit("offset", pointer.type, [pointer, *_typed(index, stride)])
+        return self.emit(op.OFFSET, pointer.type, [pointer, *_typed(index, stride)])
 
     def query(self, name: str, axis: int = 0) -> Value:
-        return self.emit("query", INT64, (), (name, axis))
+        return self.emit(op.QUERY, INT64, (), Query(name, axis))
+
+    def input(self, scalar: Scalar, argument: int, leaf: int) -> Value:
+        return self.emit(op.INPUT, scalar, (), Input(argument, leaf))
 
     def check(self, condition: Value, message: Message, *values: Value) -> None:
         if not (isinstance(condition, Constant) and condition.value):
-            self.perform("check", [condition, *values], message)
+            self.perform(op.CHECK, [condition, *values], message)
 
     def check_exact(self, condition: Value, value: Value, message: Message) -> None:
         """Check `condition`, without which only the low bits of `value` are right."""
         if not (isinstance(condition, Constant) and condition.value):
-            self.perform("check_exact", [condition, value], message)
+            self.perform(op.CHECK_EXACT, [condition, value], message)
 
-    def construct(self, opcode: str, operands: Sequence[Value] = ()) -> Operation:
+    def construct(self, opcode: Opcode, operands: Sequence[Value] = ()) -> Operation:
         """Append an `if`, `loop` or `block` whose regions are still empty."""
         operation = self.append(Operation(opcode, operands))
-        operation.regions = [[], []] if opcode == "if" else [[]]
+        operation.regions = [[], []] if opcode is op.IF else [[]]
         operation.end = Label()
-        if opcode == "loop":
+        if opcode is op.LOOP:
             operation.head = Label()
         return operation
 
     def jump(self, label: Label, operands: Sequence[Value] = ()) -> Operation:
-        operation = self.append(Operation("jump", operands))
+        operation = self.append(Operation(op.JUMP, operands))
         operation.target = label
         return operation
 

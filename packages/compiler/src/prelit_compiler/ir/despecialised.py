@@ -10,11 +10,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prelit_compiler.ir.nodes import BOOL, Constant, Scalar, Value
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, Scalar
 
 #: A size beyond that of any machine integer.
 _TOO_MANY_BITS = 65
-_NEVER_FOLDED = ("bitcast", "math", "offset")
+_NEVER_FOLDED = (op.BITCAST, op.MATH, op.OFFSET)
 
 
 class Varying(Value):
@@ -42,13 +45,13 @@ def copy_of(value: Value) -> Value:
     return Varying(value.type, value.bits) if isinstance(value, Varying) else Value(value.type)
 
 
-def result_of(opcode: str, operands: Sequence[Value], result: Scalar) -> Value:
+def result_of(opcode: Opcode, operands: Sequence[Value], result: Scalar) -> Value:
     """The result of a pure operation that has a varying operand."""
     known = [each for each in operands if _could_be_constant(each)]
-    if opcode == "select":
+    if opcode is op.SELECT:
         folds = _could_be_constant(operands[0]) and len(known) > 1
     else:  # `x and False` folds whatever x is
-        folds = len(known) == len(operands) or (result == BOOL and opcode in ("and", "or"))
+        folds = len(known) == len(operands) or (result == BOOL and opcode in (op.AND, op.OR))
     if not folds or opcode in _NEVER_FOLDED:
         return Value(result)
     return Varying(result, _bits_of_result(opcode, known))
@@ -74,17 +77,17 @@ def _could_be_constant(value: Value) -> bool:
     return isinstance(value, Constant | Varying)
 
 
-def _bits_of_result(opcode: str, operands: Sequence[Value]) -> int:
+def _bits_of_result(opcode: Opcode, operands: Sequence[Value]) -> int:
     first, last = operands[0], operands[-1]
     sizes = list(map(bits_of, operands))
-    if opcode == "convert":
+    if opcode is op.CONVERT:
         return _TOO_MANY_BITS if first.type.kind == "f" else min(sizes[0], first.type.bits)
-    if opcode == "multiply":
+    if opcode is op.MULTIPLY:
         return sum(sizes)
-    if opcode == "shift_left":
+    if opcode is op.SHIFT_LEFT:
         return sizes[0] + int(abs(last.value) if isinstance(last, Constant) else 2 ** sizes[1])
-    if opcode == "modulo" or (opcode == "and" and isinstance(last, Constant) and last.value >= 0):
+    if opcode is op.MODULO or (opcode is op.AND and isinstance(last, Constant) and last.value >= 0):
         return sizes[-1]
-    if opcode in ("floor_divide", "shift_right", "negate"):
+    if opcode in (op.FLOOR_DIVIDE, op.SHIFT_RIGHT, op.NEGATE):
         return sizes[0]
-    return max(sizes) + (opcode not in ("minimum", "maximum", "select"))
+    return max(sizes) + (opcode not in (op.MINIMUM, op.MAXIMUM, op.SELECT))

@@ -9,39 +9,42 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.ir.nodes import Constant, Scalar, Value, integer_range
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import Scalar, integer_range
 
-_ON_ANY_NUMBER: dict[str, Callable[..., Any]] = {
-    "equal": operator.eq,
-    "not_equal": operator.ne,
-    "less": operator.lt,
-    "less_equal": operator.le,
-    "negate": operator.neg,
+_ON_ANY_NUMBER: dict[Opcode, Callable[..., Any]] = {
+    op.EQUAL: operator.eq,
+    op.NOT_EQUAL: operator.ne,
+    op.LESS: operator.lt,
+    op.LESS_EQUAL: operator.le,
+    op.NEGATE: operator.neg,
     # Python's floats are wide enough that rounding their result again is exact for narrower ones.
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "divide": lambda a, b: a / b if b else None,
+    op.ADD: operator.add,
+    op.SUBTRACT: operator.sub,
+    op.MULTIPLY: operator.mul,
+    op.DIVIDE: lambda a, b: a / b if b else None,
 }
-_ON_INTEGERS: dict[str, Callable[..., Any]] = {
-    "floor_divide": lambda a, b: a // b if b else 0,
-    "modulo": lambda a, b: a % b if b else 0,
-    "minimum": min,
-    "maximum": max,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "shift_left": lambda a, b: a << b if 0 <= b < 64 else 0,
-    "shift_right": lambda a, b: a >> (b if 0 <= b < 64 else 64),
+_ON_INTEGERS: dict[Opcode, Callable[..., Any]] = {
+    op.FLOOR_DIVIDE: lambda a, b: a // b if b else 0,
+    op.MODULO: lambda a, b: a % b if b else 0,
+    op.MINIMUM: min,
+    op.MAXIMUM: max,
+    op.AND: operator.and_,
+    op.OR: operator.or_,
+    op.XOR: operator.xor,
+    op.SHIFT_LEFT: lambda a, b: a << b if 0 <= b < 64 else 0,
+    op.SHIFT_RIGHT: lambda a, b: a >> (b if 0 <= b < 64 else 64),
 }
 # The constant that leaves the other operand as it is, and whether it may also stand first.
 _NEUTRAL = {
-    "add": (0, True),
-    "subtract": (0, False),
-    "multiply": (1, True),
-    "floor_divide": (1, False),
-    "or": (0, True),
-    "xor": (0, True),
+    op.ADD: (0, True),
+    op.SUBTRACT: (0, False),
+    op.MULTIPLY: (1, True),
+    op.FLOOR_DIVIDE: (1, False),
+    op.OR: (0, True),
+    op.XOR: (0, True),
 }
 
 
@@ -60,22 +63,22 @@ def make_constant(scalar: Scalar, number: Any) -> Constant:
     return Constant(scalar, (number - low) % (high - low + 1) + low)
 
 
-def fold(opcode: str, operands: Sequence[Value], result: Scalar) -> Value | None:
+def fold(opcode: Opcode, operands: Sequence[Value], result: Scalar) -> Value | None:
     known = [operand.value for operand in operands if isinstance(operand, Constant)]
-    if opcode == "convert" and operands[0].type == result:
+    if opcode is op.CONVERT and operands[0].type == result:
         return operands[0]
-    if opcode == "select" and operands[1] is operands[2]:
+    if opcode is op.SELECT and operands[1] is operands[2]:
         return operands[1]
     if not known:
         return None
-    if opcode == "select":
+    if opcode is op.SELECT:
         return operands[1 if known[0] else 2] if isinstance(operands[0], Constant) else None
-    if opcode == "offset":
+    if opcode is op.OFFSET:
         return operands[0] if 0 in known and not isinstance(operands[0], Constant) else None
     if len(known) == len(operands):
-        if opcode == "convert":
+        if opcode is op.CONVERT:
             return make_constant(result, known[0])
-        if opcode == "within":
+        if opcode is op.WITHIN:
             return Constant(result, known[1] <= known[0] <= known[2])
         rule = _ON_ANY_NUMBER.get(opcode) or _ON_INTEGERS.get(opcode)
         number = rule(*known) if rule else None
@@ -83,11 +86,11 @@ def fold(opcode: str, operands: Sequence[Value], result: Scalar) -> Value | None
     if result.kind == "f" or len(operands) != 2:
         return None
     constant_first = isinstance(operands[0], Constant)
-    other = operands[constant_first]
+    constant, other = operands if constant_first else reversed(operands)
     if opcode in _NEUTRAL:
         neutral, commutes = _NEUTRAL[opcode]
         if known[0] == neutral and (commutes or not constant_first):
             return other
-    if result.kind == "b" and opcode in ("and", "or"):
-        return other if known[0] == (opcode == "and") else operands[not constant_first]
+    if result.kind == "b" and opcode in (op.AND, op.OR):
+        return other if known[0] == (opcode is op.AND) else constant
     return None

@@ -8,82 +8,12 @@ arrays do not exist here; the front end has split them into scalars.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    import ast
-
-    from prelit_compiler.syntax.scopes import Source
-
-
-class Scalar(NamedTuple):
-    """`kind` is NumPy's letter, or "p" for a pointer, whose name is its address space."""
-
-    name: str
-    kind: str
-    bits: int
-
-
-BOOL = Scalar("bool", "b", 8)
-INT64, UINT64 = Scalar("i64", "i", 64), Scalar("u64", "u", 64)
-FLOAT16, FLOAT32, FLOAT64 = (Scalar(f"f{bits}", "f", bits) for bits in (16, 32, 64))
-WEAK_FLOAT = Scalar("float", "f", 64)  # each target chooses its width
-GLOBAL, LOCAL, PRIVATE, OBJECT = (
-    Scalar(space, "p", 64) for space in ("global*", "local*", "private*", "object*")
-)
-
-
-def integer_range(scalar: Scalar) -> tuple[int, int]:
-    if scalar.kind == "i":
-        return -(1 << scalar.bits - 1), (1 << scalar.bits - 1) - 1
-    return 0, 1 if scalar.kind == "b" else (1 << scalar.bits) - 1
-
-
-# Effects
-PURE = 0
-READS = 1
-WRITES = 2
-FAILS = 4
-REPORTS = 8  # sends a message to the host
-CONVERGES = 16  # every live work-item of the group must run it together
-CONTROLS = 32
-
-BINARY = (
-    *("add", "subtract", "multiply", "divide", "floor_divide", "modulo", "minimum", "maximum"),
-    *("and", "or", "xor", "shift_left", "shift_right"),
-)
-COMPARISONS = ("equal", "not_equal", "less", "less_equal")
-#: The attribute of a `convert` of a float that a check has shown to fit, wherever it is used.
-IN_RANGE = "in range"
-#: The attribute of a `convert` to int64 of an unsigned operand of `and`, whose top bit is no sign.
-UNSIGNED_MASK = "unsigned mask"
-ACCESSES = ("load", "store", "atomic")
-
-#: Every opcode, with its effects. Arithmetic is total, and has NumPy's meaning.
-EFFECTS = {
-    **dict.fromkeys((*BINARY, *COMPARISONS, "negate", "select", "convert", "bitcast"), PURE),
-    "within": PURE,  # integer, lowest, highest -> whether it lies between them
-    "no_overflow": PURE,  # two integers; attribute: an opcode -> whether its result does not wrap
-    "math": PURE,  # attribute: the function's name in C
-    "input": PURE,  # attribute: (path, leaf) of data; in a kernel, the path's edge
-    "query": PURE,  # attribute: (name, axis)
-    "offset": PURE,  # pointer + index * stride, in bytes
-    "wrap_index": FAILS,  # index, size, *shape -> the index counted from the start
-    "check_index": FAILS,  # the same for an index that is not negative, without a result
-    "check": FAILS,  # condition that must hold, *values for the message
-    # condition, integer: a check that is needed only if more than the integer's low bits are used.
-    # `transforms.overflow` removes it, or makes it a `check`.
-    "check_exact": FAILS,
-    "load": READS,
-    "store": WRITES,
-    "atomic": READS | WRITES,  # attribute: the update's name
-    "allocate": WRITES,  # attribute: the size of an element
-    "barrier": READS | WRITES | CONVERGES,
-    "subgroup": CONVERGES,  # attribute: the collective's name
-    "share": CONVERGES,  # what the live items of the group hold; see `live_mask`
-    "report": REPORTS,
-    **dict.fromkeys(("if", "loop", "block", "call", "jump", "unreachable"), CONTROLS),
-}
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, Scalar
+from prelit_compiler.syntax.sites import Site
 
 
 class Value:
@@ -103,37 +33,24 @@ class Constant(Value):
         self.value = value
 
 
+TRUE: Value = Constant(BOOL, True)
+FALSE: Value = Constant(BOOL, False)
+
+
+def constant_of(value: Value | None) -> Any:
+    """The number that a value is known to be, or None."""
+    return value.value if isinstance(value, Constant) else None
+
+
+def is_constant(value: Value | None, number: object) -> bool:
+    return isinstance(value, Constant) and value.value == number
+
+
 def identity_of(value: Value) -> object:
     """Something equal for two values exactly if they are the same value."""
     if isinstance(value, Constant):
         return value.type.name, value.value.hex() if value.type.kind == "f" else value.value
     return value
-
-
-class Site(NamedTuple):
-    """A place in users' source, and the call that was inlined to reach it."""
-
-    source: Source
-    node: ast.AST
-    caller: Site | None = None
-
-    def chain(self) -> list[Site]:
-        """This site and its callers, innermost first."""
-        return without_repeats([self, *(self.caller.chain() if self.caller else ())])
-
-
-def without_repeats(chain: list[Site]) -> list[Site]:
-    """Drop each caller on the same line as its callee, such as a `sum` around a generator."""
-    lines = [(site.source, getattr(site.node, "lineno", 0)) for site in chain]
-    return [site for n, site in enumerate(chain) if not n or lines[n] != lines[n - 1]]
-
-
-class Message(NamedTuple):
-    """What a kernel tells the host; `messages` defines the fields."""
-
-    action: str
-    subject: Any
-    pieces: tuple[Any, ...]
 
 
 class Label:
@@ -144,22 +61,23 @@ class Label:
 
 
 class Operation:
-    """`end` follows a construct or a call, `head` starts a loop, and `target` is a jump's label.
+    """`opcodes` says what the operands and the attribute mean.
 
-    A loop's operands are its head's first values. If its attribute is "counted", the first of them
-    counts the iterations from 0.
+    `end` follows a construct or a call, `head` starts a loop, and `target` is where a jump goes.
     """
 
     __slots__ = (
-        *("attribute", "end", "head", "opcode", "operands", "regions", "result", "site", "target"),
+        *("attribute", "callee", "end", "head", "opcode", "operands", "regions", "result", "site"),
+        "target",
     )
+    callee: FunctionIR
     end: Label
     head: Label
     target: Label
 
     def __init__(
         self,
-        opcode: str,
+        opcode: Opcode,
         operands: Sequence[Value] = (),
         result: Value | None = None,
         attribute: Any = None,
@@ -172,11 +90,23 @@ class Operation:
         self.site = site
         self.regions: Sequence[Region] = ()
 
+    @property
+    def has_end(self) -> bool:
+        return bool(self.regions) or self.opcode is op.CALL
+
+    @property
+    def destination(self) -> Label:
+        """The label that a jump or a loop passes its operands to."""
+        return self.target if self.opcode is op.JUMP else self.head
+
+    def is_query(self, *names: str) -> bool:
+        return self.opcode is op.QUERY and self.attribute.name in names
+
 
 Region = list[Operation]
 
 
-class Function:
+class FunctionIR:
     """A function returns by jumping to `end`."""
 
     def __init__(self, name: str) -> None:
@@ -186,13 +116,48 @@ class Function:
         self.end = Label()
 
 
-class Kernel(Function):
-    """A whole kernel without calls. `prologue` is the same for all work-items, and runs first."""
+class Argument(NamedTuple):
+    """Data that a launch passes to a kernel: an argument of the call, or something captured."""
 
-    def __init__(self, name: str) -> None:
+    #: As the user's code spells it.
+    name: str
+    #: "array", "struct" for an element of a structured dtype, "number", or any other word.
+    kind: str
+    #: Whether it is a captured number that would have been a constant; see `despecialised`.
+    is_despecialised: bool = False
+    # The rest is of an array. Its leaves are its address, its shape, and its strides in bytes.
+    rank: int = 0
+    element_size: int = 0
+    #: A power of two that should divide its address and strides.
+    alignment: int = 0
+    #: Whether its last stride is the size of an element.
+    is_contiguous: bool = False
+    is_structured: bool = False
+
+    @property
+    def shape_leaves(self) -> range:
+        return range(1, 1 + self.rank)
+
+    @property
+    def stride_leaves(self) -> range:
+        return range(1 + self.rank, 1 + 2 * self.rank)
+
+
+class KernelIR(FunctionIR):
+    """What one work-item runs. `prologue` is the same for all work-items, and runs first."""
+
+    def __init__(self, name: str, rank: int = 0) -> None:
         super().__init__(name)
+        #: The number of axes of the range, which is 0 in sequential code.
+        self.rank = rank
+        #: By the number of the edge that leads to each.
+        self.arguments: dict[int, Argument] = {}
         self.prologue: Region = []
-        self.memory_sizes: dict[Scalar, Value] = {}  # bytes, by address space
+        #: The bytes that its arrays take, by address space.
+        self.memory_sizes: dict[Scalar, Value] = {}
+
+    def argument_of(self, input_: Operation) -> Argument:
+        return self.arguments[input_.attribute.argument]
 
 
 def walk(region: Region) -> Iterator[Operation]:
@@ -208,6 +173,16 @@ def walk(region: Region) -> Iterator[Operation]:
             pending.pop()
 
 
+def with_callees(function: FunctionIR) -> list[FunctionIR]:
+    """A function, and then each one that it calls, directly or not."""
+    functions = [function]
+    for caller in functions:
+        for operation in walk(caller.body):
+            if operation.opcode is op.CALL and operation.callee not in functions:
+                functions.append(operation.callee)
+    return functions
+
+
 def element_bytes(access: Operation) -> int:
     return (access.result or access.operands[1]).type.bits // 8
 
@@ -216,8 +191,8 @@ def incoming_values(region: Region) -> dict[Value, list[Value]]:
     """For each parameter of a label, the values that may flow into it."""
     incoming: dict[Value, list[Value]] = {}
     for operation in walk(region):
-        if operation.opcode in ("jump", "loop"):
-            label = operation.target if operation.opcode == "jump" else operation.head
-            for parameter, operand in zip(label.parameters, operation.operands, strict=True):
+        if operation.opcode in op.TRANSFERS:
+            parameters = operation.destination.parameters
+            for parameter, operand in zip(parameters, operation.operands, strict=True):
                 incoming.setdefault(parameter, []).append(operand)
     return incoming

@@ -13,6 +13,7 @@ from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.objects import enums as members
 from prelit_compiler.frontend.objects.records import get_member
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import Value
@@ -107,7 +108,7 @@ def _number_attributes(value: Typed, number: Number) -> Attributes:
 def _array_attributes(frame: Frame, view: View) -> Attributes:
     def size() -> Value:
         one: Value = integer(1)
-        return reduce(lambda a, b: frame.ir.binary("multiply", a, b), view.shape, one)
+        return reduce(lambda a, b: frame.ir.binary(op.MULTIPLY, a, b), view.shape, one)
 
     return {
         "shape": lambda: compound("tuple", list(map(weak_int, view.shape))),

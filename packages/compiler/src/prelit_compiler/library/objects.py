@@ -22,6 +22,7 @@ from prelit_compiler.frontend.objects.classes import (
     require_inherited,
 )
 from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.values import (
     NONE,
@@ -55,11 +56,11 @@ def _is_plain(frame: Frame, value: Typed, *methods: str) -> bool:
 def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
     types = first.type, second.type
     if all(isinstance(each, Member) for each in types):  # a class has one member for each value
-        is_equal = frame.ir.binary("equal", first.leaf, second.leaf)
+        is_equal = frame.ir.binary(op.EQUAL, first.leaf, second.leaf)
         return weak_bool(is_equal if first.type == second.type else False)
     if REFERENCE in types and all(x is REFERENCE or isinstance(x, Member | Static) for x in types):
         addresses = [as_reference(frame, each).leaf for each in (first, second)]
-        return weak_bool(frame.ir.binary("equal", *addresses))
+        return weak_bool(frame.ir.binary(op.EQUAL, *addresses))
     if types == (PYTHON_BOOL, PYTHON_BOOL):
         return frame.apply(operator.eq, first, second)
     if not any(isinstance(each, Static) for each in types):

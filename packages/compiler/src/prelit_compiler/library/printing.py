@@ -5,6 +5,7 @@ from __future__ import annotations
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import Piece, compose
 from prelit_compiler.frontend.tables import method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.types.values import NONE, REFERENCE, Member, Number, Typed
 
 
@@ -34,5 +35,5 @@ def _print(
     message, leaves = compose(
         frame, "print", None, [*pieces[1:], "\n" if end.object is None else end]
     )
-    frame.ir.perform("report", leaves, message)
+    frame.ir.perform(op.REPORT, leaves, message)
     return NONE

@@ -11,9 +11,12 @@ from prelit_abi import language
 from prelit_compiler.frontend.conversions import as_index, check_exact, number_type, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import DEVICE, method
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Atomic
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.despecialised import require_constant
-from prelit_compiler.ir.nodes import (
+from prelit_compiler.ir.nodes import Value
+from prelit_compiler.ir.scalars import (
     BOOL,
     FLOAT16,
     FLOAT32,
@@ -21,7 +24,6 @@ from prelit_compiler.ir.nodes import (
     LOCAL,
     PRIVATE,
     Scalar,
-    Value,
     integer_range,
 )
 from prelit_compiler.library.arrays.views import View, locate
@@ -60,8 +62,8 @@ def _linear(index: str, size: str, frame: Frame) -> Typed:
     ir = frame.ir
     total = ir.query(index, 0)
     for axis in range(1, _rank(frame)):
-        scaled = ir.binary("multiply", total, ir.query(size, axis))
-        total = ir.binary("add", scaled, ir.query(index, axis))
+        scaled = ir.binary(op.MULTIPLY, total, ir.query(size, axis))
+        total = ir.binary(op.ADD, scaled, ir.query(index, axis))
     return weak_int(total)
 
 
@@ -81,13 +83,15 @@ def _allocate(space: Scalar, frame: Frame, shape: Typed, dtype: Typed) -> Typed:
     sizes = [as_index(frame, axis, "a size") for axis in axes]
     stride: Value = integer(element.size)
     if space == PRIVATE:  # a target may interleave the arrays of neighbouring work-items
-        stride = ir.binary("multiply", stride, ir.query("private_interleave"))
+        stride = ir.binary(op.MULTIPLY, stride, ir.query("private_interleave"))
     strides: list[Value] = []
     for size in reversed(sizes):
         require_constant(size)
         strides.insert(0, stride)
-        stride = ir.binary("multiply", stride, size)
-    return View(element, ir.emit("allocate", space, sizes, element.size), sizes, strides).as_array()
+        stride = ir.binary(op.MULTIPLY, stride, size)
+    return View(
+        element, ir.emit(op.ALLOCATE, space, sizes, element.size), sizes, strides
+    ).as_array()
 
 
 _register("local_array", _allocate, LOCAL)
@@ -97,7 +101,7 @@ _register("private_array", _allocate, PRIVATE)
 @method(language.barrier, table=DEVICE)
 def _barrier(frame: Frame) -> Typed:
     _rank(frame)
-    frame.ir.perform("barrier")
+    frame.ir.perform(op.BARRIER)
     return NONE
 
 
@@ -112,7 +116,7 @@ def _atomic(name: str, frame: Frame, array: Typed, index: Typed, *values: Typed)
     if not isinstance(number, Number) or number.kind not in kinds or number.scalar == FLOAT16:
         raise frame.error(f"atomic_{name}() is not defined for an array of {number}")
     operands = [view.pointer, *(convert_for_store(frame, x, number).leaf for x in values)]
-    return Typed(number, [frame.ir.emit("atomic", number.scalar, operands, name)])
+    return Typed(number, [frame.ir.emit(op.ATOMIC, number.scalar, operands, Atomic(name))])
 
 
 def _update(name: str, frame: Frame, array: Typed, index: Typed, value: Typed) -> Typed:
@@ -135,7 +139,7 @@ def _subgroup_query(name: str, frame: Frame) -> Typed:
 
 def _collective(frame: Frame, name: str, result: Scalar, *operands: Value) -> Value:
     _rank(frame)
-    return frame.ir.emit("subgroup", result, operands, name)
+    return frame.ir.emit(op.SUBGROUP, result, operands, name)
 
 
 @method(language.subgroup_shuffle, table=DEVICE)
@@ -173,8 +177,8 @@ def _sum_exactly(frame: Frame, value: Typed) -> Typed:
         wide = _collective(frame, "sum", INT64, ir.convert(value.leaf, INT64))
         fits = ir.within(wide, *integer_range(scalar))
     else:  # without their low 8 bits, the values lose less than one carry each
-        rough = _collective(frame, "sum", scalar, ir.binary("shift_right", value.leaf, 8))
-        fits = ir.within(ir.binary("subtract", ir.binary("shift_right", total, 8), rough), 0, 255)
+        rough = _collective(frame, "sum", scalar, ir.binary(op.SHIFT_RIGHT, value.leaf, 8))
+        fits = ir.within(ir.binary(op.SUBTRACT, ir.binary(op.SHIFT_RIGHT, total, 8), rough), 0, 255)
     return check_exact(frame, fits, Typed(value.type, [total]))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from prelit_abi.errors import CompileError
-from prelit_compiler.ir.nodes import Site
+from prelit_compiler.syntax.sites import Site
 
 _CALLERS_SHOWN = 4
 _LINE_WIDTH = 120

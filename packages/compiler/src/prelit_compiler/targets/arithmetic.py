@@ -9,35 +9,32 @@ import math
 import struct
 from collections.abc import Sequence
 
-from prelit_compiler.ir.nodes import FLOAT16, FLOAT32, Constant, Operation, Scalar, integer_range
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import INSTRUCTIONS, Mark
+from prelit_compiler.ir.nodes import Constant, Operation, constant_of
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import FLOAT16, FLOAT32, Scalar, integer_range
 from prelit_compiler.targets.halves import from_half, to_half
 from prelit_llvm.builder import Function, Value, bits_of, constant, reshaped
 
-#: The functions that are instructions, as opposed to calls into a library.
-INTRINSICS = {
-    **{
-        name: name for name in ("sqrt", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "fma")
-    },
-    "popcount": "ctpop",
-}
-#: The attribute of float arithmetic that must round as it is written, even under fastmath.
-STRICT = "strict"
+#: LLVM's name for each function that is an instruction.
+INTRINSICS = {name: name for name in INSTRUCTIONS} | {"popcount": "ctpop"}
 # Not arcp or afn: their estimates turn 1 / sqrt(0) into NaN. Not nsz: with it LLVM turns
 # x - (x + a) into -a, which loses a NaN.
 _FAST = "reassoc contract"
 # For floats, signed integers, and the rest.
 _INSTRUCTIONS = {
-    "add": ("fadd", "add", "add"),
-    "subtract": ("fsub", "sub", "sub"),
-    "multiply": ("fmul", "mul", "mul"),
-    "divide": ("fdiv", "", ""),
-    **{name: ("", name, name) for name in ("and", "or", "xor")},
+    op.ADD: ("fadd", "add", "add"),
+    op.SUBTRACT: ("fsub", "sub", "sub"),
+    op.MULTIPLY: ("fmul", "mul", "mul"),
+    op.DIVIDE: ("fdiv", "", ""),
+    **{opcode: ("", opcode.name, opcode.name) for opcode in (op.AND, op.OR, op.XOR)},
 }
 _PREDICATES = {
-    "equal": ("oeq", "eq", "eq"),
-    "not_equal": ("une", "ne", "ne"),
-    "less": ("olt", "slt", "ult"),
-    "less_equal": ("ole", "sle", "ule"),
+    op.EQUAL: ("oeq", "eq", "eq"),
+    op.NOT_EQUAL: ("une", "ne", "ne"),
+    op.LESS: ("olt", "slt", "ult"),
+    op.LESS_EQUAL: ("ole", "sle", "ule"),
 }
 
 
@@ -62,40 +59,43 @@ def lower_arithmetic(
     column = {"f": 0, "i": 1}.get(source.kind, 2)
     first = operands[0]
     if opcode in _INSTRUCTIONS:
-        is_fast = fastmath and source.kind == "f" and operation.attribute != STRICT
+        is_fast = fastmath and source.kind == "f" and operation.attribute is not Mark.STRICT
         flags = f" {_FAST}" if is_fast else ""
         return b.binary(_INSTRUCTIONS[opcode][column] + flags, *operands)
     if opcode in _PREDICATES:
         return b.compare(_PREDICATES[opcode][column], *operands)
-    if opcode == "select":
+    if opcode is op.SELECT:
         return b.select(*operands)
-    if opcode == "convert":
+    if opcode is op.CONVERT:
         return convert(b, first, source, result)
-    if opcode == "bitcast":
+    if opcode is op.BITCAST:
         return b.cast("bitcast", first, reshaped(first.type, llvm_type(result)))
-    if opcode == "math":
+    if opcode is op.MATH:
         return b.intrinsic(INTRINSICS[operation.attribute], *operands)
-    if opcode == "negate":
+    if opcode is op.NEGATE:
         if source.kind == "f":
             return b.emit(first.type, f"fneg {first}")
         return b.binary("sub", constant(first.type, 0), first)
     signed = source.kind == "i"
-    if opcode in ("minimum", "maximum"):
-        return b.intrinsic("us"[signed] + opcode[:3], *operands)
-    if opcode == "within":
-        low, high = (bound.value for bound in operation.operands[1:])  # type: ignore[attr-defined]
+    if opcode in (op.MINIMUM, op.MAXIMUM):
+        return b.intrinsic(
+            ("s" if signed else "u") + ("min" if opcode is op.MINIMUM else "max"), *operands
+        )
+    if opcode is op.WITHIN:
+        low, high = map(constant_of, operation.operands[1:])
         return _within(b, first, low, high)
-    if opcode == "no_overflow":
+    if opcode is op.NO_OVERFLOW:
         return _no_overflow(b, operation, *operands)
-    if opcode in ("shift_left", "shift_right"):
-        return _shift(b, opcode == "shift_left", signed, source.bits, *operands)
+    if opcode in (op.SHIFT_LEFT, op.SHIFT_RIGHT):
+        return _shift(b, opcode is op.SHIFT_LEFT, signed, source.bits, *operands)
     divisor = operation.operands[1]
     if is_power_of_two(divisor):
         assert isinstance(divisor, Constant)
-        if opcode == "modulo":
+        if opcode is op.MODULO:
             return b.binary("and", first, divisor.value - 1)
         return b.binary("ashr" if signed else "lshr", first, divisor.value.bit_length() - 1)
-    return _divide(b, signed, *operands)[opcode == "modulo"]
+    quotient, remainder = _divide(b, signed, *operands)
+    return remainder if opcode is op.MODULO else quotient
 
 
 def updated(b: Function, name: str, scalar: Scalar, old: Value, *values: Value) -> Value:
@@ -107,14 +107,17 @@ def updated(b: Function, name: str, scalar: Scalar, old: Value, *values: Value) 
     if name in ("min", "max"):
         names = {"f": name + "num", "i": "s" + name, "u": "u" + name}
         return b.intrinsic(names[scalar.kind], old, new)
-    return new if name == "exchange" else b.binary("f" * (scalar.kind == "f") + name, old, new)
+    if name == "exchange":
+        return new
+    return b.binary(f"f{name}" if scalar.kind == "f" else name, old, new)
 
 
 def neutral_element(reduction: str, scalar: Scalar) -> float:
     """The number that leaves a "sum", "min" or "max" as it is."""
     if scalar.kind == "f":
         return -0.0 if reduction == "sum" else math.nan
-    return 0 if reduction == "sum" else integer_range(scalar)[reduction == "min"]
+    lowest, highest = integer_range(scalar)
+    return {"sum": 0, "min": highest, "max": lowest}[reduction]
 
 
 def is_power_of_two(value: object) -> bool:
@@ -136,7 +139,7 @@ def _no_overflow(b: Function, operation: Operation, left: Value, right: Value) -
     """LLVM's own intrinsics for this run lane by lane in vectors, and SPIR-V lacks most of them."""
     opcode, scalar = operation.attribute, operation.operands[0].type
     signed = scalar.kind == "i"
-    if opcode == "shift_left":
+    if opcode is op.SHIFT_LEFT:
         shifted = _shift(b, True, signed, scalar.bits, left, right)
         return b.compare("eq", _shift(b, False, signed, scalar.bits, shifted, right), left)
     for known, other in zip(operation.operands, (right, left), strict=True):
@@ -144,25 +147,25 @@ def _no_overflow(b: Function, operation: Operation, left: Value, right: Value) -
             low, high = _safe_operands(opcode, known, is_first=other is right)
             return _within(b, other, low, high)
     result = b.binary(_INSTRUCTIONS[opcode][1], left, right)
-    if opcode == "multiply":
+    if opcode is op.MULTIPLY:
         # A product that wraps is off by half its size at least, which float32 is enough to show.
         factors = (convert(b, each, scalar, FLOAT32) for each in (left, right))
         error = b.binary("fsub", b.binary("fmul", *factors), convert(b, result, scalar, FLOAT32))
         limit = float(1 << scalar.bits - 1)
         return b.binary("and", b.compare("olt", error, limit), b.compare("ogt", error, -limit))
     if not signed:
-        return b.compare("uge", *((result, left) if opcode == "add" else (left, right)))
+        return b.compare("uge", *((result, left) if opcode is op.ADD else (left, right)))
     # It wraps if the result's sign is not one that the operands' signs allow.
-    second = b.binary("xor", right, result if opcode == "add" else left)
+    second = b.binary("xor", right, result if opcode is op.ADD else left)
     return b.compare("sge", b.binary("and", b.binary("xor", left, result), second), 0)
 
 
-def _safe_operands(opcode: str, known: Constant, is_first: bool) -> tuple[int, int]:
+def _safe_operands(opcode: Opcode, known: Constant, is_first: bool) -> tuple[int, int]:
     """The range of the other operand in which the result fits."""
     (lowest, highest), number = integer_range(known.type), known.value
-    if opcode == "add":
+    if opcode is op.ADD:
         low, high = lowest - number, highest - number
-    elif opcode == "subtract":
+    elif opcode is op.SUBTRACT:
         low, high = (
             (number - highest, number - lowest) if is_first else (lowest + number, highest + number)
         )

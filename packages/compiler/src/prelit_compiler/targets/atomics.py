@@ -6,7 +6,7 @@ result rounded, as in `a[i] += v`.
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import FLOAT32, FLOAT64, Scalar
+from prelit_compiler.ir.scalars import FLOAT32, FLOAT64, Scalar
 from prelit_compiler.targets.arithmetic import convert, llvm_type, updated
 from prelit_llvm.builder import Function, Value
 
@@ -26,5 +26,5 @@ def after_update(b: Function, name: str, scalar: Scalar, old: Value, *operands: 
 
 
 def neutral_operand(name: str, scalar: Scalar) -> float:
-    """The operand of a `Combined` atomic that changes nothing."""
+    """The operand of a combined atomic that changes nothing."""
     return {"mul": 1, "and": -1}.get(name, -0.0 if scalar.kind == "f" else 0)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from prelit_abi.artefact import USUAL_GROUPS
 from prelit_cache.edges import Edge
 from prelit_cache.methods import MethodTable
-from prelit_compiler.ir.nodes import FLOAT64, Kernel, Operation, Scalar
+from prelit_compiler.ir.nodes import FunctionIR, KernelIR, Operation
+from prelit_compiler.ir.scalars import FLOAT64, Scalar
+from prelit_compiler.transforms.passes import Pass
 
 
 class Options(NamedTuple):
@@ -55,15 +57,21 @@ class Target:
         """Whether `lower` takes this C function. If not, a routine of ours is inlined for it.
 
         `scalar` is float32 or float64, also for the parts of a complex function such as "cexp".
-        Every target has those in `arithmetic.INTRINSICS`.
+        Every target has those in `ir.attributes.INSTRUCTIONS`.
         """
         return True
 
-    def passes(self) -> list[Callable[[Kernel], None]]:
+    def math_routine(self, name: str, *operands: Scalar) -> FunctionIR:
+        """The routine that stands in for a C function. Most compiles need none."""
+        from prelit_compiler.library.math.elementary.lookup import typed_routine
+
+        return typed_routine(name, *operands)
+
+    def passes(self) -> list[Pass]:
         """Passes over the typed IR that follow the shared ones."""
         return []
 
-    def lower(self, kernel: Kernel, launch: Launch) -> Lowered:
+    def lower(self, kernel: KernelIR, launch: Launch) -> Lowered:
         """Turn the kernel into LLVM IR, or raise CompileError for what the target cannot do."""
         raise NotImplementedError
 

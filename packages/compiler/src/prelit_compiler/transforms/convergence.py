@@ -5,27 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from prelit_compiler.analysis.uniformity import Step, Uniformity
-from prelit_compiler.ir.nodes import (
-    CONVERGES,
-    EFFECTS,
-    LOCAL,
-    Kernel,
-    Label,
-    Operation,
-    Region,
-    walk,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Label, Operation, Region, walk
+from prelit_compiler.ir.scalars import LOCAL
 from prelit_compiler.syntax.diagnostics import compile_error
 
 
-def check_convergence(kernel: Kernel) -> None:
-    if any(EFFECTS[operation.opcode] & CONVERGES for operation in walk(kernel.body)):
+def check_convergence(kernel: KernelIR) -> None:
+    if any(operation.opcode.is_convergent for operation in walk(kernel.body)):
         _check(kernel.body, [], {}, Uniformity(kernel, across_group))
 
 
 def across_group(operation: Operation, _: Sequence[Step]) -> Step:
-    if operation.opcode == "query":
-        return 0 if operation.attribute[0] == "group_index" else None
+    if operation.opcode is op.QUERY:
+        return 0 if operation.is_query("group_index") else None
     return 0 if operation.result and operation.result.type == LOCAL else None
 
 
@@ -39,12 +32,12 @@ def _check(
     for operation in region:
         if operation in group.masked_jumps:
             left.setdefault(operation.target, operation)
-        elif operation.opcode == "loop":  # a later jump comes before the next iteration
+        elif operation.opcode is op.LOOP:  # a later jump comes before the next iteration
             open_labels = {each.end for each in (*constructs, operation)}
             for jump in walk(operation.regions[0]):
                 if jump in group.masked_jumps and jump.target in open_labels:
                     left.setdefault(jump.target, jump)
-        elif EFFECTS[operation.opcode] & CONVERGES:
+        elif operation.opcode.is_convergent:
             for construct in reversed(constructs):
                 if group.is_varying_branch(construct):
                     raise _refusal(operation, construct, "this condition may differ between them")
@@ -55,10 +48,10 @@ def _check(
 
 
 def _refusal(operation: Operation, cause: Operation, reason: str) -> Exception:
-    name = "barrier" if operation.opcode == "barrier" else f"subgroup_{operation.attribute}"
+    name = "barrier" if operation.opcode is op.BARRIER else f"subgroup_{operation.attribute}"
     problem = f"all work-items of a group must reach {name}() together"
     hint = "move it out of the branch or loop, or return from the kernel instead"
-    if operation.opcode == "barrier" and operation.operands:  # see `transforms.allocation`
+    if operation.opcode is op.BARRIER and operation.operands:  # see `transforms.allocation`
         problem = "all work-items of a group must make this array together, to zero it each time"
         hint = "make it before the loop"
     chain = operation.site.chain() if operation.site else []

@@ -2,49 +2,39 @@
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import (
-    EFFECTS,
-    PURE,
-    READS,
-    Kernel,
-    Operation,
-    Region,
-    Value,
-    incoming_values,
-    walk,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, incoming_values, walk
 
 
-def remove_dead_code(kernel: Kernel) -> None:
+def remove_dead_code(kernel: KernelIR) -> None:
     operations = [*kernel.prologue, *walk(kernel.body)]
     live = _live_values(kernel, operations)
     for operation in operations:
-        if operation.opcode in ("jump", "loop"):
-            label = operation.target if operation.opcode == "jump" else operation.head
-            pairs = zip(label.parameters, operation.operands, strict=True)
+        if operation.opcode in op.TRANSFERS:
+            pairs = zip(operation.destination.parameters, operation.operands, strict=True)
             operation.operands = [operand for parameter, operand in pairs if parameter in live]
     regions: list[Region] = [kernel.prologue, kernel.body]
     for operation in operations:
         if operation.regions:
             regions += operation.regions
             operation.end.parameters = [x for x in operation.end.parameters if x in live]
-        if operation.opcode == "loop":
+        if operation.opcode is op.LOOP:
             if operation.head.parameters[:1] and operation.head.parameters[0] not in live:
-                operation.attribute = None
+                operation.attribute = None  # without its counter, it is no longer counted
             operation.head.parameters = [x for x in operation.head.parameters if x in live]
     for region in regions:
         region[:] = [each for each in region if _must_stay(each) or each.result in live]
 
 
 def _must_stay(operation: Operation) -> bool:
-    return EFFECTS[operation.opcode] not in (PURE, READS)
+    return not operation.opcode.is_removable
 
 
-def _live_values(kernel: Kernel, operations: list[Operation]) -> set[Value]:
+def _live_values(kernel: KernelIR, operations: list[Operation]) -> set[Value]:
     sources = incoming_values(kernel.body)
     pending = [*kernel.memory_sizes.values(), *kernel.end.parameters]
     for operation in operations:
-        if _must_stay(operation) and operation.opcode not in ("jump", "loop"):
+        if _must_stay(operation) and operation.opcode not in op.TRANSFERS:
             pending += operation.operands
         elif operation.result is not None:
             sources[operation.result] = list(operation.operands)

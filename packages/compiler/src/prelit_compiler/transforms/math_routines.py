@@ -1,4 +1,4 @@
-"""Replace the `math` operations that a target lacks with the routines of `library/elementary`.
+"""Replace the `math` operations that a target lacks with routines in the kernel language.
 
 This runs after inlining, which has merged equal operations, and copies the kernel once more. The
 `math` operations inside a routine are replaced in their turn, or left to the target.
@@ -7,90 +7,74 @@ This runs after inlining, which has merged equal operations, and copies the kern
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from prelit_compiler import limits
-from prelit_compiler.ir.nodes import (
-    BINARY,
-    WEAK_FLOAT,
-    Kernel,
-    Operation,
-    Scalar,
-    Value,
-    identity_of,
-    walk,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import INSTRUCTIONS, Mark
+from prelit_compiler.ir.nodes import KernelIR, Operation, Value, identity_of, walk
+from prelit_compiler.ir.scalars import WEAK_FLOAT, Scalar
 from prelit_compiler.syntax.diagnostics import error_at
-from prelit_compiler.targets.arithmetic import INTRINSICS, STRICT
-from prelit_compiler.targets.interface import Target
-from prelit_compiler.transforms.inline import Context, Inliner
+from prelit_compiler.transforms.copier import Renaming
+from prelit_compiler.transforms.inline import Inliner
+from prelit_compiler.transforms.passes import TargetFacts
 
 
-def expand_elementary(kernel: Kernel, target: Target) -> None:
+def expand_math(kernel: KernelIR, target: TargetFacts) -> None:
     operations = [*kernel.prologue, *kernel.body]
-    if any(
-        each.opcode == "math" and _lacks(target, each.attribute, each.operands[0].type)
-        for each in walk(operations)
-    ):
+    if any(_lacks(target, each, each.operands) for each in walk(operations)):
         kernel.prologue, kernel.body = [], []
-        _Expander(kernel, target).copy(operations, Context({}, {kernel.end: kernel.end}, None))
+        _Expander(kernel, target).copy(operations, Renaming({}, {kernel.end: kernel.end}))
 
 
-def _computed_as(target: Target, scalar: Scalar) -> Scalar:
+def _computed_as(target: TargetFacts, scalar: Scalar) -> Scalar:
     return target.weak_float if scalar == WEAK_FLOAT else scalar
 
 
-def _lacks(target: Target, name: str, scalar: Scalar) -> bool:
-    function = name.partition(".")[0]
-    return name not in INTRINSICS and not target.has_math(function, _computed_as(target, scalar))
+def _lacks(target: TargetFacts, operation: Operation, operands: Sequence[Value]) -> bool:
+    if operation.opcode is not op.MATH or operation.attribute in INSTRUCTIONS:
+        return False
+    function = operation.attribute.partition(".")[0]
+    return not target.has_math(function, _computed_as(target, operands[0].type))
 
 
 class _Expander(Inliner):
-    def __init__(self, kernel: Kernel, target: Target) -> None:
+    def __init__(self, kernel: KernelIR, target: TargetFacts) -> None:
         super().__init__(kernel, {})
         self._target = target
-        self._depth = 0
+        self._routine_depth = 0
 
-    def _emit(
-        self, opcode: str, result: Scalar | None, operands: Sequence[Value], attribute: Any
-    ) -> Value | None:
-        if opcode == "math" and _lacks(self._target, attribute, operands[0].type):
-            return self._expand(attribute, operands)
-        if self._depth and opcode in BINARY and operands[0].type.kind == "f":
-            attribute = STRICT
-        return super()._emit(opcode, result, operands, attribute)
+    def copy_plain(self, old: Operation, operands: list[Value], renaming: Renaming) -> Value | None:
+        if _lacks(self._target, old, operands):
+            return self._expand(old.attribute, operands)
+        if self._routine_depth and old.opcode in op.BINARY and operands[0].type.kind == "f":
+            return self.simplifier.emit(old.opcode, operands[0].type, operands, Mark.STRICT)
+        return super().copy_plain(old, operands, renaming)
 
-    def _expand(self, name: str, operands: Sequence[Value]) -> Value:
+    def _expand(self, name: str, operands: Sequence[Value]) -> Value | None:
         function, _, part = name.partition(".")
         # One copy of a complex function gives both parts of its result.
-        key = function, *map(identity_of, operands)
-        if (key, 0) not in self._available:
+        key, available = (function, *map(identity_of, operands)), self.simplifier.available
+        if (key, 0) not in available:
             for position, value in enumerate(self._inline_routine(function, operands)):
-                self._available[key, position] = self._convert(value, operands[0].type)
-        result = self._available[key, int(part or 0)]
-        assert result is not None
-        return result
+                available[key, position] = self._convert(value, operands[0].type)
+        return available[key, int(part or 0)]
 
     def _inline_routine(self, function: str, operands: Sequence[Value]) -> list[Value]:
-        from prelit_compiler.library.math.elementary.lookup import typed_routine
-
         operands = [self._convert(x, _computed_as(self._target, x.type)) for x in operands]
-        routine = typed_routine(function, *(operand.type for operand in operands))
-        call = Operation("call", operands, None, routine)
-        call.end = routine.end
-        context = Context({}, {}, self._ir.site)
-        self._depth += 1
-        self.copy([call], context)
-        self._depth -= 1
-        if self._ir.count > limits.OPERATIONS:
+        call = Operation(op.CALL, operands)
+        call.callee = self._target.math_routine(function, *(x.type for x in operands))
+        site = self.ir.site
+        self._routine_depth += 1
+        results = self.copy_construct(call, operands, Renaming({}, {}, site))
+        self._routine_depth -= 1
+        if self.ir.count > limits.OPERATIONS:
             problem = (
                 f"with its mathematical functions inlined for {self._target.name}, this is over "
                 f"the limit of {limits.OPERATIONS:,} operations"
             )
-            raise error_at(context.site, problem, "call them in a loop that is not unrolled")
-        return [context.values[each] for each in routine.end.parameters]
+            raise error_at(site, problem, "call them in a loop that is not unrolled")
+        assert results is not None  # a routine always returns
+        return results
 
     def _convert(self, value: Value, scalar: Scalar) -> Value:
-        converted = self._emit("convert", scalar, [value], None)
-        assert converted is not None
-        return converted
+        return self.simplifier.compute(op.CONVERT, scalar, value)

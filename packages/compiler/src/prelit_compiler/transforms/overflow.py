@@ -14,22 +14,21 @@ from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 from prelit_compiler.analysis.intervals import MODULAR, Intervals
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import (
-    EFFECTS,
-    PURE,
-    READS,
-    UNSIGNED_MASK,
     Constant,
-    Kernel,
+    KernelIR,
     Operation,
     Region,
     Value,
+    constant_of,
     incoming_values,
     walk,
 )
 
-_BITWISE_OR_CARRYING = ("add", "subtract", "multiply", "negate", "and", "or", "xor")
+_BITWISE_OR_CARRYING = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.NEGATE, op.AND, op.OR, op.XOR)
 _MOST_PROVISOS = 4
 _FAR = 1 << 62
 
@@ -49,9 +48,9 @@ class Demand(NamedTuple):
 UNUSED, WHOLE = Demand(0), Demand(65)
 
 
-def simplify_checks(kernel: Kernel, intervals: Intervals) -> None:
+def remove_needless_checks(kernel: KernelIR, intervals: Intervals) -> None:
     operations = list(walk(kernel.body))
-    is_needed = any(x.opcode == "check_exact" and x not in intervals.proved for x in operations)
+    is_needed = any(x.opcode is op.CHECK_EXACT and x not in intervals.proved for x in operations)
     demands = _Demands(kernel, intervals, operations).found if is_needed else {}
 
     def rewrite(region: Region) -> None:
@@ -61,7 +60,7 @@ def simplify_checks(kernel: Kernel, intervals: Intervals) -> None:
                 rewrite(inner)
             if operation in intervals.proved:
                 continue
-            if operation.opcode == "check_exact":
+            if operation.opcode is op.CHECK_EXACT:
                 condition, value = operation.operands
                 # The uses of a constant cannot be traced.
                 demand = WHOLE if isinstance(value, Constant) else demands.get(value, UNUSED)
@@ -69,19 +68,21 @@ def simplify_checks(kernel: Kernel, intervals: Intervals) -> None:
                     continue
                 if demand.provisos:
                     condition = _unless_met(kernel, region, condition, demand.provisos)
-                operation.opcode, operation.operands = "check", [condition]
+                operation.opcode, operation.operands = op.CHECK, [condition]
             region.append(operation)
 
     rewrite(kernel.body)
 
 
-def _unless_met(kernel: Kernel, region: Region, holds: Value, provisos: tuple[Value, ...]) -> Value:
-    are_met = reduce(partial(Builder(kernel.prologue).binary, "and"), provisos)
-    return Builder(region).binary("or", are_met, holds)
+def _unless_met(
+    kernel: KernelIR, region: Region, holds: Value, provisos: tuple[Value, ...]
+) -> Value:
+    are_met = reduce(partial(Builder(kernel.prologue).binary, op.AND), provisos)
+    return Builder(region).binary(op.OR, are_met, holds)
 
 
 class _Demands:
-    def __init__(self, kernel: Kernel, intervals: Intervals, operations: list[Operation]) -> None:
+    def __init__(self, kernel: KernelIR, intervals: Intervals, operations: list[Operation]) -> None:
         self.found: dict[Value, Demand] = {}
         self._intervals = intervals
         self._invariants = {operation.result for operation in kernel.prologue}
@@ -93,14 +94,14 @@ class _Demands:
         conditions: dict[Value, list[Value]] = {}
         pending: list[tuple[Value, Demand]] = []
         for operation in operations:
-            if operation.opcode == "check_exact":
+            if operation.opcode is op.CHECK_EXACT:
                 condition, value = operation.operands
                 conditions.setdefault(value, []).append(condition)
                 self._unproved += [] if operation in intervals.proved else [value]
-            elif operation.opcode == "wrap_index":
+            elif operation.opcode is op.WRAP_INDEX:
                 pending += [(each, WHOLE) for each in self._needed_by_index(operation)]
-            elif EFFECTS[operation.opcode] not in (PURE, READS):
-                is_transfer = operation.opcode in ("jump", "loop")
+            elif not operation.opcode.is_removable:
+                is_transfer = operation.opcode in op.TRANSFERS
                 pending += [] if is_transfer else [(x, WHOLE) for x in operation.operands]
         while pending:
             value, demand = pending.pop()
@@ -112,14 +113,14 @@ class _Demands:
             pending += [(each, demand) for each in incoming.get(value, ())]
             if demand == WHOLE:
                 pending += [(condition, WHOLE) for condition in conditions.get(value, ())]
-            if value in sources and sources[value].opcode != "wrap_index":
+            if value in sources and sources[value].opcode is not op.WRAP_INDEX:
                 pending += self._on_operands(sources[value], demand)
 
     def _needed_by_index(self, operation: Operation) -> list[Value]:
         """In `x[i + k]`, a sum that wraps is far out of bounds, and raises Python's IndexError."""
         index, *shape = operation.operands
         source = self._intervals.definitions.get(index)
-        if source is not None and source.opcode in ("add", "subtract"):
+        if source is not None and source.opcode in (op.ADD, op.SUBTRACT):
             terms = map(self._intervals.anywhere, source.operands)
             if any(low >= -_FAR and high <= _FAR for low, high in terms):
                 return [*source.operands, *shape]
@@ -131,31 +132,31 @@ class _Demands:
         opcode, operands, result = operation.opcode, operation.operands, operation.result.type
         if result.kind not in "iu":
             yield from ((operand, WHOLE) for operand in operands)
-        elif opcode == "and" and demand == WHOLE:
+        elif opcode is op.AND and demand == WHOLE:
             side = self._mask_side(operation)
             mask, (low, _) = operands[side], self._intervals.masks[operation][side]
             yield mask, WHOLE
             yield operands[1 - side], self._under_mask(mask, low >= 0)
-        elif opcode == "multiply" and 0 in (getattr(x, "value", None) for x in operands):
+        elif opcode is op.MULTIPLY and 0 in (constant_of(x) for x in operands):
             return
         elif opcode in _BITWISE_OR_CARRYING:
             yield from ((operand, demand) for operand in operands)
-        elif opcode == "select":
+        elif opcode is op.SELECT:
             yield from zip(operands, (WHOLE, demand, demand), strict=True)
-        elif opcode == "convert":
+        elif opcode is op.CONVERT:
             source = operands[0].type
             yield (
                 operands[0],
                 demand if source.kind in "iu" and source.bits <= result.bits else WHOLE,
             )
-        elif opcode == "shift_left":
+        elif opcode is op.SHIFT_LEFT:
             yield from zip(operands, (demand, WHOLE), strict=True)
         elif (bits := _bits_divided_off(operation)) is not None:
-            if opcode == "modulo":
+            if opcode is op.MODULO:
                 yield operands[0], Demand(max(bits, 1)) if demand == WHOLE else demand
             else:
                 yield operands[0], demand._replace(bits=demand.bits + bits)
-        elif opcode == "modulo" and operands[1] in self._invariants:
+        elif opcode is op.MODULO and operands[1] in self._invariants:
             yield operands[0], Demand(result.bits, (self._proviso(operands[1], is_modulus=True),))
             yield operands[1], WHOLE
         else:
@@ -175,7 +176,7 @@ class _Demands:
             for value in values:
                 users.setdefault(value, []).append(parameter)
         for result, source in self._intervals.definitions.items():
-            is_masked = source.opcode == "and" and any(
+            is_masked = source.opcode is op.AND and any(
                 isinstance(operand, Constant) and operand.value >= 0 for operand in source.operands
             )
             for operand in source.operands if source.opcode in MODULAR and not is_masked else ():
@@ -191,7 +192,7 @@ class _Demands:
         if isinstance(mask, Constant):
             return Demand(max(mask.value.bit_length(), 1)) if mask.value >= 0 else WHOLE
         source = self._intervals.definitions.get(mask)
-        if is_never_negative or (source and source.attribute == UNSIGNED_MASK):
+        if is_never_negative or (source and source.attribute is Mark.UNSIGNED_MASK):
             return Demand(mask.type.bits)
         if mask in self._invariants:
             return Demand(mask.type.bits, (self._proviso(mask, is_modulus=False),))
@@ -201,10 +202,10 @@ class _Demands:
         """Whether a mask keeps only low bits in this launch, or a modulus does as a power of 2."""
         if (value, is_modulus) not in self._provisos:
             ir = self._prologue
-            holds = ir.binary("less_equal", 0, value)
+            holds = ir.binary(op.LESS_EQUAL, 0, value)
             if is_modulus:
-                other_bits = ir.binary("and", value, ir.binary("subtract", value, 1))
-                holds = ir.binary("and", holds, ir.binary("equal", other_bits, 0))
+                other_bits = ir.binary(op.AND, value, ir.binary(op.SUBTRACT, value, 1))
+                holds = ir.binary(op.AND, holds, ir.binary(op.EQUAL, other_bits, 0))
             self._provisos[value, is_modulus] = holds
         return self._provisos[value, is_modulus]
 
@@ -214,7 +215,7 @@ def _bits_divided_off(operation: Operation) -> int | None:
     last = operation.operands[-1] if operation.operands else None
     if not isinstance(last, Constant) or last.type.kind not in "iu" or last.value < 0:
         return None
-    if operation.opcode == "shift_right":
+    if operation.opcode is op.SHIFT_RIGHT:
         return int(last.value)
-    is_division = operation.opcode in ("floor_divide", "modulo") and last.value.bit_count() == 1
+    is_division = operation.opcode in op.DIVISIONS and last.value.bit_count() == 1
     return int(last.value.bit_length() - 1) if is_division else None

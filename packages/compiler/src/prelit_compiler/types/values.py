@@ -8,18 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.ir.nodes import (
-    BOOL,
-    GLOBAL,
-    INT64,
-    OBJECT,
-    UINT64,
-    WEAK_FLOAT,
-    Constant,
-    Scalar,
-    Site,
-    Value,
-)
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.scalars import BOOL, GLOBAL, INT64, OBJECT, UINT64, WEAK_FLOAT, Scalar
+from prelit_compiler.syntax.sites import Site
 
 
 class Type:

@@ -17,8 +17,10 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.objects import classes
 from prelit_compiler.frontend.objects.special_methods import special_names
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import OBJECT, Value
+from prelit_compiler.ir.nodes import Value
+from prelit_compiler.ir.scalars import OBJECT
 from prelit_compiler.types.values import INT, NUMBERS, Member, Number, Typed, weak_bool
 
 # These look at the member itself, or pass it on.
@@ -55,8 +57,8 @@ def apply_to_members(frame: Frame, function: Any, arguments: Sequence[Typed]) ->
         return None
     left, right = arguments
     if function is operator.contains and are_alike and member.all_bits is not None:
-        shared = frame.ir.binary("and", left.leaf, right.leaf)
-        return weak_bool(frame.ir.binary("equal", shared, right.leaf))
+        shared = frame.ir.binary(op.AND, left.leaf, right.leaf)
+        return weak_bool(frame.ir.binary(op.EQUAL, shared, right.leaf))
     # A flag takes over from a plain int on its left, but not from a bool or another class's member.
     flag, other = (right, left) if left.type is INT else (left, right)
     if function in _BITWISE and isinstance(flag.type, Member) and flag.type.all_bits is not None:
@@ -109,7 +111,7 @@ def _require_standard(frame: Frame, cls: type, function: Any) -> None:
 
 def _better(frame: Frame, function: Any, best: Typed, other: Typed) -> Typed:
     operands = (other.leaf, best.leaf) if function is min else (best.leaf, other.leaf)
-    return select(frame, frame.ir.binary("less", *operands), other, best)
+    return select(frame, frame.ir.binary(op.LESS, *operands), other, best)
 
 
 def _flag(frame: Frame, flag: Member, bits: Value, is_of_members: bool) -> Typed:
@@ -120,9 +122,9 @@ def _flag(frame: Frame, flag: Member, bits: Value, is_of_members: bool) -> Typed
             problem = f"{flag} has its own rule for bits that are not its members'"
             raise frame.error(f"{problem}, which a kernel cannot run", "use the flag's .value")
         ir = frame.ir
-        is_in_range = ir.binary("less_equal", ~flag.all_bits, bits)
+        is_in_range = ir.binary(op.LESS_EQUAL, ~flag.all_bits, bits)
         require(frame, is_in_range, ValueError, f"this negative number has bits that {flag} lacks")
-        bits = ir.select(ir.binary("less", bits, 0), ir.binary("and", bits, flag.all_bits), bits)
+        bits = ir.select(ir.binary(op.LESS, bits, 0), ir.binary(op.AND, bits, flag.all_bits), bits)
     return Typed(flag, [bits, make_constant(OBJECT, 0)])
 
 

@@ -18,6 +18,7 @@ from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.objects import classes
 from prelit_compiler.frontend.objects.records import get_member
 from prelit_compiler.frontend.tables import no_method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.containers.tuples import compare_tuples
 from prelit_compiler.types.values import Typed, compound, static, weak_bool
 
@@ -126,7 +127,7 @@ def _checked(frame: Frame, name: str, result: Typed) -> Typed:
         raise frame.error(f"`__{name}__` must return {conversion.__name__}, not {result.type}")
     result = frame.apply(conversion, result)
     if name == "len":
-        is_valid = frame.ir.binary("less_equal", 0, result.leaf)
+        is_valid = frame.ir.binary(op.LESS_EQUAL, 0, result.leaf)
         require(frame, is_valid, ValueError, "__len__() should return >= 0")
     return result
 

@@ -14,8 +14,11 @@ from prelit_compiler.frontend.conversions import as_index, as_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.objects.classes import require_inherited
 from prelit_compiler.frontend.tables import method
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import INT64, OBJECT, UINT64, Constant, Message, Value, integer_range
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.scalars import INT64, OBJECT, UINT64, integer_range
 from prelit_compiler.library.containers import range_routines, sequence_routines
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.syntax.diagnostics import suggestion
@@ -66,7 +69,9 @@ def read(frame: Frame, view: View) -> Typed:
     if isinstance(element, Struct):
         return Typed(Struct(element.description, view.pointer.type), [view.pointer])
     scalar = element.scalar if isinstance(element, Number) else OBJECT
-    return Typed(element, [ir.emit("load", scalar, [each]) for each in _leaf_pointers(frame, view)])
+    return Typed(
+        element, [ir.emit(op.LOAD, scalar, [each]) for each in _leaf_pointers(frame, view)]
+    )
 
 
 def write(frame: Frame, view: View, value: Typed) -> None:
@@ -86,7 +91,7 @@ def write(frame: Frame, view: View, value: Typed) -> None:
     elif isinstance(element, Number):
         leaves = convert_for_store(frame, value, element).leaves
         for pointer, leaf in zip(_leaf_pointers(frame, view), leaves, strict=True):
-            frame.ir.perform("store", [pointer, leaf])
+            frame.ir.perform(op.STORE, [pointer, leaf])
     else:
         _write_fields(frame, view, value)
 
@@ -187,7 +192,7 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
             step = weak_int(1) if step.object is None else step
             extent = frame.apply(range_routines.slice_extent, start, stop, step, weak_int(size))
             pointer = ir.offset(pointer, extent.leaves[0], stride)
-            size, stride = extent.leaves[1], ir.binary("multiply", stride, step.leaf)
+            size, stride = extent.leaves[1], ir.binary(op.MULTIPLY, stride, step.leaf)
         shape.append(size)
         strides.append(stride)
     return View(view.element, pointer, shape, strides)
@@ -230,9 +235,9 @@ def _check(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Val
 
     position = as_index(frame, index)
     if index.type.scalars == (UINT64,):  # so that the error shows it as it was before saturating
-        fits = ir.binary("less_equal", index.leaf, integer_range(INT64)[1])
+        fits = ir.binary(op.LESS_EQUAL, index.leaf, integer_range(INT64)[1])
         ir.check(fits, message(("number", "uint64")), index.leaf, *shape)
-    return ir.emit("wrap_index", INT64, [position, shape[axis], *shape], message(number))
+    return ir.emit(op.WRAP_INDEX, INT64, [position, shape[axis], *shape], message(number))
 
 
 def _subject(frame: Frame) -> str:

@@ -15,6 +15,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.objects.classes import require_inherited
 from prelit_compiler.frontend.tables import method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.despecialised import require_constant
 from prelit_compiler.ir.nodes import Constant, Value
@@ -65,13 +66,13 @@ def length(frame: Frame, iterable: Typed) -> Value:
         return integer(len(iterable.members))
     if iterable.kind in _ADAPTERS:
         lengths = [length(frame, source) for source in _sources(iterable)] or [integer(0)]
-        return reduce(lambda a, b: frame.ir.binary("minimum", a, b), lengths)
+        return reduce(lambda a, b: frame.ir.binary(op.MINIMUM, a, b), lengths)
     if iterable.kind != "range":
         return iterable.leaves[1]
     start, stop, step = iterable.members
     if step.constant == 1 and start.constant is not None and start.constant >= 0:
         return frame.ir.binary(
-            "subtract", frame.ir.binary("maximum", stop.leaf, start.leaf), start.leaf
+            op.SUBTRACT, frame.ir.binary(op.MAXIMUM, stop.leaf, start.leaf), start.leaf
         )
     return frame.apply(range_routines.range_length, start, stop, step).leaf
 
@@ -96,12 +97,12 @@ def element(frame: Frame, iterable: Typed, position: Value) -> Typed:
         return frame.apply(operator.getitem, iterable, weak_int(position))
     if kind == "range":
         start, _, step = iterable.leaves
-        return weak_int(ir.binary("add", start, ir.binary("multiply", position, step)))
+        return weak_int(ir.binary(op.ADD, start, ir.binary(op.MULTIPLY, position, step)))
     if kind not in _ADAPTERS:
         return read(frame, row(frame, View.of(iterable), position))
     if kind == "reversed":
-        last = ir.binary("subtract", length(frame, iterable), 1)
-        position = ir.binary("subtract", last, position)
+        last = ir.binary(op.SUBTRACT, length(frame, iterable), 1)
+        position = ir.binary(op.SUBTRACT, last, position)
     elements = [element(frame, source, position) for source in _sources(iterable)]
     if kind == "enumerate":
         elements.insert(0, frame.apply(operator.add, iterable.members[1], weak_int(position)))
@@ -121,7 +122,7 @@ def items(frame: Frame, value: Typed, expected: int | None = None) -> list[Typed
         raise frame.error(f"the length of this {value.type} is not known at compile time")
     assert expected is not None
     _limit(frame, expected)
-    fits = frame.ir.binary("equal", count, expected)
+    fits = frame.ir.binary(op.EQUAL, count, expected)
     require(
         frame, fits, ValueError, "cannot unpack ", weak_int(count), f" values into {expected} names"
     )
@@ -136,7 +137,7 @@ def _range(
     members = [
         as_int64(frame, each, "an argument of range()") for each in (*bounds, step or weak_int(1))
     ]
-    moves = frame.ir.binary("not_equal", members[2].leaf, 0)
+    moves = frame.ir.binary(op.NOT_EQUAL, members[2].leaf, 0)
     require(frame, moves, ValueError, "range() arg 3 must not be zero")
     return compound("range", members)
 
@@ -153,8 +154,8 @@ def _zip(frame: Frame, *iterables: Typed, strict: Typed | None = None) -> Typed:
     if strict is not None:
         lenient = frame.ir.invert(frame.apply(operator.truth, strict).leaf)
         for source in sources[1:]:
-            equal = frame.ir.binary("equal", length(frame, source), length(frame, sources[0]))
-            allowed = frame.ir.binary("or", lenient, equal)
+            equal = frame.ir.binary(op.EQUAL, length(frame, source), length(frame, sources[0]))
+            allowed = frame.ir.binary(op.OR, lenient, equal)
             require(frame, allowed, ValueError, "the arguments of zip() differ in length")
     return compound("zip", sources)
 

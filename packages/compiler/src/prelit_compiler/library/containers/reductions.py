@@ -15,7 +15,9 @@ from prelit_compiler.frontend.closures import Code
 from prelit_compiler.frontend.conversions import for_update, meet, select, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method
-from prelit_compiler.ir.nodes import Constant, integer_range
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant
+from prelit_compiler.ir.scalars import integer_range
 from prelit_compiler.library.containers.iterables import items, length, prepare
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.types.values import (
@@ -149,7 +151,7 @@ def _extreme(function: Any, frame: Frame, first: Typed, /, *others: Typed) -> Ty
 
     def better(best: Typed, candidate: Typed) -> Typed:
         if best.kind in ("i", "u"):
-            opcode = "minimum" if function is min else "maximum"
+            opcode = op.MINIMUM if function is min else op.MAXIMUM
             return Typed(common, [frame.ir.binary(opcode, best.leaf, candidate.leaf)])
         wins = frame.apply(operator.lt if function is min else operator.gt, candidate, best)
         return select(frame, frame.apply(operator.truth, wins).leaf, candidate, best)
@@ -161,13 +163,13 @@ def _clamped(frame: Frame, function: Any, candidate: Typed, common: Number) -> T
     """A weak int that is too far out to win need not fit: `min(byte, 1000)` is a byte."""
     if candidate.type not in PYTHON_INTS:
         return candidate
-    bound = integer_range(common.scalar)[function is min]
+    bound = (max if function is min else min)(integer_range(common.scalar))
     if candidate.constant is not None:
         return literal(function(candidate.constant, bound))
     lowest, highest = integer_range(candidate.leaf.type)
     if not lowest < bound < highest:
         return candidate
-    opcode = "minimum" if function is min else "maximum"
+    opcode = op.MINIMUM if function is min else op.MAXIMUM
     return Typed(candidate.type, [frame.ir.binary(opcode, candidate.leaf, bound)])
 
 

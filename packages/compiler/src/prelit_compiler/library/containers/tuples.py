@@ -14,6 +14,7 @@ from prelit_compiler.frontend.conversions import as_index, meet, select, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.despecialised import require_constant
 from prelit_compiler.ir.nodes import Constant
 from prelit_compiler.library.containers import sequence_routines
@@ -45,17 +46,17 @@ def _get(frame: Frame, sequence: Typed, index: Typed, /) -> Typed:
         return chosen
     common = meet(frame, members, "an item of a tuple that is indexed at run time").type
     inside = ir.binary(
-        "and", ir.binary("less_equal", -count, position), ir.binary("less", position, count)
+        op.AND, ir.binary(op.LESS_EQUAL, -count, position), ir.binary(op.LESS, position, count)
     )
     pieces = "index ", weak_int(position), f" is out of range for a tuple of {count} items"
     require(frame, inside, IndexError, *pieces)
     position = ir.select(
-        ir.binary("less", position, 0), ir.binary("add", position, count), position
+        ir.binary(op.LESS, position, 0), ir.binary(op.ADD, position, count), position
     )
     result = widen(frame, members[0], common)
     for place, member in enumerate(members[1:], 1):
         result = select(
-            frame, ir.binary("equal", position, place), widen(frame, member, common), result
+            frame, ir.binary(op.EQUAL, position, place), widen(frame, member, common), result
         )
     return result
 

@@ -13,8 +13,9 @@ from prelit_compiler.frontend.conversions import cast, common_number, number_typ
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.despecialised import NeedsConstant, Varying, require_constant
-from prelit_compiler.ir.nodes import BINARY
+from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.library.scalars import complex_routines as complexes
 from prelit_compiler.library.scalars import float_routines as floats
 from prelit_compiler.library.scalars import integer_routines as integers
@@ -28,42 +29,43 @@ from prelit_compiler.library.scalars.python_ints import (
 )
 from prelit_compiler.types.values import FLOAT, INT, NUMBERS, Number, Typed, compound, literal
 
-SAME = "same"
+#: The rule of a function that returns its operand.
+SAME = object()
 _UNROLLED_POWER = 8
 _WIDE_HALF = NUMBERS["float32"]
 
 # For each ufunc and the kinds of its loop: an opcode, a C function, a routine, or SAME.
 RULES: dict[str, dict[str, Any]] = {
-    "add": {"b": "or", "iuf": "add", "c": complexes.add},
-    "subtract": {"iuf": "subtract", "c": complexes.subtract},
-    "multiply": {"b": "and", "iuf": "multiply", "c": complexes.multiply},
-    "divide": {"f": "divide", "c": complexes.divide},
-    "floor_divide": {"iu": "floor_divide", "f": floats.floor_divide},
-    "remainder": {"iu": "modulo", "f": floats.remainder},
+    "add": {"b": op.OR, "iuf": op.ADD, "c": complexes.add},
+    "subtract": {"iuf": op.SUBTRACT, "c": complexes.subtract},
+    "multiply": {"b": op.AND, "iuf": op.MULTIPLY, "c": complexes.multiply},
+    "divide": {"f": op.DIVIDE, "c": complexes.divide},
+    "floor_divide": {"iu": op.FLOOR_DIVIDE, "f": floats.floor_divide},
+    "remainder": {"iu": op.MODULO, "f": floats.remainder},
     "divmod": {"iu": integers.divide_with_remainder, "f": floats.divide_with_remainder},
     "fmod": {"iu": integers.truncated_remainder, "f": "fmod"},
     "power": {"iu": python_int_routines.power, "f": "pow", "c": complexes.power},
     "float_power": {"f": "pow", "c": complexes.power},
-    "negative": {"iuf": "negate", "c": complexes.negative},
+    "negative": {"iuf": op.NEGATE, "c": complexes.negative},
     "positive": {"iufc": SAME},
     "conjugate": {"iuf": SAME, "c": complexes.conjugate},
     "absolute": {"bu": SAME, "i": integers.absolute, "f": "fabs", "c": complexes.absolute},
     "sign": {"iuf": floats.sign, "c": complexes.sign},
     "square": {"iufc": floats.square},
     "reciprocal": {"iu": integers.reciprocal, "fc": floats.reciprocal},
-    "bitwise_and": {"biu": "and"},
-    "bitwise_or": {"biu": "or"},
-    "bitwise_xor": {"biu": "xor"},
+    "bitwise_and": {"biu": op.AND},
+    "bitwise_or": {"biu": op.OR},
+    "bitwise_xor": {"biu": op.XOR},
     "invert": {"biu": integers.invert},
-    "left_shift": {"iu": "shift_left"},
-    "right_shift": {"iu": "shift_right"},
+    "left_shift": {"iu": op.SHIFT_LEFT},
+    "right_shift": {"iu": op.SHIFT_RIGHT},
     "bitwise_count": {"iu": integers.bit_count},
     "gcd": {"iu": integers.gcd},
     "lcm": {"iu": integers.lcm},
-    "minimum": {"b": "and", "iu": "minimum", "fc": floats.minimum},
-    "maximum": {"b": "or", "iu": "maximum", "fc": floats.maximum},
-    "fmin": {"b": "and", "iu": "minimum", "fc": floats.minimum_number},
-    "fmax": {"b": "or", "iu": "maximum", "fc": floats.maximum_number},
+    "minimum": {"b": op.AND, "iu": op.MINIMUM, "fc": floats.minimum},
+    "maximum": {"b": op.OR, "iu": op.MAXIMUM, "fc": floats.maximum},
+    "fmin": {"b": op.AND, "iu": op.MINIMUM, "fc": floats.minimum_number},
+    "fmax": {"b": op.OR, "iu": op.MAXIMUM, "fc": floats.maximum_number},
     "isnan": {"biufc": floats.is_nan},
     "isinf": {"biu": floats.is_nan, "f": floats.is_infinite, "c": complexes.is_infinite},
     "isfinite": {"biu": integers.always, "f": floats.is_finite, "c": complexes.is_finite},
@@ -136,16 +138,17 @@ def compute(
 
 
 def apply_rule(frame: Frame, rule: Any, operands: Sequence[Typed]) -> Typed:
+    """`rule` is an opcode, the name of a C function, a routine, or SAME."""
+    leaves = [operand.leaf for operand in operands]
+    if isinstance(rule, Opcode):
+        return Typed(operands[0].type, [frame.ir.emit(rule, leaves[0].type, leaves)])
+    if rule is SAME:
+        return operands[0]
+    if isinstance(rule, str):
+        return Typed(operands[0].type, [frame.ir.math(rule, *leaves)])
     if isinstance(rule, partial):
         return frame.apply(rule.func, *map(literal, rule.args), *operands)
-    if not isinstance(rule, str):
-        return frame.apply(rule, *operands)
-    if rule == SAME:
-        return operands[0]
-    leaves = [operand.leaf for operand in operands]
-    if rule in BINARY or rule == "negate":
-        return Typed(operands[0].type, [frame.ir.emit(rule, leaves[0].type, leaves)])
-    return Typed(operands[0].type, [frame.ir.math(rule, *leaves)])
+    return frame.apply(rule, *operands)
 
 
 def _elementwise(function: Any, name: str, frame: Frame, /, *operands: Typed) -> Typed:

@@ -18,7 +18,9 @@ from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import compose
 from prelit_compiler.frontend.tables import method
-from prelit_compiler.ir.nodes import FLOAT16, FLOAT32, IN_RANGE, integer_range
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
+from prelit_compiler.ir.scalars import FLOAT16, FLOAT32, integer_range
 from prelit_compiler.library.scalars import primitives
 from prelit_compiler.types.values import (
     COMPLEX,
@@ -70,14 +72,14 @@ def _whole_part(frame: Frame, value: Typed, target: Number) -> Typed:
     real = ir.convert(value.leaf, FLOAT32) if value.leaf.type == FLOAT16 else value.leaf
     # In a float that cannot hold low - 1, nothing lies between that and `low`.
     if -low < 1 << (24 if real.type.bits == 32 else 53):
-        is_above = ir.binary("less", low - 1, real)
+        is_above = ir.binary(op.LESS, low - 1, real)
     else:
-        is_above = ir.binary("less_equal", low, real)
-    fits = ir.binary("and", is_above, ir.binary("less", real, high + 1))
+        is_above = ir.binary(op.LESS_EQUAL, low, real)
+    fits = ir.binary(op.AND, is_above, ir.binary(op.LESS, real, high + 1))
     name = "64 bits" if target is INT else target.name
     message, leaves = compose(frame, "truncate", None, [value, name])
     ir.check(fits, message, *leaves)
-    return Typed(target, [ir.emit("convert", target.scalar, [real], IN_RANGE)])
+    return Typed(target, [ir.emit(op.CONVERT, target.scalar, [real], Mark.IN_RANGE)])
 
 
 def _cast(target: Number, frame: Frame, value: Typed = _ZERO, /) -> Typed:
@@ -144,4 +146,4 @@ def _from_parts(frame: Frame, real: Typed, imaginary: Typed) -> Typed:
 @method(primitives.reinterpret)
 def _reinterpret(frame: Frame, value: Typed, cls: Typed) -> Typed:
     number = number_for_class(cls.object)
-    return Typed(number, [frame.ir.emit("bitcast", number.scalar, [value.leaf])])
+    return Typed(number, [frame.ir.emit(op.BITCAST, number.scalar, [value.leaf])])

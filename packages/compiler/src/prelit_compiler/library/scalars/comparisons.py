@@ -11,7 +11,10 @@ import numpy as np
 from prelit_compiler.frontend.conversions import cast, common_number, require_whole
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method, no_method
-from prelit_compiler.ir.nodes import BOOL, Constant, Value, integer_range
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, integer_range
 from prelit_compiler.library.scalars import complex_routines, float_routines
 from prelit_compiler.library.scalars.promotion import resolve
 from prelit_compiler.types.values import (
@@ -28,26 +31,27 @@ from prelit_compiler.types.values import (
     literal,
 )
 
-# Python's name, NumPy's, the opcode, and whether the opcode takes the operands swapped.
+# Python's operator, NumPy's ufunc, the opcode, and whether the opcode takes the operands swapped.
 _COMPARISONS = (
-    ("eq", "equal", "equal", False),
-    ("ne", "not_equal", "not_equal", False),
-    ("lt", "less", "less", False),
-    ("le", "less_equal", "less_equal", False),
-    ("gt", "greater", "less", True),
-    ("ge", "greater_equal", "less_equal", True),
+    (operator.eq, np.equal, op.EQUAL, False),
+    (operator.ne, np.not_equal, op.NOT_EQUAL, False),
+    (operator.lt, np.less, op.LESS, False),
+    (operator.le, np.less_equal, op.LESS_EQUAL, False),
+    (operator.gt, np.greater, op.LESS, True),
+    (operator.ge, np.greater_equal, op.LESS_EQUAL, True),
 )
-_PYTHON = {name: getattr(operator, python) for python, name, _, _ in _COMPARISONS}
+_PYTHON = {opcode: python for python, _, opcode, swapped in _COMPARISONS if not swapped}
+_UFUNCS = {opcode: ufunc for _, ufunc, opcode, swapped in _COMPARISONS if not swapped}
 _EXACT_IN_FLOAT = 1 << 53
 
 
 def _compare(
-    function: Any, opcode: str, swapped: bool, frame: Frame, left: Typed, right: Typed, /
+    function: Any, opcode: Opcode, swapped: bool, frame: Frame, left: Typed, right: Typed, /
 ) -> Typed:
     if not (isinstance(left.type, Number) and isinstance(right.type, Number)):
         raise no_method(frame, function, [left, right])
     weak = left.type.weak and right.type.weak and not isinstance(function, np.ufunc)
-    if weak and "c" in (left.kind, right.kind) and opcode.startswith("less"):
+    if weak and "c" in (left.kind, right.kind) and opcode in (op.LESS, op.LESS_EQUAL):
         raise no_method(frame, function, [left, right])
     if swapped:
         left, right = right, left
@@ -57,17 +61,17 @@ def _compare(
     elif has_int and COMPLEX in (left.type, right.type):
         whole, other = (left, right) if right.type is COMPLEX else (right, left)
         holds = frame.apply(complex_routines.equals_integer, other, whole).leaf
-        holds = holds if opcode == "equal" else frame.ir.invert(holds)
+        holds = holds if opcode is op.EQUAL else frame.ir.invert(holds)
     elif has_int and not _converts_safely(left, right):
         holds = _compare_int_with_float(frame, opcode, left, right)
     else:
-        ufunc = getattr(np, opcode)
+        ufunc = _UFUNCS[opcode]
         number = resolve(frame, None if weak else ufunc, ufunc, [left, right])[0]
         number = NUMBERS["float32"] if number is NUMBERS["float16"] else number
         common = common_number(left.type, right.type)  # type: ignore[arg-type]
         operands = [cast(frame, cast(frame, each, common), number) for each in (left, right)]
         if number.kind == "c":
-            holds = frame.apply(getattr(complex_routines, opcode), *operands).leaf
+            holds = frame.apply(getattr(complex_routines, ufunc.__name__), *operands).leaf
         else:
             holds = frame.ir.binary(opcode, operands[0].leaf, operands[1].leaf)
     if weak:
@@ -88,7 +92,7 @@ def _converts_safely(*operands: Typed) -> bool:
     return any(x.constant is not None and abs(x.constant) < _EXACT_IN_FLOAT for x in operands)
 
 
-def _compare_int_with_float(frame: Frame, opcode: str, left: Typed, right: Typed) -> Value:
+def _compare_int_with_float(frame: Frame, opcode: Opcode, left: Typed, right: Typed) -> Value:
     whole, real = (left, right) if right.type is FLOAT else (right, left)
     rounded = cast(frame, whole, FLOAT)
     # Where the rounded int equals the float, its rounding error decides.
@@ -97,11 +101,12 @@ def _compare_int_with_float(frame: Frame, opcode: str, left: Typed, right: Typed
     else:
         error = literal(float(whole.constant - int(rounded.constant)))
     pairs = [(error.leaf, literal(0.0).leaf), (rounded.leaf, real.leaf)]
-    outcomes = [frame.ir.binary(opcode, *pair[:: 1 if whole is left else -1]) for pair in pairs]
-    return frame.ir.select(frame.ir.binary("equal", *pairs[1]), *outcomes)
+    in_order = pairs if whole is left else [(second, first) for first, second in pairs]
+    outcomes = [frame.ir.binary(opcode, *pair) for pair in in_order]
+    return frame.ir.select(frame.ir.binary(op.EQUAL, *pairs[1]), *outcomes)
 
 
-def _compare_integers(frame: Frame, opcode: str, left: Typed, right: Typed) -> Value:
+def _compare_integers(frame: Frame, opcode: Opcode, left: Typed, right: Typed) -> Value:
     ir, python = frame.ir, _PYTHON[opcode]
     if left.constant is not None or right.constant is not None:
         known, other = (left, right) if left.constant is not None else (right, left)
@@ -118,9 +123,9 @@ def _compare_integers(frame: Frame, opcode: str, left: Typed, right: Typed) -> V
     if not mixed:
         return holds
     signed, if_negative = (left, python(-1, 0)) if left.kind == "i" else (right, python(0, -1))
-    return ir.select(ir.binary("less", signed.leaf, 0), if_negative, holds)
+    return ir.select(ir.binary(op.LESS, signed.leaf, 0), if_negative, holds)
 
 
 for _python, _numpy, _opcode, _swapped in _COMPARISONS:
-    for _function in (getattr(operator, _python), getattr(np, _numpy)):
+    for _function in (_python, _numpy):
         method(_function, np.generic, np.generic)(partial(_compare, _function, _opcode, _swapped))

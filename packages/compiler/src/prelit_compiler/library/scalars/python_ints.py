@@ -21,16 +21,12 @@ from prelit_compiler.frontend.conversions import (
 )
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.despecialised import bits_of, require_constant
-from prelit_compiler.ir.nodes import (
-    BOOL,
-    INT64,
-    UINT64,
-    UNSIGNED_MASK,
-    Constant,
-    Value,
-    integer_range,
-)
+from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, INT64, UINT64, integer_range
 from prelit_compiler.library.scalars import python_int_routines as routines
 from prelit_compiler.types.values import (
     INT,
@@ -42,9 +38,6 @@ from prelit_compiler.types.values import (
     literal,
 )
 
-#: The attribute of arithmetic on Python ints. It keeps the operation from being shared with an
-#: equal one of NumPy's, whose use of all 64 bits would make the check necessary.
-EXACT = "exact"
 _SMALLEST, _LARGEST = integer_range(INT64)
 _LARGEST_UNSIGNED = integer_range(UINT64)[1]
 
@@ -138,7 +131,7 @@ def _on_booleans(
         hint = "use `not`, or convert it with int() or np.bool_()"
         raise frame.error("`~` differs on Python's bool and NumPy's, and this may be either", hint)
     if name == "add":
-        both = frame.ir.binary("and", *(operand.leaf for operand in operands))
+        both = frame.ir.binary(op.AND, *(operand.leaf for operand in operands))
         problem = "True + True is 2 in Python and True in NumPy; use `or`, or convert with int()"
         require(frame, frame.ir.invert(both), OverflowError, problem)
     return None
@@ -147,14 +140,14 @@ def _on_booleans(
 # Operands of one type
 
 
-def _checked(frame: Frame, opcode: str, left: Typed, right: Typed) -> Typed:
+def _checked(frame: Frame, opcode: Opcode, left: Typed, right: Typed) -> Typed:
     ir, leaves = frame.ir, [left.leaf, right.leaf]
-    result = Typed(left.type, [ir.emit(opcode, left.leaf.type, leaves, EXACT)])
+    result = Typed(left.type, [ir.emit(opcode, left.leaf.type, leaves, Mark.EXACT)])
     if result.leaf in leaves:  # as in x + 0
         return result
     if result.type is INT and bits_of(result.leaf) > 63:
         require_constant(result.leaf)  # as constants, the operands could not overflow
-    return check_exact(frame, ir.emit("no_overflow", BOOL, leaves, opcode), result)
+    return check_exact(frame, ir.emit(op.NO_OVERFLOW, BOOL, leaves, opcode), result)
 
 
 def _constant(model: Typed, value: int) -> Typed:
@@ -162,11 +155,11 @@ def _constant(model: Typed, value: int) -> Typed:
 
 
 def _negative(frame: Frame, value: Typed) -> Typed:
-    return _checked(frame, "subtract", _constant(value, 0), value)
+    return _checked(frame, op.SUBTRACT, _constant(value, 0), value)
 
 
 def _invert(frame: Frame, value: Typed) -> Typed:
-    result = Typed(value.type, [frame.ir.binary("xor", value.leaf, -1)])
+    result = Typed(value.type, [frame.ir.binary(op.XOR, value.leaf, -1)])
     return check_exact(frame, Constant(BOOL, value.kind == "i"), result)
 
 
@@ -174,7 +167,7 @@ def _require_negatable(frame: Frame, value: Typed, unless: Value | None = None) 
     """The lowest signed integer has no opposite."""
     ir, (low, high) = frame.ir, integer_range(value.leaf.type)
     fits = ir.within(value.leaf, low + 1, high)
-    fits = fits if unless is None else ir.binary("or", unless, fits)
+    fits = fits if unless is None else ir.binary(op.OR, unless, fits)
     require(frame, fits, OverflowError, overflow_text(number_type(frame, value)))
 
 
@@ -182,8 +175,8 @@ def _absolute(frame: Frame, value: Typed) -> Typed:
     if value.kind == "u":
         return value
     _require_negatable(frame, value)
-    negated = frame.ir.emit("negate", value.leaf.type, [value.leaf])
-    return Typed(value.type, [frame.ir.binary("maximum", value.leaf, negated)])
+    negated = frame.ir.emit(op.NEGATE, value.leaf.type, [value.leaf])
+    return Typed(value.type, [frame.ir.binary(op.MAXIMUM, value.leaf, negated)])
 
 
 def _require_count(frame: Frame, count: Typed) -> None:
@@ -193,30 +186,30 @@ def _require_count(frame: Frame, count: Typed) -> None:
 
 def _shift_left(frame: Frame, value: Typed, count: Typed) -> Typed:
     _require_count(frame, count)
-    return _checked(frame, "shift_left", value, count)
+    return _checked(frame, op.SHIFT_LEFT, value, count)
 
 
 def _shift_right(frame: Frame, value: Typed, count: Typed) -> Typed:
     _require_count(frame, count)
-    return Typed(value.type, [frame.ir.binary("shift_right", value.leaf, count.leaf)])
+    return Typed(value.type, [frame.ir.binary(op.SHIFT_RIGHT, value.leaf, count.leaf)])
 
 
 def _quotient(frame: Frame, dividend: Typed, divisor: Typed) -> Typed:
     require_divisor(frame, divisor, "integer division by zero")
     if dividend.kind == "i":
-        _require_negatable(frame, dividend, unless=frame.ir.binary("not_equal", divisor.leaf, -1))
-    return Typed(dividend.type, [frame.ir.binary("floor_divide", dividend.leaf, divisor.leaf)])
+        _require_negatable(frame, dividend, unless=frame.ir.binary(op.NOT_EQUAL, divisor.leaf, -1))
+    return Typed(dividend.type, [frame.ir.binary(op.FLOOR_DIVIDE, dividend.leaf, divisor.leaf)])
 
 
 def _remainder(frame: Frame, dividend: Typed, divisor: Typed) -> Typed:
     require_divisor(frame, divisor, "integer modulo by zero")
-    return Typed(dividend.type, [frame.ir.binary("modulo", dividend.leaf, divisor.leaf)])
+    return Typed(dividend.type, [frame.ir.binary(op.MODULO, dividend.leaf, divisor.leaf)])
 
 
 _RULES: dict[str, Callable[..., Typed]] = {
-    "add": lambda frame, a, b: _checked(frame, "add", a, b),
-    "subtract": lambda frame, a, b: _checked(frame, "subtract", a, b),
-    "multiply": lambda frame, a, b: _checked(frame, "multiply", a, b),
+    "add": lambda frame, a, b: _checked(frame, op.ADD, a, b),
+    "subtract": lambda frame, a, b: _checked(frame, op.SUBTRACT, a, b),
+    "multiply": lambda frame, a, b: _checked(frame, op.MULTIPLY, a, b),
     "negative": _negative,
     "invert": _invert,
     "absolute": _absolute,
@@ -246,11 +239,13 @@ def _on_large(frame: Frame, name: str, operands: Sequence[Typed]) -> Typed:
     if name in ("positive", "absolute"):
         return first
     if name in ("add", "subtract"):
-        return _sum_of_large(frame, name, first, last)
+        return _sum_of_large(frame, op.ADD if name == "add" else op.SUBTRACT, first, last)
     if name in ("bitwise_or", "bitwise_xor"):
-        return _from_low_bits(frame, name.removeprefix("bitwise_"), operands, UNSIGNED_INT)
+        return _from_low_bits(
+            frame, op.OR if name == "bitwise_or" else op.XOR, operands, UNSIGNED_INT
+        )
     if name == "multiply":
-        return _from_low_bits(frame, name, operands, INT)
+        return _from_low_bits(frame, op.MULTIPLY, operands, INT)
     if name in ("negative", "invert"):
         return _RULES[name](frame, to_python_int(frame, first))
     if name == "left_shift":
@@ -265,10 +260,12 @@ def _on_large(frame: Frame, name: str, operands: Sequence[Typed]) -> Typed:
     return cast(frame, result, INT) if is_halved or is_reduced else result
 
 
-def _from_low_bits(frame: Frame, opcode: str, operands: Sequence[Typed], number: Number) -> Typed:
+def _from_low_bits(
+    frame: Frame, opcode: Opcode, operands: Sequence[Typed], number: Number
+) -> Typed:
     """Compute on the operands' low 64 bits. The result is exact if those are all that they have."""
     left, right = (cast(frame, operand, number) for operand in operands)
-    if opcode == "multiply":
+    if opcode is op.MULTIPLY:
         result = _checked(frame, opcode, left, right)
     else:
         result = Typed(number, [frame.ir.binary(opcode, left.leaf, right.leaf)])
@@ -285,10 +282,10 @@ def _mask(frame: Frame, left: Typed, right: Typed) -> Typed:
     is_unsigned = (mask.constant or 0) > _LARGEST or mask.kind == other.kind == "u"
     number = UNSIGNED_INT if is_unsigned else INT
     if mask.kind == "u" and not is_unsigned:
-        bits = frame.ir.emit("convert", INT64, [mask.leaf], UNSIGNED_MASK)
+        bits = frame.ir.emit(op.CONVERT, INT64, [mask.leaf], Mark.UNSIGNED_MASK)
     else:
         bits = cast(frame, mask, number).leaf
-    masked = frame.ir.binary("and", cast(frame, other, number).leaf, bits)
+    masked = frame.ir.binary(op.AND, cast(frame, other, number).leaf, bits)
     if mask.constant is not None and 0 <= mask.constant <= _LARGEST:
         return Typed(INT, [masked])
     result = cast(frame, Typed(number, [masked]), UNSIGNED_INT)
@@ -298,23 +295,25 @@ def _mask(frame: Frame, left: Typed, right: Typed) -> Typed:
     return result
 
 
-def _sum_of_large(frame: Frame, opcode: str, left: Typed, right: Typed) -> Typed:
+def _sum_of_large(frame: Frame, opcode: Opcode, left: Typed, right: Typed) -> Typed:
     """Add or subtract in two words, so that `h - 2**64` gives the negative int that it should."""
     ir = frame.ir
     first, second = (cast(frame, operand, UNSIGNED_INT).leaf for operand in (left, right))
     low = ir.binary(opcode, first, second)
-    carry = ir.binary("less", low, first) if opcode == "add" else ir.binary("less", first, second)
+    carry = (
+        ir.binary(op.LESS, low, first) if opcode is op.ADD else ir.binary(op.LESS, first, second)
+    )
     high = ir.binary(opcode, _high_word(frame, left), _high_word(frame, right))
     high = ir.binary(opcode, high, ir.convert(carry, INT64))
     result = Typed(INT, [ir.convert(low, INT64)])
-    if opcode == "subtract" and (right.constant or 0) > _LARGEST_UNSIGNED:
+    if opcode is op.SUBTRACT and (right.constant or 0) > _LARGEST_UNSIGNED:
         frame.negative_ints.add(result.leaf)
-    return check_exact(frame, ir.binary("equal", high, _high_word(frame, result)), result)
+    return check_exact(frame, ir.binary(op.EQUAL, high, _high_word(frame, result)), result)
 
 
 def _high_word(frame: Frame, value: Typed) -> Value:
     if value.constant is not None:  # beyond 2, no sum fits however large it is
         return Constant(INT64, min(max(value.constant >> 64, -4), 4))
     if value.type is INT:
-        return frame.ir.binary("shift_right", value.leaf, 63)
+        return frame.ir.binary(op.SHIFT_RIGHT, value.leaf, 63)
     return Constant(INT64, 0)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.nodes import Region, Value
 
@@ -68,12 +69,12 @@ class Entrance:
 
     def _small(self, value: Value, bits: int = _SYMBOL_BITS) -> Value:
         """Demand that 0 <= value < 2^bits."""
-        self._all_bits[bits] = self._ir.binary("or", self._all_bits.get(bits, 0), value)
+        self._all_bits[bits] = self._ir.binary(op.OR, self._all_bits.get(bits, 0), value)
         return value
 
     def invariant(self, value: Value) -> Form:
         def bounds() -> Bounds:
-            self._small(self._ir.binary("add", value, 1 << _SYMBOL_BITS - 1))
+            self._small(self._ir.binary(op.ADD, value, 1 << _SYMBOL_BITS - 1))
             return value, value
 
         return self._symbol(value, bounds, signed=True)
@@ -87,13 +88,13 @@ class Entrance:
 
     def local_index(self, axis: int) -> Form:
         def bounds() -> Bounds:
-            return integer(0), self._ir.binary("subtract", self._ir.query("group_extent", axis), 1)
+            return integer(0), self._ir.binary(op.SUBTRACT, self._ir.query("group_extent", axis), 1)
 
         return self._symbol(("local_index", axis), bounds)
 
     def counter(self, value: Value, count: Form) -> Form:
         def bounds() -> Bounds:
-            last = self._ir.binary("maximum", self._extreme(count.plus(-1), highest=True), 0)
+            last = self._ir.binary(op.MAXIMUM, self._extreme(count.plus(-1), highest=True), 0)
             return integer(0), self._small(last)
 
         return self._symbol(value, bounds)
@@ -103,16 +104,17 @@ class Entrance:
             left, right = (
                 self._small(self._extreme(factor, highest), _SYMBOL_BITS // 2) for factor in factors
             )
-            return self._ir.binary("multiply", left, right)
+            return self._ir.binary(op.MULTIPLY, left, right)
 
         return self._symbol(value, lambda: (extreme(False), extreme(True)), signed=True)
 
     def _extreme(self, form: Form, highest: bool) -> Value:
         total: Value = integer(form.constant)
         for symbol, coefficient in form.terms.items():
-            bound = self._bounds[symbol]()[highest == (coefficient > 0)]
-            term = self._ir.binary("multiply", bound, abs(coefficient))
-            total = self._ir.binary("add" if coefficient > 0 else "subtract", total, term)
+            low, high = self._bounds[symbol]()
+            bound = high if highest == (coefficient > 0) else low
+            term = self._ir.binary(op.MULTIPLY, bound, abs(coefficient))
+            total = self._ir.binary(op.ADD if coefficient > 0 else op.SUBTRACT, total, term)
         return total
 
     # Demands
@@ -149,14 +151,14 @@ class Entrance:
             if not slope:
                 self._not_negative.append(slack)
                 continue
-            steps = ir.binary("floor_divide", slack, abs(slope))
+            steps = ir.binary(op.FLOOR_DIVIDE, slack, abs(slope))
             if slope > 0:
-                start = ir.binary("maximum", start, ir.binary("subtract", 0, steps))
+                start = ir.binary(op.MAXIMUM, start, ir.binary(op.SUBTRACT, 0, steps))
             else:
-                stop = ir.binary("minimum", stop, ir.binary("add", steps, 1))
+                stop = ir.binary(op.MINIMUM, stop, ir.binary(op.ADD, steps, 1))
         for bits, union in self._all_bits.items():
-            self._not_negative += [union, ir.binary("subtract", (1 << bits) - 1, union)]
+            self._not_negative += [union, ir.binary(op.SUBTRACT, (1 << bits) - 1, union)]
         signs: Value = integer(0)
         for value in self._not_negative:
-            signs = ir.binary("or", signs, value)
-        return start, ir.select(ir.binary("less", signs, 0), 0, stop)
+            signs = ir.binary(op.OR, signs, value)
+        return start, ir.select(ir.binary(op.LESS, signs, 0), 0, stop)

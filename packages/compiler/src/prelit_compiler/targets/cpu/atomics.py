@@ -9,22 +9,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from prelit_compiler.ir.nodes import GLOBAL, Constant, Operation, Scalar
-from prelit_compiler.ir.updates import SWAP_PACKED, SWAP_PAIR, Combined
+from prelit_compiler.ir.attributes import SWAP_PACKED, SWAP_PAIR
+from prelit_compiler.ir.nodes import Constant, Operation
+from prelit_compiler.ir.scalars import GLOBAL, Scalar
 from prelit_compiler.targets.arithmetic import llvm_type
 from prelit_compiler.targets.atomics import after_update, is_instruction
-from prelit_compiler.targets.cpu.emitter import Buffer, Emitter
+from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.lanes import Lanes
 from prelit_llvm.builder import Function, Value, bits_of, zero
 
 
-def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes | None:
+def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
     assert operation.result is not None
-    b, scalar, name = emitter.b, operation.result.type, operation.attribute
-    if isinstance(name, Combined):
-        if operands[0].is_uniform:
-            return _total_for(emitter, operation).access(operands)
-        name = name.name
+    b, scalar, name = emitter.b, operation.result.type, operation.attribute.name
     is_global = operation.operands[0].type == GLOBAL
 
     def update(*values: Value) -> Value:
@@ -49,17 +46,9 @@ def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) ->
 
 def note_atomic(emitter: Emitter, operation: Operation) -> None:
     if operation not in emitter.rare:
-        name = getattr(operation.attribute, "name", operation.attribute)
+        name = operation.attribute.name
         name = "cas" if name in (SWAP_PAIR, SWAP_PACKED) else name
         emitter.note(operation, f"lane by lane: atomic_{name}")
-
-
-def _total_for(emitter: Emitter, operation: Operation) -> Buffer:
-    from prelit_compiler.targets.cpu.combined_atomics import Total
-
-    if (operation, emitter.count) not in emitter.totals:
-        emitter.totals[operation, emitter.count] = Total(emitter, operation)
-    return emitter.totals[operation, emitter.count]
 
 
 def update_global(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect
 
-from prelit_compiler.ir.nodes import Kernel, Operation, Region, Value
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value
 
 
 class Crossings:
     """`values` are defined before some barrier and may be used after it."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: KernelIR) -> None:
         self.barriers: list[int] = []
         #: The constructs that contain a barrier.
         self.constructs: set[Operation] = set()
@@ -31,7 +32,7 @@ class Crossings:
             self._time += 1
             for operand in operation.operands:
                 self._use(operand)
-            if operation.opcode == "barrier":
+            if operation.opcode is op.BARRIER:
                 self.barriers.append(self._time)
             elif operation.result is not None:
                 self._defined[operation.result] = self._time
@@ -48,13 +49,13 @@ class Crossings:
 
     def _visit_construct(self, operation: Operation) -> None:
         before = len(self.barriers)
-        if operation.opcode == "loop":
+        if operation.opcode is op.LOOP:
             self._loops.append((self._time, []))
             self._defined.update(dict.fromkeys(operation.head.parameters, self._time))
         for region in operation.regions:
             self._visit(region)
         self._time += 1
-        if operation.opcode == "loop":  # the next iteration uses them again
+        if operation.opcode is op.LOOP:  # the next iteration uses them again
             self._last_used.update(dict.fromkeys(self._loops.pop()[1], self._time))
         self._defined.update(dict.fromkeys(operation.end.parameters, self._time))
         if len(self.barriers) > before:

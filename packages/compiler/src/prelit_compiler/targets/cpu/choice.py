@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prelit_abi.artefact import USUAL_GROUPS
-from prelit_compiler.ir.nodes import PRIVATE, Kernel, Operation, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Operation, walk
+from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.targets.cpu.costs import (
     cost_of,
     is_brief,
@@ -79,7 +81,7 @@ class Choice(NamedTuple):
 
 
 def choose_versions(
-    kernel: Kernel, launch: Launch, machine: Machine, usual: Kernel | None = None
+    kernel: KernelIR, launch: Launch, machine: Machine, usual: KernelIR | None = None
 ) -> Choice:
     """All but the general version are made from `usual`, and are right only for such a launch."""
     choice = _choose(usual or kernel, launch, machine)
@@ -88,7 +90,7 @@ def choose_versions(
     return choice._replace(general=Version(kernel, choice.general.axis, choice.general.lanes))
 
 
-def _choose(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
+def _choose(kernel: KernelIR, launch: Launch, machine: Machine) -> Choice:
     rank, axis = launch.rank, launch.rank - 1
     general = Version(kernel, axis, machine.lanes if rank else 1)
     if not rank:
@@ -97,7 +99,7 @@ def _choose(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
     operations, cost = list(walk(kernel.body)), cost_of(kernel.body, general.lanes)
     apart = list(filter(general.accesses.is_apart, operations))
     choice = Choice(general, wants_tiles=rank > 1 and _rows_share_lines(general, axis - 1, apart))
-    loops = [each for each in operations if each.opcode == "loop"]
+    loops = [each for each in operations if each.opcode is op.LOOP]
     if rank == 1 and not loops and not any(map(_sees_groups, operations)):
         choice = choice._replace(is_light=cost <= _LIGHT_COST)
     # Otherwise the number of lanes is the target's, which the kernel may have been told.
@@ -105,7 +107,7 @@ def _choose(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
     if apart and is_free and not lanes_pay(kernel.body, general.accesses, general.lanes):
         general = Version(kernel, axis, 1)
         choice = choice._replace(general=general, avoided=apart)
-    if len(operations) > _LONGEST_REPEATED or any(x.opcode == "report" for x in operations):
+    if len(operations) > _LONGEST_REPEATED or any(x.opcode is op.REPORT for x in operations):
         return choice
     interior = find_interior(kernel, rank)
     inner = Version(interior.kernel, axis, general.lanes)
@@ -121,7 +123,7 @@ def _choose(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
         give_loops_lanes(inner, launch, machine)
     if apart and loops and not _only_vector_loops(inner):
         lanes = min(machine.lanes, _WINDOW_LANES) if is_free else machine.lanes
-        choice = _with_windows(choice, Version(interior.kernel, axis, lanes), launch)
+        choice = _with_windows(choice, Version(interior.kernel, axis, lanes))
     if is_free and general.lanes > 1:
         if not apart and _waits_on_itself(inner, machine):
             inner.lanes *= 2
@@ -138,15 +140,15 @@ def _choose(kernel: Kernel, launch: Launch, machine: Machine) -> Choice:
 
 
 def _only_vector_loops(version: Version) -> bool:
-    loops = (x for x in walk(version.kernel.body) if x.opcode == "loop")
-    innermost = [x for x in loops if all(y.opcode != "loop" for y in walk(x.regions[0]))]
+    loops = (x for x in walk(version.kernel.body) if x.opcode is op.LOOP)
+    innermost = [x for x in loops if all(y.opcode is not op.LOOP for y in walk(x.regions[0]))]
     return all(loop in version.vector_loops for loop in innermost)
 
 
-def _with_windows(choice: Choice, version: Version, launch: Launch) -> Choice:
+def _with_windows(choice: Choice, version: Version) -> Choice:
     """Windows may make lanes pay where the other versions do without."""
     body = version.kernel.body
-    windows = Windows(version.kernel, choice.general.kernel, version.uniformity, launch.edges)
+    windows = Windows(version.kernel, choice.general.kernel, version.uniformity)
     if not windows.found or (
         choice.avoided and not lanes_pay(body, version.accesses, version.lanes, windows.found)
     ):
@@ -157,35 +159,34 @@ def _with_windows(choice: Choice, version: Version, launch: Launch) -> Choice:
 
 
 def _sees_lanes(operation: Operation) -> bool:
-    is_lane = operation.opcode == "query" and operation.attribute[0] == "subgroup_lane"
-    return is_lane or operation.opcode == "subgroup"
+    return operation.is_query("subgroup_lane") or operation.opcode is op.SUBGROUP
 
 
 def _neighbours_write_lines(version: Version, loops: Sequence[Operation]) -> bool:
     """Whether neighbouring items keep storing to one cache line, which threads would fight over."""
     repeated = walk([x for x in loops if not is_brief(x)])
-    stores = (x for x in repeated if x.opcode in ("store", "atomic"))
+    stores = (x for x in repeated if x.opcode in (op.STORE, op.ATOMIC))
     steps = (version.accesses.step(store.operands[0]) for store in stores)
     return any(step and abs(step) < CACHE_LINE for step in steps)
 
 
 def _sees_groups(operation: Operation) -> bool:
-    if operation.opcode == "query":
-        return operation.attribute[0] not in ("global_index", "range")
-    return operation.opcode in ("barrier", "allocate")
+    if operation.opcode is op.QUERY:
+        return not operation.is_query("global_index", "range")
+    return operation.opcode in (op.BARRIER, op.ALLOCATE)
 
 
 def _waits_on_itself(version: Version, machine: Machine) -> bool:
     """Whether it is mostly chains of dependent operations, which a second vector would overlap."""
     carried, calls_routine = [0], False
     for operation in walk(version.kernel.body):
-        if operation.opcode == "atomic":
+        if operation.opcode is op.ATOMIC:
             return False
         if is_function_call(operation):
             if operation.attribute not in machine.routines:
                 return False
             calls_routine |= any(map(version.is_varying, operation.operands))
-        elif operation.opcode == "loop":
+        elif operation.opcode is op.LOOP:
             carried.append(
                 sum(x.type.bits for x in operation.head.parameters if version.is_varying(x))
             )
@@ -197,9 +198,9 @@ def _rows_share_lines(version: Version, axis: int, apart: Sequence[Operation]) -
     looped = [
         operation
         for loop in version.kernel.body
-        if loop.opcode == "loop"
+        if loop.opcode is op.LOOP
         for operation in walk(loop.regions[0])
-        if operation.opcode == "load" and version.accesses.step(operation.operands[0])
+        if operation.opcode is op.LOAD and version.accesses.step(operation.operands[0])
     ]
     if not apart and not looped:
         return False

@@ -49,7 +49,8 @@ class Total:
         address = b.load("ptr", self._address)
         with b.when(b.compare("ne", address, _NOWHERE)):
             is_float, lanes = self._operand.kind == "f", b.load(self._type, self._lanes)
-            callee = f"llvm.vector.reduce.{'f' * is_float}{self._name}.{mangled(self._type)}"
+            instruction = f"f{self._name}" if is_float else self._name
+            callee = f"llvm.vector.reduce.{instruction}.{mangled(self._type)}"
             if is_float:
                 total = b.call(
                     type_, callee, constant(type_, self._neutral), lanes, flags="reassoc "

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 from prelit_abi.artefact import WORD
 from prelit_compiler.analysis.loops import exact_iterations
-from prelit_compiler.ir.nodes import Kernel, Label, Operation, Region, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Label, Operation, Region, walk
 from prelit_compiler.targets.cpu.costs import cost_of, is_brief
 from prelit_compiler.targets.cpu.emitter import BUDGET, Buffer, Emitter
 from prelit_compiler.targets.cpu.lanes import Mask, full_mask
@@ -52,12 +53,12 @@ class Control:
         self._resume_points: list[Block] = []
         self._suspended = self._b.entry
         self._is_full_at_barriers = False
-        loops = sum(x.opcode == "loop" for x in walk(emitter.version.kernel.body))
+        loops = sum(x.opcode is op.LOOP for x in walk(emitter.version.kernel.body))
         self._has_few_loops = loops <= _MOST_STRETCHED_LOOPS
         #: Where to go on after each barrier, by its number from 1.
         self.continuations: dict[int, Block] = {}
 
-    def lower_body(self, kernel: Kernel, suspended: Block) -> None:
+    def lower_body(self, kernel: KernelIR, suspended: Block) -> None:
         """Lower one vector's work, and go on where all its lanes have returned."""
         self._suspended = suspended
         all_stay = kernel.end not in self._shape.divergent
@@ -73,11 +74,11 @@ class Control:
                 self._emitter.poll(1)  # for its branch
             if operation.regions:
                 self._lower_construct(operation)
-            elif operation.opcode == "jump":
+            elif operation.opcode is op.JUMP:
                 self._lower_jump(operation)
-            elif operation.opcode == "unreachable":
+            elif operation.opcode is op.UNREACHABLE:
                 self._b.terminate("unreachable")
-            elif operation.opcode == "barrier":
+            elif operation.opcode is op.BARRIER:
                 self._lower_barrier(operation)
             elif operation not in self._emitter.version.hoisted:
                 lower_operation(self._emitter, operation)
@@ -94,11 +95,11 @@ class Control:
         if is_divergent:
             self._clear(end)
             self._resume_points.append(end.block)
-        buffers = self._open_buffers(operation) if operation.opcode == "loop" else {}
+        buffers = self._open_buffers(operation) if operation.opcode is op.LOOP else {}
         emitter.buffers |= buffers
-        if operation.opcode == "if":
+        if operation.opcode is op.IF:
             self._lower_if(operation)
-        elif operation.opcode == "loop":
+        elif operation.opcode is op.LOOP:
             self._lower_loop(operation, changes_mask or is_divergent)
         else:
             self.lower_region(operation.regions[0])
@@ -120,7 +121,7 @@ class Control:
         }
         for access, window in windows.found.items() if windows else ():
             if windows and window.loop is loop:
-                kind = Reader if access.opcode == "load" else Writer
+                kind = Reader if access.opcode is op.LOAD else Writer
                 buffers[access] = kind(emitter, access, windows)
         return buffers
 
@@ -165,7 +166,7 @@ class Control:
 
     def _is_cheaper_than_a_test(self, operation: Operation) -> bool:
         """Whether this is a jump that may as well be made by no lanes."""
-        if operation.opcode != "jump":
+        if operation.opcode is not op.JUMP:
             return False
         is_narrow = all(operand.type.bits <= 32 for operand in operation.operands)
         return is_narrow or self._emitter.machine.free_masks  # else the mask must be widened
@@ -174,7 +175,7 @@ class Control:
         head = self._places[operation.head] = _Place(self._emitter, operation.head, changes_mask)
         self._deposit(operation.head, operation)
         *body, last = operation.regions[0]
-        polls = last.opcode == "jump" and last.target is operation.head and not is_brief(operation)
+        polls = last.opcode is op.JUMP and last.target is operation.head and not is_brief(operation)
         cost = cost_of(body, self._emitter.count)
         vector_loop = self._emitter.version.vector_loops.get(operation)
         wants_stretches = vector_loop or (polls and self._has_few_loops)
@@ -195,7 +196,7 @@ class Control:
         limit = exact_iterations(loop)
         if limit is None or self._shape.step(limit) != 0 or loop in self._with_barriers:
             return None
-        is_innermost = not any(x.opcode == "loop" for x in walk(loop.regions[0]))
+        is_innermost = not any(x.opcode is op.LOOP for x in walk(loop.regions[0]))
         return self._emitter.get(limit).base if is_innermost else None
 
     def _test_in_stretches(

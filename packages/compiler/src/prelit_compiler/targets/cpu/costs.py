@@ -6,18 +6,18 @@ from collections.abc import Container
 
 from prelit_compiler.analysis.loops import USUALLY_UNCHANGED, iteration_steps, most_iterations
 from prelit_compiler.analysis.uniformity import Step, Uniformity, step_of
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import INSTRUCTIONS, Mark
 from prelit_compiler.ir.nodes import (
-    EFFECTS,
-    GLOBAL,
-    REPORTS,
     Constant,
     Operation,
     Region,
     Value,
+    constant_of,
     element_bytes,
     walk,
 )
-from prelit_compiler.targets.arithmetic import INTRINSICS
+from prelit_compiler.ir.scalars import GLOBAL
 
 # In operations, which are what the budget between two polls counts.
 _LIBRARY_CALL_COST = 20
@@ -26,14 +26,14 @@ _REPORT_COST = _BRIEF_COST = 1 << 12
 _SCALAR = 0.3
 _VECTOR_BIT = 0.5 / 256
 _LANE_APART = 3.0  # of a gather or scatter, with its share of the addresses
-_BYTE_IN_WINDOW = {"load": 0.125, "store": 0.19}
+_BYTE_IN_WINDOW = {op.LOAD: 0.125, op.STORE: 0.19}
 _LINE_MISSED = 4.0  # when a loop takes one element of each cache line
 _ITERATION = 2.0
 _BARRIER = 10.0
-_SLOW_FACTORS = {"divide": 8, "floor_divide": 8, "modulo": 8, "sqrt": 8}
+_DIVISION_FACTOR = 8  # also that of a square root
 _FUNCTION_FACTOR = 50
 #: In scalar code, these become part of another instruction, or the interior does without them.
-_MOSTLY_FREE = ("query", "offset", "check_index", "jump", "if")
+_MOSTLY_FREE = (op.QUERY, op.OFFSET, op.CHECK_INDEX, op.JUMP, op.IF)
 #: Lanes that have left a loop wait for the others.
 _DIVERGENCE = 1.5
 _USUAL_ITERATIONS = 16
@@ -62,7 +62,7 @@ class Accesses:
 
     def is_apart(self, operation: Operation) -> bool:
         """Whether this is a gather or a scatter."""
-        if operation.opcode not in ("load", "store"):
+        if operation.opcode not in (op.LOAD, op.STORE):
             return False
         return self.step(operation.operands[0]) not in (0, element_bytes(operation))
 
@@ -74,12 +74,14 @@ def leaping_loads(body: Region) -> dict[Operation, Step]:
     """
     found = {}
     for loop in walk(body):
-        if loop.attribute != "counted" or any(x.opcode == "loop" for x in walk(loop.regions[0])):
+        if loop.attribute is not Mark.COUNTED or any(
+            x.opcode is op.LOOP for x in walk(loop.regions[0])
+        ):
             continue
-        count = getattr(most_iterations(loop), "value", None)
+        count = constant_of(most_iterations(loop))
         steps = iteration_steps(loop, USUALLY_UNCHANGED)
         for load in walk(loop.regions[0]):
-            if load.opcode == "load" and load.operands[0].type == GLOBAL:
+            if load.opcode is op.LOAD and load.operands[0].type == GLOBAL:
                 step = steps.get(load.operands[0], 0)
                 if step is None or abs(step) > _NEAR_BYTES:
                     found[load] = step * count if step and count else None
@@ -88,29 +90,29 @@ def leaping_loads(body: Region) -> dict[Operation, Step]:
 
 def streams(body: Region, uniformity: Uniformity) -> list[Operation]:
     """For each row of global memory that the items run along, one access that they all make."""
-    rows = {x.result: x.operands[0] for x in body if x.opcode == "offset"}
+    rows = {x.result: x.operands[0] for x in body if x.opcode is op.OFFSET}
     found = {
         rows.get(x.operands[0]): x
         for x in body
-        if x.opcode in ("load", "store") and x.operands[0].type == GLOBAL
+        if x.opcode in (op.LOAD, op.STORE) and x.operands[0].type == GLOBAL
         if uniformity.step(x.operands[0]) == element_bytes(x)
     }
     return sorted(found.values(), key=body.index)
 
 
 def is_function_call(operation: Operation) -> bool:
-    return operation.opcode == "math" and operation.attribute not in INTRINSICS
+    return operation.opcode is op.MATH and operation.attribute not in INSTRUCTIONS
 
 
 def cost_of(region: Region, lanes: int) -> int:
     """Roughly the time of one pass through a region. Long loops pay for themselves."""
     cost = 1
     for operation in region:
-        if EFFECTS[operation.opcode] & REPORTS:
+        if operation.opcode.reports:
             cost += _REPORT_COST
-        elif operation.opcode == "atomic" or is_function_call(operation):
+        elif operation.opcode is op.ATOMIC or is_function_call(operation):
             cost += _LIBRARY_CALL_COST * lanes
-        elif operation.opcode != "loop":
+        elif operation.opcode is not op.LOOP:
             cost += 1 + sum(cost_of(inner, lanes) for inner in operation.regions)
         elif is_brief(operation):
             cost += _constant_iterations(operation) * cost_of(operation.regions[0], lanes)
@@ -125,7 +127,7 @@ def _constant_iterations(loop: Operation) -> int:
 def is_brief(loop: Operation) -> bool:
     """Whether a loop is sure to end so soon that it need not poll."""
     body = loop.regions[0]
-    if _constant_iterations(loop) >= _BRIEF_COST or any(x.opcode == "loop" for x in walk(body)):
+    if _constant_iterations(loop) >= _BRIEF_COST or any(x.opcode is op.LOOP for x in walk(body)):
         return False
     return _constant_iterations(loop) * cost_of(body, 1) < _BRIEF_COST
 
@@ -140,9 +142,9 @@ def lanes_pay(
         for operation in region:
             one, all_ = own_cycles(operation, in_loop)
             for inner in operation.regions:
-                inner_one, inner_all = cycles(inner, in_loop or operation.opcode == "loop")
+                inner_one, inner_all = cycles(inner, in_loop or operation.opcode is op.LOOP)
                 one, all_ = one + inner_one, all_ + inner_all
-            if operation.opcode == "loop":
+            if operation.opcode is op.LOOP:
                 limit = most_iterations(operation)
                 count = limit.value if isinstance(limit, Constant) else _USUAL_ITERATIONS
                 waste = _DIVERGENCE if operation.end in accesses.uniformity.divergent else 1
@@ -152,15 +154,16 @@ def lanes_pay(
 
     def own_cycles(operation: Operation, in_loop: bool) -> tuple[float, float]:
         opcode, operands = operation.opcode, operation.operands
-        if opcode == "barrier":
+        if opcode is op.BARRIER:
             return _BARRIER, _BARRIER
         if operation in windowed:
             return _SCALAR, _BYTE_IN_WINDOW[opcode] * element_bytes(operation) * lanes
-        if opcode == "atomic" or accesses.is_apart(operation):
+        if opcode is op.ATOMIC or accesses.is_apart(operation):
             return _SCALAR, _LANE_APART * lanes
-        if opcode in ("load", "store") and in_loop and accesses.step(operands[0]):
+        if opcode in (op.LOAD, op.STORE) and in_loop and accesses.step(operands[0]):
             return _LINE_MISSED, _LINE_MISSED
-        factor = _SLOW_FACTORS.get(operation.attribute if opcode == "math" else opcode, 1)
+        is_slow = opcode is op.DIVIDE or opcode in op.DIVISIONS or operation.attribute == "sqrt"
+        factor = _DIVISION_FACTOR if is_slow else 1
         factor = _FUNCTION_FACTOR if is_function_call(operation) else factor
         bits = max((x.type.bits for x in operands if accesses.step(x) is None), default=0)
         one = 0 if opcode in _MOSTLY_FREE else _SCALAR * factor

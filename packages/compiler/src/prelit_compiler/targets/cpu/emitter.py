@@ -8,7 +8,10 @@ from typing import Protocol
 from prelit_abi.artefact import POLL, REPORT, WORD
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir.nodes import Constant, Operation, walk
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, Scalar
 from prelit_compiler.syntax.diagnostics import remark
+from prelit_compiler.syntax.sites import Site
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
 from prelit_compiler.targets.cpu.lanes import (
     Lanes,
@@ -50,7 +53,7 @@ class Emitter:
         self.messages: list[Operation] = []
         self.remarks: dict[str, None] = {}
         #: The accesses that need no remark, as they usually go through windows or vector loops.
-        self.along_rows: set[tuple[str, nodes.Site | None]] = set()
+        self.along_rows: set[tuple[Opcode, Site | None]] = set()
         #: The routines that are called, by symbol: one such call, and the types of its arguments.
         self.routines: dict[str, tuple[Operation, list[str]]] = {}
         self.queries: dict[tuple[str, int], Lanes] = {}
@@ -60,8 +63,8 @@ class Emitter:
         #: The operations that only an unusual launch runs. They need no remark.
         self.rare: set[Operation] = set()
         #: Whether one thread runs the whole launch.
-        self.is_alone: nodes.Value = Constant(nodes.BOOL, False)
-        self.memory: dict[nodes.Scalar, Value] = {}
+        self.is_alone: nodes.Value = Constant(BOOL, False)
+        self.memory: dict[Scalar, Value] = {}
         #: Where a barrier leaves the offset and size of local memory to zero before the next round.
         self.to_zero: Sequence[Value] = ()
         #: Where values that survive a barrier are kept: offsets from `frame`.

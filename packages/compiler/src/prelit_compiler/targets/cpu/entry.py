@@ -10,8 +10,11 @@ from contextlib import ExitStack
 
 from prelit_abi.artefact import END, GEOMETRY, GROUP, WORD
 from prelit_compiler.ir import nodes
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import LOCAL, PRIVATE, Kernel, Message, Operation, walk
+from prelit_compiler.ir.nodes import KernelIR, Operation, walk
+from prelit_compiler.ir.scalars import LOCAL, PRIVATE
 from prelit_compiler.targets.cpu.choice import Choice, choose_versions
 from prelit_compiler.targets.cpu.control import FRAME_HEADER
 from prelit_compiler.targets.cpu.costs import cost_of
@@ -29,16 +32,16 @@ from prelit_compiler.targets.interface import Launch, Lowered
 from prelit_llvm.builder import Function, Module, Value, bits_of, constant
 
 _FINISHED = -1
-_ZEROING = "allocate", "barrier"
+_ZEROING = op.ALLOCATE, op.BARRIER
 _ZERO = constant("i64", 0)
 _NO_MEMORY = Message(
     "raise", "builtins:MemoryError", ("no memory is left for a work-group's arrays",)
 )
 
 
-def emit_kernel(kernel: Kernel, launch: Launch, machine: Machine) -> Lowered:
+def emit_kernel(kernel: KernelIR, launch: Launch, machine: Machine) -> Lowered:
     usual = find_usual(kernel)
-    is_alone = must_run_alone(kernel, launch, usual.rare, usual.holds)
+    is_alone = must_run_alone(kernel, usual.rare, usual.holds)
     choice = choose_versions(kernel, launch, machine, usual.kernel)
     b = Function(Module(), "kernel", "void", ["ptr", "ptr"])
     emitter = Emitter(b, choice.general, launch, machine)
@@ -73,7 +76,7 @@ class _Entry:
         saved = {version: self._lay_out_frame(version) for version in versions}
         self._rows = Rows(emitter, choice, saved, is_usual)
         with_sizes = [x for x in walk(self._kernel.body) if x.opcode in _ZEROING and x.operands[1:]]
-        self._zeroed_first = [x.operands for x in with_sizes if x.opcode == "allocate"]
+        self._zeroed_first = [x.operands for x in with_sizes if x.opcode is op.ALLOCATE]
         if len(self._zeroed_first) < len(with_sizes):
             emitter.to_zero = self._b.variable("i64"), self._b.variable("i64")
 
@@ -134,7 +137,7 @@ class _Entry:
             size = b.binary("mul", size, count)
         start = b.call("ptr", "malloc", b.binary("add", b.binary("add", size, local), CACHE_LINE))
         b.store(start, arena)
-        emitter.require(b.compare("ne", start, 0), Operation("check", attribute=_NO_MEMORY), list)
+        emitter.require(b.compare("ne", start, 0), Operation(op.CHECK, attribute=_NO_MEMORY), list)
         padding = b.binary(
             "and", b.binary("sub", _ZERO, b.cast("ptrtoint", start, "i64")), CACHE_LINE - 1
         )
@@ -147,7 +150,7 @@ class _Entry:
         with b.loop() as done:
             group = b.load("i64", current)
             b.require(b.compare("slt", group, b.load("i64", end)), done)
-            if getattr(emitter.is_alone, "value", True):
+            if not nodes.is_constant(emitter.is_alone, False):
                 with b.count(group, self._end_of_share(group)) as each:
                     self._emit_group(each)
             else:

@@ -13,33 +13,27 @@ from collections.abc import Collection, Container, Hashable
 from typing import NamedTuple
 
 from prelit_compiler.analysis.loops import TEST_LENGTH, most_iterations, straight_iterations
-from prelit_compiler.ir.nodes import (
-    BOOL,
-    COMPARISONS,
-    INT64,
-    Constant,
-    Kernel,
-    Operation,
-    Region,
-    Value,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import FALSE, TRUE, Constant, KernelIR, Operation, Region, Value
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, INT64
 from prelit_compiler.targets.cpu.affine import ZERO, Entrance, Form
+from prelit_compiler.transforms.copier import Copier, Renaming
 from prelit_compiler.transforms.dead_code import remove_dead_code
-from prelit_compiler.transforms.inline import Context, Inliner
 
 #: An index is guessed to be above a constant up to this, and below anything else.
 _WIDEST_EDGE = 16
 #: Loops are unrolled until they have added this many operations.
 _UNROLLED_OPERATIONS = 200
-_SAFEGUARDS = ("check", "check_index", "no_overflow", "within")
-_LINEAR = ("add", "subtract", "multiply")
-_NOT_UNROLLED = ("atomic", "barrier", "allocate")
+_SAFEGUARDS = (op.CHECK, op.CHECK_INDEX, op.NO_OVERFLOW, op.WITHIN)
+_LINEAR = (op.ADD, op.SUBTRACT, op.MULTIPLY)
+_NOT_UNROLLED = (op.ATOMIC, op.BARRIER, op.ALLOCATE)
 
 
 class Interior(NamedTuple):
     """`kernel.prologue` follows the original's, and `entrance` computes `start` and `stop`."""
 
-    kernel: Kernel
+    kernel: KernelIR
     entrance: Region
     start: Value
     stop: Value
@@ -47,51 +41,50 @@ class Interior(NamedTuple):
     has_edges: bool
 
 
-def find_interior(kernel: Kernel, rank: int, outer: Collection[Value] = ()) -> Interior:
+def find_interior(kernel: KernelIR, rank: int, outer: Collection[Value] = ()) -> Interior:
     """`outer` has values that are fixed, besides those of the prologue."""
     guesses = _Guesses({*outer, *(operation.result for operation in kernel.prologue)}, rank)
     guesses.visit(kernel.body)
-    copy = Kernel(kernel.name)
+    copy = KernelIR(kernel.name)
     copy.end.parameters = [Value(result.type) for result in kernel.end.parameters]
-    _Copier(copy, guesses.results).copy(kernel.body, Context({}, {kernel.end: copy.end}, None))
+    _InteriorCopier(copy, guesses.results).copy(kernel.body, Renaming({}, {kernel.end: copy.end}))
     remove_dead_code(copy)
     start, stop = guesses.entrance.finish()
     has_edges = any(operation.opcode not in _SAFEGUARDS for operation in guesses.results)
     return Interior(copy, guesses.entrance.region, start, stop, has_edges)
 
 
-class _Copier(Inliner):
-    def __init__(self, kernel: Kernel, results: dict[Operation, Value]) -> None:
+class _InteriorCopier(Copier):
+    def __init__(self, kernel: KernelIR, results: dict[Operation, Value]) -> None:
         super().__init__(kernel, {})
         self._results = results
         self._room = _UNROLLED_OPERATIONS
 
-    def _copy_construct(self, old: Operation, operands: list[Value], context: Context) -> bool:
+    def copy_construct(
+        self, old: Operation, operands: list[Value], renaming: Renaming
+    ) -> list[Value] | None:
         """Unroll a short loop, whose counter then becomes part of its addresses."""
         count = straight_iterations(old)
         if count is None:
-            return super()._copy_construct(old, operands, context)
+            return super().copy_construct(old, operands, renaming)
         _, branch, *body, repeat = old.regions[0]
         if count * len(body) > self._room or any(x.opcode in _NOT_UNROLLED for x in body):
-            return super()._copy_construct(old, operands, context)
+            return super().copy_construct(old, operands, renaming)
         self._room -= count * len(body)
-        context.values.update(zip(old.head.parameters, operands, strict=True))
+        renaming.values.update(zip(old.head.parameters, operands, strict=True))
         goes_on = branch.operands[0]  # the body shares it, if it makes the same comparison
-        context.values[goes_on] = Constant(BOOL, True)
+        renaming.values[goes_on] = TRUE
         for _ in range(count):
-            self.copy(body, context)
-            context.values.update(zip(old.head.parameters, context.operands(repeat), strict=True))
-        context.values[goes_on] = Constant(BOOL, False)
-        results = context.operands(branch.regions[1][0])
-        context.values.update(zip(old.end.parameters, results, strict=True))
-        return True
+            self.copy(body, renaming)
+            renaming.values.update(zip(old.head.parameters, renaming.operands(repeat), strict=True))
+        renaming.values[goes_on] = FALSE
+        leave = branch.regions[1][0]
+        return renaming.operands(leave)
 
-    def _copy_plain(self, operation: Operation, operands: list[Value], context: Context) -> None:
-        if operation not in self._results:
-            super()._copy_plain(operation, operands, context)
-        elif operation.result is not None:
-            result = self._results[operation]
-            context.values[operation.result] = context.values.get(result, result)
+    def copy_plain(self, old: Operation, operands: list[Value], renaming: Renaming) -> Value | None:
+        if old not in self._results:
+            return super().copy_plain(old, operands, renaming)
+        return renaming.values.get(self._results[old], self._results[old])
 
 
 class _Guesses:
@@ -114,9 +107,9 @@ class _Guesses:
             elif operation.regions:
                 for inner in operation.regions:
                     self.visit(inner)
-            elif operation.opcode == "check":
+            elif operation.opcode is op.CHECK:
                 self._guess_check(operation)
-            elif operation.opcode in ("no_overflow", "within"):
+            elif operation.opcode in (op.NO_OVERFLOW, op.WITHIN):
                 self._guess_fit(operation)
             elif (form := self._find(operation)) and form.is_small and operation.result:
                 self._forms[operation.result] = form
@@ -133,7 +126,7 @@ class _Guesses:
 
     def _find(self, operation: Operation) -> Form | None:
         opcode = operation.opcode
-        if opcode == "query":
+        if opcode is op.QUERY:
             return self._query(*operation.attribute)
         forms = list(map(self._form, operation.operands[:2]))
         if len(forms) < 2 or forms[0] is None or forms[1] is None:
@@ -141,23 +134,23 @@ class _Guesses:
         left, right = forms[0], forms[1]
         if opcode in _LINEAR and operation.result:
             return self._combine(opcode, operation.result, left, right)
-        if opcode in ("check_index", "wrap_index") and self._may_be_guarded(left):
+        if opcode in op.INDEX_CHECKS and self._may_be_guarded(left):
             return None
-        if opcode in ("check_index", "wrap_index") or self._wraps_round(operation, left, right):
+        if opcode in op.INDEX_CHECKS or self._wraps_round(operation, left, right):
             self.entrance.demand_order(ZERO, left)
             self.entrance.demand_order(left.plus(1), right)
             self.results[operation] = operation.operands[0]
             return left
-        is_edge = opcode in ("minimum", "maximum", *COMPARISONS)
+        is_edge = opcode in (op.MINIMUM, op.MAXIMUM, *op.COMPARISONS)
         if is_edge and self._is_position(left) != self._is_position(right):
             return self._guess_edge(operation, left, right)
-        if opcode in COMPARISONS:
+        if opcode in op.COMPARISONS:
             self._tested.update(x for x in (*left.terms, *right.terms) if x not in self._invariants)
         return None
 
-    def _combine(self, opcode: str, result: Value, left: Form, right: Form) -> Form:
-        if opcode != "multiply":
-            return left.plus(right, 1 if opcode == "add" else -1)
+    def _combine(self, opcode: Opcode, result: Value, left: Form, right: Form) -> Form:
+        if opcode is not op.MULTIPLY:
+            return left.plus(right, 1 if opcode is op.ADD else -1)
         if left.terms and right.terms:
             return self.entrance.product(result, left, right)
         return ZERO.plus(left, right.constant) if left.terms else ZERO.plus(right, left.constant)
@@ -173,7 +166,7 @@ class _Guesses:
         value, other = map(self._form, test.operands[:2])
         if value is None:
             return
-        if test.opcode == "within":
+        if test.opcode is op.WITHIN:
             self.entrance.demand_exact(value)
             low, high = map(self._form, test.operands[1:])  # None, if no small form can reach it
             if low is not None:
@@ -210,22 +203,26 @@ class _Guesses:
         """Whether this is like `(i + 1) % n`, and not like `i % width` or `(i + 1) % 2`."""
         is_shifted = bool(index.constant) or len(index.terms) > 2
         is_large = bool(size.terms) or size.constant > _WIDEST_EDGE
-        return operation.opcode == "modulo" and self._is_position(index) and is_shifted and is_large
+        return (
+            operation.opcode is op.MODULO and self._is_position(index) and is_shifted and is_large
+        )
 
     def _guess_edge(self, operation: Operation, left: Form, right: Form) -> Form | None:
-        opcode, side = operation.opcode, self._is_position(right)
-        position, edge = (right, left) if side else (left, right)
+        opcode, is_on_right = operation.opcode, self._is_position(right)
+        position, edge = (right, left) if is_on_right else (left, right)
         if any(symbol not in self._invariants for symbol in edge.terms):
             return None
         is_above = not edge.terms and edge.constant <= _WIDEST_EDGE
-        if opcode in COMPARISONS:
+        if opcode in op.COMPARISONS:
             lower, upper = (edge, position) if is_above else (position, edge)
             is_less = lower is left
-            holds = {"equal": False, "not_equal": True}.get(opcode, is_less)
-            may_be_equal = opcode == ("less_equal" if is_less else "less")
+            holds = {op.EQUAL: False, op.NOT_EQUAL: True}.get(opcode, is_less)
+            may_be_equal = opcode is (op.LESS_EQUAL if is_less else op.LESS)
             self.entrance.demand_order(lower.plus(0 if may_be_equal else 1), upper)
             self.results[operation] = Constant(BOOL, holds)
             return None
-        self.entrance.demand_order(*((edge, position) if opcode == "maximum" else (position, edge)))
-        self.results[operation] = operation.operands[side]
+        self.entrance.demand_order(
+            *((edge, position) if opcode is op.MAXIMUM else (position, edge))
+        )
+        self.results[operation] = operation.operands[1 if is_on_right else 0]
         return position

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Constant, Operation, element_bytes
 from prelit_compiler.targets.arithmetic import llvm_type
 from prelit_compiler.targets.cpu.emitter import (
@@ -26,7 +27,7 @@ def index(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
     """Check an index, unless the operation has no message, and count it from the start."""
     b = emitter.b
     position, size, *shape = operands
-    wraps, checks = operation.opcode == "wrap_index", operation.attribute is not None
+    wraps, checks = operation.opcode is op.WRAP_INDEX, operation.attribute is not None
 
     def wrapped(value: Value, length: Value) -> Value:
         if not wraps:
@@ -141,7 +142,7 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
 def note_apart(emitter: Emitter, operation: Operation) -> None:
     if (operation.opcode, operation.site) in emitter.along_rows:
         return
-    name, verb = ("gather", "read") if operation.opcode == "load" else ("scatter", "write")
+    name, verb = ("gather", "read") if operation.opcode is op.LOAD else ("scatter", "write")
     emitter.note(operation, f"{name}: neighbouring work-items do not {verb} neighbouring elements")
 
 

@@ -7,16 +7,11 @@ from functools import reduce
 
 from prelit_abi.artefact import WORD
 from prelit_compiler.analysis.uniformity import step_of
-from prelit_compiler.ir.nodes import (
-    BOOL,
-    FLOAT64,
-    IN_RANGE,
-    INT64,
-    PRIVATE,
-    Constant,
-    Operation,
-    Scalar,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
+from prelit_compiler.ir.nodes import Constant, Operation
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import BOOL, FLOAT64, INT64, PRIVATE, Scalar
 from prelit_compiler.targets.arithmetic import convert, is_power_of_two, llvm_type, lower_arithmetic
 from prelit_compiler.targets.cpu import atomics, memory, subgroups
 from prelit_compiler.targets.cpu.costs import is_function_call
@@ -39,7 +34,7 @@ def lower_operation(emitter: Emitter, operation: Operation) -> None:
         if emitter.uniformity.step(operation.result) is None and lanes.is_affine:
             lanes = emitter.varying(emitter.vector(lanes))
         emitter.define(operation.result, lanes)
-    if operation.opcode in ("load", "store"):
+    if operation.opcode in (op.LOAD, op.STORE):
         prefetch_after(emitter, operation)
 
 
@@ -69,8 +64,9 @@ def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) 
     if step is not None:
         base = scalar()
     elif (unchanged := _usually_unchanged(emitter, operation, operands)) is not None:
-        base, step = unchanged[0].base, unchanged[0].step or 0
-        conditions += unchanged[1]
+        index, is_unchanged = unchanged
+        base, step = index.base, index.step or 0
+        conditions += is_unchanged
     else:
         return emitter.varying(vector())
     lanes = emitter.probable(
@@ -85,18 +81,21 @@ def _usually_unchanged(
 ) -> tuple[Lanes, list[Value]] | None:
     """For a linear index that is clamped or wrapped round, the conditions under which it is not."""
     b, opcode = emitter.b, operation.opcode
-    if opcode not in ("minimum", "maximum", "modulo") or operation.operands[0].type.kind != "i":
+    if opcode not in (op.MINIMUM, op.MAXIMUM, op.MODULO) or operation.operands[0].type.kind != "i":
         return None
-    index, limit = operands[::-1] if opcode != "modulo" and operands[0].is_uniform else operands
+    index, limit = (
+        operands[::-1] if opcode is not op.MODULO and operands[0].is_uniform else operands
+    )
     if not index.step or not limit.is_uniform:
         return None
-    low, high = emitter.ends(index)[:: 1 if index.step > 0 else -1]
+    first, last = emitter.ends(index)
+    low, high = (first, last) if index.step > 0 else (last, first)
     conditions = [b.compare("sle", low, high)]
-    if opcode == "modulo":
+    if opcode is op.MODULO:
         return index, [*conditions, b.compare("sge", low, 0), b.compare("slt", high, limit.base)]
     inside = (
         b.compare("sle", high, limit.base)
-        if opcode == "minimum"
+        if opcode is op.MINIMUM
         else b.compare("sge", low, limit.base)
     )
     return index, [*conditions, inside]
@@ -104,15 +103,16 @@ def _usually_unchanged(
 
 def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> Value:
     b = emitter.b
-    if operation.opcode == "offset":
+    if operation.opcode is op.OFFSET:
         return b.offset(values[0], b.binary("mul", *values[1:]))
-    if operation.opcode == "select":
+    if operation.opcode is op.SELECT:
         # Else LLVM may make a branch of it, which in a merge or a search is wrong half the time.
         return b.emit(values[1].type, f"select {', '.join(map(str, values))}, !unpredictable !{{}}")
-    if operation.attribute == IN_RANGE and operation.result:
+    if operation.attribute is Mark.IN_RANGE and operation.result:
         return _truncate(b, values[0], operation.result.type)
     if _tests_product(operation) and not lanes_of(values[0].type):
-        name = f"llvm.{'su'[operation.operands[0].type.kind == 'u']}mul.with.overflow.i64"
+        sign = "u" if operation.operands[0].type.kind == "u" else "s"
+        name = f"llvm.{sign}mul.with.overflow.i64"
         wraps = b.emit("i1", f"extractvalue {b.call('{i64, i1}', name, *values)}, 1")
         return b.binary("xor", wraps, 1)
     if not is_function_call(operation):
@@ -124,7 +124,7 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
     name, _, part = operation.attribute.partition(".")
     if part:  # of a complex result
         return b.emit("double", f"extractvalue {b.call('{double, double}', name, *values)}, {part}")
-    return b.call(values[0].type, name + "f" * (values[0].type == "float"), *values)
+    return b.call(values[0].type, f"{name}f" if values[0].type == "float" else name, *values)
 
 
 def _apply_to_vectors(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
@@ -132,20 +132,20 @@ def _apply_to_vectors(emitter: Emitter, operation: Operation, operands: Sequence
     if is_function_call(operation) and not _has_routine(emitter, operation):
         emitter.note(operation, f"lane by lane: library call {operation.attribute.split('.')[0]}")
         return _lane_by_lane(emitter, operation, operands)
-    if opcode in ("floor_divide", "modulo") and not is_power_of_two(operation.operands[1]):
+    if opcode in op.DIVISIONS and not is_power_of_two(operation.operands[1]):
         return _divide_vectors(emitter, operation, operands)
     if _tests_product(operation):
         return _test_vector_product(emitter, operation, operands)
     source, result = operation.operands[0].type, operation.result and operation.result.type
-    if opcode == "convert" and result == INT64 and source.kind == "f" and source.bits >= 32:
+    if opcode is op.CONVERT and result == INT64 and source.kind == "f" and source.bits >= 32:
         return _truncate_vector(emitter, operation, operands[0])
-    if opcode == "offset" and operands[1].is_uniform and operands[2].is_uniform:
+    if opcode is op.OFFSET and operands[1].is_uniform and operands[2].is_uniform:
         distance = emitter.b.binary("mul", operands[1].base, operands[2].base)
         return emitter.b.offset(emitter.vector(operands[0]), distance)
-    if opcode == "select" and operands[0].is_uniform and operation.operands[1].type == BOOL:
+    if opcode is op.SELECT and operands[0].is_uniform and operation.operands[1].type == BOOL:
         masks = (emitter.as_mask(emitter.vector(lanes)) for lanes in operands[1:])
         return emitter.from_mask(emitter.b.select(operands[0].base, *masks))
-    may_stay_scalar = opcode in ("offset", "select") and operands[0].is_uniform
+    may_stay_scalar = opcode in (op.OFFSET, op.SELECT) and operands[0].is_uniform
     first = operands[0].base if may_stay_scalar else emitter.vector(operands[0])
     return _apply(emitter, operation, [first, *map(emitter.vector, operands[1:])])
 
@@ -183,7 +183,7 @@ def _truncate(b: Function, real: Value, result: Scalar) -> Value:
 
 def _tests_product(operation: Operation) -> bool:
     """Whether this asks if a product of two unknown words fits."""
-    if (operation.opcode, operation.attribute) != ("no_overflow", "multiply"):
+    if (operation.opcode, operation.attribute) != (op.NO_OVERFLOW, op.MULTIPLY):
         return False
     return not any(isinstance(x, Constant) or x.type.bits < 64 for x in operation.operands)
 
@@ -216,7 +216,7 @@ def _divide_vectors(emitter: Emitter, operation: Operation, operands: Sequence[L
         ratio = b.binary("fdiv", *(convert(b, x, scalar, FLOAT64) for x in (dividend, safe)))
         whole = b.cast("fptosi", b.intrinsic("floor", ratio), ratio.type.replace("double", "i64"))
         quotient = b.cast("trunc", b.emit(whole.type, f"freeze {whole}"), dividend.type)
-        if operation.opcode == "floor_divide":
+        if operation.opcode is op.FLOOR_DIVIDE:
             return b.select(usual, quotient, 0)
         return b.binary("sub", dividend, b.binary("mul", quotient, safe))
 
@@ -254,6 +254,16 @@ def _allocate(emitter: Emitter, operation: Operation, operands: Sequence[Lanes])
     return emitter.affine(pointer, emitter.uniformity.step(operation.result) or 0)
 
 
+def _atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes | None:
+    if not (operation.attribute.shared_by and operands[0].is_uniform):
+        return atomics.atomic(emitter, operation, operands)
+    from prelit_compiler.targets.cpu.combined_atomics import Total  # few kernels need it
+
+    if (operation, emitter.count) not in emitter.totals:
+        emitter.totals[operation, emitter.count] = Total(emitter, operation)
+    return emitter.totals[operation, emitter.count].access(operands)
+
+
 def _report(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> None:
     if emitter.count == 1:
         emitter.report(operation, [lanes.base for lanes in operands])
@@ -262,16 +272,16 @@ def _report(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -
         emitter.each_lane(operands, lambda *values: emitter.report(operation, values))
 
 
-_LOWERINGS: dict[str, Callable[[Emitter, Operation, Sequence[Lanes]], Lanes | None]] = {
-    "allocate": _allocate,
-    "atomic": atomics.atomic,
-    "check": lambda emitter, each, operands: emitter.require_all(operands[0], each, operands[1:]),
-    "check_index": memory.index,
-    "input": _input,
-    "load": memory.load,
-    "query": lambda emitter, operation, _: emitter.queries[operation.attribute],
-    "report": _report,
-    "store": memory.store,
-    "subgroup": subgroups.collective,
-    "wrap_index": memory.index,
+_LOWERINGS: dict[Opcode, Callable[[Emitter, Operation, Sequence[Lanes]], Lanes | None]] = {
+    op.ALLOCATE: _allocate,
+    op.ATOMIC: _atomic,
+    op.CHECK: lambda emitter, each, operands: emitter.require_all(operands[0], each, operands[1:]),
+    op.CHECK_INDEX: memory.index,
+    op.INPUT: _input,
+    op.LOAD: memory.load,
+    op.QUERY: lambda emitter, operation, _: emitter.queries[operation.attribute],
+    op.REPORT: _report,
+    op.STORE: memory.store,
+    op.SUBGROUP: subgroups.collective,
+    op.WRAP_INDEX: memory.index,
 }

@@ -6,25 +6,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prelit_compiler.analysis.loops import TEST_LENGTH, exact_iterations
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Query
 from prelit_compiler.ir.builder import Builder, integer
-from prelit_compiler.ir.nodes import (
-    FLOAT16,
-    Kernel,
-    Operation,
-    Region,
-    Value,
-    incoming_values,
-    walk,
-)
+from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, incoming_values, walk
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import FLOAT16
 
-#: The query for an operand of a routine, or for a total so far. It differs between the lanes.
-OPERAND = "operand"
-_EITHER = [True, False], [False, True]
+_FIRST, _SECOND = [True, False], [False, True]
 #: For each reduction, the operations that carry it on, and which of their operands may be totals.
-_REDUCTIONS: dict[str, dict[str, Sequence[list[bool]]]] = {
-    "sum": {"add": _EITHER, "subtract": _EITHER[:1]},
-    "min": {"minimum": _EITHER},
-    "max": {"maximum": _EITHER},
+_REDUCTIONS: dict[str, dict[Opcode, Sequence[list[bool]]]] = {
+    "sum": {op.ADD: [_FIRST, _SECOND], op.SUBTRACT: [_FIRST]},
+    "min": {op.MINIMUM: [_FIRST, _SECOND]},
+    "max": {op.MAXIMUM: [_FIRST, _SECOND]},
 }
 
 
@@ -47,7 +41,7 @@ class Outline(NamedTuple):
     Whether the turns depend on each other through memory is left to the caller.
     """
 
-    kernel: Kernel
+    kernel: KernelIR
     #: The values that it uses from before the loop.
     invariants: set[Value]
     #: "sum", "min" or "max", for each total.
@@ -57,7 +51,7 @@ class Outline(NamedTuple):
 
 def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline | None:
     """The loop's counter becomes the index on `axis`."""
-    if exact_iterations(loop) is None or loop.regions[0][-1].opcode != "jump":
+    if exact_iterations(loop) is None or loop.regions[0][-1].opcode is not op.JUMP:
         return None
     test, branch = loop.regions[0][:TEST_LENGTH]
     *body, repeat = loop.regions[0][TEST_LENGTH:]
@@ -73,22 +67,22 @@ def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline |
         if name is None or not (total.type.kind in "iu" or (is_float and reorders_floats)):
             return None
         reductions.append(name)
-    kernel = Kernel("loop")
+    kernel = KernelIR("loop")
     kernel.body += [
-        Operation("query", (), counter, ("global_index", axis)),
-        *(Operation("query", (), total, (OPERAND, n)) for n, total in enumerate(totals)),
-        Operation("equal", [integer(0), integer(0)], test.result),  # the body may share the test
+        Operation(op.QUERY, (), counter, Query("global_index", axis)),
+        *(Operation(op.QUERY, (), total, Query("operand", n)) for n, total in enumerate(totals)),
+        Operation(op.EQUAL, [integer(0), integer(0)], test.result),  # the body may share the test
         *body,
     ]
     ir, results, checked_sums = Builder(kernel.body), list(repeat.operands[1:]), []
     for total, own in steps.items():
-        may_fall = total.type.kind == "i" or any(opcode == "subtract" for opcode, _ in own)
+        may_fall = total.type.kind == "i" or any(opcode is op.SUBTRACT for opcode, _ in own)
         checked_sums.append(CheckedSum(totals.index(total), len(results), len(own), may_fall))
-        largest = ir.emit("query", total.type, (), (OPERAND, len(results)))
+        largest = ir.emit(op.QUERY, total.type, (), Query("operand", len(results)))
         for _, step in own:
             if step.type.kind == "i":  # one less than its size if it is negative, which cannot wrap
-                step = ir.binary("maximum", step, ir.binary("xor", step, -1))
-            largest = ir.binary("maximum", largest, step)
+                step = ir.binary(op.MAXIMUM, step, ir.binary(op.XOR, step, -1))
+            largest = ir.binary(op.MAXIMUM, largest, step)
         results.append(largest)
         reductions.append("max")
     kernel.end.parameters = [Value(result.type) for result in results]
@@ -101,20 +95,20 @@ def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline |
 
 def _without_sum_checks(
     body: Region, totals: Sequence[Value]
-) -> tuple[Region, dict[Value, list[tuple[str, Value]]]]:
+) -> tuple[Region, dict[Value, list[tuple[Opcode, Value]]]]:
     """Take out the overflow checks of each step of a total, and list those steps."""
     owners = {total: total for total in totals}
-    steps: dict[Value, list[tuple[str, Value]]] = {}
+    steps: dict[Value, list[tuple[Opcode, Value]]] = {}
     conditions: set[Value | None] = set()
     rest: Region = []
     for operation in body:
         opcode, operands = operation.opcode, operation.operands
         partial = [operand for operand in operands if operand in owners]
-        if opcode == "no_overflow" and operation.attribute in ("add", "subtract") and partial:
-            step = operands[operands[0] is partial[0]]
+        if opcode is op.NO_OVERFLOW and operation.attribute in (op.ADD, op.SUBTRACT) and partial:
+            step = operands[1] if operands[0] is partial[0] else operands[0]
             steps.setdefault(owners[partial[0]], []).append((operation.attribute, step))
             conditions.add(operation.result)
-        elif opcode in ("or", "check") and not conditions.isdisjoint(operands):
+        elif opcode in (op.OR, op.CHECK) and not conditions.isdisjoint(operands):
             conditions.add(operation.result)  # a check from the arm of a branch has an `or`
         else:
             rest.append(operation)
@@ -133,11 +127,11 @@ def _reduction(total: Value, body: Region, repeat: Operation, number: int) -> st
         found = [operand in partial for operand in operation.operands]
         if not any(found):
             continue
-        if operation.opcode == "jump":
+        if operation.opcode is op.JUMP:
             pairs = zip(operation.target.parameters, found, strict=True)
             partial.update(parameter for parameter, is_partial in pairs if is_partial)
             continue
-        if (operation.opcode, found) != ("select", [False, True, True]):
+        if (operation.opcode, found) != (op.SELECT, [False, True, True]):
             names = [x for x in names if found in _REDUCTIONS[x].get(operation.opcode, ())]
         if not names or operation.result is None:
             return None

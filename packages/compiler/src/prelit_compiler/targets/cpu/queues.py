@@ -57,7 +57,7 @@ class Queue:
                 else:
                     value = b.load(llvm_type(self._scalar), self._value(number), 1)
                 pointer = b.load("ptr", self._address(number))
-                update_plainly(b, self._atomic.attribute, self._element, pointer, value)
+                update_plainly(b, self._atomic.attribute.name, self._element, pointer, value)
         b.store(_ZERO, self._count)
 
     def _address(self, number: Value) -> Value:

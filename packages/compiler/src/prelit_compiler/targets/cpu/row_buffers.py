@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from prelit_cache.edges import Edge
 from prelit_compiler.analysis.loops import (
     USUALLY_UNCHANGED,
     iteration_steps,
@@ -20,27 +19,25 @@ from prelit_compiler.analysis.loops import (
 )
 from prelit_compiler.analysis.pointers import Pointers
 from prelit_compiler.analysis.uniformity import Step, Uniformity
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import (
-    ACCESSES,
-    BOOL,
-    GLOBAL,
-    INT64,
     Constant,
-    Kernel,
+    KernelIR,
     Operation,
     Region,
     Value,
     element_bytes,
     walk,
 )
-from prelit_compiler.types.values import dtype_of, element_of
+from prelit_compiler.ir.scalars import BOOL, GLOBAL, INT64
 
-_ADDRESSING = ("offset", "add", "subtract", "multiply")
+_ADDRESSING = (op.OFFSET, op.ADD, op.SUBTRACT, op.MULTIPLY)
 #: Each takes a buffer and registers, and a stream of the prefetcher for each lane.
 _MOST_IN_A_LOOP = 8
 #: A shorter loop is quicker without. Stores that do not fill a window go one by one.
-_FEWEST_TURNS = {"load": 8, "store": 32}
+_FEWEST_TURNS = {op.LOAD: 8, op.STORE: 32}
 
 
 class Window(NamedTuple):
@@ -50,26 +47,26 @@ class Window(NamedTuple):
     key: Value
     key_step: int
     step: int
-    #: The edge of the array. Reading ahead stays within its memory.
+    #: The number of the array among the arguments. Reading ahead stays within its memory.
     array: int
 
 
 class Windows:
     """`found` has the loads and stores of an interior that may go through windows."""
 
-    def __init__(
-        self, interior: Kernel, original: Kernel, uniformity: Uniformity, edges: Sequence[Edge]
-    ) -> None:
+    def __init__(self, interior: KernelIR, original: KernelIR, uniformity: Uniformity) -> None:
         self.found: dict[Operation, Window] = {}
         #: The arithmetic for their addresses, which is needed only when a window moves.
         self.addressing: set[Operation] = set()
-        #: For each array concerned, by its edge: its lowest address and the one after its highest.
+        #: For each array concerned, by its number: its lowest address and the one after its
+        #: highest.
         self.extents: dict[int, tuple[Value, Value]] = {}
         #: Whether, in this launch, the arrays lie apart and the loops are long enough.
         self.are_usable: Value = Constant(BOOL, True)
         self._invariants = {x.result for x in (*original.prologue, *interior.prologue)}
         self._must_be_long: list[tuple[int, Value]] = []
-        self._interior, self._uniformity, self._edges = interior, uniformity, edges
+        self._interior, self._uniformity = interior, uniformity
+        self._arguments = original.arguments
         self._pointers = Pointers(interior, original.prologue)
         self._must_not_overlap: dict[tuple[int, int], None] = {}
         for loop, is_whole in self._counted_loops(interior.body, True):
@@ -80,7 +77,7 @@ class Windows:
         for operation in region:
             is_whole &= operation not in self._uniformity.leaky
             is_whole_inside = is_whole and not self._parts_lanes(operation)
-            if operation.opcode == "loop" and operation.attribute == "counted":
+            if operation.opcode is op.LOOP and operation.attribute is Mark.COUNTED:
                 yield operation, is_whole_inside
             for inner in operation.regions:
                 yield from self._counted_loops(inner, is_whole_inside)
@@ -95,16 +92,18 @@ class Windows:
         """The operations of a loop's own turns that no lane skips and then comes back to."""
         for operation in region:
             yield operation
-            if operation.opcode != "loop" and not self._parts_lanes(operation):
+            if operation.opcode is not op.LOOP and not self._parts_lanes(operation):
                 for inner in operation.regions:
                     yield from self._steady(inner)
 
     def _visit_loop(self, loop: Operation, is_whole: bool) -> None:
         body, turns = loop.regions[0], most_iterations(loop)
-        accesses = [x for x in walk(body) if x.opcode in ACCESSES and x.operands[0].type == GLOBAL]
+        accesses = [
+            x for x in walk(body) if x.opcode in op.ACCESSES and x.operands[0].type == GLOBAL
+        ]
         steady = [x for x in self._steady(body) if x in accesses]
         # Stores are written out at the loop's end, so nothing may jump past it.
-        opcodes = ["load", "store"] if is_whole and ways_out(loop) <= {loop.end} else ["load"]
+        opcodes = [op.LOAD, op.STORE] if is_whole and ways_out(loop) <= {loop.end} else [op.LOAD]
         if isinstance(turns, Constant):
             opcodes = [x for x in opcodes if turns.value >= _FEWEST_TURNS[x]]
         exact, usual = iteration_steps(loop), iteration_steps(loop, USUALLY_UNCHANGED)
@@ -132,8 +131,8 @@ class Windows:
                 addresses.update(operation.operands)
 
     def _arrays(self, access: Operation) -> list[int] | None:
-        roots = [root.attribute[0] for root in self._pointers.roots_of(access.operands[0])]
-        return roots if all(self._edges[edge][-1][0] == "array" for edge in roots) else None
+        roots = [root.attribute.argument for root in self._pointers.roots_of(access.operands[0])]
+        return roots if all(self._arguments[x].kind == "array" for x in roots) else None
 
     def _set_apart(
         self, access: Operation, accesses: Sequence[Operation], in_place: Sequence[Operation]
@@ -144,14 +143,14 @@ class Windows:
             return None
         pairs = []
         for other in accesses:
-            if other is access or other.opcode == access.opcode == "load":
+            if other is access or other.opcode is access.opcode is op.LOAD:
                 continue
             arrays = self._arrays(other)
             if arrays is None:
                 return None
             if own[0] in arrays:
                 first, second = sorted((access, other), key=accesses.index)
-                if other not in in_place or (first.opcode, second.opcode) != ("load", "store"):
+                if other not in in_place or (first.opcode, second.opcode) != (op.LOAD, op.STORE):
                     return None
             pairs += [(min(own[0], x), max(own[0], x)) for x in arrays if x != own[0]]
         self._must_not_overlap.update(dict.fromkeys(pairs))
@@ -161,25 +160,26 @@ class Windows:
         """Have the interior compute `extents` and `are_usable`."""
         ir = Builder(self._interior.prologue)
         arrays = [window.array for window in self.found.values()]
-        for edge in dict.fromkeys((*arrays, *sum(self._must_not_overlap, ()))):
-            self.extents[edge] = self._extent(ir, edge)
-        conditions = [ir.binary("less_equal", *pair) for pair in self._must_be_long]
+        for number in dict.fromkeys((*arrays, *sum(self._must_not_overlap, ()))):
+            self.extents[number] = self._extent(ir, number)
+        conditions = [ir.binary(op.LESS_EQUAL, *pair) for pair in self._must_be_long]
         for pair in self._must_not_overlap:
-            (low, high), (other_low, other_high) = (self.extents[edge] for edge in pair)
+            (low, high), (other_low, other_high) = (self.extents[number] for number in pair)
             below, above = (
-                ir.binary("less_equal", *x) for x in ((high, other_low), (other_high, low))
+                ir.binary(op.LESS_EQUAL, *x) for x in ((high, other_low), (other_high, low))
             )
-            conditions.append(ir.binary("or", below, above))
-        self.are_usable = reduce(lambda x, y: ir.binary("and", x, y), conditions, self.are_usable)
+            conditions.append(ir.binary(op.OR, below, above))
+        self.are_usable = reduce(lambda x, y: ir.binary(op.AND, x, y), conditions, self.are_usable)
 
-    def _extent(self, ir: Builder, edge: int) -> tuple[Value, Value]:
-        _, dtype, rank, _ = self._edges[edge][-1]
-        low, *leaves = (ir.emit("input", INT64, (), (edge, leaf)) for leaf in range(1 + 2 * rank))
-        high = ir.binary("add", low, dtype_of(element_of(dtype)).itemsize)
-        for size, stride in zip(leaves[:rank], leaves[rank:], strict=True):
-            reach = ir.binary("multiply", ir.binary("subtract", size, 1), stride)
-            low = ir.binary("add", low, ir.binary("minimum", reach, 0))
-            high = ir.binary("add", high, ir.binary("maximum", reach, 0))
+    def _extent(self, ir: Builder, number: int) -> tuple[Value, Value]:
+        array, low = self._arguments[number], ir.input(INT64, number, 0)
+        shape = [ir.input(INT64, number, leaf) for leaf in array.shape_leaves]
+        strides = [ir.input(INT64, number, leaf) for leaf in array.stride_leaves]
+        high = ir.binary(op.ADD, low, array.element_size)
+        for size, stride in zip(shape, strides, strict=True):
+            reach = ir.binary(op.MULTIPLY, ir.binary(op.SUBTRACT, size, 1), stride)
+            low = ir.binary(op.ADD, low, ir.binary(op.MINIMUM, reach, 0))
+            high = ir.binary(op.ADD, high, ir.binary(op.MAXIMUM, reach, 0))
         return low, high
 
 
@@ -190,7 +190,7 @@ def _key(
     if exact[pointer] is not None:
         return loop.head.parameters[0], 1
     maker = next(x for x in walk(loop.regions[0]) if x.result is pointer)
-    if maker.opcode != "offset":
+    if maker.opcode is not op.OFFSET:
         return None
     row, index, stride = maker.operands
     if exact.get(row, 0) != 0 or not isinstance(stride, Constant) or abs(stride.value) != abs(step):

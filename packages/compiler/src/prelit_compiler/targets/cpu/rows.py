@@ -9,7 +9,9 @@ from contextlib import ExitStack
 
 from prelit_compiler.analysis.pointers import addressing
 from prelit_compiler.ir import nodes
-from prelit_compiler.ir.nodes import ACCESSES, GLOBAL, Kernel
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR
+from prelit_compiler.ir.scalars import GLOBAL
 from prelit_compiler.targets.cpu.choice import Choice
 from prelit_compiler.targets.cpu.control import Control
 from prelit_compiler.targets.cpu.costs import cost_of
@@ -120,10 +122,12 @@ class Rows:
             self._emit_vector(general, local, left, position)
             b.enter(onward)
 
-    def _prefetch_tile(self, kernel: Kernel) -> None:
+    def _prefetch_tile(self, kernel: KernelIR) -> None:
         """Fetch what one item of a later tile accesses. Each row takes another column."""
         emitter, b, axis = self._emitter, self._b, self._rank - 1
-        accesses = [x for x in kernel.body if x.opcode in ACCESSES and x.operands[0].type == GLOBAL]
+        accesses = [
+            x for x in kernel.body if x.opcode in op.ACCESSES and x.operands[0].type == GLOBAL
+        ]
         operations = addressing(kernel.body, accesses)
         if not operations:
             return

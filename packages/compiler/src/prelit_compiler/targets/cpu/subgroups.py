@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prelit_compiler.ir.nodes import Operation, Scalar
+from prelit_compiler.ir.nodes import Operation
+from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.arithmetic import neutral_element
 from prelit_compiler.targets.cpu.emitter import Emitter, from_memory, to_memory
 from prelit_compiler.targets.cpu.lanes import Lanes, mask_bits

@@ -10,13 +10,14 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import reduce
 
-from prelit_compiler.ir.nodes import FLOAT64, INT64, Operation, Scalar, element_bytes, integer_range
+from prelit_compiler.ir.nodes import Operation, element_bytes
+from prelit_compiler.ir.scalars import FLOAT64, INT64, Scalar, integer_range
 from prelit_compiler.targets.arithmetic import convert, llvm_type, neutral_element
 from prelit_compiler.targets.cpu.atomics import update_plainly
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.lanes import full_mask
 from prelit_compiler.targets.cpu.operations import lower_operation
-from prelit_compiler.targets.cpu.outline import OPERAND, CheckedSum
+from prelit_compiler.targets.cpu.outline import CheckedSum
 from prelit_compiler.targets.cpu.subgroups import reduce_lanes
 from prelit_compiler.targets.cpu.versions import VectorLoop, Version
 from prelit_llvm.builder import Function, Value, constant
@@ -82,7 +83,7 @@ def _run_vectors(
         emitter.mask = full_mask(b, emitter.mask_type)
         emitter.queries["global_index", version.axis] = emitter.affine(counter, 1)
         for number, (type_, variable) in enumerate(zip(types, totals, strict=True)):
-            emitter.queries[OPERAND, number] = emitter.varying(b.load(type_, variable))
+            emitter.queries["operand", number] = emitter.varying(b.load(type_, variable))
         lower_body(version)
         for result, variable in zip(results, totals, strict=True):
             b.store(emitter.held(result, emitter.get(result)), variable)

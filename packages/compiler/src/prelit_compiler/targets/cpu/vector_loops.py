@@ -11,15 +11,8 @@ from itertools import combinations
 
 from prelit_compiler.analysis.loops import most_iterations
 from prelit_compiler.analysis.pointers import addressing
-from prelit_compiler.ir.nodes import (
-    ACCESSES,
-    EFFECTS,
-    FAILS,
-    Constant,
-    Operation,
-    element_bytes,
-    walk,
-)
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant, Operation, element_bytes, walk
 from prelit_compiler.targets.cpu.costs import is_function_call
 from prelit_compiler.targets.cpu.interior import find_interior
 from prelit_compiler.targets.cpu.machines import Machine
@@ -31,13 +24,13 @@ from prelit_compiler.targets.interface import Launch
 _MOST_LOOPS, _MOST_OPERATIONS = 16, 200
 #: Each pair of accesses is tested whenever the loop starts.
 _MOST_PAIRS = 256
-_UNSUITABLE = ("loop", "atomic", "allocate", "subgroup", "barrier", "report")
+_UNSUITABLE = (op.LOOP, op.ATOMIC, op.ALLOCATE, op.SUBGROUP, op.BARRIER, op.REPORT)
 
 
 def give_loops_lanes(version: Version, launch: Launch, machine: Machine) -> None:
     for loop in walk(version.kernel.body):
         has_room = len(version.vector_loops) < _MOST_LOOPS
-        if loop.opcode == "loop" and has_room and (found := _in_lanes(loop, launch, machine)):
+        if loop.opcode is op.LOOP and has_room and (found := _in_lanes(loop, launch, machine)):
             version.vector_loops[loop] = found
 
 
@@ -54,9 +47,9 @@ def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop |
     interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants)
     version = Version(interior.kernel, launch.rank, machine.lanes)
     operations = list(walk(version.kernel.body))
-    accesses = [x for x in operations if x.opcode in ACCESSES]
+    accesses = [x for x in operations if x.opcode in op.ACCESSES]
     # Where a sum may have overflowed, the ordinary loop makes the same turns again.
-    if outline.checked_sums and any(access.opcode == "store" for access in accesses):
+    if outline.checked_sums and any(access.opcode is op.STORE for access in accesses):
         return None
     if not _fails_before_storing(operations) or not all(
         _is_steady(version, access) for access in accesses
@@ -72,8 +65,8 @@ def _fails_before_storing(operations: Iterable[Operation]) -> bool:
     """Whether all that can fail is a check before which a turn has changed nothing."""
     has_stored = False
     for operation in operations:
-        has_stored |= operation.opcode == "store"
-        if EFFECTS[operation.opcode] & FAILS and (has_stored or operation.opcode != "check"):
+        has_stored |= operation.opcode is op.STORE
+        if operation.opcode.can_fail and (has_stored or operation.opcode is not op.CHECK):
             return False
     return True
 
@@ -81,16 +74,16 @@ def _fails_before_storing(operations: Iterable[Operation]) -> bool:
 def _pairs_with_a_store(accesses: Iterable[Operation]) -> list[tuple[Operation, Operation]]:
     distinct = {(x.operands[0], x.opcode, element_bytes(x)): x for x in accesses}
     pairs = combinations(distinct.values(), 2)
-    return [(one, other) for one, other in pairs if "store" in (one.opcode, other.opcode)]
+    return [(one, other) for one, other in pairs if op.STORE in (one.opcode, other.opcode)]
 
 
 def _suits(operation: Operation, routines: Container[str]) -> bool:
     if is_function_call(operation):
         return operation.attribute in routines
-    return operation.opcode not in _UNSUITABLE and operation.attribute != ("subgroup_lane", 0)
+    return operation.opcode not in _UNSUITABLE and not operation.is_query("subgroup_lane")
 
 
 def _is_steady(version: Version, access: Operation) -> bool:
     """Whether it moves on by one element at each turn, or is a load that stays."""
     step = version.uniformity.step(access.operands[0])
-    return step == element_bytes(access) or (step, access.opcode) == (0, "load")
+    return step == element_bytes(access) or (step, access.opcode) == (0, op.LOAD)

@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from prelit_compiler.analysis.uniformity import Step, Uniformity
-from prelit_compiler.ir.nodes import EFFECTS, PRIVATE, PURE, Kernel, Operation, Value, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, Operation, Value, walk
+from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.targets.cpu.barriers import Crossings
 from prelit_compiler.targets.cpu.costs import Accesses, leaping_loads
 from prelit_compiler.targets.cpu.deferred_updates import deferrable_updates
 from prelit_compiler.targets.cpu.interior import Interior
-from prelit_compiler.targets.cpu.outline import OPERAND, CheckedSum
+from prelit_compiler.targets.cpu.outline import CheckedSum
 from prelit_compiler.targets.cpu.row_buffers import Windows
 
 #: Each takes 4 KB of the stack, and LLVM takes time quadratic in their number.
@@ -22,7 +24,7 @@ _MOST_QUEUES = 16
 class Version:
     """Its lanes lie along `axis`."""
 
-    def __init__(self, kernel: Kernel, axis: int, lanes: int) -> None:
+    def __init__(self, kernel: KernelIR, axis: int, lanes: int) -> None:
         self.kernel = kernel
         self.lanes = lanes
         self.axis = axis
@@ -42,7 +44,7 @@ class Version:
         """Leave to the entry what is cheaper to repeat after each barrier than to save."""
         crossing = set(self.crossings.values)
         for operation in walk(self.kernel.body):
-            if operation.opcode in ("query", "allocate") and operation.result in crossing:
+            if operation.opcode in (op.QUERY, op.ALLOCATE) and operation.result in crossing:
                 self.hoisted[operation] = None
 
     def hoist_out_of_row(self) -> None:
@@ -51,7 +53,7 @@ class Version:
         for operation in self.kernel.body:
             if operation.regions:
                 changing.update(operation.end.parameters)
-            is_plain = EFFECTS[operation.opcode] == PURE and not self._is_along(operation)
+            is_plain = operation.opcode.is_pure and not self._is_along(operation)
             if is_plain and changing.isdisjoint(operation.operands):
                 self.hoisted[operation] = None
                 changing.discard(operation.result)
@@ -78,17 +80,17 @@ class Version:
 
     def _is_along(self, operation: Operation) -> bool:
         along = ("global_index", self.axis), ("local_index", self.axis), ("subgroup_lane", 0)
-        return operation.opcode == "query" and operation.attribute in along
+        return operation.opcode is op.QUERY and operation.attribute in along
 
     def _across_lanes(self, operation: Operation, steps: Sequence[Step]) -> Step:
         if self.lanes == 1:
             return 0
-        if operation.opcode == "query":
-            return None if operation.attribute[0] == OPERAND else int(self._is_along(operation))
-        if operation.opcode == "allocate":  # the lanes' private arrays are interleaved
+        if operation.opcode is op.QUERY:
+            return None if operation.is_query("operand") else int(self._is_along(operation))
+        if operation.opcode is op.ALLOCATE:  # the lanes' private arrays are interleaved
             is_private = operation.result and operation.result.type == PRIVATE
             return operation.attribute if is_private else 0
-        if operation.opcode == "subgroup":
+        if operation.opcode is op.SUBGROUP:
             return None if operation.attribute == "shuffle" and steps[1] != 0 else 0
         return None
 

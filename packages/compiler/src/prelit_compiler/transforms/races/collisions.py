@@ -12,20 +12,21 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from prelit_compiler.analysis.accesses import Access, Guard, Survey, Terms
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.nodes import (
-    EFFECTS,
-    INT64,
-    LOCAL,
-    PURE,
+    FALSE,
+    TRUE,
     Constant,
     Operation,
     Value,
     incoming_values,
+    is_constant,
     walk,
 )
-from prelit_compiler.ir.updates import UPDATE
-from prelit_compiler.transforms.races.launch_tests import FALSE, TRUE, LaunchTests, is_constant
+from prelit_compiler.ir.scalars import INT64, LOCAL
+from prelit_compiler.transforms.races.launch_tests import LaunchTests
 
 #: In the imagined launch, every size and number is the first, and a group's size is the second.
 _IMAGINED_SIZE, _IMAGINED_GROUP = 64, 8
@@ -54,14 +55,14 @@ class _Item:
         self.index: list[Value] = []
         for axis, (origin, distance) in enumerate(position):
             start = size(origin, axis) if isinstance(origin, str) else origin and invariant(origin)
-            self.index.append(ir.binary("add", start or 0, distance))
+            self.index.append(ir.binary(op.ADD, start or 0, distance))
         self._values: dict[Value, Value | None] = {}
         self._reached: dict[Guard | None, Value] = {None: TRUE}
 
     def exists(self) -> Iterator[Value]:
         for axis, index in enumerate(self.index):
-            yield self._ir.binary("less_equal", 0, index)
-            yield self._ir.binary("less", index, self._size("range", axis))
+            yield self._ir.binary(op.LESS_EQUAL, 0, index)
+            yield self._ir.binary(op.LESS, index, self._size("range", axis))
 
     def reaches(self, access: Access) -> Value:
         guards, guard = [], access.guard
@@ -73,7 +74,7 @@ class _Item:
             if holds and not guard.holds:
                 holds = self._ir.invert(holds)
             self._reached[guard] = self._ir.binary(
-                "and", self._reached[guard.outer], holds or FALSE
+                op.AND, self._reached[guard.outer], holds or FALSE
             )
         return self._reached[access.guard]
 
@@ -93,8 +94,8 @@ class _Item:
             for factor in map(self.value, (index, *step.factors)):
                 if factor is None:
                     return None
-                term = self._ir.binary("multiply", term, factor)
-            total = self._ir.binary("add", total, term)
+                term = self._ir.binary(op.MULTIPLY, term, factor)
+            total = self._ir.binary(op.ADD, total, term)
         return total
 
     def value(self, value: Value, depth: int = 0) -> Value | None:
@@ -110,22 +111,22 @@ class _Item:
             loop, position = self._survey.carried[value]
             return self.value(loop.operands[position], depth)
         ir, source = self._ir, self._survey.definitions.get(value)
-        if source is None or (EFFECTS[source.opcode] != PURE and source.opcode != "wrap_index"):
+        if source is None or (not source.opcode.is_pure and source.opcode is not op.WRAP_INDEX):
             return None
-        if source.opcode == "query":
+        if source.opcode is op.QUERY:
             return self._query(*source.attribute)
         operands = [x for x in (self.value(each, depth) for each in source.operands) if x]
         if len(operands) < len(source.operands):
             return None
-        if source.opcode == "wrap_index":
+        if source.opcode is op.WRAP_INDEX:
             index, size = operands[:2]
-            return ir.select(ir.binary("less", index, 0), ir.binary("add", index, size), index)
+            return ir.select(ir.binary(op.LESS, index, 0), ir.binary(op.ADD, index, size), index)
         return ir.emit(source.opcode, value.type, operands, source.attribute)
 
     def _query(self, name: str, axis: int) -> Value | None:
         if name == "global_index":
             return self.index[axis]
-        opcode = {"local_index": "modulo", "group_index": "floor_divide"}.get(name)
+        opcode = {"local_index": op.MODULO, "group_index": op.FLOOR_DIVIDE}.get(name)
         if opcode is None:
             return None
         if is_constant(self.index[axis], 0):
@@ -143,12 +144,12 @@ def refuse_collisions(survey: Survey, groups: list[list[Access]], launch: Launch
     used = {
         operand
         for operation in walk(survey.kernel.body)
-        if (operation.opcode, operation.attribute) != ("load", UPDATE)
+        if (operation.opcode, operation.attribute) != (op.LOAD, Mark.UPDATE)
         for operand in operation.operands
     }
     for access in survey.accesses:
         is_in_loop = access.loop_start is not None
-        if access.operation.opcode == "atomic" and access.operation.result in used and is_in_loop:
+        if access.operation.opcode is op.ATOMIC and access.operation.result in used and is_in_loop:
             return  # it may be a lock, which orders the other accesses
     search = _Search(survey, launch)
     for group in groups:
@@ -156,17 +157,17 @@ def refuse_collisions(survey: Survey, groups: list[list[Access]], launch: Launch
         accesses = [
             access
             for access in group
-            if access.operation.opcode != "load"
-            or (access.operation.attribute != UPDATE and access.operation.result in used)
+            if access.operation.opcode is not op.LOAD
+            or (access.operation.attribute is not Mark.UPDATE and access.operation.result in used)
         ]
         if any(_kind(access) in ("reads", "writes") for access in accesses):
             search.refuse_example(accesses[:_MOST_ACCESSES])
 
 
 def _kind(access: Access) -> str:
-    if access.operation.attribute == UPDATE:
+    if access.operation.attribute is Mark.UPDATE:
         return "updates"
-    return {"load": "reads", "store": "writes"}.get(access.operation.opcode, "atomically updates")
+    return {op.LOAD: "reads", op.STORE: "writes"}.get(access.operation.opcode, "atomically updates")
 
 
 def _periods(survey: Survey) -> list[Coordinate]:
@@ -175,8 +176,8 @@ def _periods(survey: Survey) -> list[Coordinate]:
     for value, operation in survey.definitions.items():
         if value.type != INT64 or survey.is_invariant(value):
             continue
-        if operation.opcode in ("modulo", "and"):
-            size, distance = operation.operands[1], int(operation.opcode == "and")
+        if operation.opcode in (op.MODULO, op.AND):
+            size, distance = operation.operands[1], int(operation.opcode is op.AND)
             if isinstance(size, Constant) and 0 < size.value < 1 << 32:
                 found[None, size.value + distance] = None
             elif size in survey.invariants:
@@ -204,8 +205,12 @@ def _imagined_size(name: str, axis: int = 0) -> Constant:
     return integer(sizes.get(name, _IMAGINED_SIZE))
 
 
-def _imagined(operation: Operation) -> object:
-    return _imagined_size(operation.attribute[0] if operation.opcode == "query" else "").value
+def _imagined(operation: Operation) -> int:
+    return (
+        int(_imagined_size(operation.attribute.name).value)
+        if operation.opcode is op.QUERY
+        else _IMAGINED_SIZE
+    )
 
 
 class _Search:
@@ -270,7 +275,7 @@ class _Search:
             if one.type.kind == "f":
                 numbers = _numbers([x for x in values if x])
                 return TRUE if numbers and abs(numbers[0] - numbers[1]) > 0 else FALSE
-            return ir.binary("not_equal", values[0], values[1])
+            return ir.binary(op.NOT_EQUAL, values[0], values[1])
         differ: Value = FALSE
         pending = [one]
         seen: set[Value] = set()
@@ -282,10 +287,10 @@ class _Search:
             values = first.item.value(value), second.item.value(value)
             source = self._survey.definitions.get(value)
             if values[0] and values[1]:
-                differ = ir.binary("or", differ, ir.binary("not_equal", values[0], values[1]))
+                differ = ir.binary(op.OR, differ, ir.binary(op.NOT_EQUAL, values[0], values[1]))
             if source is None:
                 pending += self._incoming.get(value, ())
-            elif not values[0] and source.opcode not in ("subgroup", "atomic"):
+            elif not values[0] and source.opcode not in (op.SUBGROUP, op.ATOMIC):
                 pending += source.operands
         return differ
 
@@ -319,8 +324,8 @@ class _Search:
         layout = access.element and self._survey.layout(access.element.root)
         assert layout is not None and place is not None
         for index, size in zip(place, layout.shape, strict=False):
-            yield self._launch.binary("less_equal", 0, index)
-            yield self._launch.binary("less", index, size)
+            yield self._launch.binary(op.LESS_EQUAL, 0, index)
+            yield self._launch.binary(op.LESS, index, size)
 
 
 def _numbers(values: Sequence[Value] | None) -> tuple[int, ...] | None:
@@ -335,7 +340,7 @@ def _differ(ir: Builder, first: Sequence[Value] | None, second: Sequence[Value] 
     differ: Value = FALSE
     for one, other in zip(first, second, strict=True):
         if one is not other:
-            differ = ir.binary("or", differ, ir.binary("not_equal", one, other))
+            differ = ir.binary(op.OR, differ, ir.binary(op.NOT_EQUAL, one, other))
     return differ
 
 

@@ -11,8 +11,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from prelit_compiler.analysis.accesses import Access, Guard, Survey, Terms
-from prelit_compiler.ir.nodes import INT64, UINT64, Constant, Operation, Value, integer_range
-from prelit_compiler.transforms.races.launch_tests import is_constant
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant, Operation, Value, constant_of, is_constant
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import INT64, UINT64, integer_range
 from prelit_compiler.transforms.races.polynomials import (
     ONE,
     ZERO,
@@ -38,7 +40,7 @@ class Bounds(NamedTuple):
 class _Choice(NamedTuple):
     """A variable that equals one of its options."""
 
-    opcode: str
+    opcode: Opcode
     options: Sequence[Polynomial]
 
 
@@ -89,26 +91,27 @@ class Indices:
             if not test or not test.operands:
                 continue
             first, *others = test.operands
-            if test.opcode == ("and" if holds else "or"):
+            if test.opcode is (op.AND if holds else op.OR):
                 pending += [(operand, holds) for operand in test.operands]
-            elif test.opcode == "xor" and getattr(others[0], "value", False):
+            elif test.opcode is op.XOR and is_constant(others[0], True):
                 pending.append((first, not holds))
-            elif test.opcode == "select":  # as in `x and y`, or in `x or y` if that is false
+            elif test.opcode is op.SELECT:  # as in `x and y`, or in `x or y` if that is false
                 decided, undecided = others[::-1] if holds else others
-                if decided is first or getattr(decided, "value", None) == (not holds):
+                if decided is first or constant_of(decided) == (not holds):
                     pending += [(first, holds), (undecided, holds)]
             elif first.type == INT64:
                 yield test, holds
 
     def _learn(self, comparison: Operation, holds: bool, trims_range: bool) -> None:
         opcode = comparison.opcode
-        if opcode == "convert" and not holds:  # the truth of an integer
+        if opcode is op.CONVERT and not holds:  # the truth of an integer
             self._pin(self._of(comparison.operands[0]))
-        elif opcode == ("equal" if holds else "not_equal"):
+        elif opcode is (op.EQUAL if holds else op.NOT_EQUAL):
             self._pin(self._of(comparison.operands[0]) - self._of(comparison.operands[1]))
-        elif opcode in ("less", "less_equal"):
-            lower, upper = map(self._of, comparison.operands[:: 1 if holds else -1])
-            slack = upper - lower - int(holds == (opcode == "less"))
+        elif opcode in (op.LESS, op.LESS_EQUAL):
+            left, right = comparison.operands
+            lower, upper = map(self._of, (left, right) if holds else (right, left))
+            slack = upper - lower - int(holds == (opcode is op.LESS))
             for symbol in self._symbols.variables_in(slack):
                 if symbol in self._turns or trims_range:
                     self._narrow(symbol, slack)
@@ -150,12 +153,12 @@ class Indices:
         weight, rest = sum_.split(symbol)
         is_rising = self._symbols.sign(weight) > 0
         if symbol not in self._choices or not choices:
-            bound = self.bounds[symbol][is_rising]
+            bound = self.bounds[symbol].high if is_rising else self.bounds[symbol].low
             return None if bound is None else self.highest(rest + weight * bound, choices)
         opcode, options = self._choices[symbol]
         limits = [self.highest(rest + weight * option, choices - 1) for option in options]
         found = [limit for limit in limits if limit is not None]
-        if opcode == ("minimum" if is_rising else "maximum"):
+        if opcode is (op.MINIMUM if is_rising else op.MAXIMUM):
             return self._symbols.least(found) if found else None
         return self._symbols.greatest(found) if len(found) == len(limits) else None
 
@@ -201,7 +204,7 @@ class Indices:
         if self._survey.is_invariant(value):
             return self._symbols.fixed(value)
         low, high = integer_range(value.type)
-        if definition and definition.opcode == "and":
+        if definition and definition.opcode is op.AND:
             masks = [x.value for x in definition.operands if isinstance(x, Constant)]
             if masks and masks[0] >= 0:
                 low, high = 0, masks[0]
@@ -218,42 +221,42 @@ class Indices:
         if operation is None or value.type.kind not in "iu":
             return None
         opcode, operands = operation.opcode, operation.operands
-        if opcode == "query":
+        if opcode is op.QUERY:
             name, axis = operation.attribute
             if name in SIZES:
                 return self._of_item((name, axis), Bounds())
             return self._symbols.last(name, axis) + 1 if name in SIZES.values() else None
-        if opcode == "wrap_index":
+        if opcode is op.WRAP_INDEX:
             return self._wrapped(*operands[:2])
-        if opcode in ("add", "subtract", "multiply"):
+        if opcode in (op.ADD, op.SUBTRACT, op.MULTIPLY):
             first, second = map(self._of, operands)
-            if opcode == "multiply":
+            if opcode is op.MULTIPLY:
                 return self._product(first, second)
-            return first + second if opcode == "add" else first - second
-        if opcode == "negate":
+            return first + second if opcode is op.ADD else first - second
+        if opcode is op.NEGATE:
             return -self._of(operands[0])
-        if opcode == "shift_left" and getattr(operands[1], "value", -1) in range(32):
+        if opcode is op.SHIFT_LEFT and constant_of(operands[1]) in range(32):
             return self._of(operands[0]) * (1 << (self._of(operands[1]).constant or 0))
         if self._survey.is_invariant(value):
             return None
-        if opcode == "convert" and operands[0].type.kind in "biu":
+        if opcode is op.CONVERT and operands[0].type.kind in "biu":
             return self._converted(operands[0], value)
-        if value.type == UINT64 and opcode == "minimum":
+        if value.type == UINT64 and opcode is op.MINIMUM:
             return self._range_length(value, *operands)
         if value.type != INT64:
             return None
-        if opcode in ("floor_divide", "modulo"):
+        if opcode in op.DIVISIONS:
             return self._division(value, opcode, *operands)
-        if opcode == "select" and self._is_taken_for_false(operands[0]):
+        if opcode is op.SELECT and self._is_taken_for_false(operands[0]):
             return self._of(operands[2])
-        if opcode in ("minimum", "maximum", "select"):
+        if opcode in (op.MINIMUM, op.MAXIMUM, op.SELECT):
             return self._choice(value, opcode, list(map(self._of, operands[-2:])))
         return None
 
     def _is_taken_for_false(self, condition: Value) -> bool:
         """Assume that a bound like `i * n + n` is not negative, where a slice tests for that."""
         test = self._survey.definitions.get(condition)
-        if not test or test.opcode != "less" or not is_constant(test.operands[1], 0):
+        if not test or test.opcode is not op.LESS or not is_constant(test.operands[1], 0):
             return False
         if test.operands[0].type != INT64:
             return False
@@ -266,7 +269,7 @@ class Indices:
         self._symbols.assumptions.append(self._symbols.at_most(ZERO, lowest))
         return True
 
-    def _choice(self, value: Value, opcode: str, options: Sequence[Polynomial]) -> Polynomial:
+    def _choice(self, value: Value, opcode: Opcode, options: Sequence[Polynomial]) -> Polynomial:
         symbol = self._symbols.variable(value)
         self._choices[symbol] = _Choice(opcode, options)
         self.bounds[symbol] = Bounds()
@@ -278,24 +281,28 @@ class Indices:
         """A value that each turn of its loop moves by the same step."""
         loop, position = self._survey.carried[parameter]
         repeat = loop.regions[0][-1]
-        if repeat.opcode != "jump" or repeat.target is not loop.head or parameter.type != INT64:
+        if (
+            repeat.opcode is not op.JUMP
+            or repeat.target is not loop.head
+            or parameter.type != INT64
+        ):
             return None
         move = self._survey.definitions.get(repeat.operands[position])
-        if move is None or move.opcode not in ("add", "subtract"):
+        if move is None or move.opcode not in (op.ADD, op.SUBTRACT):
             return None
         first, second = move.operands
-        if move.opcode == "add" and second is parameter:
+        if move.opcode is op.ADD and second is parameter:
             first, second = second, first
         if first is not parameter or not self._survey.is_invariant(second):
             return None
         self._turns.add(self._symbols.variable(loop))
-        step = self._of(second) * (1 if move.opcode == "add" else -1)
+        step = self._of(second) * (1 if move.opcode is op.ADD else -1)
         return self._of(loop.operands[position]) + step * self._variable(loop, Bounds(ZERO))
 
     def _wrapped(self, index: Value, size: Value) -> Polynomial | None:
         symbols, given = self._symbols, self._of(index)
         definition = self._survey.definitions.get(index)
-        is_remainder = bool(definition and definition.opcode == "modulo")
+        is_remainder = bool(definition and definition.opcode is op.MODULO)
         if self._is_never_negative(given):
             return given
         if definition and is_remainder and self._survey.is_invariant(definition.operands[1]):
@@ -323,7 +330,7 @@ class Indices:
             return None
         low, high = map(polynomial, integer_range(source.type))
         fits = [self._symbols.at_most(low, lowest), self._symbols.at_most(highest, high)]
-        if any(getattr(each, "value", True) is False for each in fits):
+        if any(is_constant(each, False) for each in fits):
             return None
         self._symbols.assumptions += fits
         return given
@@ -331,31 +338,31 @@ class Indices:
     def _range_length(self, value: Value, count: Value, limit: Value) -> Polynomial | None:
         """`min(high - low if low < high else 0, 2**63 - 1)`, unsigned: what `range` computes."""
         select = self._survey.definitions.get(count)
-        if not select or select.opcode != "select" or self._of(select.operands[2]) != ZERO:
+        if not select or select.opcode is not op.SELECT or self._of(select.operands[2]) != ZERO:
             return None
         test = self._survey.definitions.get(select.operands[0])
-        if not test or test.opcode != "less" or test.operands[0].type != INT64:
+        if not test or test.opcode is not op.LESS or test.operands[0].type != INT64:
             return None
         low, high = map(self._of, test.operands)
-        is_saturated = getattr(limit, "value", None) == integer_range(INT64)[1]
+        is_saturated = constant_of(limit) == integer_range(INT64)[1]
         if not is_saturated or self._of(select.operands[1]) != high - low:
             return None
-        return self._choice(value, "maximum", [high - low, ZERO])
+        return self._choice(value, op.MAXIMUM, [high - low, ZERO])
 
     def _division(
-        self, value: Value, opcode: str, dividend: Value, divisor: Value
+        self, value: Value, opcode: Opcode, dividend: Value, divisor: Value
     ) -> Polynomial | None:
         if not self._survey.is_invariant(divisor):
             return None
         symbols, given, size = self._symbols, self._of(dividend), self._of(divisor)
         is_of_item = self.of_item.issuperset(symbols.variables_in(given))
-        if (opcode != "modulo" and not is_of_item) or symbols.is_never_negative(-size):
+        if (opcode is not op.MODULO and not is_of_item) or symbols.is_never_negative(-size):
             return None
         symbols.assumptions.append(symbols.at_most(ONE, size))
         if not is_of_item:
             return self._variable(value, Bounds(ZERO, size - 1))
         quotient = self._quotient(given, size)
-        return given - size * quotient if opcode == "modulo" else quotient
+        return given - size * quotient if opcode is op.MODULO else quotient
 
     def _quotient(self, dividend: Polynomial, divisor: Polynomial) -> Polynomial:
         """`i // m // n` is the same variable as `i // (m * n)`."""

@@ -13,25 +13,13 @@ from prelit_compiler.analysis.accesses import Access, Survey
 from prelit_compiler.analysis.alignment import Alignments
 from prelit_compiler.analysis.pointers import Pointers
 from prelit_compiler.analysis.uniformity import Step, Uniformity
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark, Message
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import (
-    CONVERGES,
-    EFFECTS,
-    GLOBAL,
-    LOCAL,
-    PRIVATE,
-    PURE,
-    REPORTS,
-    WRITES,
-    Message,
-    Operation,
-    Region,
-    Value,
-    walk,
-)
-from prelit_compiler.ir.updates import UPDATE, USUAL
-from prelit_compiler.targets.interface import Target
-from prelit_compiler.transforms.races.launch_tests import FALSE, TRUE, LaunchTests, is_constant
+from prelit_compiler.ir.nodes import FALSE, TRUE, Operation, Region, Value, is_constant, walk
+from prelit_compiler.ir.scalars import GLOBAL, LOCAL, PRIVATE
+from prelit_compiler.transforms.passes import TargetFacts
+from prelit_compiler.transforms.races.launch_tests import LaunchTests
 from prelit_compiler.transforms.races.overlap import has_own_elements, lie_apart
 from prelit_compiler.transforms.races.rewriting import (
     Update,
@@ -45,6 +33,7 @@ from prelit_compiler.transforms.races.separation import Separation, find_separat
 _MOST_ARRAYS = 32
 #: Each keeps a total in registers, and on a GPU in local memory.
 _MOST_COMBINED = 16
+_SIDE_EFFECTS = op.WRITES | op.REPORTS | op.CONVERGES
 _CHANGED_MEANWHILE = Message(
     "raise",
     "builtins:ValueError",
@@ -55,12 +44,12 @@ _CHANGED_MEANWHILE = Message(
 )
 
 
-def make_indivisible(survey: Survey, launch: LaunchTests, target: Target) -> None:
+def make_indivisible(survey: Survey, launch: LaunchTests, target: TargetFacts) -> None:
     _Chooser(survey, launch, target).rewrite()
 
 
 class _Chooser:
-    def __init__(self, survey: Survey, launch: LaunchTests, target: Target) -> None:
+    def __init__(self, survey: Survey, launch: LaunchTests, target: TargetFacts) -> None:
         self._survey, self._launch, self._target = survey, launch, target
         self._access = {access.operation: access for access in survey.accesses}
         body = survey.kernel.body
@@ -70,7 +59,7 @@ class _Chooser:
         #: The updates and atomics that may run at the same time, by their array.
         self._rivals: dict[tuple[Operation, int], list[Access]] = {}
         for access in survey.accesses:
-            if access.operation.opcode == "atomic" or _is_marked_load(access.operation):
+            if access.operation.opcode is op.ATOMIC or _is_marked_load(access.operation):
                 for key in self._keys(access):
                     self._rivals.setdefault(key, []).append(access)
         self._separations: dict[tuple[Operation, int], Separation] = {}
@@ -127,9 +116,9 @@ class _Chooser:
     def _separate(self, key: tuple[Operation, int], update: Update) -> Separation:
         survey, launch, (root, _) = self._survey, self._launch, key
         condition, is_usual = find_separation(survey, launch, self._rivals[key])
-        if root.opcode != "input":
+        if root.opcode is not op.INPUT:
             return Separation(condition, is_usual)
-        others = [x for x, _ in self._rivals if x.opcode == "input" and x is not root]
+        others = [x for x, _ in self._rivals if x.opcode is op.INPUT and x is not root]
         if len(others) >= _MOST_ARRAYS:
             return Separation(FALSE, False)
         order = {each: each.attribute for each in (root, *others)}.__getitem__
@@ -143,12 +132,12 @@ class _Chooser:
             hint = "use prelit.atomic_add() or one of its kind"
             launch.refuse(has_elements, update.site, "builtins:ValueError", problem, hint)
             return Separation(TRUE, True)
-        return Separation(launch.binary("and", condition, has_elements), is_usual)
+        return Separation(launch.binary(op.AND, condition, has_elements), is_usual)
 
     def _obstacle(self, update: Update) -> tuple[str, str] | None:
         """Why this update cannot be indivisible, and the cure."""
         target = self._target
-        if any(EFFECTS[x.opcode] & (WRITES | REPORTS | CONVERGES) for x in walk(update.dependent)):
+        if any(x.opcode.effects & _SIDE_EFFECTS for x in walk(update.dependent)):
             return "its operator has side effects", "take them out of the overload"
         if update.bits > target.widest_atomic:
             name, bits = target.name.partition(":")[0], target.widest_atomic
@@ -163,20 +152,20 @@ class _Chooser:
 
     @cached_property
     def _alignments(self) -> Alignments:
-        return Alignments(self._survey.kernel, self._launch.edges)
+        return Alignments(self._survey.kernel)
 
     def _watch_right_side(self, update: Update, is_plain: Value) -> None:
         """Python reads the element before the right side runs, and an atomic reads it after."""
         first = self._access[self._survey.definitions[update.loads[0].operands[1]]]
         for access in self._survey.accesses[first.number : self._access[update.loads[0]].number]:
             operation = access.operation
-            is_plain_store = operation.opcode == "store" and operation.attribute != UPDATE
-            writes = is_plain_store or operation.opcode == "atomic" or _is_marked_load(operation)
+            is_plain_store = operation.opcode is op.STORE and operation.attribute is not Mark.UPDATE
+            writes = is_plain_store or operation.opcode is op.ATOMIC or _is_marked_load(operation)
             if writes and access.pointer.type == update.pointer.type:
                 ir = Builder(self._inserted.setdefault(operation, []))
                 ir.site = update.site
-                is_other = ir.binary("not_equal", access.pointer, update.pointer)
-                ir.check(ir.binary("or", is_plain, is_other), _CHANGED_MEANWHILE)
+                is_other = ir.binary(op.NOT_EQUAL, access.pointer, update.pointer)
+                ir.check(ir.binary(op.OR, is_plain, is_other), _CHANGED_MEANWHILE)
 
     # Combining
 
@@ -186,7 +175,9 @@ class _Chooser:
         varying = ("global_index", last), ("local_index", last), ("subgroup_lane", 0)
 
         def seed(operation: Operation, _: Sequence[Step]) -> Step:
-            return 0 if operation.opcode == "query" and operation.attribute not in varying else None
+            return (
+                0 if operation.opcode is op.QUERY and operation.attribute not in varying else None
+            )
 
         return Uniformity(self._survey.kernel, seed)
 
@@ -208,7 +199,7 @@ class _Chooser:
             root: None
             for access in self._survey.accesses[first:]
             if access.pointer.type == GLOBAL and access.operation not in ignored
-            if access.operation.opcode != "load" or access.operation.result in self._used
+            if access.operation.opcode is not op.LOAD or access.operation.result in self._used
             for root in self._roots(access)
         }
         roots = self._roots(own)
@@ -217,7 +208,7 @@ class _Chooser:
         conditions = [lie_apart(self._survey, launch, x, y) for x in roots for y in later]
         if update.scalar.kind == "f" and (own.loop_start is not None or len(alike) > 1):
             # An item that has its element to itself adds in Python's order, and gets its bits.
-            conditions.append(launch.binary("less", 1, launch.query("range", launch.rank - 1)))
+            conditions.append(launch.binary(op.LESS, 1, launch.query("range", launch.rank - 1)))
         return launch.all(conditions)
 
     @cached_property
@@ -234,9 +225,9 @@ class _Chooser:
                 continue
             seen.add(value)
             source = self._survey.definitions.get(value)
-            if not source or (EFFECTS[source.opcode] != PURE and source.opcode != "wrap_index"):
+            if not source or (not source.opcode.is_pure and source.opcode is not op.WRAP_INDEX):
                 return False
-            if source.opcode == "query" and source.attribute[0] != "group_index":
+            if source.opcode is op.QUERY and not source.is_query("group_index"):
                 return False
             pending += source.operands
         return True
@@ -256,7 +247,7 @@ class _Chooser:
                 emit_swaps(ir, update, self._target.aligns_atomics)
 
         def combined() -> None:
-            emit_atomics(ir, update, self._is_one_address(update.pointer))
+            emit_atomics(ir, update, "group" if self._is_one_address(update.pointer) else "row")
 
         if is_constant(is_plain, False):
             _either(ir, may_wait, combined, at_once)
@@ -265,7 +256,7 @@ class _Chooser:
 
 
 def _is_marked_load(operation: Operation) -> bool:
-    return operation.opcode == "load" and operation.attribute == UPDATE
+    return operation.opcode is op.LOAD and operation.attribute is Mark.UPDATE
 
 
 def _either(
@@ -273,8 +264,8 @@ def _either(
 ) -> None:
     if is_constant(condition, True) or is_constant(condition, False):
         return usual() if is_constant(condition, True) else rare()
-    branch = ir.construct("if", [condition])
-    branch.attribute = USUAL
+    branch = ir.construct(op.IF, [condition])
+    branch.attribute = Mark.USUAL
     for arm, build in zip(branch.regions, (usual, rare), strict=True):
         with ir.inside(arm):
             build()

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import permutations
+
 from prelit_compiler.analysis.accesses import Layout, Product, Survey
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import INT64, Operation, Value
-from prelit_compiler.transforms.races.launch_tests import TRUE, LaunchTests
+from prelit_compiler.ir.nodes import TRUE, Operation, Value
+from prelit_compiler.ir.scalars import INT64
+from prelit_compiler.transforms.races.launch_tests import LaunchTests
 from prelit_compiler.transforms.races.polynomials import ONE, polynomial
 from prelit_compiler.transforms.races.symbols import Digit, Symbols
 
@@ -13,7 +17,7 @@ from prelit_compiler.transforms.races.symbols import Digit, Symbols
 def has_own_elements(survey: Survey, launch: LaunchTests, root: Operation) -> Value:
     """Whether no two elements share a byte, as they do along a stride of 0."""
     layout = survey.layout(root)
-    if layout is None or root.opcode != "input":
+    if layout is None or root.opcode is not op.INPUT:
         return TRUE
     symbols, digits = Symbols(launch, may_wrap=False), []
     run = polynomial(layout.element_size)  # the bytes that lie side by side
@@ -25,7 +29,7 @@ def has_own_elements(survey: Survey, launch: LaunchTests, root: Operation) -> Va
             run *= symbols.fixed(size)
     result = symbols.are_decodable([Digit(ONE, run - 1), *digits])
     for size in layout.shape:  # an empty array's strides may be anything
-        result = launch.binary("or", result, launch.binary("equal", size, 0))
+        result = launch.binary(op.OR, result, launch.binary(op.EQUAL, size, 0))
     return result
 
 
@@ -33,41 +37,43 @@ def lie_apart(survey: Survey, launch: LaunchTests, first: Operation, second: Ope
     layouts = survey.layout(first), survey.layout(second)
     if layouts[0] is None or layouts[1] is None:  # a structured scalar, which is never written
         return TRUE
-    starts = [launch.emit("input", INT64, (), (root.attribute[0], 0)) for root in (first, second)]
+    starts = [launch.input(INT64, root.attribute.argument, 0) for root in (first, second)]
     low, high = _extent(launch, starts[0], layouts[0])
     other_low, other_high = _extent(launch, starts[1], layouts[1])
-    below, above = (launch.binary("less_equal", *x) for x in ((high, other_low), (other_high, low)))
-    apart = launch.binary("or", below, above)
+    below, above = (
+        launch.binary(op.LESS_EQUAL, *x) for x in ((high, other_low), (other_high, low))
+    )
+    apart = launch.binary(op.OR, below, above)
     if all(x and len(x.strides) == 1 and x.strides[0].factors for x in layouts):
-        for order in (1, -1):
-            one, other = (layouts[0], layouts[1])[::order]
-            gap = launch.binary("subtract", *starts[::-order])
-            apart = launch.binary("or", apart, _alternate(launch, one, other, gap))
+        arrays = (layouts[0], starts[0]), (layouts[1], starts[1])
+        for (one, start), (other, other_start) in permutations(arrays):
+            gap = launch.binary(op.SUBTRACT, other_start, start)
+            apart = launch.binary(op.OR, apart, _alternate(launch, one, other, gap))
     return apart
 
 
 def _alternate(launch: LaunchTests, first: Layout, second: Layout, gap: Value) -> Value:
     """Whether two arrays of one axis take turns in memory, as the columns of a table do."""
     stride, other_stride = _stride(first.strides[0]), _stride(second.strides[0])
-    room = launch.binary("subtract", _magnitude(launch, stride), second.element_size)
+    room = launch.binary(op.SUBTRACT, _magnitude(launch, stride), second.element_size)
     return launch.all(
         [
-            launch.binary("equal", stride, other_stride),
-            launch.binary("less_equal", first.element_size, gap),
-            launch.binary("less_equal", gap, room),
+            launch.binary(op.EQUAL, stride, other_stride),
+            launch.binary(op.LESS_EQUAL, first.element_size, gap),
+            launch.binary(op.LESS_EQUAL, gap, room),
         ]
     )
 
 
 def _extent(launch: LaunchTests, start: Value, layout: Layout) -> tuple[Value, Value]:
     """An array's lowest address, and the one after its highest."""
-    low, high = start, launch.binary("add", start, layout.element_size)
+    low, high = start, launch.binary(op.ADD, start, layout.element_size)
     for size, stride in zip(layout.shape, layout.strides, strict=True):
-        reach = launch.binary("multiply", launch.binary("subtract", size, 1), _stride(stride))
+        reach = launch.binary(op.MULTIPLY, launch.binary(op.SUBTRACT, size, 1), _stride(stride))
         if stride.factors:
-            low = launch.binary("add", low, launch.binary("minimum", reach, 0))
-            reach = launch.binary("maximum", reach, 0)
-        high = launch.binary("add", high, reach)
+            low = launch.binary(op.ADD, low, launch.binary(op.MINIMUM, reach, 0))
+            reach = launch.binary(op.MAXIMUM, reach, 0)
+        high = launch.binary(op.ADD, high, reach)
     return low, high
 
 
@@ -77,4 +83,4 @@ def _stride(stride: Product) -> Value:
 
 
 def _magnitude(launch: LaunchTests, value: Value) -> Value:
-    return launch.binary("maximum", value, launch.binary("subtract", 0, value))
+    return launch.binary(op.MAXIMUM, value, launch.binary(op.SUBTRACT, 0, value))

@@ -5,28 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import SWAP_PACKED, SWAP_PAIR, Atomic, Mark, Message
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import (
-    BOOL,
-    INT64,
-    UINT64,
-    Label,
-    Message,
-    Operation,
-    Region,
-    Scalar,
-    Value,
-    walk,
-)
-from prelit_compiler.ir.updates import SWAP_PACKED, SWAP_PAIR, UPDATE, Combined
+from prelit_compiler.ir.nodes import Label, Operation, Region, Value, walk
+from prelit_compiler.ir.scalars import BOOL, INT64, UINT64, Scalar, number_scalar
 
 _ATOMICS = {
-    "add": "add",
-    "subtract": "add",
-    "multiply": "mul",
-    "and": "and",
-    "or": "or",
-    "xor": "xor",
+    op.ADD: "add",
+    op.SUBTRACT: "add",
+    op.MULTIPLY: "mul",
+    op.AND: "and",
+    op.OR: "or",
+    op.XOR: "xor",
 }
 _MISALIGNED = Message(
     "raise",
@@ -69,9 +60,9 @@ def find_updates(region: Region) -> list[Update]:
     updates, loads = [], []
     marks: list[int] = []
     for position, operation in enumerate(region):
-        if operation.attribute != UPDATE:
+        if operation.attribute is not Mark.UPDATE:
             continue
-        if operation.opcode == "load":
+        if operation.opcode is op.LOAD:
             marks = [*marks, position] if marks[-1:] == [position - 1] else [position]
             loads = [region[mark] for mark in marks]
         elif loads:
@@ -94,7 +85,7 @@ def _dependent(operations: Region, loads: Region) -> Region:
 def _step(operations: Region, load: Operation, store: Operation) -> Step | None:
     """Recognise `element op operand`, which may be computed in a wider type."""
     current, new = load.result, store.operands[1]
-    if [x.opcode for x in operations[::2]] == ["convert"] * 2 and len(operations) == 3:
+    if len(operations) == 3 and operations[0].opcode is operations[2].opcode is op.CONVERT:
         widening, operation, narrowing = operations
         wide = narrowing.operands[0].type
         kinds = {wide.kind, new.type.kind}
@@ -107,35 +98,34 @@ def _step(operations: Region, load: Operation, store: Operation) -> Step | None:
     opcode, operands = operations[0].opcode, operations[0].operands
     if operations[0].result is not new or operands[0] is not current or operands[1] is current:
         return None
-    if new.type == BOOL and opcode != "or":  # any byte but 0 is true
+    if new.type == BOOL and opcode is not op.OR:  # any byte but 0 is true
         return None
-    return Step(_ATOMICS[opcode], operands[1], opcode == "subtract")
+    return Step(_ATOMICS[opcode], operands[1], opcode is op.SUBTRACT)
 
 
-def emit_atomics(ir: Builder, update: Update, is_one_address: bool | None = None) -> None:
-    """With `is_one_address`, they may be combined."""
+def emit_atomics(ir: Builder, update: Update, shared_by: str | None = None) -> None:
+    """With `shared_by`, a target may combine them; see `Atomic`."""
     for load, (name, operand, is_subtracted) in zip(update.loads, update.steps, strict=True):
         scalar = _bits_of(BOOL) if update.scalar == BOOL else update.scalar
         if scalar.kind != "f":  # integers wrap, so high bits never matter
             operand = ir.convert(operand, scalar)
         if is_subtracted:
-            operand = ir.emit("negate", operand.type, [operand])
-        attribute = name if is_one_address is None else Combined(name, is_one_address)
-        ir.emit("atomic", scalar, [load.operands[0], operand], attribute)
+            operand = ir.emit(op.NEGATE, operand.type, [operand])
+        ir.emit(op.ATOMIC, scalar, [load.operands[0], operand], Atomic(name, shared_by))
 
 
 def emit_swaps(ir: Builder, update: Update, needs_alignment: bool) -> None:
     """Compute the new element from a guess at the old, until the guess was right."""
     is_pair, is_packed = update.bits == 128, update.bits == 64 and len(update.loads) == 2
     if is_packed and needs_alignment:  # on such a target, a pointer is an integer
-        low_bits = ir.binary("and", ir.emit("bitcast", INT64, [update.pointer]), 7)
-        ir.check(ir.binary("equal", low_bits, 0), _MISALIGNED)
+        low_bits = ir.binary(op.AND, ir.emit(op.BITCAST, INT64, [update.pointer]), 7)
+        ir.check(ir.binary(op.EQUAL, low_bits, 0), _MISALIGNED)
     pointers, word = [load.operands[0] for load in update.loads], _bits_of(update.scalar)
 
     def load_parts() -> list[Value]:
-        return [ir.emit("load", word, [pointer]) for pointer in pointers]
+        return [ir.emit(op.LOAD, word, [pointer]) for pointer in pointers]
 
-    loop = ir.construct("loop", load_parts())
+    loop = ir.construct(op.LOOP, load_parts())
     guesses = loop.head.parameters = [Value(word) for _ in pointers]
     with ir.inside(loop.regions[0]):
         pairs = zip(update.loads, guesses, strict=True)
@@ -144,16 +134,18 @@ def emit_swaps(ir: Builder, update: Update, needs_alignment: bool) -> None:
         stored = (values.get(store.operands[1], store.operands[1]) for store in update.stores)
         new = [_reinterpret(ir, part, word) for part in stored]
         if is_pair:
-            is_done = ir.emit("atomic", BOOL, [update.pointer, *guesses, *new], SWAP_PAIR)
+            is_done = ir.emit(op.ATOMIC, BOOL, [update.pointer, *guesses, *new], Atomic(SWAP_PAIR))
             found = load_parts()
         else:
             expected, wanted = _pack(ir, guesses), _pack(ir, new)
             name = SWAP_PACKED if is_packed else "cas"
-            seen = ir.emit("atomic", expected.type, [update.pointer, expected, wanted], name)
-            is_done, found = ir.binary("equal", seen, expected), [seen]
+            seen = ir.emit(
+                op.ATOMIC, expected.type, [update.pointer, expected, wanted], Atomic(name)
+            )
+            is_done, found = ir.binary(op.EQUAL, seen, expected), [seen]
             if is_packed:
-                found = [ir.convert(x, word) for x in (seen, ir.binary("shift_right", seen, 32))]
-        branch = ir.construct("if", [is_done])
+                found = [ir.convert(x, word) for x in (seen, ir.binary(op.SHIFT_RIGHT, seen, 32))]
+        branch = ir.construct(op.IF, [is_done])
         for arm, label in zip(branch.regions, (loop.end, branch.end), strict=True):
             with ir.inside(arm):
                 ir.jump(label)
@@ -161,19 +153,19 @@ def emit_swaps(ir: Builder, update: Update, needs_alignment: bool) -> None:
 
 
 def _bits_of(scalar: Scalar) -> Scalar:
-    return Scalar(f"u{scalar.bits}", "u", scalar.bits)
+    return number_scalar("u", scalar.bits)
 
 
 def _reinterpret(ir: Builder, value: Value, scalar: Scalar) -> Value:
     is_float = "f" in (value.type.kind, scalar.kind)
-    return ir.emit("bitcast" if is_float else "convert", scalar, [value])
+    return ir.emit(op.BITCAST if is_float else op.CONVERT, scalar, [value])
 
 
 def _pack(ir: Builder, parts: Sequence[Value]) -> Value:
     if len(parts) == 1:
         return parts[0]
     low, high = (ir.convert(part, UINT64) for part in parts)
-    return ir.binary("or", low, ir.binary("shift_left", high, 32))
+    return ir.binary(op.OR, low, ir.binary(op.SHIFT_LEFT, high, 32))
 
 
 def _copy(region: Region, values: dict[Value | None, Value], labels: dict[Label, Label]) -> Region:
@@ -187,9 +179,9 @@ def _copy(region: Region, values: dict[Value | None, Value], labels: dict[Label,
         operands = [values.get(operand, operand) for operand in old.operands]
         result = old.result and values.setdefault(old.result, Value(old.result.type))
         copies.append(new := Operation(old.opcode, operands, result, old.attribute, old.site))
-        if old.opcode == "jump":
+        if old.opcode is op.JUMP:
             new.target = labels[old.target]
-        if old.opcode == "loop":
+        if old.opcode is op.LOOP:
             new.head = renamed(old.head)
         if old.regions:
             new.end = renamed(old.end)

@@ -12,9 +12,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prelit_compiler.analysis.accesses import Access, Survey
-from prelit_compiler.ir.nodes import LOCAL, Value
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import FALSE, Value, is_constant
+from prelit_compiler.ir.scalars import LOCAL
 from prelit_compiler.transforms.races.indices import Bounds, Indices
-from prelit_compiler.transforms.races.launch_tests import FALSE, LaunchTests, is_constant
+from prelit_compiler.transforms.races.launch_tests import LaunchTests
 from prelit_compiler.transforms.races.polynomials import ONE, ZERO, Polynomial, of_symbol
 from prelit_compiler.transforms.races.symbols import Digit, Symbols
 
@@ -36,12 +38,12 @@ def find_separation(survey: Survey, launch: LaunchTests, updates: Sequence[Acces
         if not is_constant(found.condition, True) and any(access.guard for access in updates):
             trimmed = _Decoder(survey, launch, updates, trims_range=True).separation()
             if trimmed.is_usual == found.is_usual:
-                either = launch.binary("or", found.condition, trimmed.condition)
+                either = launch.binary(op.OR, found.condition, trimmed.condition)
                 return Separation(either, found.is_usual)
             found = trimmed if trimmed.is_usual else found
     if is_constant(found.condition, False):
         sizes = (launch.query("range", axis) for axis in range(launch.rank))
-        return Separation(launch.all(launch.binary("less_equal", x, 1) for x in sizes), False)
+        return Separation(launch.all(launch.binary(op.LESS_EQUAL, x, 1) for x in sizes), False)
     return found
 
 
@@ -76,7 +78,7 @@ class _Decoder:
             spans = [self._span([x.bounds[symbol] for x in self._updates]) for symbol in options]
             alone = FALSE
             for span in filter(None, spans):
-                alone = self._launch.binary("or", alone, self._symbols.at_most(span, ZERO))
+                alone = self._launch.binary(op.OR, alone, self._symbols.at_most(span, ZERO))
             conditions.append(alone)
         return Separation(self._launch.all([*conditions, *self._symbols.assumptions]), not missing)
 

@@ -8,9 +8,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import INT64, Value
-from prelit_compiler.transforms.races.launch_tests import FALSE, TRUE, LaunchTests
+from prelit_compiler.ir.nodes import FALSE, TRUE, Value, constant_of
+from prelit_compiler.ir.scalars import INT64
+from prelit_compiler.transforms.races.launch_tests import LaunchTests
 from prelit_compiler.transforms.races.polynomials import ZERO, Polynomial, of_symbol, polynomial
 
 #: While factors and lone terms are this small, a sum of a few terms cannot wrap.
@@ -42,7 +44,7 @@ class Symbols:
 
     def fixed(self, value: Value, never_negative: bool = False) -> Polynomial:
         value = self.launch.convert(value, INT64)
-        if (number := getattr(value, "value", None)) is not None:
+        if (number := constant_of(value)) is not None:
             return polynomial(number)
         symbol = self.variable(value)
         self._fixed[symbol] = value
@@ -52,7 +54,7 @@ class Symbols:
 
     def last(self, size: str, axis: int) -> Polynomial:
         """One less than a size of the launch. No item runs unless that is at least 0."""
-        return self.fixed(self.launch.binary("subtract", self.launch.query(size, axis), 1), True)
+        return self.fixed(self.launch.binary(op.SUBTRACT, self.launch.query(size, axis), 1), True)
 
     def variables_in(self, sum_: Polynomial) -> list[int]:
         return [symbol for symbol in sum_.symbols if symbol not in self._fixed]
@@ -71,7 +73,7 @@ class Symbols:
             return TRUE
         if self.is_never_negative(low - high - 1):
             return FALSE
-        return self.launch.binary("less_equal", self.emit(low), self.emit(high))
+        return self.launch.binary(op.LESS_EQUAL, self.emit(low), self.emit(high))
 
     def greatest(self, sums: Sequence[Polynomial]) -> Polynomial:
         result = sums[0]
@@ -79,7 +81,7 @@ class Symbols:
             if self.is_never_negative(other - result):
                 result = other
             elif not self.is_never_negative(result - other):
-                value = self.launch.binary("maximum", self.emit(result), self.emit(other))
+                value = self.launch.binary(op.MAXIMUM, self.emit(result), self.emit(other))
                 result = self.fixed(value, any(map(self.is_never_negative, (result, other))))
         return result
 
@@ -103,15 +105,15 @@ class Symbols:
                 else:
                     self._assume_small(factor, LARGEST_FACTOR)
                     self._assume_small(term, LARGEST_FACTOR)
-                term = ir.binary("multiply", term, factor)
-            total = ir.binary("add", total, term)
+                term = ir.binary(op.MULTIPLY, term, factor)
+            total = ir.binary(op.ADD, total, term)
         return total
 
     def _assume_small(self, value: Value, limit: int) -> None:
         if self._may_wrap:
             ir = self.launch
-            self.assumptions.append(ir.binary("less_equal", -limit, value))
-            self.assumptions.append(ir.binary("less_equal", value, limit))
+            self.assumptions.append(ir.binary(op.LESS_EQUAL, -limit, value))
+            self.assumptions.append(ir.binary(op.LESS_EQUAL, value, limit))
 
     def are_decodable(self, digits: Sequence[Digit]) -> Value:
         """Whether the sum tells each digit: each weight is over all that lighter digits add."""
@@ -127,11 +129,13 @@ class Symbols:
                 if other.span is None:
                     is_heaviest.append(ir.invert(is_lighter))
                 else:
-                    reach = ir.binary("maximum", self.emit(other.weight * other.span), 0)
-                    lighter = ir.binary("add", lighter, ir.select(is_lighter, reach, 0))
-            stands_out = ir.all([*is_heaviest, ir.binary("less", lighter, self.emit(digit.weight))])
+                    reach = ir.binary(op.MAXIMUM, self.emit(other.weight * other.span), 0)
+                    lighter = ir.binary(op.ADD, lighter, ir.select(is_lighter, reach, 0))
+            stands_out = ir.all(
+                [*is_heaviest, ir.binary(op.LESS, lighter, self.emit(digit.weight))]
+            )
             is_single = FALSE if digit.span is None else self.at_most(digit.span, ZERO)
-            conditions.append(ir.binary("or", is_single, stands_out))
+            conditions.append(ir.binary(op.OR, is_single, stands_out))
         return ir.all(conditions)
 
     def _are_always_decodable(self, digits: Sequence[Digit]) -> bool:

@@ -9,9 +9,11 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.frontend.instances import Instance
 from prelit_compiler.frontend.recorder import Recorder
-from prelit_compiler.ir.nodes import Function, Scalar, Site, Value
+from prelit_compiler.ir.nodes import FunctionIR, Value
+from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.library.catalogue import BUILT_IN_TABLES
 from prelit_compiler.library.math.elementary.primitives import PRIMITIVES
+from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.values import NUMBERS, Typed
 
 _FAMILIES = {
@@ -32,7 +34,7 @@ MODULES = {name: module for module, names in _FAMILIES.items() for name in names
 _NUMBERS = {NUMBERS[name].scalar: NUMBERS[name] for name in ("float32", "float64", "int32")}
 
 
-def typed_routine(name: str, *operands: Scalar) -> Function:
+def typed_routine(name: str, *operands: Scalar) -> FunctionIR:
     return _infer(name, *operands).function
 
 

@@ -13,6 +13,7 @@ from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend import conversions
 from prelit_compiler.frontend.conversions import cast, number_type
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.types.values import NUMBERS, Typed, compound, literal
 
 PRIMITIVES = MethodTable("elementary")
@@ -69,14 +70,14 @@ def choose(frame: Frame, index: Typed, table: Typed) -> Typed:
     """The entry at an index that is a float, found by selects: targets have no constant memory."""
     chosen, *others = _entries(frame, index, table)
     for position, other in enumerate(others, 1):
-        found = frame.ir.binary("equal", index.leaf, position)
+        found = frame.ir.binary(op.EQUAL, index.leaf, position)
         chosen = conversions.select(frame, found, other, chosen)
     return chosen
 
 
 def _bitcast(frame: Frame, value: Typed, kind: str) -> Typed:
     number = NUMBERS[f"{kind}{value.leaf.type.bits}"]
-    return Typed(number, [frame.ir.emit("bitcast", number.scalar, [value.leaf])])
+    return Typed(number, [frame.ir.emit(op.BITCAST, number.scalar, [value.leaf])])
 
 
 @_primitive

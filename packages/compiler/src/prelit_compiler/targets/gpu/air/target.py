@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from prelit_cache.methods import MethodTable
-from prelit_compiler.ir.nodes import FLOAT32, Kernel, Scalar
+from prelit_compiler.ir.scalars import FLOAT32, Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.gpu.air.methods import METAL
 from prelit_compiler.targets.gpu.air.positions import POSITION_TYPE, QUERY
 from prelit_compiler.targets.gpu.air.program import AIRProgram
 from prelit_compiler.targets.gpu.air.validation import refuse_wide_atomics
 from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER, GPUTarget
+from prelit_compiler.transforms.passes import Pass
 from prelit_llvm.builder import Function, Value, constant, mangled
 
 _POSITIONS = {"item": "thread_position_in_threadgroup", "group": "threadgroup_position_in_grid"}
@@ -40,8 +41,8 @@ class AIRTarget(GPUTarget):
     def method_tables(self) -> list[MethodTable]:
         return [METAL]
 
-    def passes(self) -> list[Callable[[Kernel], None]]:
-        return [*super().passes(), refuse_wide_atomics]
+    def passes(self) -> list[Pass]:
+        return [*super().passes(), Pass("refuse-wide-atomics", refuse_wide_atomics)]
 
     def position(self, b: Function, name: str, axis: int) -> Value:
         position = _call(b, POSITION_TYPE, QUERY + _POSITIONS[name], effects="memory(none)")
@@ -61,7 +62,8 @@ class AIRTarget(GPUTarget):
         self, b: Function, name: str, scalar: Scalar, pointer: Value, value: Value
     ) -> Value | None:
         if scalar.kind != "f":
-            name = "xchg" if name == "exchange" else f"{name}.{'su'[scalar.kind == 'u']}"
+            sign = "u" if scalar.kind == "u" else "s"
+            name = "xchg" if name == "exchange" else f"{name}.{sign}"
         elif name not in ("add", "sub") or pointer.type == LOCAL_POINTER:
             return None
         return _atomic(b, value.type, name, pointer, value)

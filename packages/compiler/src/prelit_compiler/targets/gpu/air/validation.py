@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import PRIVATE, Kernel, walk
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import KernelIR, walk
+from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.syntax.diagnostics import error_at
 from prelit_compiler.targets.gpu.air.positions import POSITION_TYPE
 from prelit_compiler.targets.gpu.air.spaces import CONSTANT, THREADGROUP
@@ -13,10 +15,10 @@ _OPCODES = shared.OPCODES | {"extractelement", "ptrtoint"}
 _TYPES = shared.TYPES - {"double"} | {POSITION_TYPE}
 
 
-def refuse_wide_atomics(kernel: Kernel) -> None:
+def refuse_wide_atomics(kernel: KernelIR) -> None:
     """This runs on the typed IR, which knows the line. So does the check for float64."""
     for operation in walk(kernel.body):
-        if operation.opcode == "atomic" and operation.operands[0].type != PRIVATE:
+        if operation.opcode is op.ATOMIC and operation.operands[0].type != PRIVATE:
             assert operation.result is not None
             if operation.result.type.bits > 32:
                 problem = "Metal has no atomics on 64 bits"

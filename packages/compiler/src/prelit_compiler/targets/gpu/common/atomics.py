@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from prelit_compiler.ir.nodes import PRIVATE, Scalar
+from prelit_compiler.ir.scalars import PRIVATE, Scalar
 from prelit_compiler.targets.arithmetic import llvm_type
 from prelit_compiler.targets.atomics import after_update, is_instruction
 from prelit_compiler.targets.gpu.common.emitter import Emitter, from_bits, to_bits

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from prelit_compiler.ir import nodes
-from prelit_compiler.ir.nodes import Kernel, Label, Operation, Region
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
+from prelit_compiler.ir.nodes import KernelIR, Label, Operation, Region
 from prelit_compiler.targets.gpu.common.emitter import Emitter
-from prelit_compiler.targets.gpu.common.live_mask import LIVE, WATCHFUL
 from prelit_compiler.targets.gpu.common.liveness import Liveness
 from prelit_compiler.targets.gpu.common.operations import lower_operation
 from prelit_compiler.targets.gpu.common.reports import compose, record_failure
@@ -28,7 +29,7 @@ class _Deaths:
 class Control:
     _deaths: _Deaths
 
-    def __init__(self, emitter: Emitter, kernel: Kernel, liveness: Liveness) -> None:
+    def __init__(self, emitter: Emitter, kernel: KernelIR, liveness: Liveness) -> None:
         self._emitter = emitter
         self._b = emitter.b
         self._end = kernel.end
@@ -74,28 +75,28 @@ class Control:
     def _lower(self, operation: Operation, operands: list[Value]) -> Value | None:
         b = self._b
         match operation.opcode:
-            case "if" | "loop" | "block":
+            case op.IF | op.LOOP | op.BLOCK:
                 self._construct(operation, operands)
-            case "jump" if operation.target is not self._end:
+            case op.JUMP if operation.target is not self._end:
                 self._jump(operation.target, operands)
-            case "jump" | "unreachable":  # PoCL mishandles LLVM's `unreachable`
+            case op.JUMP | op.UNREACHABLE:  # PoCL mishandles LLVM's `unreachable`
                 b.jump(self._deaths.returned)
-            case "check":
+            case op.CHECK:
                 self._require(operands[0], operation, operands[1:])
-            case "wrap_index" | "check_index":
+            case op.WRAP_INDEX | op.CHECK_INDEX:
                 return self._index(operation, *operands)
-            case "barrier":
+            case op.BARRIER:
                 self._barrier(operation, operands)
-            case "share":
+            case op.SHARE:
                 return self._liveness.share(operands[0])
-            case "subgroup":
+            case op.SUBGROUP:
                 return collective(self._emitter, operation, operands, self._liveness.is_live())
             case _:
                 return lower_operation(self._emitter, operation, operands)
         return None
 
     def _barrier(self, operation: Operation, to_zero: Sequence[Value]) -> None:
-        if operation.attribute == WATCHFUL:
+        if operation.attribute is Mark.WATCHFUL:
             self._liveness.watchful_barrier()
         else:
             self._emitter.target.barrier(self._b)
@@ -105,7 +106,7 @@ class Control:
 
     def _index(self, operation: Operation, index: Value, size: Value, *shape: Value) -> Value:
         b, wrapped = self._b, index
-        if operation.opcode == "wrap_index":
+        if operation.opcode is op.WRAP_INDEX:
             wrapped = b.select(b.compare("slt", index, 0), b.binary("add", index, size), index)
         if operation.attribute is not None:
             self._require(b.compare("ult", wrapped, size), operation, [index, *shape])
@@ -122,13 +123,13 @@ class Control:
 
     def _construct(self, construct: Operation, operands: list[Value]) -> None:
         b, end = self._b, self._declare(construct.end)
-        if construct.opcode == "if":
+        if construct.opcode is op.IF:
             arms = b.new_block("then"), b.new_block("else")
             b.branch(operands[0], *arms)
             for arm, region in zip(arms, construct.regions, strict=True):
                 b.start(arm)
                 self.lower(region)
-        elif construct.attribute == LIVE:
+        elif construct.attribute is Mark.LIVE:
             # Defined, because a driver may take a branch on `undef` as licence to drop code.
             for parameter in construct.end.parameters:
                 zero = constant(self._emitter.type_of(parameter.type), 0)
@@ -137,7 +138,7 @@ class Control:
             with self.dying_to(end, retires=True):
                 self.lower(construct.regions[0])
         else:
-            if construct.opcode == "loop":
+            if construct.opcode is op.LOOP:
                 self._declare(construct.head)
                 self._jump(construct.head, operands)
                 self._arrive(construct.head)

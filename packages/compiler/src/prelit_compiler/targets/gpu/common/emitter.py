@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from prelit_abi.artefact import WORD
 from prelit_compiler.analysis.alignment import Alignments
 from prelit_compiler.ir import nodes
-from prelit_compiler.ir.nodes import GLOBAL, LOCAL, OBJECT, Constant, Operation, Scalar
+from prelit_compiler.ir.nodes import Constant, Operation
+from prelit_compiler.ir.scalars import GLOBAL, LOCAL, OBJECT, Scalar
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
 from prelit_compiler.targets.interface import Launch
 from prelit_llvm.builder import Function, Value, bits_of, constant

@@ -10,13 +10,15 @@ from prelit_abi.artefact import GEOMETRY, WORD, lay_out
 from prelit_abi.device_layout import WATCH_BYTES
 from prelit_compiler.analysis.alignment import Alignments
 from prelit_compiler.ir import nodes
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import CONVERGES, LOCAL, PRIVATE, Constant, Kernel, walk
-from prelit_compiler.ir.updates import Combined
+from prelit_compiler.ir.nodes import Constant, KernelIR, constant_of, walk
+from prelit_compiler.ir.scalars import LOCAL, PRIVATE
 from prelit_compiler.targets.gpu.common.combined_atomics import TOTAL_BYTES, Total
 from prelit_compiler.targets.gpu.common.control import Control
 from prelit_compiler.targets.gpu.common.emitter import Emitter
-from prelit_compiler.targets.gpu.common.live_mask import WATCHFUL, has_effect
+from prelit_compiler.targets.gpu.common.live_mask import has_effect
 from prelit_compiler.targets.gpu.common.liveness import Liveness
 from prelit_compiler.targets.interface import Launch, Lowered
 from prelit_llvm.builder import Block, Module, Value, constant
@@ -29,24 +31,28 @@ _STACK_BYTES = 4096
 _ZERO, _ONE = constant("i64", 0), constant("i64", 1)
 
 
-def emit_kernel(kernel: Kernel, launch: Launch, target: GPUTarget) -> Lowered:
+def emit_kernel(kernel: KernelIR, launch: Launch, target: GPUTarget) -> Lowered:
     return _Entry(kernel, launch, target).emit()
 
 
 class _Entry:
-    def __init__(self, kernel: Kernel, launch: Launch, target: GPUTarget) -> None:
+    def __init__(self, kernel: KernelIR, launch: Launch, target: GPUTarget) -> None:
         self._kernel = kernel
         self._launch = launch
         self._target = target
         operations = list(walk(kernel.body))
-        self._is_watched = any(x.opcode == "share" or x.attribute == WATCHFUL for x in operations)
-        self._zeroed = [x.operands for x in operations if x.opcode == "allocate" and x.operands[1:]]
-        combined = (x for x in operations if isinstance(x.attribute, Combined))
-        self._combined = [x for x in combined if x.attribute.is_one_address]
+        self._is_watched = any(
+            x.opcode is op.SHARE or x.attribute is Mark.WATCHFUL for x in operations
+        )
+        self._zeroed = [
+            x.operands for x in operations if x.opcode is op.ALLOCATE and x.operands[1:]
+        ]
+        atomics = (x for x in operations if x.opcode is op.ATOMIC)
+        self._combined = [x for x in atomics if x.attribute.shared_by == "group"]
         #: The bytes of local memory that come before the kernel's own arrays.
         self._reserved = WATCH_BYTES * self._is_watched + TOTAL_BYTES * len(self._combined)
         self._sizes = [kernel.memory_sizes.get(space, integer(0)) for space in (LOCAL, PRIVATE)]
-        local, private = (getattr(size, "value", None) for size in self._sizes)
+        local, private = (constant_of(size) for size in self._sizes)
         words = layout.HEADER_WORDS + lay_out(launch.edges, launch.rank)[1]
         # The host appends structured scalars to the block, which must then have an address.
         has_structure = any(edge[-1][0] == "struct" for edge in launch.edges)
@@ -55,11 +61,11 @@ class _Entry:
             local_bytes=None if local is None else local + self._reserved,
             scratch_bytes=0 if private is not None and private <= _STACK_BYTES else private,
             sized_by=self._words_behind(self._sizes),
-            padding=target.subgroup_size if any(map(_uses_lanes, operations)) else 1,
+            padding=target.subgroup_size if any(x.opcode is op.SUBGROUP for x in operations) else 1,
             narrow=target.weak_float.bits == 32,
         )
         self._b = target.begin(Module(), words if needs.is_direct else 1, needs.local_bytes != 0)
-        self._emitter = Emitter(self._b, target, launch, Alignments(kernel, launch.edges))
+        self._emitter = Emitter(self._b, target, launch, Alignments(kernel))
 
     def _words_behind(self, values: list[nodes.Value]) -> tuple[int, ...]:
         """The words of the launch buffer that values of the prologue are computed from."""
@@ -67,10 +73,10 @@ class _Entry:
         for operation in reversed(self._kernel.prologue):
             if operation.result in needed:
                 needed.update(operation.operands)
-                if operation.opcode == "query":
+                if operation.opcode is op.QUERY:
                     name, axis = operation.attribute
                     words.add(GEOMETRY.index(name) * rank + axis)
-                elif operation.result and operation.opcode == "input":
+                elif operation.result and operation.opcode is op.INPUT:
                     edge, leaf = operation.attribute
                     words.add(
                         self._launch.positions[edge] + leaf * operation.result.type.bits // 64
@@ -96,7 +102,7 @@ class _Entry:
             in_range = self._locate()
             self._find_memory()
             self._prepare_local_memory()
-            if has_effect(self._kernel.body, CONVERGES):
+            if has_effect(self._kernel.body, op.CONVERGES):
                 liveness.start(self._emitter.item, self._emitter.items)
                 with b.when(b.binary("xor", in_range, 1), likely=False):
                     liveness.retire(has_failed=False)
@@ -213,7 +219,3 @@ class _Entry:
             )
         elif isinstance(private, Constant) and private.value:
             emitter.bases[PRIVATE] = b.variable(f"[{private.value // WORD} x i64]")
-
-
-def _uses_lanes(operation: nodes.Operation) -> bool:
-    return operation.opcode == "subgroup"

@@ -1,14 +1,14 @@
 """Make work-items that are out of range, have returned or have failed reach every barrier.
 
 Such *dead* items follow the constructs that lead to barriers and collectives, whose conditions are
-uniform, and skip all else. What they skip goes into `block`s marked LIVE: an item that returns or
+uniform, and skip all else. What they skip goes into `block`s marked `live`: an item that returns or
 fails in one is dead from its end on, where the parameters are then undefined.
 
 Dead items touch no memory. They compute a condition themselves if it is pure arithmetic, and
 otherwise a live item tells them, by `share`. So not even a race can split a group at a barrier.
 
 A loop may go on for ever unless deaths end it, or keep the group from entering it. So it gets a
-barrier marked WATCHFUL, at which the whole group stops if one item has failed or all are dead.
+barrier marked `watchful`, at which the whole group stops if one item has failed or all are dead.
 A `share` is watchful too.
 """
 
@@ -18,15 +18,13 @@ from collections import Counter
 
 from prelit_compiler.analysis.loops import most_iterations
 from prelit_compiler.analysis.uniformity import Uniformity
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import (
-    CONVERGES,
-    EFFECTS,
-    FAILS,
-    PURE,
     Constant,
-    Kernel,
+    KernelIR,
     Label,
     Operation,
     Region,
@@ -36,22 +34,21 @@ from prelit_compiler.ir.nodes import (
 )
 from prelit_compiler.transforms.convergence import across_group
 
-LIVE, WATCHFUL = "live", "watchful"
 #: A counted loop that nothing returns from looks for deaths once in this many iterations.
 _PERIOD = 64
 
 
-def mask_dead_items(kernel: Kernel) -> None:
-    if has_effect(kernel.body, CONVERGES):
+def mask_dead_items(kernel: KernelIR) -> None:
+    if has_effect(kernel.body, op.CONVERGES):
         _Masker(kernel).rebuild(kernel.body)
 
 
 def has_effect(region: Region, effect: int) -> bool:
-    return any(EFFECTS[operation.opcode] & effect for operation in walk(region))
+    return any(operation.opcode.effects & effect for operation in walk(region))
 
 
 def _jumps(region: Region) -> list[Operation]:
-    return [operation for operation in walk(region) if operation.opcode == "jump"]
+    return [operation for operation in walk(region) if operation.opcode is op.JUMP]
 
 
 def _defined_by(operation: Operation) -> list[Value]:
@@ -61,10 +58,10 @@ def _defined_by(operation: Operation) -> list[Value]:
 
 
 class _Masker:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: KernelIR) -> None:
         self._kernel = kernel
         self._group = Uniformity(kernel, across_group)
-        self._has_deaths = self._returns(kernel.body[:-1]) or has_effect(kernel.body, FAILS)
+        self._has_deaths = self._returns(kernel.body[:-1]) or has_effect(kernel.body, op.FAILS)
         #: The operations that dead items run.
         self._followed: set[Operation] = set()
         #: Where live items may have left for a label, so that dead ones go straight to it.
@@ -79,7 +76,7 @@ class _Masker:
     def _survey(self, region: Region, labels: list[Label], left: set[Label]) -> None:
         """`labels` end the enclosing constructs, outermost first. No barrier follows a `left`."""
         for operation in region:
-            converges = has_effect([operation], CONVERGES)
+            converges = has_effect([operation], op.CONVERGES)
             exits = [each for each in _jumps([operation]) if each.target in labels]
             if not converges:
                 left.update(each.target for each in exits if each in self._group.masked_jumps)
@@ -96,7 +93,7 @@ class _Masker:
     def _trace_conditions(self) -> None:
         incoming = incoming_values(self._kernel.body)
         merged = {value for label in self._group.divergent for value in label.parameters}
-        pending = [each.operands[0] for each in self._followed if each.opcode == "if"]
+        pending = [each.operands[0] for each in self._followed if each.opcode is op.IF]
         seen: set[Value] = set()
         while pending:
             value = pending.pop()
@@ -104,7 +101,7 @@ class _Masker:
                 continue
             seen.add(value)
             source = self._skipped.get(value)
-            if source is not None and EFFECTS[source.opcode] == PURE:
+            if source is not None and source.opcode.is_pure:
                 self._followed.add(source)
                 pending += source.operands
             elif source is not None or value in merged:
@@ -124,13 +121,13 @@ class _Masker:
             if operation not in self._followed:
                 skipped.append(operation)
             else:
-                if EFFECTS[operation.opcode] != PURE:  # arithmetic can pass those in waiting
+                if not operation.opcode.is_pure:  # arithmetic can pass those in waiting
                     self._enclose(ir, skipped)
                 self._follow(ir, operation)
                 region.append(operation)
             for value in filter(self._shared.__contains__, _defined_by(operation)):
                 self._enclose(ir, skipped)
-                self._renamed[value] = ir.emit("share", value.type, [self._rename(value)])
+                self._renamed[value] = ir.emit(op.SHARE, value.type, [self._rename(value)])
 
     def _rename(self, value: Value) -> Value:
         return self._renamed.get(value, value)
@@ -142,7 +139,7 @@ class _Masker:
         for inner in operation.regions:
             self.rebuild(inner)
         is_short = isinstance(count, Constant) and count.value <= _PERIOD
-        if operation.opcode == "loop" and self._has_deaths and not is_short:
+        if operation.opcode is op.LOOP and self._has_deaths and not is_short:
             self._watch(ir, operation, is_counted=count is not None)
 
     def _returns(self, region: Region) -> bool:
@@ -152,14 +149,14 @@ class _Masker:
         """Dead items keep a loop's counter only if they follow the test of it."""
         body, top = loop.regions[0], Builder([])
         if is_counted and not self._returns(body):
-            phase = top.binary("and", loop.head.parameters[0], _PERIOD - 1)
-            branch = top.construct("if", [top.binary("equal", phase, _PERIOD - 1)])
-            Builder(branch.regions[0]).perform("barrier", attribute=WATCHFUL)
+            phase = top.binary(op.AND, loop.head.parameters[0], _PERIOD - 1)
+            branch = top.construct(op.IF, [top.binary(op.EQUAL, phase, _PERIOD - 1)])
+            Builder(branch.regions[0]).perform(op.BARRIER, attribute=Mark.WATCHFUL)
             for arm in branch.regions:
                 Builder(arm).jump(branch.end)
         elif not _watch_first_barrier(body, []):
-            has_own_deaths = self._returns(body) or has_effect(body, FAILS)
-            (top if has_own_deaths else before).perform("barrier", attribute=WATCHFUL)
+            has_own_deaths = self._returns(body) or has_effect(body, op.FAILS)
+            (top if has_own_deaths else before).perform(op.BARRIER, attribute=Mark.WATCHFUL)
         body[:0] = top.region
 
     def _enclose(self, ir: Builder, skipped: Region) -> None:
@@ -169,10 +166,10 @@ class _Masker:
         inside = Counter(value for each in walk(skipped) for value in each.operands)
         for operation in walk(skipped):
             operation.operands = list(map(self._rename, operation.operands))
-        block = ir.construct("block")
-        block.attribute = LIVE
+        block = ir.construct(op.BLOCK)
+        block.attribute = Mark.LIVE
         block.regions[0].extend(skipped)
-        if skipped[-1].opcode not in ("jump", "unreachable"):
+        if skipped[-1].opcode not in op.TERMINATORS:
             defined = (value for each in skipped for value in _defined_by(each))
             escaping = [value for value in defined if self._uses[value] > inside[value]]
             block.end.parameters = [Value(value.type) for value in escaping]
@@ -184,10 +181,10 @@ class _Masker:
 def _watch_first_barrier(region: Region, labels: list[Label]) -> bool:
     """Mark a barrier that no iteration can pass by, and return whether there is one."""
     for operation in region:
-        if operation.opcode in ("barrier", "share"):
-            operation.attribute = WATCHFUL
+        if operation.opcode in (op.BARRIER, op.SHARE):
+            operation.attribute = Mark.WATCHFUL
             return True
-        is_plain_block = operation.opcode == "block" and operation.attribute != LIVE
+        is_plain_block = operation.opcode is op.BLOCK and operation.attribute is not Mark.LIVE
         if is_plain_block and _watch_first_barrier(operation.regions[0], [*labels, operation.end]):
             return True
         if any(jump.target in labels for jump in _jumps([operation])):

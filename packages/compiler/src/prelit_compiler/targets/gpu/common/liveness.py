@@ -6,14 +6,14 @@ count in local memory; after the next such barrier all find that count there, an
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import LOCAL, Scalar
+from prelit_compiler.ir.scalars import LOCAL, number_scalar
 from prelit_compiler.targets.gpu.common.atomics import atomic
 from prelit_compiler.targets.gpu.common.emitter import Emitter, from_bits, to_bits
 from prelit_llvm.builder import Block, Value, constant
 
 #: Within the WATCH_BYTES that start local memory, if the kernel has a watchful barrier.
 _ALIVE, _STOPPED_AT, _SHARED = 0, 8, 16
-_COUNTER = Scalar("u32", "u", 32)
+_COUNTER = number_scalar("u", 32)
 
 
 class Liveness:

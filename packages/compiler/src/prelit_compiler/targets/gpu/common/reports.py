@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 from prelit_abi import device_layout as layout
 from prelit_abi.artefact import WORD
-from prelit_compiler.ir.nodes import GLOBAL, Operation, Scalar
+from prelit_compiler.ir.nodes import Operation
+from prelit_compiler.ir.scalars import GLOBAL, number_scalar
 from prelit_compiler.syntax.diagnostics import error_at
 from prelit_compiler.targets.gpu.common.atomics import atomic
 from prelit_compiler.targets.gpu.common.emitter import Emitter, to_bits
 from prelit_llvm.builder import Value, constant
 
-_COUNTER = Scalar("u32", "u", 32)
+_COUNTER = number_scalar("u", 32)
 _MOST_WORDS = layout.RECORDS - layout.FAILURE - layout.RECORD_HEADER
 
 

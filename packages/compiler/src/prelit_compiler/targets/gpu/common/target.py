@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from prelit_compiler.ir.nodes import FLOAT32, Kernel, Scalar
+from prelit_compiler.ir.nodes import KernelIR
+from prelit_compiler.ir.scalars import FLOAT32, Scalar
+from prelit_compiler.ir.stages import Stage
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.gpu.common.entry import emit_kernel
 from prelit_compiler.targets.gpu.common.live_mask import mask_dead_items
+from prelit_compiler.targets.gpu.common.narrow_floats import narrow_floats
 from prelit_compiler.targets.interface import Launch, Lowered, Target
-from prelit_compiler.transforms.narrow_floats import narrow_floats
+from prelit_compiler.transforms.passes import Pass
 from prelit_llvm.builder import Function, Module, Value
 
 LOCAL_POINTER = "ptr addrspace(3)"
@@ -74,8 +77,9 @@ class GPUTarget(Target):
     def known_queries(self, rank: int) -> dict[str, int]:
         return {"private_interleave": 1, "subgroup_size": self.subgroup_size}
 
-    def passes(self) -> list[Callable[[Kernel], None]]:
-        return [narrow_floats, mask_dead_items] if self.weak_float == FLOAT32 else [mask_dead_items]
+    def passes(self) -> list[Pass]:
+        narrowing = [Pass("narrow-floats", narrow_floats)] if self.weak_float == FLOAT32 else []
+        return [*narrowing, Pass("mask-dead-items", mask_dead_items, Stage.TARGET)]
 
-    def lower(self, kernel: Kernel, launch: Launch) -> Lowered:
+    def lower(self, kernel: KernelIR, launch: Launch) -> Lowered:
         return emit_kernel(kernel, launch, self)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prelit_compiler.ir.nodes import Scalar
+from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.gpu.common.emitter import from_bits, to_bits
 from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER
 from prelit_llvm.builder import Function, Value, bits_of, constant
@@ -22,7 +22,7 @@ def update(b: Function, name: str, scalar: Scalar, pointer: Value, value: Value)
         return from_bits(b, _instruction(b, "xchg", pointer, bits), value.type)
     if scalar.kind != "f":
         is_unsigned = scalar.kind == "u" and name in ("min", "max")
-        return _instruction(b, "u" * is_unsigned + name, pointer, value)
+        return _instruction(b, f"u{name}" if is_unsigned else name, pointer, value)
     if name not in ("add", "sub"):
         return None
     term = value if name == "add" else b.emit(value.type, f"fneg {value}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from prelit_compiler.ir.nodes import Scalar
+from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.gpu.common import validation
 from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER, GPUTarget

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from prelit_compiler.ir.nodes import FLOAT32, Scalar
+from prelit_compiler.ir.scalars import FLOAT32, Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER, GPUTarget
 from prelit_compiler.targets.gpu.common.validation import validate
@@ -27,7 +27,14 @@ _LIBRARY = {
     *("erfc", "exp", "exp2", "expm1", "fmod", "hypot", "lgamma", "log", "log10", "log1p", "log2"),
     *("nextafter", "pow", "remainder", "sin", "sinh", "tan", "tanh", "tgamma"),
 }
-_ATOMICS = {"add": "IAdd", "sub": "ISub", "and": "And", "or": "Or", "xor": "Xor"}
+_ATOMICS = {
+    "add": "IAdd",
+    "sub": "ISub",
+    "and": "And",
+    "or": "Or",
+    "xor": "Xor",
+    "exchange": "Exchange",
+}
 # SPIR-V's scopes and memory semantics.
 _DEVICE, _WORKGROUP = constant("i32", 1), constant("i32", 2)
 _RELAXED, _FENCE_LOCAL_AND_GLOBAL = constant("i32", 0), constant("i32", 0x310)
@@ -67,8 +74,9 @@ class SPIRVTarget(GPUTarget):
         if scalar.kind == "f":  # they need extensions
             return None
         if name in ("min", "max"):
-            name = "SU"[scalar.kind == "u"] + name.title()
-        return _atomic(b, _ATOMICS.get(name, name.replace("ex", "Ex")), pointer, value)
+            sign = "U" if scalar.kind == "u" else "S"
+            return _atomic(b, sign + name.title(), pointer, value)
+        return _atomic(b, _ATOMICS[name], pointer, value)
 
     def has_math(self, name: str, scalar: Scalar) -> bool:
         return name in _LIBRARY or name in INTRINSICS

@@ -2,48 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from prelit_compiler.analysis.pointers import Pointers
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import (
-    FLOAT32,
-    FLOAT64,
-    WEAK_FLOAT,
-    Constant,
-    Kernel,
-    Message,
-    Operation,
-    Value,
-    incoming_values,
-    walk,
-)
+from prelit_compiler.ir.nodes import Constant, KernelIR, Operation, Value, incoming_values, walk
+from prelit_compiler.ir.scalars import FLOAT32, FLOAT64, WEAK_FLOAT
 from prelit_compiler.syntax.diagnostics import error_at
 
 _NARROW_FORMS = {("number", name): ("number", f"narrow {name}") for name in ("float", "complex")}
 
 
-def refuse_float64_data(kernel: Kernel, name_of: Callable[[int], str]) -> None:
-    """Blame an argument or a captured array, if one is the cause. `name_of` names an edge."""
+def _refuse_float64_data(kernel: KernelIR) -> None:
+    """Blame an argument or a captured array, if one is the cause."""
     pointers, operations = Pointers(kernel), list(walk(kernel.body))
-    numbers = {x.result: x for x in kernel.prologue if x.opcode == "input" and _needs_float64(x)}
+    numbers = {x.result: x for x in kernel.prologue if x.opcode is op.INPUT and _needs_float64(x)}
     for operation in operations:
         sources = [numbers[each] for each in operation.operands if each in numbers]
         is_access = bool(operation.operands) and operation.operands[0].type.kind == "p"
         if is_access and _needs_float64(operation):
             sources[:0] = pointers.roots_of(operation.operands[0])
         for source in sources:
-            if source.opcode == "input":
-                problem = f"`{name_of(source.attribute[0])}` holds float64, which the device lacks"
+            if source.opcode is op.INPUT:
+                problem = (
+                    f"`{kernel.argument_of(source).name}` holds float64, which the device lacks"
+                )
                 hint = "convert it with .astype(np.float32), or np.complex64 if it is complex"
                 raise error_at(operation.site, problem, hint)
 
 
-def narrow_floats(kernel: Kernel) -> None:
+def narrow_floats(kernel: KernelIR) -> None:
     operations = [*kernel.prologue, *walk(kernel.body)]
     wide = list(filter(_needs_float64, operations))
     if wide:
+        _refuse_float64_data(kernel)
         raise error_at(
             next((each.site for each in wide if each.site), None),
             "this is a float64, which the device lacks",

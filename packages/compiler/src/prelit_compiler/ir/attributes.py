@@ -1,0 +1,125 @@
+"""The attributes of operations: what is fixed about one, besides its opcode.
+
+`opcodes` says which of them each operation takes.
+"""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any, NamedTuple
+
+from prelit_compiler.ir.stages import Stage, before, since
+
+
+class Mark(Enum):
+    """An attribute that is only a flag."""
+
+    #: On a `loop` whose first parameter counts the iterations from 0.
+    COUNTED = "counted"
+    #: On a `convert` of a float that a check has shown to fit, wherever the result is used.
+    IN_RANGE = "in_range"
+    #: On a `convert` to int64 of an unsigned operand of `and`, whose top bit is not a sign.
+    UNSIGNED_MASK = "unsigned_mask"
+    #: On arithmetic on Python ints. It keeps the operation from being shared with an equal one of
+    #: NumPy's, whose use of all 64 bits would make the overflow check necessary.
+    EXACT = "exact"
+    #: On float arithmetic that must round as it is written, even under fastmath.
+    STRICT = "strict"
+    #: On the `load` and `store` of an augmented assignment to an element, such as `a[i] += v`:
+    #:
+    #:     old = load pointer
+    #:     ...                                    the right side
+    #:     current = load [update] pointer, old
+    #:     ...                                    the operator, applied to `current`
+    #:     store [update] pointer, new
+    #:
+    #: Where no other work-item can update the element, `current` is just `old`. Elsewhere,
+    #: `transforms.races` makes one indivisible step of what lies between the marks.
+    UPDATE = "update"
+    #: On an `if` without results, on a value of the prologue that nearly every launch makes true.
+    USUAL = "usual"
+    #: On a `block` that a GPU's dead work-items skip. See `live_mask`.
+    LIVE = "live"
+    #: On a `barrier` or `share` at which a GPU's work-group stops if one of its items has failed.
+    WATCHFUL = "watchful"
+
+
+class Capture(NamedTuple):
+    """One leaf of the data at the end of a `frontend.recorder.Path`."""
+
+    path: Any
+    leaf: int
+
+
+class Input(NamedTuple):
+    """One leaf of one of a kernel's `arguments`."""
+
+    argument: int
+    leaf: int
+
+
+class Query(NamedTuple):
+    """A question about the launch or the work-item, on one axis of the range."""
+
+    name: str
+    axis: int = 0
+
+
+#: What a `Query` may ask.
+QUERIES = (
+    # The same for the whole launch.
+    *("range", "group_size", "group_count", "subgroup_size"),
+    # How many work-items' private arrays alternate in memory.
+    "private_interleave",
+    # The first index of the work-group, and how many of its items are within the range.
+    *("group_index", "group_start", "group_extent"),
+    *("global_index", "local_index", "subgroup_lane"),
+    # A parameter of code that the CPU target has outlined. The "axis" is its position.
+    "operand",
+)
+
+
+class Atomic(NamedTuple):
+    """An indivisible update.
+
+    If it is `shared_by` a "row" of work-items or a whole "group", they all have one address for
+    it, and none looks at the element again. A target may then combine their operands, and apply the
+    total as late as the end of the group.
+    """
+
+    name: str
+    shared_by: str | None = None
+
+
+#: Swaps both parts of a complex128, if both have the expected bits. Its operands are a pointer,
+#: the expected parts and the new parts. Its result says whether it did.
+SWAP_PAIR = "swap_pair"
+#: Like "cas", on the 64 bits of a complex64. These may be aligned to only 4 bytes.
+SWAP_PACKED = "swap_packed"
+#: The names that an `Atomic` may have.
+ATOMICS = (
+    *("add", "sub", "mul", "min", "max", "and", "or", "xor", "exchange", "cas"),
+    *(SWAP_PAIR, SWAP_PACKED),
+)
+
+#: The `math` functions that every target has as an instruction, and not in a library.
+INSTRUCTIONS = ("sqrt", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "fma", "popcount")
+
+
+class Message(NamedTuple):
+    """What a kernel tells the host. `prelit_abi.messages` defines the fields."""
+
+    action: str
+    subject: Any
+    pieces: tuple[Any, ...]
+
+
+#: The stages at which a mark, or a class of attribute, is legal, if that is not all of them.
+LEGAL_STAGES: dict[object, range] = {
+    Capture: before(Stage.BOUND),
+    Input: since(Stage.BOUND),
+    Mark.UPDATE: before(Stage.RACE_FREE),
+    Mark.USUAL: since(Stage.RACE_FREE),
+    Mark.LIVE: since(Stage.TARGET),
+    Mark.WATCHFUL: since(Stage.TARGET),
+}

@@ -1,0 +1,181 @@
+"""The table of opcodes. Passes ask it what an operation does, and the verifier enforces it.
+
+Import it as `op`. A *signature* lists the operands' types, and after `->` that of the result:
+
+    T           any type of the opcode's `kinds`, and the same one wherever it appears
+    any         any type
+    bool, i64   that type
+    x...        any number of further operands of type x
+    label       the types of the parameters that the operands are passed to
+
+Arithmetic is total: it never traps, integers wrap, and a division by zero gives what NumPy gives.
+Where Python would raise, the front end emits a check beside it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from prelit_compiler.ir.attributes import Atomic, Capture, Input, Mark, Message, Query
+from prelit_compiler.ir.stages import EVERY_STAGE, Stage, before, since
+
+# Effects
+READS = 1
+WRITES = 2
+FAILS = 4
+REPORTS = 8  # it sends a message to the host
+CONVERGES = 16  # every live work-item of the group must run it together
+CONTROLS = 32
+
+#: Every opcode, by its name.
+OPCODES: dict[str, Opcode] = {}
+
+
+class Opcode:
+    """`attributes` lists the marks and classes that its attribute may be, or None for none."""
+
+    # Not an Enum, whose members are slow to look up and to hash, as passes do all the time.
+    def __init__(
+        self,
+        name: str,
+        signature: str,
+        kinds: str = "biufp",
+        effects: int = 0,
+        attributes: Sequence[object] = (None,),
+        stages: range = EVERY_STAGE,
+    ) -> None:
+        OPCODES[name] = self
+        self.name = name
+        self.signature = signature
+        self.kinds = kinds
+        self.effects = effects
+        self.attributes = attributes
+        self.stages = stages
+        self.is_pure = not effects
+        #: Whether it can go if nothing uses its result.
+        self.is_removable = effects in (0, READS)
+        self.writes = bool(effects & WRITES)
+        self.can_fail = bool(effects & FAILS)
+        self.reports = bool(effects & REPORTS)
+        self.is_convergent = bool(effects & CONVERGES)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+_MAY_BE_EXACT_OR_STRICT = None, Mark.EXACT, Mark.STRICT
+
+# Arithmetic
+
+ADD = Opcode("add", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_STRICT)
+SUBTRACT = Opcode("subtract", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_STRICT)
+MULTIPLY = Opcode("multiply", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_STRICT)
+DIVIDE = Opcode("divide", "T, T -> T", "f", attributes=(None, Mark.STRICT))
+FLOOR_DIVIDE = Opcode("floor_divide", "T, T -> T", "iu")
+MODULO = Opcode("modulo", "T, T -> T", "iu")
+MINIMUM = Opcode("minimum", "T, T -> T", "iu")
+MAXIMUM = Opcode("maximum", "T, T -> T", "iu")
+AND = Opcode("and", "T, T -> T", "biu")
+OR = Opcode("or", "T, T -> T", "biu")
+XOR = Opcode("xor", "T, T -> T", "biu")
+SHIFT_LEFT = Opcode("shift_left", "T, T -> T", "iu", attributes=(None, Mark.EXACT))
+SHIFT_RIGHT = Opcode("shift_right", "T, T -> T", "iu")
+NEGATE = Opcode("negate", "T -> T", "iuf")
+#: The attribute is the function's name in C. "cexp.0" and "cexp.1" are the parts of `cexp`.
+MATH = Opcode("math", "T, any... -> T", "iuf", attributes=(str,))
+
+# Tests
+
+EQUAL = Opcode("equal", "T, T -> bool")
+NOT_EQUAL = Opcode("not_equal", "T, T -> bool")
+LESS = Opcode("less", "T, T -> bool", "biuf")
+LESS_EQUAL = Opcode("less_equal", "T, T -> bool", "biuf")
+#: Whether the first operand lies from the second to the third, which are constants.
+WITHIN = Opcode("within", "T, T, T -> bool", "iu")
+#: Whether the opcode that is its attribute would give its exact result on these operands.
+NO_OVERFLOW = Opcode("no_overflow", "T, T -> bool", "iu", attributes=(Opcode,))
+
+# Other pure operations
+
+SELECT = Opcode("select", "bool, T, T -> T")
+CONVERT = Opcode(
+    "convert", "T -> any", "biuf", attributes=(None, Mark.IN_RANGE, Mark.UNSIGNED_MASK)
+)
+BITCAST = Opcode("bitcast", "T -> any")
+INPUT = Opcode("input", "-> any", attributes=(Capture, Input))
+QUERY = Opcode("query", "-> any", attributes=(Query,))
+#: pointer + index * stride, in bytes.
+OFFSET = Opcode("offset", "T, i64, i64 -> T", "p")
+
+# Checks. One that fails sends its message to the host and ends the launch.
+
+#: A condition that must hold, then the values that the message shows.
+CHECK = Opcode("check", "bool, any...", effects=FAILS, attributes=(Message,))
+#: A condition without which only the low bits of an integer are right. It is needed only if more
+#: than those are used, so `transforms.overflow` removes it or makes it a `check`.
+CHECK_EXACT = Opcode("check_exact", "bool, T", "biu", FAILS, (Message,), before(Stage.CHECKED))
+#: An index, its axis's size, and the shape that the message shows. The result counts from the
+#: start of the axis. Without a message, the index is not checked.
+WRAP_INDEX = Opcode(
+    "wrap_index", "i64, i64, i64... -> i64", effects=FAILS, attributes=(None, Message)
+)
+#: The same for an index that is not negative, and so needs no result.
+CHECK_INDEX = Opcode(
+    "check_index",
+    "i64, i64, i64...",
+    effects=FAILS,
+    attributes=(Message,),
+    stages=since(Stage.CHECKED),
+)
+
+# Memory
+
+LOAD = Opcode("load", "T, any... -> any", "p", READS, (None, Mark.UPDATE))
+STORE = Opcode("store", "T, any", "p", WRITES, (None, Mark.UPDATE))
+#: A pointer and the update's operands. The result is the old value.
+ATOMIC = Opcode("atomic", "T, any, any... -> any", "p", READS | WRITES, (Atomic,))
+#: A local or private array. The attribute is the size of an element, and the operands are the
+#: shape, until `transforms.allocation` replaces them.
+ALLOCATE = Opcode("allocate", "i64... -> T", "p", WRITES, (int,))
+
+# The work-group and the host
+
+#: It has operands only if `transforms.allocation` has made it zero some local memory.
+BARRIER = Opcode(
+    "barrier", "i64...", effects=READS | WRITES | CONVERGES, attributes=(None, Mark.WATCHFUL)
+)
+#: The attribute is "shuffle", "any", "all", "ballot", "sum", "min" or "max".
+SUBGROUP = Opcode("subgroup", "any, i64... -> any", effects=CONVERGES, attributes=(str,))
+#: Gives a GPU's dead work-items the value that the live ones have.
+SHARE = Opcode(
+    "share",
+    "T -> T",
+    effects=CONVERGES,
+    attributes=(None, Mark.WATCHFUL),
+    stages=since(Stage.TARGET),
+)
+REPORT = Opcode("report", "any...", effects=REPORTS, attributes=(Message,))
+
+# Control flow. The results of a construct or a call are the parameters of its `end`.
+
+IF = Opcode("if", "bool", effects=CONTROLS, attributes=(None, Mark.USUAL))
+LOOP = Opcode("loop", "label", effects=CONTROLS, attributes=(None, Mark.COUNTED))
+BLOCK = Opcode("block", "", effects=CONTROLS, attributes=(None, Mark.LIVE))
+CALL = Opcode("call", "label", effects=CONTROLS, stages=before(Stage.INLINED))
+JUMP = Opcode("jump", "label", effects=CONTROLS)
+UNREACHABLE = Opcode("unreachable", "", effects=CONTROLS)
+
+# Families
+
+BINARY = frozenset(opcode for opcode in OPCODES.values() if opcode.signature == "T, T -> T")
+COMPARISONS = frozenset({EQUAL, NOT_EQUAL, LESS, LESS_EQUAL})
+DIVISIONS = frozenset({FLOOR_DIVIDE, MODULO})
+#: Their first operand is a condition.
+CHECKS = frozenset({CHECK, CHECK_EXACT})
+INDEX_CHECKS = frozenset({WRAP_INDEX, CHECK_INDEX})
+#: Their first operand is a pointer.
+ACCESSES = frozenset({LOAD, STORE, ATOMIC})
+#: Their operands go to the parameters of a label.
+TRANSFERS = frozenset({JUMP, LOOP})
+#: One of these ends each region.
+TERMINATORS = frozenset({JUMP, UNREACHABLE})

@@ -1,0 +1,64 @@
+"""What the passes may know of the launch that a kernel is compiled for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prelit_abi.artefact import edge_name
+from prelit_abi.describe import VARYING
+from prelit_abi.device_layout import alignment_of
+from prelit_compiler.frontend.recorder import Recorder
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import Input
+from prelit_compiler.ir.nodes import Argument, KernelIR, Operation
+from prelit_compiler.types.values import Struct, element_of
+
+
+class LaunchData:
+    def __init__(self, call: Any, recorder: Recorder) -> None:
+        self._call, self._recorder = call, recorder
+
+    def bind_inputs(self, kernel: KernelIR) -> None:
+        """Number the paths that the inputs name, and list what lies there as the `arguments`."""
+        for operation in kernel.prologue:
+            if operation.opcode is op.INPUT:
+                edge = self._recorder.number(operation.attribute.path)
+                assert edge is not None
+                operation.attribute = Input(edge, operation.attribute.leaf)
+                if edge not in kernel.arguments:
+                    kernel.arguments[edge] = self._describe(edge)
+
+    def _describe(self, edge: int) -> Argument:
+        edges = self._recorder.trail.edges
+        _, _, _, mode, (kind, *details) = edges[edge]
+        name = edge_name(edges, edge, self._call.names)
+        if kind != "array":
+            return Argument(name, kind, is_despecialised=mode == VARYING)
+        dtype, rank, is_contiguous = details
+        element = element_of(dtype)
+        return Argument(
+            name,
+            kind,
+            rank=rank,
+            element_size=element.size,
+            alignment=alignment_of(dtype),
+            is_contiguous=is_contiguous,
+            is_structured=isinstance(element, Struct),
+        )
+
+    def value_of(self, operation: Operation) -> int | None:
+        """The integer that an input or a query is in this launch, if it is one and is known.
+
+        Code must not depend on it. It only lets an error come before the launch, not from it.
+        """
+        if operation.opcode is op.QUERY:
+            name, axis = operation.attribute
+            field = {"range": "ndrange", "group_size": "workgroup"}.get(name)
+            sizes = getattr(self._call, field, None) if field else None
+            return sizes[axis] if sizes else None
+        edge, leaf = operation.attribute
+        argument, value = self._describe(edge), self._recorder.trail.values[edge]
+        if argument.kind == "array" and isinstance(shape := getattr(value, "shape", None), tuple):
+            return int(shape[leaf - 1]) if leaf in argument.shape_leaves else None
+        is_integer = operation.result is not None and operation.result.type.kind in "biu"
+        return int(value) if argument.kind == "number" and is_integer else None

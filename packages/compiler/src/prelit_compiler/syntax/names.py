@@ -1,0 +1,79 @@
+"""The names that a piece of syntax assigns, uses and takes from the scopes around it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from prelit_cache.source import FunctionNode
+
+Names = frozenset[str]
+_NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)
+
+
+def parameter_names(arguments: ast.arguments) -> list[str]:
+    """The parameters in the order of a code object's: positional, keyword-only, then `*args`."""
+    starred = [each for each in (arguments.vararg, arguments.kwarg) if each]
+    ordered = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
+    return [parameter.arg for parameter in ordered]
+
+
+def body_of(node: FunctionNode) -> list[ast.stmt]:
+    if isinstance(node, ast.Lambda):
+        return [ast.copy_location(ast.Return(node.body), node.body)]
+    return node.body
+
+
+def defaults_of(node: FunctionNode) -> dict[str, ast.expr]:
+    arguments = node.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    pairs = [
+        *zip(reversed(positional), reversed(arguments.defaults), strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: default for parameter, default in pairs if default is not None}
+
+
+def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Walk the nodes that run in one scope, without entering nested ones or annotations."""
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, FunctionNode):
+            pending.extend(defaults_of(node).values())
+        elif isinstance(node, ast.AnnAssign):
+            pending.extend([node.target, node.value] if node.value else [node.target])
+        elif not isinstance(node, ast.Name | ast.Constant | ast.GeneratorExp):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def assigned_names(roots: Iterable[ast.AST]) -> Names:
+    return frozenset(
+        node.id if isinstance(node, ast.Name) else node.name
+        for node in own_nodes(roots)
+        if isinstance(node, ast.FunctionDef)
+        or (isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
+    )
+
+
+def used_names(roots: Iterable[ast.AST]) -> Names:
+    names: set[str] = set()
+    for node in own_nodes(roots):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            names.add(node.target.id)
+        elif isinstance(node, _NESTED):
+            names |= free_names(node)
+    return frozenset(names)
+
+
+def free_names(node: FunctionNode | ast.GeneratorExp) -> Names:
+    if isinstance(node, ast.GeneratorExp):
+        targets = assigned_names(clause.target for clause in node.generators)
+        return used_names(ast.iter_child_nodes(node)) - targets | used_names(
+            [node.generators[0].iter]
+        )
+    body = body_of(node)
+    return used_names(body) - assigned_names(body) - set(parameter_names(node.args))

@@ -1,0 +1,107 @@
+"""Append operations to a kernel, simplifying each on the way.
+
+An operation is folded if its operands allow, replaced by an equal one that dominates it, and moved
+to the prologue if it is the same for the whole launch.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prelit_abi.artefact import GEOMETRY
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.builder import Builder, integer
+from prelit_compiler.ir.folding import fold
+from prelit_compiler.ir.nodes import Constant, KernelIR, Operation, Value, constant_of, identity_of
+from prelit_compiler.ir.opcodes import Opcode
+from prelit_compiler.ir.scalars import Scalar
+
+
+class Simplifier:
+    """`known_queries` has the answers that are constants on the target."""
+
+    def __init__(self, kernel: KernelIR, known_queries: Mapping[str, int]) -> None:
+        self.ir = Builder(kernel.body)
+        #: The results of the body that dominate the present place, by what they compute.
+        self.available: dict[object, Value | None] = {}
+        self._prologue = kernel.prologue
+        self._known_queries = known_queries
+        self._invariant: dict[object, Value] = {}
+        # How many operations there were when each value of the body was defined.
+        self._defined_at: dict[Value, int] = {}
+        # A load is reused only while this count of writes stays as it is.
+        self._writes = 0
+
+    def emit(
+        self,
+        opcode: Opcode,
+        result: Scalar | None,
+        operands: Sequence[Value],
+        attribute: Any = None,
+    ) -> Value | None:
+        """Add an operation that is not control flow, unless it is needless. Return its result."""
+        if opcode is op.DIVIDE and (reciprocal := _exact_reciprocal(operands[1])):
+            opcode, operands = op.MULTIPLY, [operands[0], reciprocal]
+        if opcode is op.QUERY and attribute.name in self._known_queries:
+            return integer(self._known_queries[attribute.name])
+        if opcode in op.CHECKS and constant_of(operands[0]):
+            return None
+        if result and opcode.is_pure and (folded := fold(opcode, operands, result)):
+            return folded
+        self._writes += opcode.writes
+        # Two checks of one thing are equal whatever their messages: only the first can fail.
+        detail = attribute if opcode.is_pure else self._writes if opcode is op.LOAD else None
+        key = opcode, result, detail, *map(identity_of, operands)
+        if key in self._invariant or key in self.available:
+            return self._invariant.get(key) or self.available[key]
+        value = result and Value(result)
+        operation = Operation(opcode, operands, value, attribute, self.ir.site)
+        if value and self._is_invariant(operation):
+            self._prologue.append(operation)
+            self._invariant[key] = value
+            return value
+        self.ir.append(operation)
+        if value:
+            self._defined_at[value] = self.ir.count
+        if opcode.is_removable or opcode.can_fail:
+            self.available[key] = value
+        return value
+
+    def compute(self, opcode: Opcode, result: Scalar, *operands: Value) -> Value:
+        value = self.emit(opcode, result, operands)
+        assert value is not None
+        return value
+
+    def _is_invariant(self, operation: Operation) -> bool:
+        if operation.opcode is op.QUERY:
+            return operation.attribute.name in GEOMETRY
+        return operation.opcode.is_pure and self._defined_at.keys().isdisjoint(operation.operands)
+
+    def new_parameter(self, scalar: Scalar) -> Value:
+        value = Value(scalar)
+        self._defined_at[value] = self.ir.count
+        return value
+
+    def is_defined_since(self, value: Value, count: int) -> bool:
+        """Whether the body has defined it since it had `count` operations."""
+        return self._defined_at.get(value, 0) >= count
+
+    def enter_loop(self) -> None:
+        """No earlier load is reused in a loop, as a later part of it may write."""
+        self._writes += 1
+
+    def keep_available(self, count: int) -> None:
+        """Forget all but the first results, on leaving the region that computed the others."""
+        while len(self.available) > count:
+            self.available.popitem()
+
+
+def _exact_reciprocal(value: Value) -> Constant | None:
+    """That of a power of two, if it is a normal number even in float32."""
+    if not isinstance(value, Constant) or value.type.bits < 32:
+        return None
+    mantissa, exponent = math.frexp(value.value)
+    is_exact = abs(mantissa) == 0.5 and abs(exponent) < 120
+    return Constant(value.type, 1 / value.value) if is_exact else None
