@@ -2,43 +2,35 @@
 
 usage: python ci/install.py FOLDER
 
-The siblings go to pip by path and in one command, so that it never looks for them in an index.
+It uses uv if that is on PATH, as it is under tox, and otherwise pip. The siblings are given by
+path and in one command, so that the installer never looks for them in an index.
 """
 
-import os
 import re
+import shutil
 import subprocess
 import sys
-import tempfile
 import tomllib
 from pathlib import Path
-from typing import Any
 
 PACKAGES = Path(__file__).resolve().parent.parent / "packages"
 TEST_SUPPORT = PACKAGES.parent / "tests/support"
-PIP = [sys.executable, "-m", "pip", "--quiet"]
-
-
-def settings(folder: Path) -> dict[str, Any]:
-    return tomllib.loads((folder / "pyproject.toml").read_text())
 
 
 def with_siblings(folder: Path) -> set[Path]:
     folders = {folder}
-    for requirement in settings(folder)["project"]["dependencies"]:
+    settings = tomllib.loads((folder / "pyproject.toml").read_text())
+    for requirement in settings["project"]["dependencies"]:
         if sibling := re.match(r"prelit-(\w+)", requirement):
             folders |= with_siblings(PACKAGES / sibling[1])
     return folders
 
 
-def build_wheels(folders: list[Path], scratch: Path) -> list[Path]:
-    """Install the build tools once, aside. pip would install them again for each package."""
-    tools, wheels = scratch / "tools", scratch / "wheels"
-    needed = {x for folder in folders for x in settings(folder)["build-system"]["requires"]}
-    subprocess.check_call([*PIP, "install", "--target", tools, *sorted(needed)])
-    command = [*PIP, "wheel", "--no-build-isolation", "--no-deps", "--wheel-dir", wheels]
-    subprocess.check_call([*command, *folders], env=os.environ | {"PYTHONPATH": str(tools)})
-    return sorted(wheels.iterdir())
+def install_command() -> list[str]:
+    """Both installers build a folder anew, even if its version is installed already."""
+    if shutil.which("uv"):
+        return ["uv", "pip", "install", "--quiet", "--python", sys.executable]
+    return [sys.executable, "-m", "pip", "install", "--quiet"]
 
 
 def main(arguments: list[str]) -> int:
@@ -46,15 +38,7 @@ def main(arguments: list[str]) -> int:
     if len(arguments) != 1 or arguments[0] not in known:
         sys.exit(f"usage: python ci/install.py {{{','.join(known)}}}")
     folders = [*sorted(with_siblings(PACKAGES / arguments[0])), TEST_SUPPORT]
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            wheels = build_wheels(folders, Path(scratch))
-        except subprocess.CalledProcessError as error:
-            return error.returncode
-        # pip keeps an installed package if a wheel has the same version.
-        names = [wheel.name.split("-")[0] for wheel in wheels]
-        subprocess.call([*PIP, "--quiet", "uninstall", "--yes", *names])
-        return subprocess.call([*PIP, "install", "--no-compile", *wheels])
+    return subprocess.call([*install_command(), *folders])
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> None:
         run(python, "examples/heat.py")
         run(python, "-m", "prelit_harness", "latency", "examples/heat.py")
     elif arguments[:1] == ["test"]:
-        run(environment("test", "tox>=4.21"), "-m", "tox", *arguments[1:])
+        run(environment("test", "tox-uv>=1.25"), "-m", "tox", *arguments[1:])
     elif arguments in (["-h"], ["--help"]):
         print(__doc__)
     else:
