@@ -11,7 +11,7 @@ _PEERS = {
     "Taichi": (TAICHI, "taichi"),
     "JAX": (JAX, "jax"),
 }
-PEERS = {title: stack for title, (stack, _) in _PEERS.items() if find_spec(stack.packages[0])}
+PEERS = {title: stack for title, (stack, _) in _PEERS.items() if find_spec(stack.name)}
 
 
 def describe_setting():

@@ -39,7 +39,7 @@ def git_url(_):
 
 @pytest.mark.parametrize("requirement", [wheel, git_url])
 def test_installed_bundle_runs_the_example_and_its_report(requirement, tmp_path):
-    programs = tmp_path / "environment" / ("Scripts" if os.name == "nt" else "bin")
+    programs = tmp_path / "environment" / "bin"
     run(tmp_path, sys.executable, "-m", "venv", programs.parent)
     run(tmp_path, programs / "pip", "install", "--no-compile", requirement(tmp_path))
     shutil.copy(ROOT / "examples" / "heat.py", tmp_path)

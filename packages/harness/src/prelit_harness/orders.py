@@ -13,17 +13,17 @@ from pathlib import Path
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.blame import find_recompiles
 from prelit_harness.measure.images import ImageStart, prepare_image_start, without_images
-from prelit_harness.measure.output import is_output_steady
 from prelit_harness.measure.packages import require_packages
 from prelit_harness.measure.phases import timed_launch
 from prelit_harness.measure.rounds import Progress, interleave, no_progress
 from prelit_harness.measure.samples import start_of, subject_of
 from prelit_harness.measure.sandbox import DEFAULT_TIMEOUT, Sandbox
+from prelit_harness.measure.steadiness import is_output_steady
 from prelit_harness.results.matrix import Matrix, Outcome
 from prelit_harness.runs import PLAIN, Order, Run, Script
 
 DEFAULT_ROUNDS = 3
-DEFAULT_PERMUTATIONS = 24  # all those of four packages
+DEFAULT_PERMUTATIONS = 24  # four packages have this many, so they need no sample
 
 
 def plan_orders(
@@ -69,12 +69,14 @@ def measure_orders(
     progress: Progress = no_progress,
     image: bool = False,
 ) -> Matrix:
-    """Run the orders and the plain runs that they are compared with. One round gives all counts.
+    """Run the orders, and the plain runs that they are compared with.
 
-    An order in which the script fails is an outcome. If a plain run fails, this raises.
+    One round is enough for the counts; more rounds only steady the times. If the script fails in an
+    order, that order's outcome says so. If it fails in a plain run, this raises.
     """
     packages = tuple(dict.fromkeys(name for order in orders for name in order.packages))
-    runs: dict[Order, list[Run]] = {x: [] for x in (PLAIN, *(x.plain for x in orders), *orders)}
+    plain_orders = [PLAIN, *(order.plain for order in orders)]
+    runs: dict[Order, list[Run]] = {order: [] for order in (*plain_orders, *orders)}
     failures: dict[Order, str] = {}
     total = rounds * len(runs)
     with Sandbox(timeout) as sandbox:

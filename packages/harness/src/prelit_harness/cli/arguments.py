@@ -81,7 +81,8 @@ class _ScriptAction(argparse.Action):
                     f"{parser.prog}: {name} follows the script, so it is passed to the script",
                     file=sys.stderr,
                 )
-        stack = STACKS[getattr(namespace, "stack", PRELIT.name)]  # options come first
+        # Options precede the script, so --stack has been parsed. `explain` has no such option.
+        stack = STACKS[getattr(namespace, "stack", PRELIT.name)]
         namespace.script = Script(words[0], tuple(words[1:]), stack)
 
 

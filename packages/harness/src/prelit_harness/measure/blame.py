@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from prelit_harness.results.causes import seconds_lost
 from prelit_harness.results.matrix import Recompile
@@ -11,6 +12,16 @@ from prelit_harness.runs import Event, Order, Run
 
 #: Runs an order that was not planned. It returns None if the script fails.
 Trial = Callable[[Order], Run | None]
+#: Gives what two compiles must share to count as the same: `_specialisation` or `_cause`.
+_Key = Callable[[Event], tuple[str, ...]]
+
+
+class _Miss(NamedTuple):
+    """A compile in a run that started from a filled cache."""
+
+    event: Event
+    #: Whether stored code was found, and an edge of it failed.
+    invalidated: bool
 
 
 def find_recompiles(
@@ -30,7 +41,7 @@ def find_recompiles(
                 invalidated=invalidated,
                 packages=evidence.at_fault(order, event),
             )
-            for event, invalidated in evidence.recompiled(order)
+            for event, invalidated in evidence.misses(order)
         )
         for order in runs
     }
@@ -41,57 +52,65 @@ class _Evidence:
 
     def __init__(self, runs: Mapping[Order, Sequence[Run]], trial: Trial) -> None:
         self._runs, self._trial = runs, trial
-        self._recompiled = {order: self._worst(order, each) for order, each in runs.items()}
-        self._combinations: dict[tuple[str, ...], set[str]] = {}
-        self._repeated: dict[Order, set[tuple[str, ...]]] = {}
+        self._misses = {order: self._worst_round(order, each) for order, each in runs.items()}
+        self._combination_by_cause: dict[tuple[str, ...], set[str]] = {}
+        self._causes_of_rerun: dict[Order, set[tuple[str, ...]]] = {}
 
-    def recompiled(self, order: Order) -> list[tuple[Event, bool]]:
-        if order not in self._recompiled:
+    def misses(self, order: Order) -> list[_Miss]:
+        if order not in self._misses:
             run = self._trial(order)
-            self._recompiled[order] = self._worst(order, [run]) if run else []
-        return self._recompiled[order]
+            self._misses[order] = self._worst_round(order, [run]) if run else []
+        return self._misses[order]
 
     def at_fault(self, order: Order, event: Event) -> tuple[str, ...]:
-        # A reason may quote a value that varies, and then only the specialisation is the same.
-        if not order.packages or self._has(order.plain, event, _specialisation):
+        """Return the packages to blame, or none if the plain run recompiles this kernel too."""
+        # The reason is not compared here, because it may quote a value that differs in each run.
+        if not order.packages or self._recompiles(order.plain, event, _specialisation):
             return ()
         return tuple(sorted(self._alone(order, event, _cause) or self._combination(order, event)))
 
-    def _alone(self, order: Order, event: Event, key: Callable[[Event], object]) -> set[str]:
+    def _alone(self, order: Order, event: Event, key: _Key) -> set[str]:
         """Return the order's packages that cause the recompile by themselves, in any position."""
-        singles = (each for each in self._runs if len(each.packages) == 1)
-        return {x.packages[0] for x in singles if self._has(x, event, key)} & set(order.packages)
+        culprits: set[str] = set()
+        for other in self._runs:
+            if len(other.packages) == 1 and self._recompiles(other, event, key):
+                culprits.update(other.packages)
+        return culprits & set(order.packages)
 
     def _combination(self, order: Order, event: Event) -> set[str]:
         """Leave out each package in turn, and keep those that the recompile needs."""
-        known = self._combinations.get(_cause(event))
+        known = self._combination_by_cause.get(_cause(event))
         if known and known <= set(order.packages):
             return known
+        # If the reason differs in each run, no trial would match it. Then blame the packages that
+        # recompile this specialisation alone, whatever their reason.
         suspects = self._alone(order, event, _specialisation)
-        if suspects and _cause(event) not in self._causes_again(order):
+        if suspects and not self._recurs(order, event):
             return suspects
         for name in order.packages:
-            if self._has(fewer := order.without(name), event, _cause):
+            fewer = order.without(name)
+            if self._recompiles(fewer, event, _cause):
                 order = fewer
-        self._combinations[_cause(event)] = set(order.packages)
+        self._combination_by_cause[_cause(event)] = set(order.packages)
         return set(order.packages)
 
-    def _causes_again(self, order: Order) -> set[tuple[str, ...]]:
-        """Run the order once more. A cause whose reason varies from run to run does not recur."""
-        if order not in self._repeated:
+    def _recurs(self, order: Order, event: Event) -> bool:
+        """Whether one more run of the order gives the very same reason."""
+        if order not in self._causes_of_rerun:
             run = self._trial(order)
-            self._repeated[order] = set(map(_cause, run.events if run else ()))
-        return self._repeated[order]
+            self._causes_of_rerun[order] = set(map(_cause, run.events if run else ()))
+        return _cause(event) in self._causes_of_rerun[order]
 
-    def _has(self, order: Order, event: Event, key: Callable[[Event], object]) -> bool:
-        return any(key(other) == key(event) for other, _ in self.recompiled(order))
+    def _recompiles(self, order: Order, event: Event, key: _Key) -> bool:
+        return any(key(miss.event) == key(event) for miss in self.misses(order))
 
-    def _worst(self, order: Order, runs: Sequence[Run]) -> list[tuple[Event, bool]]:
-        return max((list(_recompiled(run, self._runs[order.plain][0])) for run in runs), key=len)
+    def _worst_round(self, order: Order, runs: Sequence[Run]) -> list[_Miss]:
+        plain = self._runs[order.plain][0]
+        return max((list(_misses(run, plain)) for run in runs), key=len)
 
 
-def _recompiled(run: Run, plain: Run) -> Iterator[tuple[Event, bool]]:
-    """Yield each recompile, and whether it was an invalidation.
+def _misses(run: Run, plain: Run) -> Iterator[_Miss]:
+    """Yield the compiles of the script's kernels.
 
     A package may compile kernels while it is imported. Its own kernels do not count, but they may
     have the same names as the script's. Such a kernel is taken for the script's if the plain run
@@ -104,7 +123,7 @@ def _recompiled(run: Run, plain: Run) -> Iterator[tuple[Event, bool]]:
         invalidated = _cause(event) in invalidations
         belongs_to_script = _specialisation(event) in (expected if invalidated else unused)
         if event.kind == "compiled" and (belongs_to_script or not run.is_added(event)):
-            yield event, invalidated
+            yield _Miss(event, invalidated)
 
 
 def _kernels(run: Run) -> Counter[tuple[str, str, str]]:

@@ -34,7 +34,7 @@ def prepare_image_start(sandbox: Sandbox, script: Script) -> ImageStart | None:
         return None
     script = replace(script, images=True)
     run = sandbox.run(script, sandbox.new_folder())
-    first_launch(run)
+    first_launch(run)  # raises if there is nothing to time
     if run.images:
         return ImageStart(script, run.images)
     targets = {event.target for event in run.events if event.kind == "compiled" and event.target}
@@ -49,6 +49,8 @@ def prepare_image_start(sandbox: Sandbox, script: Script) -> ImageStart | None:
     arguments = "precompile", str(package), f"--from={command}", *target_options
     # The command cannot remove its temporary files if it is killed, so they go in the sandbox.
     environment = (*script.environment, ("TMPDIR", str(sandbox.new_folder())))
-    maker = Script(sandbox.write_script(_RUN_COMMAND).path, arguments, environment=environment)
-    sandbox.run_chore(maker, f"making a package image from {script.path}")
+    precompiler = replace(
+        sandbox.write_script(_RUN_COMMAND), arguments=arguments, environment=environment
+    )
+    sandbox.run_internal(precompiler, f"making a package image from {script.path}")
     return ImageStart(replace(script, images=package), ())

@@ -70,7 +70,7 @@ def require_packages(sandbox: Sandbox, script: Script, packages: Sequence[str]) 
     listing = sandbox.new_folder() / "missing"
     arguments = str(listing), os.path.dirname(os.path.realpath(script.path)), *packages
     finder = replace(script, path=sandbox.write_script(_FIND_PACKAGES).path, arguments=arguments)
-    sandbox.run_chore(finder, f"looking for {', '.join(packages)}")
+    sandbox.run_internal(finder, f"looking for {', '.join(packages)}")
     if missing := listing.read_text(encoding="utf-8").split():
         verb = "is" if len(missing) == 1 else "are"
         raise MeasurementError(f"{', '.join(missing)} {verb} not installed, nor beside the script")

@@ -31,22 +31,25 @@ def first_launch(run: Run) -> Event:
 
 
 def timed_launch(run: Run) -> Event | None:
-    """Return the first launch, or None if a peer's cannot be seen and the whole script is timed."""
+    """Return the first launch, and raise if the script has nothing to time.
+
+    Return None for another stack whose probe saw no launch. The whole script is then timed.
+    """
     stack = run.script.stack
     if stack == PRELIT or _launches(run):
         return first_launch(run)
-    if stack.packages[0] not in run.modules:
+    if stack.name not in run.modules:
         raise _no_kernel(run)
     return None
 
 
 def _launches(run: Run) -> list[Event]:
-    # An event that did not run comes from compiling ahead, as with `Kernel.compile`.
-    return [x for x in _own_events(run) if x.kind in _KERNEL_KINDS and "run" in x.times]
+    # A kernel that was compiled ahead, as by `Kernel.compile`, has no `run` phase and is no launch.
+    return [x for x in _script_events(run) if x.kind in _KERNEL_KINDS and "run" in x.times]
 
 
 def _no_kernel(run: Run) -> MeasurementError:
-    used = [name for name, stack in STACKS.items() if stack.packages[0] in run.modules]
+    used = [name for name in STACKS if name in run.modules]
     name = run.script.stack.name
     if used and name not in used:
         hint = f"it imports {used[0]}, not {name}: try --stack {used[0]}"
@@ -69,7 +72,7 @@ def first_kernel_phases(run: Run) -> dict[str, float]:
     if launch is None:
         return _phases_until(run, run.restarted or run.finished, [])
     phases = _phases_until(run, launch.started, _events_of_launch(run, launch))
-    for event in _own_events(run):
+    for event in _script_events(run):
         in_second_run = run.restarted is not None and event.started >= run.restarted
         if in_second_run and (event.name, event.signature) == (launch.name, launch.signature):
             _add(phases, event)
@@ -87,7 +90,7 @@ def _phases_until(run: Run, end: float, launch: list[Event]) -> dict[str, float]
             left_out += seconds
         else:
             phases["import numpy" if span.module == "numpy" else stack_phase] += seconds
-    for event in _own_events(run):
+    for event in _script_events(run):
         if event.started < end:
             _add(phases, event)
     phases["script"] = max(0.0, end - run.started - left_out - sum(phases.values()))
@@ -101,7 +104,8 @@ def _add(phases: dict[str, float], event: Event) -> None:
         phases[phase] = phases.get(phase, 0.0) + seconds
 
 
-def _own_events(run: Run) -> list[Event]:
+def _script_events(run: Run) -> list[Event]:
+    """Leave out what happened while a package that the order adds was being imported."""
     return [event for event in run.events if not run.is_added(event)]
 
 
@@ -120,16 +124,22 @@ def _events_of_launch(run: Run, launch: Event) -> list[Event]:
 
 def _imports_before(run: Run, end: float) -> list[Import]:
     """List the imports before `end` that no event has counted already."""
+
+    def is_inside_event(span: Import) -> bool:
+        return any(0 <= span.started - event.started < event.seconds for event in run.events)
+
     return [
-        each._replace(finished=min(each.finished, end))
-        for each in (*run.imports, *run.added)
-        if each.started < end
-        and not any(0 <= each.started - event.started < event.seconds for event in run.events)
+        span._replace(finished=min(span.finished, end))
+        for span in (*run.imports, *run.added)
+        if span.started < end and not is_inside_event(span)
     ]
 
 
 def _exclusive_seconds(spans: list[Import]) -> dict[Import, float]:
-    """Time each import without those inside it: a package may import the stack, and that NumPy."""
+    """Time each import without the imports inside it.
+
+    They nest because an added package may import the stack, which imports NumPy.
+    """
     seconds: dict[Import, float] = {}
     enclosing: list[Import] = []
     for span in sorted(spans, key=lambda span: span.started):

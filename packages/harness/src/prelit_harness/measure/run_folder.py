@@ -38,6 +38,7 @@ class RunFolder:
             self._journal.touch()
         settings = {
             "findings": str(self.findings),
+            "stack": script.stack.name,
             "cache_variable": script.stack.cache_variable,
             "packages": script.stack.packages,
             "probe": script.stack.probe,

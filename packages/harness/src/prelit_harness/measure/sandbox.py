@@ -44,7 +44,7 @@ class Sandbox:
         """Measure a script that uses `cache`. It must succeed."""
         return self._run(script, cache, order, str(script.path))
 
-    def run_chore(self, script: Script, description: str) -> None:
+    def run_internal(self, script: Script, description: str) -> None:
         """Run one of the harness's own scripts. An error gives its description, not its path."""
         self._run(script, self.new_folder(), PLAIN, description)
 

@@ -1,9 +1,10 @@
 """The code that runs inside a measured process.
 
-`runner` runs the script. A *stack* is a kernel compiler, and its *probe* is the file here that has
-its name. To add a stack, write its probe and list it in `stacks`. A probe defines:
+`runner` runs the script. A *stack* is a kernel compiler, named after the package that scripts
+import, and its *probe* is the file here that has its name. To add a stack, write its probe and list
+it in `stacks`. A probe defines:
 
-    PACKAGES        its top-level packages, whose imports are timed; scripts import the first
+    PACKAGES        its top-level packages, whose imports are timed
     CACHE_VARIABLE  the environment variable that names its cache folder
     VARIABLES       further environment variables, optionally
 

@@ -52,7 +52,10 @@ def pose_as_imported(folder: str) -> None:
 
 
 def hide_images(search: "Any") -> None:
-    """The search still runs, and costs what it always does, but for a name that no file has."""
+    """Make the search look for a file name that no package has.
+
+    Skipping the search instead would leave its cost out of the time.
+    """
     search.IMAGE_FILE += "-hidden"
 
 

@@ -5,14 +5,16 @@
 SETTINGS is a file with a dictionary, in marshal's format, of the fields of `runs.Order` and:
 
     findings        the file that receives the fields of `runs.Run`, in the same format
-    cache_variable  the stack's; the findings hold its last value too, as `cache`
-    packages        the stack's packages, whose imports are timed like NumPy's
+    stack           the stack's name, which is the package that the script imports
+    cache_variable  the variable that names the stack's cache; the findings hold the value that it
+                    has at exit, as `cache`
+    packages        all the stack's packages, whose imports are timed like NumPy's
     probe           the file of the stack's probe, or None
     images          as in `runs.Script`
     journal         a file that receives each event as it happens, so that a crash loses none;
                     or None
 
-The docstring of this folder says what this file may import.
+This is one file because it may import nothing of the harness; `__init__.py` says why.
 """
 
 import atexit
@@ -95,14 +97,15 @@ def after_import(name: str, action: "Any") -> None:
 def install_probe(settings: "dict[str, Any]") -> "Any":
     """Return the probe's `findings` function."""
     probe: dict[str, Any] = {"__name__": "probe"}
-    # An import would add to the script's modules, and the first call of compile() is to be timed.
+    # Importing the probe would add to the script's modules. Nor is it passed to compile(), whose
+    # first call is slow and is timed in `main`.
     with open(settings["probe"], "rb") as file:
         exec(file.read(), probe)
     probe["install"](settings, after_import)
     return probe["findings"]
 
 
-class Additions:
+class AddedImports:
     """Imports the packages of a load order."""
 
     def __init__(self) -> None:
@@ -121,19 +124,19 @@ class Additions:
         They may need other modules that the same statement loads.
         """
 
-        def import_and_look(*arguments: "Any", **keywords: "Any") -> "ModuleType":
-            builtins.__import__ = self._import  # nested imports pay nothing
+        def import_then_add(*arguments: "Any", **keywords: "Any") -> "ModuleType":
+            builtins.__import__ = self._import  # so that nested imports are not slowed
             try:
                 return self._import(*arguments, **keywords)
             finally:
                 module = sys.modules.get(stack)
                 if module is None or getattr(module.__spec__, "_initializing", False):
-                    builtins.__import__ = import_and_look
+                    builtins.__import__ = import_then_add
                 else:
                     self.add(packages)
 
         if packages:
-            builtins.__import__ = import_and_look
+            builtins.__import__ = import_then_add
 
     def _import_silently(self, name: str) -> None:
         """Keep what the package prints out of the script's output, and exit if it fails.
@@ -222,8 +225,8 @@ def run_as_main(path: str) -> None:
     exec(code, vars(module))
 
 
-def run_and_return(path: str) -> None:
-    """Run the script so that it can run again."""
+def run_restartably(path: str) -> None:
+    """Run the script, survive its `sys.exit(0)`, and restore its folder and arguments."""
     folder, arguments = os.getcwd(), list(sys.argv)
     try:
         run_as_main(path)
@@ -238,10 +241,10 @@ def main() -> None:
     with open(sys.argv[1], "rb") as file:
         settings = marshal.load(file)
     path = become_script(sys.argv[2:])
-    timer, additions = ImportTimer(settings["packages"]), Additions()
-    findings: dict[str, Any] = {"imports": timer.imports, "added": additions.imports}
+    timer, added = ImportTimer(settings["packages"]), AddedImports()
+    findings: dict[str, Any] = {"imports": timer.imports, "added": added.imports}
     probe_findings = install_probe(settings) if settings["probe"] else None
-    if not settings["journal"]:  # a run with a journal is watched, not timed
+    if not settings["journal"]:  # `prelit explain` keeps a journal, and times no imports
         sys.meta_path.insert(0, timer)
     # Registered first, it runs last: after the script's threads and exit handlers.
     atexit.register(write_findings, settings, os.getpid(), findings, probe_findings)
@@ -253,11 +256,11 @@ def main() -> None:
     compile("", path, "exec")
     ast_classes = "numpy", started, perf_counter()
     try:
-        additions.add(settings["before"])
-        additions.add_after(settings["packages"][0], settings["after"])
+        added.add(settings["before"])
+        added.add_after(settings["stack"], settings["after"])
         if settings["late"] is not None:
-            run_and_return(path)
-            additions.add(settings["late"])
+            run_restartably(path)
+            added.add(settings["late"])
             findings["restarted"] = perf_counter()
         run_as_main(path)
     except (Exception, KeyboardInterrupt) as error:

@@ -12,8 +12,9 @@ _DRIVER_CACHES = ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "NEO_CACHE_DIR")
 
 @dataclass(frozen=True)
 class Stack:
+    #: The package that scripts import.
     name: str
-    #: Its top-level packages. Scripts import the first.
+    #: All its top-level packages, whose imports are timed.
     packages: tuple[str, ...]
     cache_variable: str
     #: Further environment variables.
@@ -25,8 +26,9 @@ class Stack:
 
     def environment(self, cache: Path) -> dict[str, str]:
         drivers = {variable: str(cache / variable.lower()) for variable in _DRIVER_CACHES}
-        ours = {PRELIT.cache_variable: str(cache), self.cache_variable: str(cache)}
-        return drivers | ours | dict(self.variables)
+        # A script on another stack may import prelit too, and must not reach the user's store.
+        stacks = {PRELIT.cache_variable: str(cache), self.cache_variable: str(cache)}
+        return drivers | stacks | dict(self.variables)
 
 
 def _from_probe(name: str) -> Stack:

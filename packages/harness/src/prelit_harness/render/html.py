@@ -115,12 +115,15 @@ def _heat_map(matrix: Matrix) -> HeatMap:
     stack = matrix.subject.stack
     cells = {outcome.order: _cell(matrix, outcome) for outcome in matrix.outcomes}
     positions = [f"before {stack}", f"after {stack}"]
-    if any(order.late for order in cells):
+    has_late = any(order.late for order in cells)
+    if has_late:
         positions.append("after the first launch")
     rows = {}
     for name in matrix.packages:
-        orders = Order(before=(name,)), Order(after=(name,)), Order(late=(name,))
-        rows[name] = [cells.get(order) for order in orders[: len(positions)]]
+        orders = [Order(before=(name,)), Order(after=(name,))]
+        if has_late:
+            orders.append(Order(late=(name,)))
+        rows[name] = [cells.get(order) for order in orders]
     return HeatMap(positions, rows, [cells[order] for order in cells if len(order.packages) > 1])
 
 

@@ -55,7 +55,7 @@ class Matrix:
     #: What every order started from: "warm" or "image".
     source: str
     outcomes: tuple[Outcome, ...]
-    #: As in `Latency`.
+    #: The packages whose own images it started from.
     shipped_by: tuple[str, ...] = ()
     #: Sentences on why some orders show less than they seem to.
     warnings: tuple[str, ...] = ()

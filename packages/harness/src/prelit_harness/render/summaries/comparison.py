@@ -70,22 +70,22 @@ class _Comparison:
 
     def of_latencies(self, before: Latency, after: Latency) -> Summary:
         sections = [
-            list(self._start(name, before.starts[name], start, is_cold=start is after.cold))
+            list(self._start_rows(name, before.starts[name], start, is_cold=start is after.cold))
             for name, start in after.starts.items()
             if name in before.starts
         ]
         for name in before.starts.keys() ^ after.starts.keys():
             self._note(f"Only one file has a start from a {name}.")
         if before.image and after.image:
-            self._images(before, after)
+            self._check_images(before, after)
         return self._summary("Time to first kernel", sections)
 
     def of_matrices(self, before: Matrix, after: Matrix) -> Summary:
         if before.source != after.source:
             self._note(f"The orders started from `{before.source}` before, now `{after.source}`.")
         else:
-            self._images(before, after)
-        plain = list(self._start("plain", before.plain, after.plain, is_cold=False))
+            self._check_images(before, after)
+        plain = list(self._start_rows("plain", before.plain, after.plain, is_cold=False))
         earlier = {outcome.order: outcome for outcome in before.outcomes}
         rows, worse, same = [], [], 0
         for outcome in after.outcomes:
@@ -109,14 +109,17 @@ class _Comparison:
         trees = fault_trees(find_faults(worse))
         return replace(self._summary("Load orders", [plain, rows]), trees=trees)
 
-    def _images(self, before: Result, after: Result) -> None:
-        """A temporary image stands in for a lost one, so no count or time would show the loss."""
+    def _check_images(self, before: Result, after: Result) -> None:
+        """Report a package that no longer ships its image.
+
+        No count or time shows that loss, because the harness then makes a temporary image.
+        """
         if lost := [name for name in before.shipped_by if name not in after.shipped_by]:
             self._regressions.append(f"the package image of {listed(lost)} is gone")
 
-    def _start(self, name: str, before: Start, after: Start, is_cold: bool) -> Iterator[Row]:
-        yield from self._times(name, before, after)
-        yield from self._memory(name, before.peak_megabytes, after.peak_megabytes)
+    def _start_rows(self, name: str, before: Start, after: Start, is_cold: bool) -> Iterator[Row]:
+        yield from self._time_rows(name, before, after)
+        yield from self._memory_rows(name, before.peak_megabytes, after.peak_megabytes)
         for kind, new in after.counts.items():
             old = before.counts.get(kind, new)
             # More kernels make a cold start compile more, and that is no fault.
@@ -129,15 +132,15 @@ class _Comparison:
         if added := sorted(after.packages - before.packages):
             self._note(f"{name}: now also imports {listed(added)}.")
 
-    def _times(self, name: str, before: Start, after: Start) -> Iterator[Row]:
+    def _time_rows(self, name: str, before: Start, after: Start) -> Iterator[Row]:
         old, new = before.totals_beyond_numpy, after.totals_beyond_numpy
         enough = min(len(old), len(new)) >= _FEWEST_ROUNDS
         if not enough:
             self._times_judged = False
             self._note(f"Times are not judged on fewer than {_FEWEST_ROUNDS} rounds.")
         judged = self._same_platform and enough
-        worse = judged and self._slower(before, after)
-        better = judged and self._slower(after, before)
+        worse = judged and self._is_slower(before, after)
+        better = judged and self._is_slower(after, before)
         change = ratio(median(new) / median(old) if median(old) else None)
         if worse:
             self._regressions.append(f"{name}: {change} the time")
@@ -148,7 +151,7 @@ class _Comparison:
         if worse or better:
             yield from _moved_phases(name, before, after)
 
-    def _slower(self, before: Start, after: Start) -> bool:
+    def _is_slower(self, before: Start, after: Start) -> bool:
         # NumPy's import is the same work in both, so it shows how much busier the machine was.
         old_numpy = before.phases.get("import numpy", 0.0)
         new_numpy = after.phases.get("import numpy", 0.0)
@@ -160,7 +163,7 @@ class _Comparison:
     def _exceeds(self, old: float, new: float) -> bool:
         return new > old * self._limit and new - old > _LEAST_SECONDS
 
-    def _memory(self, name: str, old: float | None, new: float | None) -> Iterator[Row]:
+    def _memory_rows(self, name: str, old: float | None, new: float | None) -> Iterator[Row]:
         if old and new:
             clear = self._same_platform and abs(new - old) > _LEAST_MEGABYTES
             worse, better = clear and new > old * self._limit, clear and old > new * self._limit
@@ -205,7 +208,8 @@ def _slowest_usual(seconds: Sequence[float]) -> float:
     At most one run in four is set aside as stalled, so of three runs none is.
     """
     stalls = sum(each > median(seconds) * _STALLED for each in seconds)
-    return sorted(seconds)[-1 - min(stalls, len(seconds) // 4)]
+    set_aside = min(stalls, len(seconds) // 4)
+    return sorted(seconds, reverse=True)[set_aside]
 
 
 def _row(cells: Sequence[str], worse: bool, better: bool = False) -> Row:

@@ -7,25 +7,25 @@ from collections.abc import Mapping, Sequence
 from prelit_harness.measure.blame import Trial
 from prelit_harness.runs import PLAIN, Order, Run
 
-# A script that prints one of two texts at random repeats itself this often less than once in a
-# hundred times.
+# If a script prints one of two texts at random, the chance that this many runs agree is under 1%.
 _RUNS_TO_TRUST_OUTPUT = 8
 
 
 def is_output_steady(
     reference: Run, runs: Mapping[Order, Sequence[Run]], unexplained: Sequence[Order], trial: Trial
 ) -> bool:
-    """Whether the plain runs agree with each other, and with `reference`, which is one more.
+    """Whether all plain runs, including the untimed `reference`, printed the same.
 
-    A few may agree by luck. So if an `unexplained` order, one without a recompile, printed
+    A few runs may agree by luck. So if an `unexplained` order, one without a recompile, printed
     something else, further plain runs are made before its packages are said to change the output.
     """
     for plain in dict.fromkeys(order.plain for order in runs):
         seen = [run.output for run in runs[plain]]
         if plain == PLAIN:
             seen.append(reference.output)
-        others = {run.output for x in unexplained if x.plain == plain for run in runs[x]}
-        while len(set(seen)) == 1 and others - set(seen) and len(seen) < _RUNS_TO_TRUST_OUTPUT:
+        compared = [run for order in unexplained if order.plain == plain for run in runs[order]]
+        is_contradicted = any(run.output not in seen for run in compared)
+        while is_contradicted and len(set(seen)) == 1 and len(seen) < _RUNS_TO_TRUST_OUTPUT:
             run = trial(plain)
             seen.append(run.output if run else "")
         if len(set(seen)) > 1:
