@@ -28,14 +28,19 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)
-def test_shipped_code_is_what_the_source_compiles_to(name, machine):
+def test_shipped_code_has_the_bytes_that_the_source_compiles_to(name, machine):
     """If this fails, run `python ci/shared_code.py`."""
-    (_, slots, exports), text, version = loader.read_shipped(name, machine, "linux")
+    _, _, version = loader.read_shipped(name, machine, "linux")
+    if version != VERSION:
+        pytest.skip(f"the shipped code is from {version}; {VERSION} may give other bytes")
+    assert Path(loader.shipped_path(name, machine)).read_bytes() == shipped_content(name, machine)
+
+
+@pytest.mark.parametrize(("name", "machine"), SHIPPED)
+def test_shipped_code_is_from_the_present_source(name, machine):
+    """If this fails, run `python ci/shared_code.py`."""
+    (_, slots, exports), text, _ = loader.read_shipped(name, machine, "linux")
     assert text == digest(shared_text(name))
-    if version == VERSION:
-        assert Path(loader.shipped_path(name, machine)).read_bytes() == shipped_content(
-            name, machine
-        )
     assert {"launch": "launch", "pool": "serve"}[name] in dict(exports)
     assert not [symbol for symbol, _ in slots if "Time" in symbol]  # named by Python's version
     assert loader.read_shipped(name, machine, "darwin") is None
