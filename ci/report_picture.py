@@ -1,4 +1,4 @@
-"""Take the README's picture: measure an example, draw the report and photograph it in Chromium.
+"""Take the manual's picture: measure an example, draw the report and photograph it in Chromium.
 
 usage: python ci/report_picture.py
 

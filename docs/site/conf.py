@@ -22,10 +22,9 @@ myst_heading_anchors = 3
 smartquotes = False  # it would turn the two hyphens of an option into a dash
 
 default_role = "code"  # docstrings mark code with single backticks, as Markdown does
-autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # most are `Any`, and the others name private modules
-autodoc_default_options = {"no-value": True}
+autodoc_default_options = {"undoc-members": True}  # or a listed member could vanish in silence
 toc_object_entries = False
 
 html_theme = "furo"

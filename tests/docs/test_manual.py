@@ -7,7 +7,7 @@ import pytest
 import prelit
 from prelit_test_support.gpus import environments
 
-from .manual_pages import PAGES, ROOT, broken_links, links, stale_references
+from .manual_pages import PAGES, ROOT, broken_links, links, project_files, stale_references
 from .manual_runs import run_page
 
 #: For each page, in order, the first words of the blocks that are output, diagrams or grammars.
@@ -46,6 +46,18 @@ def test_links_resolve(page):
 @each_page
 def test_source_paths_and_names_exist(page):
     assert stale_references(page) == []
+
+
+def test_the_pages_that_the_source_cites_exist():
+    sources = [name for name in project_files() if name.endswith((".py", ".toml", ".ini", ".yml"))]
+    cited = {
+        (page, source)
+        for source in sources
+        if not source.startswith("/tests/docs/")  # these tests make up pages
+        for page in re.findall(r"\bdocs/[\w/-]+\.md", (ROOT / source[1:]).read_text("utf-8"))
+    }
+    assert cited
+    assert [(page, source) for page, source in cited if not (ROOT / page).exists()] == []
 
 
 def test_the_readme_leads_to_every_page():

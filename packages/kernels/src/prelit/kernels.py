@@ -92,7 +92,7 @@ class Launchable(_Planned, Wrapper):
 
     @property
     def function(self) -> Any:
-        """Read-only, since plans take it for fixed."""
+        """The plain Python function that was decorated. It cannot be replaced."""
         return self._function
 
     @property
@@ -114,7 +114,12 @@ class Launchable(_Planned, Wrapper):
         target: str | None = None,
         **keywords: Any,
     ) -> Compiled:
-        """Compile for these arguments without running, to look at the code and the remarks."""
+        """Compile for these arguments without running, to look at the code and the remarks.
+
+        `target` is a name such as "cpu:aarch64" or "cuda", and by default this machine's CPU.
+        The result's `remarks` list the lines that may be slow. Its `code(stage)` returns the
+        "typed", "llvm" or "native" code as text, and its `binary` is what a back-end would load.
+        """
         from prelit.reflection import Compiled
 
         try:
