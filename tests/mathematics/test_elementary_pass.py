@@ -26,7 +26,7 @@ from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.cpu.machines import MACHINES, ROUTINES
 from prelit_compiler.targets.interface import Options
 from prelit_compiler.transforms.inline import inline_calls
-from prelit_compiler.types.values import NUMBERS
+from prelit_compiler.types.numbers import NUMBERS
 from prelit_cpu.host import runnable_machines
 
 from .math_table import assert_same_bits

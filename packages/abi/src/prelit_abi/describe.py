@@ -303,6 +303,7 @@ def library_name(value: Any) -> str | None:
     if isinstance(value, type):
         name = {"function": "FunctionType", "module": "ModuleType"}.get(name, name)
         name = {"method": "MethodType", "ellipsis": "EllipsisType"}.get(name, name)
+        name = "GeneratorType" if name == "generator" else name
         name = "BuiltinFunctionType" if value is BuiltinFunctionType else name
     libraries: Iterable[str] = _LIBRARIES
     if type(value) is FunctionType:  # one that someone has patched into a library is theirs

@@ -23,7 +23,7 @@ from prelit_compiler.library.catalogue import BUILT_IN_TABLES
 from prelit_compiler.pipeline import passes_for, run_passes
 from prelit_compiler.syntax.diagnostics import error_at
 from prelit_compiler.targets.interface import Launch, Options, Target
-from prelit_compiler.types.values import Static
+from prelit_compiler.types.objects import Static
 
 _PYTHON_FRAMES_PER_LEVEL = 20
 

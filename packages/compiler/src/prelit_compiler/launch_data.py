@@ -11,7 +11,7 @@ from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Input
 from prelit_compiler.ir.nodes import Argument, KernelIR, Operation
-from prelit_compiler.types.values import Struct, element_of
+from prelit_compiler.types.arrays import Struct, element_of
 
 
 class LaunchData:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -13,25 +14,15 @@ from prelit_cache.methods import AmbiguousMethods, dispatch
 from prelit_compiler.frontend import hints
 from prelit_compiler.frontend.capture import look_up, user_method
 from prelit_compiler.frontend.dialects import Dialect
-from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.instances import BuiltInDispatch
-from prelit_compiler.frontend.objects import enums as members
-from prelit_compiler.frontend.objects import records, special_methods
+from prelit_compiler.frontend.frame import Frame, Keywords
+from prelit_compiler.frontend.objects import enums, records, special_methods
 from prelit_compiler.frontend.tables import no_method
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.syntax.scopes import Scope
-from prelit_compiler.types.values import (
-    DYNAMIC,
-    WEAK_OF_KIND,
-    Array,
-    Compound,
-    Number,
-    Static,
-    Typed,
-    compound,
-)
-
-Keywords = Mapping[str, Typed]
+from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.numbers import WEAK_OF_KIND, Number
+from prelit_compiler.types.values import DYNAMIC, Typed, compound
 
 
 def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
@@ -62,6 +53,16 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
         if result := apply_rule(frame, function, arguments):
             return result
     return apply(frame, function, arguments, keywords)
+
+
+def operate_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed:
+    """`target += value`, where `function` is `operator.add`, and so on."""
+    if result := special_methods.update_in_place(frame, function, target, value):
+        return result
+    in_place = getattr(operator, f"i{function.__name__.rstrip('_')}")
+    if method := frame.built_in_method(in_place, target.type.cls, value.type.cls):
+        return _call_method(frame, in_place, method.implementation, [target, value], {})
+    return operate(frame, function, target, value)
 
 
 def _overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Any:
@@ -106,13 +107,12 @@ def _call_numba(
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
     if result := special_methods.apply_special_method(frame, function, arguments, keywords):
         return result
-    if result := members.apply_to_members(frame, function, arguments):
+    if result := enums.apply_to_members(frame, function, arguments):
         return result
-    operands = members.as_operands(frame, function, [*arguments, *keywords.values()])
+    operands = enums.as_operands(frame, function, [*arguments, *keywords.values()])
     keywords = dict(zip(keywords, operands[len(arguments) :], strict=True))
     arguments = operands[: len(arguments)]
-    question = BuiltInDispatch(Static(function), tuple(each.type.cls for each in arguments))
-    method = frame.instance.dependencies[question] = frame.inference.built_in_method(question)
+    method = frame.built_in_method(function, *(each.type.cls for each in arguments))
     if method is not None:
         return _call_method(frame, function, method.implementation, arguments, keywords)
     if library_name(function) is None and not hints.is_algorithm(function):

@@ -4,35 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prelit_abi.artefact import ADDRESS
 from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, library_name, parts
 from prelit_cache.edges import MISSING, follow
+from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Capture
 from prelit_compiler.ir.despecialised import Varying
 from prelit_compiler.ir.nodes import Operation, Value
 from prelit_compiler.ir.scalars import GLOBAL, OBJECT
-from prelit_compiler.types.values import (
-    INT,
-    NUMBERS,
-    REFERENCE,
-    Array,
-    Member,
-    Static,
-    Struct,
-    Type,
-    Typed,
-    compound,
-    element_of,
-    literal,
-    static,
-)
-
-if TYPE_CHECKING:
-    from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.types.arrays import Array, Struct, element_of
+from prelit_compiler.types.base import Type
+from prelit_compiler.types.numbers import INT, NUMBERS
+from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.values import Typed, compound, literal, static
 
 
 def observe(frame: Frame, path: Path) -> Any:

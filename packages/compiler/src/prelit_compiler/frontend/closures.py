@@ -12,21 +12,30 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import Instance
 from prelit_compiler.syntax.names import assigned_names, defaults_of, free_names
 from prelit_compiler.syntax.scopes import Source
-from prelit_compiler.types.values import UNBOUND, Compound, Typed, compound, static
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.values import UNBOUND, Typed, compound, static
 
 #: What a closure captures in place of itself.
 ITSELF = static(type("Itself", (), {})())
 
 
-class Code(NamedTuple):
+class ClosureCode(NamedTuple):
     """After the cells, a closure holds its defaults, and a generator its first iterable."""
 
     source: Source
     node: Any
     captured: tuple[str, ...]
     defaults: tuple[str, ...]
+
+
+class Variable(NamedTuple):
+    """Whose variable a cell holds."""
+
+    owner: Instance
+    name: str
 
 
 def make(
@@ -48,7 +57,7 @@ def make(
         for name in names
     ]
     return compound(
-        kind, [*cells, *values], Code(frame.scope.source, node, names, tuple(evaluated))
+        kind, [*cells, *values], ClosureCode(frame.scope.source, node, names, tuple(evaluated))
     )
 
 
@@ -56,8 +65,8 @@ def refresh(frame: Frame, value: Typed, opened: tuple[str, ...] = ()) -> Typed:
     if not frame.has_closures or not isinstance(value.type, Compound):
         return value
     frame.inference.spend(frame)
-    if value.kind == "cell" and value.type.tag[0] is frame.instance:
-        return _cell(frame, value.type.tag[1], opened)
+    if value.kind == "cell" and value.type.tag.owner is frame.instance:
+        return _cell(frame, value.type.tag.name, opened)
     members = [refresh(frame, member, opened) for member in value.members]
     return compound(value.kind, members, value.type.tag)
 
@@ -65,4 +74,4 @@ def refresh(frame: Frame, value: Typed, opened: tuple[str, ...] = ()) -> Typed:
 def _cell(frame: Frame, name: str, opened: tuple[str, ...]) -> Typed:
     value = frame.variables.get(name, UNBOUND)
     value = ITSELF if name in opened else refresh(frame, value, (*opened, name))
-    return compound("cell", [value], (frame.instance, name))
+    return compound("cell", [value], Variable(frame.instance, name))

@@ -15,30 +15,25 @@ from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import Constant, Value, is_constant
 from prelit_compiler.ir.scalars import BOOL, INT64, OBJECT, integer_range
-from prelit_compiler.types.values import (
+from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.base import Type
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.numbers import (
     FLOAT,
     INT,
-    NONE,
     NUMBERS,
     PYTHON_BOOL,
     PYTHON_INTS,
-    REFERENCE,
-    UNBOUND,
     UNSIGNED_INT,
-    Array,
-    Compound,
-    Member,
     Number,
-    Type,
-    Typed,
     as_mixed,
     as_plain,
     may_be_python_int,
     number_of,
     real_part,
-    weak_bool,
-    weak_int,
 )
+from prelit_compiler.types.objects import REFERENCE, Member
+from prelit_compiler.types.values import NONE, UNBOUND, Typed, weak_bool, weak_int
 
 _LARGEST_FLOAT = int(np.finfo(float).max)
 

@@ -5,33 +5,25 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
+from types import GeneratorType
 from typing import Any
 
 from prelit_abi.describe import MAXIMUM_NESTING, MAXIMUM_TUPLE
 from prelit_abi.errors import CompileError
 from prelit_compiler import limits
-from prelit_compiler.frontend import closures
+from prelit_compiler.frontend import closures, iteration
+from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_numba_number, for_update
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.messages import require
+from prelit_compiler.frontend.messages import check_format, require
 from prelit_compiler.ir.nodes import Value
-from prelit_compiler.library.attributes import get_attribute
-from prelit_compiler.library.containers import iterables as iteration
-from prelit_compiler.library.containers.reductions import is_reduction
-from prelit_compiler.library.printing import check_format
 from prelit_compiler.syntax.diagnostics import suggestion
-from prelit_compiler.types.values import (
-    NONE,
-    UNBOUND,
-    Compound,
-    Typed,
-    compound,
-    literal,
-    weak_bool,
-)
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.values import NONE, UNBOUND, Typed, compound, literal, weak_bool
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -134,9 +126,10 @@ def _short_circuit(frame: Frame, is_and: bool, steps: Sequence[Callable[[], Type
     value = steps[0]()
     if len(steps) == 1:
         return value
-    arms = (lambda: _short_circuit(frame, is_and, steps[1:])), (lambda: value)
+    go_on, stop = partial(_short_circuit, frame, is_and, steps[1:]), lambda: value
+    then, otherwise = (go_on, stop) if is_and else (stop, go_on)
     with frame.at(None):
-        return branch(frame, _truth(frame, value), arms[not is_and], arms[is_and])
+        return branch(frame, _truth(frame, value), then, otherwise)
 
 
 def _name(frame: Frame, node: ast.Name) -> Typed:
@@ -248,9 +241,10 @@ def _compare(frame: Frame, node: ast.Compare) -> Typed:
     def step(position: int) -> Typed:
         kind, right = node.ops[position], node.comparators[position]
         operands.append(evaluate(frame, right))
+        first, second = operands[position:]
         if not isinstance(kind, ast.In | ast.NotIn):
-            return operate(frame, OPERATORS[type(kind)], *operands[position:])
-        found = _truth(frame, operate(frame, operator.contains, operands[-1], operands[-2]))
+            return operate(frame, OPERATORS[type(kind)], first, second)
+        found = _truth(frame, operate(frame, operator.contains, second, first))
         return weak_bool(found if isinstance(kind, ast.In) else frame.ir.invert(found))
 
     return _short_circuit(frame, True, [lambda n=n: step(n) for n in range(len(node.ops))])
@@ -266,7 +260,7 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Typed:
 def _call(frame: Frame, node: ast.Call) -> Typed:
     callee = evaluate(frame, node.func)
     arguments = []
-    if node.args and isinstance(node.args[0], ast.GeneratorExp) and is_reduction(callee.object):
+    if node.args and isinstance(node.args[0], ast.GeneratorExp) and _takes_generator(frame, callee):
         arguments.append(closures.make(frame, node.args[0], evaluate))
     arguments += evaluate_all(frame, node.args[len(arguments) :])
     keywords = {}
@@ -278,6 +272,11 @@ def _call(frame: Frame, node: ast.Call) -> Typed:
     callee, *arguments = (closures.refresh(frame, each) for each in (callee, *arguments))
     keywords = {name: closures.refresh(frame, each) for name, each in keywords.items()}
     return call(frame, callee, arguments, keywords)
+
+
+def _takes_generator(frame: Frame, callee: Typed) -> bool:
+    method = frame.built_in_method(callee.object, GeneratorType)
+    return method is not None and method.classes == (GeneratorType,)
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Typed:

@@ -3,29 +3,72 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NoReturn
+from types import FunctionType
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 from prelit_abi.errors import CompileError
+from prelit_cache.methods import Method, MethodTable
 from prelit_compiler import limits
 from prelit_compiler.frontend.dialects import Dialect
-from prelit_compiler.frontend.instances import RANK, Instance
+from prelit_compiler.frontend.instances import RANK, BuiltInDispatch, Instance
+from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import Region, Value
+from prelit_compiler.ir.nodes import Label, Region, Value
 from prelit_compiler.syntax.diagnostics import compile_error
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.syntax.sites import Site, without_repeats
+from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed
 
-if TYPE_CHECKING:
-    from prelit_compiler.frontend.exits import Exit
-    from prelit_compiler.frontend.inference import Inference
+Keywords = Mapping[str, Typed]
+
+#: The variable that carries the value of an expression or a function to a label.
+RESULT = "<result>"
 
 
 class RegionEnded(Exception):
     """Nothing more can run in the current region: it has jumped, failed or never ends."""
+
+
+class Engine(Protocol):
+    """What a frame may ask of the `inference` that it belongs to.
+
+    Inferring a call infers the callee's body, so the two depend on each other. Only this direction
+    goes through an interface.
+    """
+
+    recorder: Recorder
+    rank: int
+    user_tables: Sequence[MethodTable]
+    built_in_tables: Sequence[MethodTable]
+    #: Where an error is shown if no line of the user's is being inferred.
+    definition_site: Site
+
+    def scope_of(self, frame: Frame | None, function: FunctionType) -> Scope: ...
+
+    def built_in_method(self, question: BuiltInDispatch) -> Method | None: ...
+
+    def apply(
+        self, frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords
+    ) -> Typed: ...
+
+    def call(self, frame: Frame, callee: Typed, arguments: Sequence[Typed]) -> Typed: ...
+
+    def call_instance(
+        self,
+        frame: Frame,
+        scope: Scope,
+        arguments: dict[str, Typed],
+        captured: dict[str, Typed],
+        dialect: Dialect | None = None,
+    ) -> Typed: ...
+
+    def spend(self, frame: Frame, steps: int = 1) -> None: ...
+
+    def check_size(self, frame: Frame) -> None: ...
 
 
 class Frame:
@@ -33,7 +76,7 @@ class Frame:
 
     def __init__(
         self,
-        inference: Inference,
+        inference: Engine,
         scope: Scope,
         caller: Frame | None,
         dialect: Dialect = Dialect.PYTHON,
@@ -56,8 +99,8 @@ class Frame:
         self.varying_depth = self.varying_exits = 0
         #: The leaves of Python ints such as `h - 2**64`, which are negative whatever `h` is.
         self.negative_ints: set[Value] = set()
-        #: Where `break` and `continue` go, innermost last.
-        self.loops: list[tuple[Exit, Exit]] = []
+        #: The enclosing loops, innermost last.
+        self.loops: list[LoopExits] = []
         # Both are dropped again with an attempt at a loop whose types had not settled.
         self.pending_errors: list[CompileError] = []
         self.remarks = self.instance.remarks
@@ -118,6 +161,50 @@ class Frame:
         self.ir.perform(op.UNREACHABLE)
         raise RegionEnded
 
-    def apply(self, function: Any, *arguments: Typed) -> Typed:
+    def apply(self, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
         """Call a Python function as built-in methods do, without the users' tables."""
-        return self.inference.apply(self, function, arguments)
+        return self.inference.apply(self, function, arguments, keywords)
+
+    def built_in_method(self, function: object, *classes: type) -> Method | None:
+        """Ask the built-in tables. Targets have different ones, so the answer is a dependency."""
+        question = BuiltInDispatch(Static(function), classes)
+        method = self.instance.dependencies[question] = self.inference.built_in_method(question)
+        return method
+
+
+class Arrival(NamedTuple):
+    """One path to an exit. `operands` are what its jump will pass."""
+
+    region: Region
+    variables: dict[str, Typed]
+    site: Site | None
+    operands: list[Value]
+
+
+class Exit:
+    """Collects the paths that reach a label. `exits.close` merges them, once all are known."""
+
+    def __init__(self, frame: Frame, label: Label, subject: str = "this value") -> None:
+        self.arrivals: list[Arrival] = []
+        self.frame = frame
+        self.label = label
+        #: What an error calls the value that arrives.
+        self.subject = subject
+        self.before = dict(frame.variables)
+        self.varying_depth, self.varying_exits = frame.varying_depth, frame.varying_exits
+        #: Whether a varying number, were it a constant, might keep some of the paths from arriving.
+        self.is_varying = False
+
+    def arrive(self, result: Typed | None = None) -> NoReturn:
+        """End the region here. Its jump is added later, once the types are known."""
+        frame = self.frame
+        if result is not None:
+            frame.variables[RESULT] = Typed(result.type, result.leaves, frame.ir.site)
+        self.is_varying |= frame.varying_depth > self.varying_depth
+        self.arrivals.append(Arrival(frame.ir.region, frame.variables, frame.ir.site, []))
+        raise RegionEnded
+
+
+class LoopExits(NamedTuple):
+    on_break: Exit
+    on_continue: Exit

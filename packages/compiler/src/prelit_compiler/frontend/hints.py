@@ -12,7 +12,10 @@ import numpy as np
 
 from prelit_abi.describe import library_name
 from prelit_compiler.syntax.diagnostics import suggestion
-from prelit_compiler.types.values import REFERENCE, Array, Member, Number, Static, Typed
+from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.values import Typed
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
 _ALLOCATE = "pass the array in, or use prelit.private_array() for scratch space"

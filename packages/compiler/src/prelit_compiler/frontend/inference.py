@@ -18,9 +18,9 @@ from prelit_compiler.frontend import calls
 from prelit_compiler.frontend.capture import capture, look_up
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.dialects import Dialect, dialect_of
-from prelit_compiler.frontend.exits import RESULT, Exit
+from prelit_compiler.frontend.exits import close
 from prelit_compiler.frontend.expressions import evaluate
-from prelit_compiler.frontend.frame import Frame, RegionEnded
+from prelit_compiler.frontend.frame import RESULT, Exit, Frame, Keywords, RegionEnded
 from prelit_compiler.frontend.instances import BuiltInDispatch, Instance, family_of, source_of
 from prelit_compiler.frontend.messages import form_of
 from prelit_compiler.frontend.recorder import Path, Recorder
@@ -197,7 +197,7 @@ class Inference:
             if is_kernel:
                 _refuse_results(frame)
             if frame.returns.arrivals:
-                frame.returns.close({RESULT})
+                close(frame.returns, {RESULT})
                 instance.result = frame.variables[RESULT]
         instance.operations, instance.nesting = frame.ir.count, frame.deepest - frame.nesting
         if not frame.built_in and scope.name != TEMPLATE:
@@ -219,10 +219,10 @@ class Inference:
                 f"{limits.OPERATIONS:,} operations"
             )
 
-    # `calls` imports the library, which calls back through these.
-
-    def apply(self, frame: Frame, function: Any, arguments: Sequence[Typed]) -> Typed:
-        return calls.apply(frame, function, arguments, {})
+    def apply(
+        self, frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords
+    ) -> Typed:
+        return calls.apply(frame, function, arguments, keywords)
 
     def call(self, frame: Frame, callee: Typed, arguments: Sequence[Typed]) -> Typed:
         return calls.call(frame, callee, arguments, {})

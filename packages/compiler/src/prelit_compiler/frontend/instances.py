@@ -14,7 +14,8 @@ from weakref import WeakValueDictionary
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir.nodes import FunctionIR
 from prelit_compiler.syntax.scopes import Scope, Source
-from prelit_compiler.types.values import Static, Typed
+from prelit_compiler.types.objects import Static
+from prelit_compiler.types.values import Typed
 
 _VARIANTS_KEPT = 8
 

@@ -9,8 +9,8 @@ from typing import Any
 from prelit_abi.describe import MAXIMUM_NESTING
 from prelit_compiler import limits
 from prelit_compiler.frontend.conversions import meet, widen
-from prelit_compiler.frontend.exits import Exit, block, branch
-from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.exits import block, branch, close
+from prelit_compiler.frontend.frame import Exit, Frame, LoopExits
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import integer
@@ -19,9 +19,10 @@ from prelit_compiler.ir.nodes import Value, constant_of
 from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.syntax.diagnostics import remark
 from prelit_compiler.syntax.names import assigned_names, used_names
-from prelit_compiler.types.values import UNBOUND, Compound, Number, Type, Typed
-
-Step = Callable[[Value], object]
+from prelit_compiler.types.base import Type
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.values import UNBOUND, Typed
 
 
 class Loop:
@@ -32,7 +33,7 @@ class Loop:
         frame: Frame,
         node: ast.For | ast.While,
         test: Callable[[Value], Value],
-        enter: Step,
+        enter: Callable[[Value], object],
     ) -> None:
         self._frame = frame
         self._node = node
@@ -77,7 +78,7 @@ class Loop:
         branch(frame, self._test(counter), lambda: None, done.arrive)
 
         def body(repeat: Exit) -> None:
-            frame.loops.append((leave or done, repeat))
+            frame.loops.append(LoopExits(leave or done, repeat))
             try:
                 self._enter(counter)
             finally:
@@ -116,7 +117,7 @@ class Loop:
         frame.head_types[key] = types
         for name in carried:
             self._remark_if_narrow(name, initial[name].type, types[name].type)
-        done.close(self._live_when_done)
+        close(done, self._live_when_done)
 
     def _attempt(
         self,

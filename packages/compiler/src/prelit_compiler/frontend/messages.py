@@ -1,6 +1,7 @@
 """Turn typed values into the messages that a kernel sends to the host.
 
-`messages` has their grammar. Until a message is stored, a `Static` stands for each reference.
+`prelit_abi.messages` has their grammar. Until a message is stored, a `Static` stands for each
+reference.
 """
 
 from __future__ import annotations
@@ -16,15 +17,10 @@ from prelit_compiler.frontend.objects.classes import require_plain_fields
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.ir.scalars import BOOL
-from prelit_compiler.types.values import (
-    PYTHON_INTS,
-    REFERENCE,
-    Compound,
-    Member,
-    Number,
-    Static,
-    Typed,
-)
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.numbers import PYTHON_INTS, Number
+from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.values import Typed
 
 Piece = str | Typed
 
@@ -84,3 +80,19 @@ def require(frame: Frame, condition: Value, exception: type, *pieces: Piece) -> 
 def fail(frame: Frame, exception: type, *pieces: Piece) -> NoReturn:
     require(frame, Constant(BOOL, False), exception, *pieces)
     frame.end_region()
+
+
+def check_format(frame: Frame, value: Typed, conversion: str, specification: object) -> None:
+    if not isinstance(specification, str):
+        raise frame.error("a format specification must be constant")
+    sample: object = ()
+    if conversion or value.type.cls is str or value.type is REFERENCE:
+        sample = ""
+    elif isinstance(value.type, Number):
+        sample = value.type.cls(0)
+    elif isinstance(value.type, Member):
+        sample = 0
+    try:
+        format(sample, specification)
+    except (TypeError, ValueError):
+        raise frame.error(f"{value.type} cannot be formatted with `{specification}`") from None

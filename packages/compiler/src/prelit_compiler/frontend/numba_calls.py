@@ -10,7 +10,9 @@ from prelit_abi.describe import Unsupported
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.types.values import Array, Number, Typed, compound, literal, static
+from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.values import Typed, compound, literal, static
 
 
 def call_decorated(

@@ -17,7 +17,7 @@ from prelit_cache.edges import (
 )
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend.changes import Changes
-from prelit_compiler.types.values import Static
+from prelit_compiler.types.objects import Static
 
 
 class Path(NamedTuple):

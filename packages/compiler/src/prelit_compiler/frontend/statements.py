@@ -8,8 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from prelit_compiler.frontend import closures
-from prelit_compiler.frontend.calls import operate
+from prelit_compiler.frontend import closures, iteration
+from prelit_compiler.frontend.attributes import get_attribute, set_attribute
+from prelit_compiler.frontend.calls import operate, operate_in_place
 from prelit_compiler.frontend.conversions import for_update
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.expressions import (
@@ -24,12 +25,9 @@ from prelit_compiler.frontend.expressions import (
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.loops import Loop
 from prelit_compiler.frontend.messages import fail
-from prelit_compiler.frontend.objects.special_methods import update_in_place
 from prelit_compiler.frontend.updates import update_target
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Value
-from prelit_compiler.library.attributes import get_attribute, set_attribute
-from prelit_compiler.library.containers import iterables as iteration
 from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.values import NONE, Typed, compound
 
@@ -82,8 +80,7 @@ def _update(frame: Frame, node: ast.AugAssign) -> None:
         return evaluate(frame, node.value)
 
     def combine(old: Typed, value: Typed) -> Typed:
-        function, value = OPERATORS[type(node.op)], for_update(old, value)
-        return update_in_place(frame, function, old, value) or operate(frame, function, old, value)
+        return operate_in_place(frame, OPERATORS[type(node.op)], old, for_update(old, value))
 
     target = node.target
     if isinstance(target, ast.Name):
@@ -191,8 +188,8 @@ _HANDLERS: dict[type, Callable[[Frame, Any], object]] = {
     ast.Assert: _assert,
     ast.Assign: _assign,
     ast.AugAssign: _update,
-    ast.Break: lambda frame, _: frame.loops[-1][0].arrive(),
-    ast.Continue: lambda frame, _: frame.loops[-1][1].arrive(),
+    ast.Break: lambda frame, _: frame.loops[-1].on_break.arrive(),
+    ast.Continue: lambda frame, _: frame.loops[-1].on_continue.arrive(),
     ast.Delete: _delete,
     ast.Expr: _expression,
     ast.For: _for,

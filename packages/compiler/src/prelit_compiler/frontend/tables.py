@@ -1,20 +1,22 @@
-"""The built-in method tables."""
+"""The built-in method tables, and the decorators by which the library fills them.
+
+The front end imports nothing of the library. All that it needs of it, it finds here by the classes
+of the operands: functions and operators, and also `attributes` and `iteration`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from prelit_abi.describe import library_name
+from prelit_abi.errors import CompileError
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend import hints
+from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.types.values import Typed
 
-if TYPE_CHECKING:
-    from prelit_abi.errors import CompileError
-    from prelit_compiler.frontend.frame import Frame
-
-F = TypeVar("F", bound=Callable[..., Typed])
+F = TypeVar("F", bound=Callable[..., Any])
 
 #: Python, `math` and NumPy.
 BASE = MethodTable("base")
@@ -54,10 +56,26 @@ _SYMBOLS = {
 
 
 def method(function: Any, *classes: type, table: MethodTable = BASE) -> Callable[[F], F]:
-    """Register a method for calls whose first arguments are of `classes`."""
+    """Register a method for calls whose first arguments are of `classes`.
+
+    It takes the frame and the typed arguments, emits IR, and returns the typed result.
+    """
 
     def register(implementation: F) -> F:
         table.add(function, classes, implementation, variadic=True)
+        return implementation
+
+    return register
+
+
+def routine(function: Any, *classes: type, table: MethodTable = BASE) -> Callable[[F], F]:
+    """Register a method that is written in the kernel language, and inferred like any helper."""
+
+    def register(implementation: F) -> F:
+        def call(frame: Frame, /, *arguments: Typed, **keywords: Typed) -> Typed:
+            return frame.apply(implementation, *arguments, **keywords)
+
+        table.add(function, classes, call, variadic=True)
         return implementation
 
     return register

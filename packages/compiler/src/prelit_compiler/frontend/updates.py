@@ -8,7 +8,9 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.nodes import Region
-from prelit_compiler.types.values import Array, Number, Struct, Typed
+from prelit_compiler.types.arrays import Array, Struct
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.values import Typed
 
 
 def update_target(

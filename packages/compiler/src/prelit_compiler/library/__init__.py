@@ -1,5 +1,5 @@
-"""The built-in methods, a file for each family. `tables.built_in_tables` loads them all.
+"""The built-in methods, a file for each family. `catalogue` loads them all.
 
-A method takes the frame and typed arguments, and emits IR. The files named `*_routines` are written
-in the kernel language instead, and are inferred like any helper.
+A *method* takes the frame and typed arguments, and emits IR. A *routine* is written in the kernel
+language instead, and is inferred like any helper. `frontend.tables` registers both.
 """

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import DICT_CLASSES, describe, library_name, record_fields
+from prelit_abi.describe import DICT_CLASSES, library_name, record_fields
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_reference
 from prelit_compiler.frontend.frame import Frame
@@ -24,20 +24,9 @@ from prelit_compiler.frontend.objects.classes import (
 from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.syntax.diagnostics import suggestion
-from prelit_compiler.types.values import (
-    NONE,
-    PYTHON_BOOL,
-    REFERENCE,
-    Element,
-    Member,
-    Number,
-    Static,
-    Typed,
-    compound,
-    element_of,
-    static,
-    weak_bool,
-)
+from prelit_compiler.types.numbers import PYTHON_BOOL, Number
+from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool
 
 _PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
 
@@ -154,38 +143,6 @@ def _type(frame: Frame, value: Typed, /) -> Typed:
     if value.type is REFERENCE:
         raise frame.error("the class of a reference is not known at compile time")
     return static(exact_class(frame, value))
-
-
-def as_dtype(frame: Frame, value: Typed) -> np.dtype[Any]:
-    try:
-        if not (isinstance(value.object, str | np.dtype) or library_name(value.object)):
-            raise TypeError
-        dtype: np.dtype[Any] = np.dtype(value.object)
-    except (TypeError, ValueError, SyntaxError):
-        raise frame.error(f"expected a dtype, not {value.type}") from None
-    return dtype
-
-
-def as_element(frame: Frame, value: Typed) -> Element:
-    dtype = as_dtype(frame, value)
-    kind, description = describe(dtype, "")
-    if kind == "unsupported" or dtype.hasobject:
-        raise frame.error(f"a kernel cannot make an array of dtype {dtype}")
-    return element_of(description)
-
-
-method(np.dtype)(lambda frame, dtype, /: static(as_dtype(frame, dtype)))
-
-
-def _limits(function: Any, frame: Frame, dtype: Typed, /) -> Typed:
-    try:
-        return static(function(as_dtype(frame, dtype)))
-    except ValueError:
-        raise no_method(frame, function, [dtype]) from None
-
-
-method(np.finfo)(partial(_limits, np.finfo))
-method(np.iinfo)(partial(_limits, np.iinfo))
 
 
 @method(records.replace)

@@ -1,4 +1,4 @@
-"""`print` and f-strings. The kernel sends the values, and the host formats them."""
+"""`print`. The kernel sends the values, and the host formats them."""
 
 from __future__ import annotations
 
@@ -6,23 +6,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import Piece, compose
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.types.values import NONE, REFERENCE, Member, Number, Typed
-
-
-def check_format(frame: Frame, value: Typed, conversion: str, specification: object) -> None:
-    if not isinstance(specification, str):
-        raise frame.error("a format specification must be constant")
-    sample: object = ()
-    if conversion or value.type.cls is str or value.type is REFERENCE:
-        sample = ""
-    elif isinstance(value.type, Number):
-        sample = value.type.cls(0)
-    elif isinstance(value.type, Member):
-        sample = 0
-    try:
-        format(sample, specification)
-    except (TypeError, ValueError):
-        raise frame.error(f"{value.type} cannot be formatted with `{specification}`") from None
+from prelit_compiler.types.values import NONE, Typed
 
 
 @method(print)

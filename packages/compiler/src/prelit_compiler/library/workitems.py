@@ -10,6 +10,7 @@ from typing import Any
 from prelit_abi import language
 from prelit_compiler.frontend.conversions import as_index, check_exact, number_type, widen
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.iteration import items
 from prelit_compiler.frontend.tables import DEVICE, method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Atomic
@@ -26,20 +27,13 @@ from prelit_compiler.ir.scalars import (
     Scalar,
     integer_range,
 )
-from prelit_compiler.library.arrays.views import View, locate
-from prelit_compiler.library.containers.iterables import items
-from prelit_compiler.library.objects import as_element
+from prelit_compiler.library.arrays.indexing import locate
+from prelit_compiler.library.arrays.views import View
+from prelit_compiler.library.numpy.dtypes import as_element
 from prelit_compiler.library.scalars.casts import convert_for_store
-from prelit_compiler.types.values import (
-    NONE,
-    Array,
-    Number,
-    Typed,
-    compound,
-    may_be_python_int,
-    weak_bool,
-    weak_int,
-)
+from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.numbers import Number, may_be_python_int
+from prelit_compiler.types.values import NONE, Typed, compound, weak_bool, weak_int
 
 
 def _register(name: str, implementation: Callable[..., Typed], *bound: Any) -> None:

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 from abc import ABCMeta
 from types import WrapperDescriptorType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from prelit_abi.describe import ARRAY_PROTOCOLS, standard_member
+from prelit_abi.errors import CompileError
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.capture import class_of, observe
+from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.recorder import Path
-from prelit_compiler.types.values import Array, Static, Typed, static
-
-if TYPE_CHECKING:
-    from prelit_abi.errors import CompileError
-    from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.objects import Static
+from prelit_compiler.types.values import Typed, static
 
 _IMMUTABLE_TYPE = 1 << 8  # among a class's `__flags__`
 _TEST_OUTSIDE = "test it outside the kernel, and pass in the answer"

@@ -21,7 +21,9 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.ir.scalars import OBJECT
-from prelit_compiler.types.values import INT, NUMBERS, Member, Number, Typed, weak_bool
+from prelit_compiler.types.numbers import INT, NUMBERS, Number
+from prelit_compiler.types.objects import Member
+from prelit_compiler.types.values import Typed, weak_bool
 
 # These look at the member itself, or pass it on.
 _KEEPING = (

@@ -19,24 +19,12 @@ from prelit_compiler.frontend.objects import classes
 from prelit_compiler.frontend.objects.records import get_member
 from prelit_compiler.frontend.tables import no_method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.library.containers.tuples import compare_tuples
 from prelit_compiler.types.values import Typed, compound, static, weak_bool
 
-_ARITHMETIC = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "lshift",
-    "rshift",
-    "and",
-    "or",
-    "xor",
-]
+_ARITHMETIC = (
+    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
+    *("lshift", "rshift", "and", "or", "xor"),
+)
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 # By the function's identity: its special method, and that of the second operand.
 _SPECIAL: dict[int, tuple[str, str | None]] = {
@@ -215,10 +203,11 @@ def _call(frame: Frame, method: Typed, own: Typed, other: Typed) -> Typed:
         if None in fields:
             raise frame.error(f"{each.type} lacks a field that its comparison reads")
         tuples.append(compound("tuple", list(filter(None, fields))))
-    return compare_tuples(getattr(operator, method.object.__code__.co_name), frame, *tuples)
+    return frame.apply(getattr(operator, method.object.__code__.co_name), *tuples)
 
 
 def update_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed | None:
-    method = find_method(frame, target, f"__i{_SPECIAL[id(function)][0]}__")
+    name, _ = _SPECIAL[id(function)]
+    method = find_method(frame, target, f"__i{name}__")
     result = method and frame.inference.call(frame, method, [target, value])
     return None if result is None or result.object is NotImplemented else result

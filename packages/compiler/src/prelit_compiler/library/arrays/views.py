@@ -1,40 +1,25 @@
-"""Index arrays and structured elements: views, loads and stores."""
+"""Take arrays and structured elements apart, and load and store what they hold."""
 
 from __future__ import annotations
 
-import ast
 import math
-import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from prelit_compiler.frontend.conversions import as_index, as_number
+from prelit_compiler.frontend.conversions import as_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.objects.classes import require_inherited
-from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import Constant, Value
-from prelit_compiler.ir.scalars import INT64, OBJECT, UINT64, integer_range
-from prelit_compiler.library.containers import range_routines, sequence_routines
+from prelit_compiler.ir.scalars import OBJECT
+from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.syntax.diagnostics import suggestion
-from prelit_compiler.types.values import (
-    NONE,
-    PYTHON_BOOL,
-    REFERENCE,
-    Array,
-    Element,
-    Number,
-    Struct,
-    Typed,
-    compound,
-    element_of,
-    weak_int,
-)
+from prelit_compiler.types.arrays import Array, Element, Struct, element_of
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.objects import REFERENCE
+from prelit_compiler.types.values import Typed, compound
 
 
 class View(NamedTuple):
@@ -78,7 +63,7 @@ def write(frame: Frame, view: View, value: Typed) -> None:
     element, value = view.element, as_number(value)
     if element is REFERENCE:
         raise frame.error("a kernel can read an object array, but not write to it")
-    has_items = _is_tuple(value) and isinstance(element, Number)
+    has_items = is_tuple(value) and isinstance(element, Number)
     if has_items and value.kind == "record":
         require_inherited(frame, value.type.cls, "__iter__", tuple)
     if has_items and len(view.shape) == 1:
@@ -102,9 +87,9 @@ def _leaf_pointers(frame: Frame, view: View) -> list[Value]:
 
 
 def _write_fields(frame: Frame, view: View, value: Typed) -> None:
-    targets = _all_fields(frame, view)
+    targets = all_fields(frame, view)
     if isinstance(value.type, Struct):
-        sources = [_snapshot(frame, each) for each in _all_fields(frame, View.of(value))]
+        sources = [_snapshot(frame, each) for each in all_fields(frame, View.of(value))]
     else:
         sources = value.members if value.kind in ("tuple", "record") else [value] * len(targets)
     _write_all(frame, targets, sources)
@@ -132,7 +117,7 @@ def _rows(frame: Frame, view: View) -> list[View]:
     return [row(frame, view, integer(position)) for position in range(view.shape[0].value)]
 
 
-def _all_fields(frame: Frame, view: View) -> list[View]:
+def all_fields(frame: Frame, view: View) -> list[View]:
     assert isinstance(view.element, Struct)
     return [field(frame, view, name) for name in view.element.fields]
 
@@ -158,107 +143,5 @@ def field(frame: Frame, view: View, name: str) -> View:
     )
 
 
-def locate(frame: Frame, array: Typed, index: Typed) -> View:
-    """Apply a subscript, checking each integer against its axis."""
-    view, ir = View.of(array), frame.ir
-    if index.is_list:
-        problem = "this index is a list, which would pick whole rows in NumPy"
-        raise frame.error(problem, "a starred target is a list; index with tuple() of it")
-    if isinstance(index.object, str):
-        return field(frame, view, index.object)
-    if isinstance(array.type, Struct):
-        count = len(array.type.fields)
-        if index.kind not in ("i", "u") or index.constant not in range(-count, count):
-            raise frame.error(f"index {array.type} with a field's name or constant position")
-        return _all_fields(frame, view)[int(index.constant)]
-    pointer = view.pointer
-    shape: list[Value] = []
-    strides: list[Value] = []
-    axes = iter(enumerate(zip(view.shape, view.strides, strict=True)))
-    for item in _expand(frame, array, index, len(view.shape)):
-        if item is not None and item.object is None:
-            shape.append(integer(1))
-            strides.append(integer(0))
-            continue
-        axis, (size, stride) = next(axes)
-        if item is not None and item.kind != "slice":
-            pointer = ir.offset(pointer, _check(frame, item, axis, view.shape), stride)
-            continue
-        if item is not None and any(each.object is not None for each in item.members):
-            start, stop, step = (
-                each if each.object is None else weak_int(as_index(frame, each))
-                for each in item.members
-            )
-            step = weak_int(1) if step.object is None else step
-            extent = frame.apply(range_routines.slice_extent, start, stop, step, weak_int(size))
-            pointer = ir.offset(pointer, extent.leaves[0], stride)
-            size, stride = extent.leaves[1], ir.binary(op.MULTIPLY, stride, step.leaf)
-        shape.append(size)
-        strides.append(stride)
-    return View(view.element, pointer, shape, strides)
-
-
-def _expand(frame: Frame, array: Typed, index: Typed, rank: int) -> list[Typed | None]:
-    """List the subscript's items, with None for each axis that is taken whole."""
-    items: list[Typed | None] = list(_index_items(index))
-    used = sum(
-        item is not None and item.object is not None and item.object is not ... for item in items
-    )
-    dots = [place for place, item in enumerate(items) if item and item.object is ...]
-    if used > rank or len(dots) > 1:
-        raise frame.error(f"too many indices for {array.type}, which has {rank} axes")
-    place = dots[0] if dots else len(items)
-    items[place : place + 1] = [None] * (rank - used)
-    return items
-
-
-def _index_items(index: Typed) -> list[Typed]:
-    return index.members if _is_tuple(index) else [index]
-
-
-def _is_tuple(value: Typed) -> bool:
+def is_tuple(value: Typed) -> bool:
     return value.kind in ("tuple", "record") and issubclass(value.type.cls, tuple)
-
-
-def _check(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Value:
-    if index.type is PYTHON_BOOL:
-        raise frame.error(
-            "an index must be an integer, not bool", "NumPy takes it for a mask; use int()"
-        )
-    ir, number = frame.ir, ("number", "int")
-    where = f" is out of bounds for axis {axis} of {_subject(frame)}, whose shape is "
-    sizes = ("tuple", *[number] * len(shape))
-
-    def message(form: object) -> Message:
-        pieces = "index ", (form, "s", ""), where, (sizes, "s", "")
-        return Message("raise", "builtins:IndexError", pieces)
-
-    position = as_index(frame, index)
-    if index.type.scalars == (UINT64,):  # so that the error shows it as it was before saturating
-        fits = ir.binary(op.LESS_EQUAL, index.leaf, integer_range(INT64)[1])
-        ir.check(fits, message(("number", "uint64")), index.leaf, *shape)
-    return ir.emit(op.WRAP_INDEX, INT64, [position, shape[axis], *shape], message(number))
-
-
-def _subject(frame: Frame) -> str:
-    node = frame.ir.site and frame.ir.site.node
-    if isinstance(node, ast.Subscript):
-        return f"`{ast.unparse(node.value)}`"
-    if isinstance(node, ast.Call) and node.args:
-        return f"`{ast.unparse(node.args[0])}`"
-    return "the array"
-
-
-@method(operator.getitem, np.ndarray)
-@method(operator.getitem, np.void)
-def _get(frame: Frame, array: Typed, index: Typed) -> Typed:
-    view = locate(frame, array, index)
-    stays_array = any(item.object is ... for item in _index_items(index))
-    return view.as_array() if stays_array else read(frame, view)
-
-
-@method(operator.setitem, np.ndarray)
-@method(operator.setitem, np.void)
-def _set(frame: Frame, array: Typed, index: Typed, value: Typed) -> Typed:
-    write(frame, locate(frame, array, index), value)
-    return NONE

@@ -1,4 +1,4 @@
-"""Tuples, and the lists and dicts that a kernel captures."""
+"""Tuples. A named tuple acts as one, unless its class says otherwise."""
 
 from __future__ import annotations
 
@@ -8,17 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import DICT_CLASSES, MAXIMUM_TUPLE
-from prelit_compiler.frontend.capture import look_up
+from prelit_abi.describe import MAXIMUM_TUPLE
+from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.conversions import as_index, meet, select, widen
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.iteration import items
 from prelit_compiler.frontend.messages import require
-from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.frontend.objects.classes import require_inherited
+from prelit_compiler.frontend.tables import method, no_method, routine
 from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.despecialised import require_constant
-from prelit_compiler.ir.nodes import Constant
+from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.library.containers import sequence_routines
-from prelit_compiler.library.containers.iterables import items
+from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed, compound, static, weak_bool, weak_int
 
 
@@ -86,7 +89,7 @@ method(operator.mul, np.integer, tuple)(
 method(operator.truth, tuple)(lambda frame, sequence: weak_bool(bool(items(frame, sequence))))
 
 
-def compare_tuples(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
+def _compare(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
     if not (first.kind and second.kind):  # a captured object of a subclass that has no fields
         raise no_method(frame, function, [first, second], "make it a tuple or a named tuple")
     if first.is_list != second.is_list:
@@ -100,36 +103,36 @@ def compare_tuples(function: Any, frame: Frame, first: Typed, second: Typed, /) 
 
 
 for _function in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge):
-    method(_function, tuple, tuple)(partial(compare_tuples, _function))
+    method(_function, tuple, tuple)(partial(_compare, _function))
 
 
-@method(operator.contains, tuple)
-@method(operator.contains, list)
-@method(operator.contains, np.ndarray)
-def _contains(frame: Frame, sequence: Typed, value: Typed, /) -> Typed:
-    return frame.apply(sequence_routines.contains, sequence, value)
+routine(operator.contains, tuple)(sequence_routines.contains)
 
 
-@method(len, list)
-def _captured_length(frame: Frame, container: Typed, /) -> Typed:
-    length = look_up(frame, container.object, "length", None)
-    assert length is not None
-    return length
+@method(len, tuple)
+def _len(frame: Frame, sequence: Typed, /) -> Typed:
+    return weak_int(len(items(frame, sequence)))
 
 
-@method(operator.getitem, list)
-def _captured_item(frame: Frame, container: Typed, index: Typed, /) -> Typed:
-    key = index.object if isinstance(index.object, str) else index.constant
-    if key is None:
-        if isinstance(container.object, DICT_CLASSES):
-            raise frame.error("the key of a captured dict must be a constant string or number")
-        return _get(frame, container, index)
-    item = look_up(frame, container.object, "item", key)
-    if item is None:
-        raise frame.error(f"this {container.type} has no item {key!r}")
-    return item
+@method(iteration.prepare, tuple)
+def _prepare(frame: Frame, sequence: Typed) -> Typed | None:
+    if isinstance(sequence.type, Static):  # a captured object of a subclass that has no fields
+        return None
+    require_inherited(frame, sequence.type.cls, "__iter__", tuple)
+    return compound("tuple", sequence.members)
 
 
-for _class in DICT_CLASSES:
-    method(len, _class)(_captured_length)
-    method(operator.getitem, _class)(_captured_item)
+@method(iteration.unrolled_length, tuple)
+def _unrolled_length(frame: Frame, sequence: Typed) -> int:
+    """Its items may differ in type, so each needs its own copy of a loop's body."""
+    return len(sequence.members)
+
+
+@method(iteration.length, tuple)
+def _length(frame: Frame, sequence: Typed) -> Value:
+    return integer(len(sequence.members))
+
+
+@method(iteration.element, tuple)
+def _element(frame: Frame, sequence: Typed, position: Value) -> Typed:
+    return _get(frame, sequence, weak_int(position))

@@ -8,24 +8,15 @@ from typing import Any
 
 from prelit_compiler.frontend.conversions import as_index, cast, common_number
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.iteration import items
 from prelit_compiler.frontend.tables import method, no_method
-from prelit_compiler.library.containers.iterables import items
 from prelit_compiler.library.scalars import float_routines as floats
 from prelit_compiler.library.scalars import integer_routines as integers
 from prelit_compiler.library.scalars import python_int_routines
 from prelit_compiler.library.scalars.arithmetic import apply_rule
 from prelit_compiler.library.scalars.casts import as_int64
-from prelit_compiler.types.values import (
-    FLOAT,
-    INT,
-    NUMBERS,
-    PYTHON_BOOL,
-    Number,
-    Typed,
-    compound,
-    literal,
-    weak_int,
-)
+from prelit_compiler.types.numbers import FLOAT, INT, NUMBERS, PYTHON_BOOL, Number
+from prelit_compiler.types.values import Typed, compound, literal, weak_int
 
 _UNARY = (
     *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "erf", "erfc"),

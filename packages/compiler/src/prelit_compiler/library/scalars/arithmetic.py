@@ -27,7 +27,8 @@ from prelit_compiler.library.scalars.python_ints import (
     inherit_mixed,
     require_divisor,
 )
-from prelit_compiler.types.values import FLOAT, INT, NUMBERS, Number, Typed, compound, literal
+from prelit_compiler.types.numbers import FLOAT, INT, NUMBERS, Number
+from prelit_compiler.types.values import Typed, compound, literal
 
 #: The rule of a function that returns its operand.
 SAME = object()

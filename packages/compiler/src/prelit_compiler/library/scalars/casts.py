@@ -22,7 +22,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.scalars import FLOAT16, FLOAT32, integer_range
 from prelit_compiler.library.scalars import primitives
-from prelit_compiler.types.values import (
+from prelit_compiler.types.numbers import (
     COMPLEX,
     FLOAT,
     INT,
@@ -30,11 +30,10 @@ from prelit_compiler.types.values import (
     PYTHON_BOOL,
     PYTHON_INTS,
     Number,
-    Typed,
-    literal,
     may_be_python_int,
     number_of,
 )
+from prelit_compiler.types.values import Typed, literal
 
 _ZERO = literal(0)
 

@@ -17,7 +17,7 @@ from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.ir.scalars import BOOL, integer_range
 from prelit_compiler.library.scalars import complex_routines, float_routines
 from prelit_compiler.library.scalars.promotion import resolve
-from prelit_compiler.types.values import (
+from prelit_compiler.types.numbers import (
     COMPLEX,
     FLOAT,
     INT,
@@ -26,10 +26,9 @@ from prelit_compiler.types.values import (
     PYTHON_INTS,
     UNSIGNED_INT,
     Number,
-    Typed,
     as_mixed,
-    literal,
 )
+from prelit_compiler.types.values import Typed, literal
 
 # Python's operator, NumPy's ufunc, the opcode, and whether the opcode takes the operands swapped.
 _COMPARISONS = (

@@ -10,7 +10,8 @@ import numpy as np
 
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import no_method
-from prelit_compiler.types.values import WEAK_OF_KIND, Number, Typed, number_of
+from prelit_compiler.types.numbers import WEAK_OF_KIND, Number, number_of
+from prelit_compiler.types.values import Typed
 
 _KEEP_BOOL = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 

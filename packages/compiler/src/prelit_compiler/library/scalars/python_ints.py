@@ -28,15 +28,8 @@ from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.ir.scalars import BOOL, INT64, UINT64, integer_range
 from prelit_compiler.library.scalars import python_int_routines as routines
-from prelit_compiler.types.values import (
-    INT,
-    UNSIGNED_INT,
-    Number,
-    Typed,
-    as_mixed,
-    compound,
-    literal,
-)
+from prelit_compiler.types.numbers import INT, UNSIGNED_INT, Number, as_mixed
+from prelit_compiler.types.values import Typed, compound, literal
 
 _SMALLEST, _LARGEST = integer_range(INT64)
 _LARGEST_UNSIGNED = integer_range(UINT64)[1]

@@ -14,7 +14,8 @@ from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.library.catalogue import BUILT_IN_TABLES
 from prelit_compiler.library.math.elementary.primitives import PRIMITIVES
 from prelit_compiler.syntax.sites import Site
-from prelit_compiler.types.values import NUMBERS, Typed
+from prelit_compiler.types.numbers import NUMBERS
+from prelit_compiler.types.values import Typed
 
 _FAMILIES = {
     "circular": "sin cos tan",

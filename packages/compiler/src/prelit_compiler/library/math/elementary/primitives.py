@@ -14,7 +14,8 @@ from prelit_compiler.frontend import conversions
 from prelit_compiler.frontend.conversions import cast, number_type
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.types.values import NUMBERS, Typed, compound, literal
+from prelit_compiler.types.numbers import NUMBERS
+from prelit_compiler.types.values import Typed, compound, literal
 
 PRIMITIVES = MethodTable("elementary")
 

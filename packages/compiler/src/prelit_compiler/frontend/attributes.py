@@ -1,0 +1,85 @@
+"""Read and write attributes.
+
+Records, members of enumerations and captured objects follow Python's object model. Any other value
+has the attributes that the library has registered for its class.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from prelit_abi.describe import record_fields
+from prelit_cache.methods import MethodTable
+from prelit_compiler.frontend import hints
+from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.objects import enums
+from prelit_compiler.frontend.objects.records import get_member
+from prelit_compiler.frontend.tables import BASE, F, method
+from prelit_compiler.types.arrays import Array, Struct
+from prelit_compiler.types.objects import Member, Static
+from prelit_compiler.types.values import Typed, compound, static
+
+#: What stands for the reading of each attribute in the method tables, as `len` does for its calls.
+_GETTERS: dict[str, object] = {}
+
+
+def attribute(name: str, cls: type, table: MethodTable = BASE) -> Callable[[F], F]:
+    """Register an attribute. Its method takes the frame and the value, and may return None."""
+    return method(_GETTERS.setdefault(name, operator.attrgetter(name)), cls, table=table)
+
+
+def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
+    """A name that is not registered goes to the method of this function, as to `__getattr__`."""
+    is_captured = isinstance(value.type, Static) and not isinstance(value.object, str | np.dtype)
+    if value.kind == "record":
+        found = get_member(frame, value, name)
+    elif isinstance(value.type, Member):
+        found = enums.value_of(frame, value) if name == "value" else None
+    elif is_captured:
+        found = look_up(frame, value.object, "attribute", name)
+    else:
+        found = _get_built_in(frame, value, name)
+    if found is not None:
+        return found
+    hint = hints.for_attribute(value, name, _names(frame, value, is_captured))
+    where = "" if is_captured or value.kind == "record" else " in a kernel"
+    raise frame.error(f"{value.type} has no attribute `{name}`{where}", hint)
+
+
+def set_attribute(frame: Frame, owner: Typed, name: str, value: Typed) -> None:
+    setter = frame.built_in_method(set_attribute, owner.type.cls)
+    if setter is None:
+        hint = "records are immutable here; build a new one" if owner.kind == "record" else None
+        raise frame.error(f"a kernel cannot set an attribute of {owner.type}", hint)
+    setter.implementation(frame, owner, name, value)
+
+
+def bound_method(function: Any, value: Typed) -> Typed:
+    """The value of an attribute that is a method, such as `z.conjugate`."""
+    return compound("method", [static(function), value])
+
+
+def _get_built_in(frame: Frame, value: Typed, name: str) -> Typed | None:
+    found: Typed | None = None
+    if name in _GETTERS and (getter := frame.built_in_method(_GETTERS[name], value.type.cls)):
+        found = getter.implementation(frame, value)
+    elif fallback := frame.built_in_method(get_attribute, value.type.cls):
+        found = fallback.implementation(frame, value, name)
+    return found
+
+
+def _names(frame: Frame, value: Typed, is_captured: bool) -> list[str]:
+    """The attributes that a misspelt one may have been meant for."""
+    cls = value.type.cls
+    if value.kind == "record":
+        return [*dir(cls), *(record_fields(cls) or ())]
+    if is_captured:
+        return dir(value.object)
+    element = value.type.element if isinstance(value.type, Array) else value.type
+    names = [name for name, getter in _GETTERS.items() if frame.built_in_method(getter, cls)]
+    return [*names, *(element.fields if isinstance(element, Struct) else ())]

@@ -1,0 +1,1 @@
+"""NumPy's functions and objects, other than its arrays and its ufuncs on numbers."""

@@ -1,0 +1,55 @@
+"""Dtypes and their limits, all of which are known at compile time."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prelit_abi.describe import describe, library_name
+from prelit_compiler.frontend.attributes import attribute
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.types.arrays import Element, element_of
+from prelit_compiler.types.values import Typed, literal, static
+
+
+def as_dtype(frame: Frame, value: Typed) -> np.dtype[Any]:
+    try:
+        if not (isinstance(value.object, str | np.dtype) or library_name(value.object)):
+            raise TypeError
+        dtype: np.dtype[Any] = np.dtype(value.object)
+    except (TypeError, ValueError, SyntaxError):
+        raise frame.error(f"expected a dtype, not {value.type}") from None
+    return dtype
+
+
+def as_element(frame: Frame, value: Typed) -> Element:
+    dtype = as_dtype(frame, value)
+    kind, description = describe(dtype, "")
+    if kind == "unsupported" or dtype.hasobject:
+        raise frame.error(f"a kernel cannot make an array of dtype {dtype}")
+    return element_of(description)
+
+
+method(np.dtype)(lambda frame, dtype, /: static(as_dtype(frame, dtype)))
+
+
+def _limits(function: Any, frame: Frame, dtype: Typed, /) -> Typed:
+    try:
+        return static(function(as_dtype(frame, dtype)))
+    except ValueError:
+        raise no_method(frame, function, [dtype]) from None
+
+
+method(np.finfo)(partial(_limits, np.finfo))
+method(np.iinfo)(partial(_limits, np.iinfo))
+
+
+def _attribute_of_dtype(name: str, frame: Frame, dtype: Typed) -> Typed:
+    return literal(getattr(dtype.object, name))
+
+
+for _name in ("type", "kind", "char", "name", "itemsize", "names"):
+    attribute(_name, np.dtype)(partial(_attribute_of_dtype, _name))

@@ -1,0 +1,64 @@
+"""The types of values that are made of other values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from types import FunctionType, GeneratorType, MethodType
+from typing import Any
+
+from prelit_compiler.types.base import Type
+
+
+class Unrolled:
+    """The class that methods dispatch on for what `prelit.unroll` returns."""
+
+
+_COMPOUND_CLASSES: dict[str, type] = {
+    "tuple": tuple,
+    "range": range,
+    "slice": slice,
+    "text": str,
+    "closure": FunctionType,
+    "generator": GeneratorType,
+    "numba": FunctionType,
+    "method": MethodType,
+    "enumerate": enumerate,
+    "zip": zip,
+    "reversed": reversed,
+    "unroll": Unrolled,
+}
+
+
+class Compound(Type):
+    """Anything made of other values, with their leaves one after another.
+
+    kind        tag                         members
+    "record"    the class                   the fields
+    "tuple"     `list` after `a, *b = ...`  the items
+    "closure"   a `ClosureCode`         its cells, then its defaults
+    "generator" the same                    its cells, then its first iterable
+    "cell"      a `Variable`                a captured variable's value
+    "numba"     its options                 the function that Numba has decorated
+    "method"    -                           the function and its first argument
+    "text"      the f-string's pieces       the values to format
+    "maybe"     -                           whether a variable is bound, and its value
+    others      -                           the items, or the arguments that made it
+    """
+
+    def __init__(self, kind: str, members: Iterable[Type], tag: Any = None) -> None:
+        self.kind = kind
+        self.members = tuple(members)
+        self.tag = tag
+        self.depth: int = 1 + max((getattr(each, "depth", 0) for each in self.members), default=0)
+        self.size: int = 1 + sum(x.size if isinstance(x, Compound) else 1 for x in self.members)
+        cls = tag if kind == "record" else _COMPOUND_CLASSES.get(kind, object)
+        scalars = [scalar for member in self.members for scalar in member.scalars]
+        super().__init__((kind, tag, self.members), cls, scalars)
+
+    def __str__(self) -> str:
+        if self.kind == "maybe":
+            return str(self.members[1])
+        if self.kind not in ("tuple", "record"):
+            return "str" if self.kind == "text" else self.kind
+        shown = [*map(str, self.members[:6]), *(["..."] if len(self.members) > 6 else [])]
+        return f"{(self.tag or self.cls).__name__}[{', '.join(shown)}]"

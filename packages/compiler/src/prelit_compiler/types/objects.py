@@ -1,0 +1,50 @@
+"""The types of Python objects, which running code can compare but not look into."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.ir.scalars import INT64, OBJECT
+from prelit_compiler.types.base import Type
+
+
+class Static(Type):
+    """A Python object that is known at compile time, and so has no leaves."""
+
+    def __init__(self, value: Any) -> None:
+        by_value = isinstance(value, str | np.dtype)
+        key = (isinstance(value, str), value) if by_value else id(value)
+        cls = np.dtype if isinstance(value, np.dtype) else type(value)
+        super().__init__(("static", key), cls, [])
+        self.value = value
+
+    def __str__(self) -> str:
+        if self.value is None or isinstance(self.value, np.dtype | str):
+            return repr(self.value)
+        name = getattr(self.value, "__name__", None)
+        return f"{self.cls.__name__} {name}" if isinstance(name, str) else self.cls.__name__
+
+
+class Reference(Type):
+    size = 8
+
+    def __str__(self) -> str:
+        return "reference"
+
+
+REFERENCE = Reference("reference", object, [OBJECT])
+
+
+class Member(Type):
+    """A member of an IntEnum or IntFlag class. The leaves are its value and its address.
+
+    A flag that a kernel has computed has a null address. `all_bits` is None but for flags, and
+    covers the bits up to the highest that the class names.
+    """
+
+    def __init__(self, cls: type, all_bits: int | None, keeps_any_bits: bool) -> None:
+        super().__init__(("member", cls, all_bits, keeps_any_bits), cls, [INT64, OBJECT])
+        self.all_bits = all_bits
+        self.keeps_any_bits = keeps_any_bits
