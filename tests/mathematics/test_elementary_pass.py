@@ -19,8 +19,9 @@ from prelit_compiler.driver import Compilation
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, walk
 from prelit_compiler.ir.scalars import FLOAT32, FLOAT64
+from prelit_compiler.library import math_lookup as routines
+from prelit_compiler.library.math import elementary
 from prelit_compiler.library.math import functions as mathematics
-from prelit_compiler.library.math.elementary import lookup as routines
 from prelit_compiler.library.scalars import arithmetic
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.cpu.machines import MACHINES, ROUTINES
@@ -65,7 +66,7 @@ def test_every_function_that_the_library_can_emit_has_a_routine():
 
 @pytest.mark.parametrize("name", routines.MODULES)
 def test_a_float32_routine_has_no_wider_float_and_cannot_fail(name):
-    module = import_module(f"{routines.__package__}.{routines.MODULES[name]}")
+    module = import_module(f"{elementary.__name__}.{routines.MODULES[name]}")
     operands = [FLOAT32] * getattr(module, name).__code__.co_argcount
     if name == "ldexp":
         operands[1] = NUMBERS["int32"].scalar

@@ -5,7 +5,7 @@ import numpy as np
 import prelit
 from prelit import atomic_add, atomic_max, barrier, global_index, group_index, local_index
 
-ROWS = 19  # two vectors of windows, and some rows left over
+ROWS = 19  # two vectors, and some rows left over
 
 
 def forwards(out, x, i):
@@ -58,7 +58,7 @@ def until_large(out, x, i):
 
 
 def now_and_then(out, x, i):
-    """Lanes sit out some turns, so the load under the test has no window."""
+    """Lanes sit out some turns, so the load under the test has no row buffer."""
     total = x[i, 0]
     for j in range(x.shape[1]):
         if (i + j) % 3 == 0:
@@ -75,7 +75,7 @@ def returns_early(out, x, i):
     out[i, 0] = -1
 
 
-#: Each with the windows that it goes through.
+#: Each with the row buffers that it goes through.
 WALKS = {
     forwards: {"read", "write"},
     backwards: {"read", "write"},

@@ -1,4 +1,4 @@
-"""Windows and queues move a loop's accesses, and change none of its results."""
+"""Row buffers and queues move a loop's accesses, and change none of its results."""
 
 import ctypes
 import mmap

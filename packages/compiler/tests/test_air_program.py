@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from prelit_abi.errors import CompileError
-from prelit_compiler.targets.gpu.air.metallib import read_metallib
 from prelit_compiler.targets.gpu.air.program import AIRProgram
 from prelit_test_support.gpus.executor import air, runtime
+from prelit_test_support.gpus.metallib_reader import read_metallib
 from prelit_test_support.llvm_14 import through_llvm_14
 
 # The block has an array's address, an integer and a float.

@@ -5,7 +5,8 @@ import struct
 
 import pytest
 
-from prelit_compiler.targets.gpu.air.metallib import MetallibError, read_metallib, write_metallib
+from prelit_compiler.targets.gpu.air.metallib import write_metallib
+from prelit_test_support.gpus.metallib_reader import MetallibError, read_metallib
 
 
 def random_kernels(rng):

@@ -22,7 +22,7 @@ from prelit_compiler.ir.nodes import walk
 from prelit_compiler.targets.cpu.choice import choose_versions
 from prelit_compiler.targets.cpu.costs import is_brief
 from prelit_compiler.targets.cpu.machines import MACHINES
-from prelit_compiler.targets.interface import Launch, Options
+from prelit_compiler.targets.interface import LaunchLayout, Options
 
 X = np.zeros(8, np.float32)
 
@@ -54,7 +54,7 @@ def test_a_strided_array_is_gathered_with_a_remark(compiled):
 
 def choice_for(compiled, function, *values, rank=1):
     result = compiled(function, *values, rank=rank)
-    launch = Launch(rank, Options(), {}, result.trail.edges)
+    launch = LaunchLayout(rank, Options(), {}, result.trail.edges)
     return choose_versions(result.kernel, launch, MACHINES["x86-64-v3"])
 
 
@@ -72,16 +72,16 @@ def test_the_interior_has_no_checks_clamps_or_tests_for_an_edge(compiled):
     choice = choice_for(compiled, blur, X, X, 3)
     spared = {"check_index", "wrap_index", "modulo", "maximum"}
     assert spared <= opcodes(choice.general)
-    assert not spared & opcodes(choice.inner[0])
+    assert not spared & opcodes(choice.inner.version)
     assert choice.general.uniformity.divergent
-    assert not choice.inner[0].uniformity.divergent
+    assert not choice.inner.version.uniformity.divergent
 
 
 def test_a_loaded_index_is_checked_in_the_interior_too(compiled):
     def take(y, x, places):
         y[global_index()] = x[places[global_index()]]
 
-    assert "wrap_index" in opcodes(choice_for(compiled, take, X, X, X.astype(int)).inner[0])
+    assert "wrap_index" in opcodes(choice_for(compiled, take, X, X, X.astype(int)).inner.version)
 
 
 def test_an_index_under_a_test_of_its_counter_keeps_its_check(compiled):
@@ -90,7 +90,7 @@ def test_an_index_under_a_test_of_its_counter_keeps_its_check(compiled):
             if k > 0:
                 y[global_index()] += x[k] - x[k - 1]
 
-    interior = choice_for(compiled, differences, X, X).inner[0].kernel
+    interior = choice_for(compiled, differences, X, X).inner.version.kernel
     (kept,) = (each for each in walk(interior.body) if each.opcode in op.INDEX_CHECKS)
     assert ast.unparse(kept.site.node) == "x[k - 1]"
 
@@ -137,8 +137,8 @@ def test_windows_give_lanes_back_to_a_long_walk_along_a_row(compiled):
 
         return choice_for(compiled, kernel, X, X.reshape(2, 4))
 
-    assert (row_sums(1000).lanes, row_sums(1000).windowed.lanes) == (1, 8)
-    assert row_sums(4).windowed is None
+    assert (row_sums(1000).lanes, row_sums(1000).buffered.lanes) == (1, 8)
+    assert row_sums(4).buffered is None
 
 
 @pytest.mark.parametrize(("loops", "queues"), [(16, 16), (17, 0)])
@@ -170,8 +170,12 @@ def test_a_stencil_has_a_rim_and_prefetches_each_row_once(compiled):
         y[i, j] = x[i - 1, j] + x[i, j - 1] + x[i, j + 1]
 
     choice = choice_for(compiled, stencil, X.reshape(2, 4), X.reshape(2, 4), rank=2)
-    assert choice.has_rim
-    assert [access.opcode for access in choice.inner[0].streams] == [op.LOAD, op.LOAD, op.STORE]
+    assert choice.is_peeled
+    assert [access.opcode for access in choice.inner.version.streams] == [
+        op.LOAD,
+        op.LOAD,
+        op.STORE,
+    ]
 
 
 @pytest.mark.parametrize(("machine", "shares"), [("x86-64-v3", True), ("x86-64-v4", False)])
@@ -208,14 +212,14 @@ def test_a_short_loop_does_not_poll(compiled):
     assert (repeat(16), repeat(10**6)) == ([True], [False])
 
 
-@pytest.mark.parametrize(("loops", "has_stretches"), [(12, True), (13, False)])
-def test_only_a_kernel_with_few_loops_polls_in_stretches(compiled, loops, has_stretches):
+@pytest.mark.parametrize(("loops", "has_strips"), [(12, True), (13, False)])
+def test_only_a_kernel_with_few_loops_polls_in_strips(compiled, loops, has_strips):
     def kernel(y):
         for _ in unroll(range(loops)):
             for k in range(len(y)):
                 y[0] *= k
 
-    assert ("stretch" in compiled(kernel, X, rank=0).program.text()) == has_stretches
+    assert ("stretch" in compiled(kernel, X, rank=0).program.text()) == has_strips
 
 
 @pytest.mark.parametrize("machine", MACHINES)

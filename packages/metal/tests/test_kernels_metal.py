@@ -9,9 +9,9 @@ import pytest
 import prelit
 from prelit import global_index
 from prelit_compiler.targets.gpu.air import arguments, program
-from prelit_compiler.targets.gpu.air.metallib import read_metallib
 from prelit_llvm.ir.nodes import IRError
 from prelit_test_support.gpus.executor import air
+from prelit_test_support.gpus.metallib_reader import read_metallib
 
 
 class Colour(Enum):

@@ -22,7 +22,7 @@ from prelit_compiler.launch_data import LaunchData
 from prelit_compiler.library.catalogue import BUILT_IN_TABLES
 from prelit_compiler.pipeline import passes_for, run_passes
 from prelit_compiler.syntax.diagnostics import error_at
-from prelit_compiler.targets.interface import Launch, Options, Target
+from prelit_compiler.targets.interface import LaunchLayout, Options, Target
 from prelit_compiler.types.objects import Static
 
 _PYTHON_FRAMES_PER_LEVEL = 20
@@ -58,7 +58,7 @@ class Compilation:
                 self.kernel = self._run_passes(call, rank, options)
                 self._written = self._find_writes(Pointers(self.kernel))
                 edges = self.trail.edges
-                launch = Launch(rank, options, lay_out(edges, rank)[0], edges)
+                launch = LaunchLayout(rank, options, lay_out(edges, rank)[0], edges)
                 self._lowered = target.lower(self.kernel, launch)
                 self.program = target.optimise(self._lowered.llvm)
         self.remarks = [*self.instance.remarks, *self._lowered.remarks]

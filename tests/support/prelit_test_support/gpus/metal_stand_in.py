@@ -9,8 +9,8 @@ import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from prelit_compiler.targets.gpu.air.metallib import MetallibError, read_metallib
 from prelit_test_support.gpus.executor import air, runtime
+from prelit_test_support.gpus.metallib_reader import MetallibError, read_metallib
 from prelit_test_support.llvm_14 import through_llvm_14
 
 # The values in Metal's headers.

@@ -15,10 +15,10 @@ from prelit_compiler.ir.scalars import INT64, PRIVATE
 _MOST_FACTORS = 64
 
 
-class Guard:
+class PathCondition:
     """A condition on the way to an access, after those of `outer`. None stands for any other."""
 
-    def __init__(self, condition: Value | None, holds: bool, outer: Guard | None) -> None:
+    def __init__(self, condition: Value | None, holds: bool, outer: PathCondition | None) -> None:
         self.condition = condition
         self.holds = holds
         self.outer = outer
@@ -45,11 +45,16 @@ class Product(NamedTuple):
         return Product(self.constant // divisor.constant, tuple(left))
 
 
+class Term(NamedTuple):
+    value: Value
+    step: Product
+
+
 #: A sum of indices, each times a step. A slice adds its start, and may have a step other than 1.
-Terms = list[tuple[Value, Product]]
+Terms = list[Term]
 
 
-class Layout(NamedTuple):
+class ArrayLayout(NamedTuple):
     """A whole array: an argument, a captured array or an allocation."""
 
     element_size: int
@@ -57,7 +62,7 @@ class Layout(NamedTuple):
     strides: Sequence[Product]
 
 
-class Element(NamedTuple):
+class Location(NamedTuple):
     """A place in the whole array that `root` defines, whatever view it was reached through."""
 
     root: Operation
@@ -67,28 +72,30 @@ class Element(NamedTuple):
 
 
 class Access:
-    """Accesses of one `phase` have no barrier between them, in the first turn of each loop.
+    """Accesses of one `phase` have no barrier between them, in the first iteration of each loop.
 
-    Those of different `stage`s always have one.
+    Those of different `epoch`s always have one.
     """
 
-    def __init__(self, operation: Operation, survey: Survey, guard: Guard | None) -> None:
+    def __init__(
+        self, operation: Operation, memory: MemoryAccesses, path: PathCondition | None
+    ) -> None:
         self.operation = operation
         self.pointer = operation.operands[0]
-        self.guard = guard
-        self.number = len(survey.accesses)
-        self.phase, self.stage = survey.phases, survey.stages
+        self.path = path
+        self.number = len(memory.accesses)
+        self.phase, self.epoch = memory.phases, memory.epochs
         #: The number of the first access in its outermost loop, or None outside loops.
-        self.loop_start = survey.loop_start
-        self._survey = survey
+        self.loop_start = memory.loop_start
+        self._memory = memory
 
     @cached_property
-    def element(self) -> Element | None:
+    def location(self) -> Location | None:
         """None if the array depends on the path that was taken."""
-        return self._survey.element_at(self.pointer)
+        return self._memory.location_of(self.pointer)
 
 
-class Survey:
+class MemoryAccesses:
     """`interleave` is the number of items whose private arrays alternate in memory."""
 
     def __init__(self, kernel: KernelIR, interleave: int = 1) -> None:
@@ -98,104 +105,104 @@ class Survey:
         self.invariants = set(self.definitions)
         #: For each parameter of a loop's head, the loop and the parameter's position.
         self.carried: dict[Value, tuple[Operation, int]] = {}
-        self.phases = self.stages = 0
+        self.phases = self.epochs = 0
         self.loop_start: int | None = None
         self._interleave = interleave
         self._inputs = {x.attribute: x for x in kernel.prologue if x.opcode is op.INPUT}
-        self._layouts: dict[Operation, Layout | None] = {}
+        self._layouts: dict[Operation, ArrayLayout | None] = {}
         self._visit(kernel.body, None)
 
     def is_invariant(self, value: Value) -> bool:
         return isinstance(value, Constant) or value in self.invariants
 
-    def _visit(self, region: Region, guard: Guard | None) -> set[Label]:
+    def _visit(self, region: Region, path: PathCondition | None) -> set[Label]:
         """Return the labels that the region jumps to."""
         targets: set[Label] = set()
         for operation in region:
             if operation.result is not None:
                 self.definitions[operation.result] = operation
             if operation.opcode in op.ACCESSES:
-                self.accesses.append(Access(operation, self, guard))
+                self.accesses.append(Access(operation, self, path))
             elif operation.opcode is op.BARRIER:
                 self.phases += 1
-                self.stages += region is self.kernel.body
+                self.epochs += region is self.kernel.body
             elif operation.opcode is op.JUMP:
                 targets.add(operation.target)
             elif operation.regions:
-                exits, guard = self._visit_construct(operation, guard)
+                exits, path = self._visit_construct(operation, path)
                 targets |= exits
         return targets
 
     def _visit_construct(
-        self, construct: Operation, guard: Guard | None
-    ) -> tuple[set[Label], Guard | None]:
-        """Return the outer labels that it jumps to, and the guard of what follows it."""
+        self, construct: Operation, path: PathCondition | None
+    ) -> tuple[set[Label], PathCondition | None]:
+        """Return the outer labels that it jumps to, and the path condition of what follows it."""
         if construct.opcode is op.IF:
-            guards = [Guard(construct.operands[0], holds, guard) for holds in (True, False)]
-            arms = list(map(self._visit, construct.regions, guards))
+            paths = [PathCondition(construct.operands[0], holds, path) for holds in (True, False)]
+            arms = list(map(self._visit, construct.regions, paths))
             exits = (arms[0] | arms[1]) - {construct.end}
             staying = [number for number, arm in enumerate(arms) if construct.end in arm]
             if len(staying) == 1:
-                guard = guards[staying[0]]
+                path = paths[staying[0]]
             may_leave = any(len(arms[number]) > 1 for number in staying)
         else:
             is_loop = construct.opcode is op.LOOP
             exits = (
-                self._visit_loop(construct, guard)
+                self._visit_loop(construct, path)
                 if is_loop
-                else self._visit(construct.regions[0], guard)
+                else self._visit(construct.regions[0], path)
             ) - {construct.end}
             may_leave = bool(exits)
-        return exits, Guard(None, True, guard) if may_leave else guard
+        return exits, PathCondition(None, True, path) if may_leave else path
 
-    def _visit_loop(self, loop: Operation, guard: Guard | None) -> set[Label]:
+    def _visit_loop(self, loop: Operation, path: PathCondition | None) -> set[Label]:
         self.carried.update({x: (loop, n) for n, x in enumerate(loop.head.parameters)})
         outer_start, phases = self.loop_start, self.phases
         if outer_start is None:
             self.loop_start = len(self.accesses)
-        targets = self._visit(loop.regions[0], guard)
+        targets = self._visit(loop.regions[0], path)
         self.loop_start = outer_start
-        self.phases += self.phases > phases  # for the barriers of the later turns
+        self.phases += self.phases > phases  # for the barriers of the later iterations
         return targets - {loop.head}
 
-    def element_at(self, pointer: Value) -> Element | None:
+    def location_of(self, pointer: Value) -> Location | None:
         offsets = []
         while (root := self.definitions.get(pointer)) and root.opcode is op.OFFSET:
             pointer, *offset = root.operands
             offsets.append(offset)
         if root is None or (layout := self.layout(root)) is None:
             return None
-        element = Element(root, [[] for _ in layout.shape], [])
+        location = Location(root, [[] for _ in layout.shape], [])
         for index, stride in reversed(offsets):
             # A step that makes one axis's stride a multiple of another's leaves a single element
             # on it. Its index is then 0, and may count for either.
             product = self._product(stride)
-            for terms, whole in zip(element.indices, layout.strides, strict=True):
+            for terms, whole in zip(location.indices, layout.strides, strict=True):
                 if (step := product.over(whole)) is not None:
-                    terms.append((index, step))
+                    terms.append(Term(index, step))
                     break
             else:
-                element.within.append((index, product))
-        return element
+                location.within.append(Term(index, product))
+        return location
 
-    def layout(self, root: Operation) -> Layout | None:
+    def layout(self, root: Operation) -> ArrayLayout | None:
         if root not in self._layouts:
             self._layouts[root] = self._find_layout(root)
         return self._layouts[root]
 
-    def _find_layout(self, root: Operation) -> Layout | None:
+    def _find_layout(self, root: Operation) -> ArrayLayout | None:
         if root.opcode is op.ALLOCATE:
             strides = [Product(root.attribute * self._interleave_of(root))]
             for size in reversed(root.operands[1:]):
                 strides.insert(0, strides[0].times(self._product(size)))
-            return Layout(root.attribute, root.operands, strides[: len(root.operands)])
+            return ArrayLayout(root.attribute, root.operands, strides[: len(root.operands)])
         if root.opcode is not op.INPUT or (array := self.kernel.argument_of(root)).kind != "array":
             return None
         shape = [self._leaf(root, leaf) for leaf in array.shape_leaves]
         strides = [Product(1, (self._leaf(root, leaf),)) for leaf in array.stride_leaves]
         if array.is_contiguous and array.rank:
             strides[-1] = Product(array.element_size)
-        return Layout(array.element_size, shape, strides)
+        return ArrayLayout(array.element_size, shape, strides)
 
     def _interleave_of(self, allocation: Operation) -> int:
         is_private = allocation.result is not None and allocation.result.type == PRIVATE

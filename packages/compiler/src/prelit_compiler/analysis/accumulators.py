@@ -40,8 +40,9 @@ def bound_totals(
             seen.add(value)
             source = definitions.get(value)
             if value in solved:
-                starts.append(solved[value][0])
-                steps.append(solved[value][1])
+                start, step = solved[value]
+                starts.append(start)
+                steps.append(step)
             elif value in incoming:
                 pending += incoming[value]
             elif source is not None and source.opcode is op.SELECT:
@@ -54,8 +55,8 @@ def bound_totals(
                 starts.append(interval_of(value))
         solved[total] = union(starts), union(steps)
     return {
-        total: (start[0] + MOST_WORK * step[0], start[1] + MOST_WORK * step[1])
-        for total, (start, step) in solved.items()
+        total: (low + MOST_WORK * fall, high + MOST_WORK * rise)
+        for total, ((low, high), (fall, rise)) in solved.items()
     }
 
 
@@ -64,7 +65,9 @@ def _split(
 ) -> tuple[Value, Interval]:
     """Take a sum for a step from one of its operands: the one that is less known."""
     left, right = operation.operands
-    first, second = interval_of(left), interval_of(right)
+    (left_low, left_high), (right_low, right_high) = interval_of(left), interval_of(right)
     if operation.opcode is op.SUBTRACT:
-        return left, (-second[1], -second[0])
-    return (left, second) if first[1] - first[0] >= second[1] - second[0] else (right, first)
+        return left, (-right_high, -right_low)
+    if left_high - left_low >= right_high - right_low:
+        return left, (right_low, right_high)
+    return right, (left_low, left_high)

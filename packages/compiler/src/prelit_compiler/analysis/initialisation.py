@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from itertools import product
 
-from prelit_compiler.analysis.accesses import Product, Survey, Terms
+from prelit_compiler.analysis.accesses import MemoryAccesses, Product, Terms
 from prelit_compiler.analysis.loops import exact_iterations
 from prelit_compiler.analysis.pointers import Pointers
 from prelit_compiler.ir import opcodes as op
@@ -46,7 +46,7 @@ class _Finder:
     def __init__(self, kernel: KernelIR, interleave: int) -> None:
         self.is_written_first: dict[Operation, Value] = {}
         self._kernel = kernel
-        self._survey = Survey(kernel, interleave=interleave)
+        self._memory = MemoryAccesses(kernel, interleave=interleave)
         self._pointers: Pointers | None = None
         self._ir = Builder(kernel.prologue)
         #: Each box, with the launches in which it is written.
@@ -83,29 +83,29 @@ class _Finder:
         if any(x.opcode is op.ALLOCATE for x in walk(inside)):  # it is made again after a return
             jumps = (x for x in walk(inside) if x.opcode is op.JUMP)
             self._some_returned |= any(jump.target is self._kernel.end for jump in jumps)
-        turns = exact_iterations(loop)
+        trip_count = exact_iterations(loop)
         for (root, part, indices), condition in self._visit_inner(inside):
-            if turns is not None and indices.count(loop.head.parameters[0]) == 1:
+            if trip_count is not None and indices.count(loop.head.parameters[0]) == 1:
                 axis = indices.index(loop.head.parameters[0])
-                if self._is_length(turns, root.operands[axis]):
+                if self._is_length(trip_count, root.operands[axis]):
                     self._add((root, part, _with(indices, axis, _WHOLE)), condition)
 
-    def _is_length(self, turns: Value, size: Value) -> bool:
-        source = self._survey.definitions.get(turns)
+    def _is_length(self, trip_count: Value, size: Value) -> bool:
+        source = self._memory.definitions.get(trip_count)
         if source and source.opcode is op.MAXIMUM and is_constant(source.operands[1], 0):
-            turns = source.operands[0]
-        return identity_of(turns) == identity_of(size)
+            trip_count = source.operands[0]
+        return identity_of(trip_count) == identity_of(size)
 
     def _access(self, operation: Operation) -> None:
-        element = self._survey.element_at(operation.operands[0])
-        if element is None:
+        location = self._memory.location_of(operation.operands[0])
+        if location is None:
             self._pointers = self._pointers or Pointers(self._kernel)
             for root in self._pointers.roots_of(operation.operands[0]):
                 if operation.opcode is not op.STORE:
                     self.is_written_first[root] = FALSE
             return
-        root, part = element.root, (_key(element.within), element_bytes(operation))
-        indices = tuple(map(_key, element.indices))
+        root, part = location.root, (_key(location.within), element_bytes(operation))
+        indices = tuple(map(_key, location.indices))
         if operation.opcode is op.STORE:
             self._add((root, part, indices), TRUE)
             return
@@ -141,7 +141,7 @@ class _Finder:
         ir, (root, part, indices) = self._ir, box
         condition, used_axes = self._written[box], set()
         for position, index in enumerate(indices):
-            source = self._survey.definitions.get(index) if isinstance(index, Value) else None
+            source = self._memory.definitions.get(index) if isinstance(index, Value) else None
             if source and source.is_query("local_index"):
                 axis = source.attribute.axis
                 if axis in used_axes:
@@ -167,8 +167,10 @@ def _key(terms: Terms) -> Hashable:
             constant += index.value * step.constant
         else:
             others.append((identity_of(index), step))
-    if len(others) == 1 and others[0][1] == Product() and not constant:
-        return others[0][0]
+    if len(others) == 1 and not constant:
+        ((only, step),) = others
+        if step == Product():
+            return only
     return (constant, *others) if others else constant
 
 

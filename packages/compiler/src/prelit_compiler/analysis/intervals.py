@@ -61,7 +61,8 @@ class Intervals:
         found = bound_totals(self._kernel, self._carried, self.definitions, self.anywhere)
         for total, (low, high) in found.items():
             if _contains(integer_range(total.type), (low, high)):  # else it may wrap
-                bounds[total] = max(low, bounds[total][0]), min(high, bounds[total][1])
+                known_low, known_high = bounds[total]
+                bounds[total] = max(low, known_low), min(high, known_high)
         return bounds
 
     def _walk(self) -> None:
@@ -281,7 +282,8 @@ class Intervals:
             exact = self._exact(test.attribute, left, others[0])
             return _contains(integer_range(operands[0].type), exact)
         if opcode is op.WITHIN:
-            return _contains((others[0][0], others[1][1]), left)
+            (low, _), (_, high) = others
+            return _contains((low, high), left)
         if opcode in (op.NOT_EQUAL, op.CONVERT):  # a conversion to bool compares with 0
             right = others[0] if others else (0, 0)
             return left[1] < right[0] or right[1] < left[0]

@@ -16,6 +16,11 @@ TEST_LENGTH = 2
 USUALLY_UNCHANGED = (op.WRAP_INDEX, op.MODULO, op.MINIMUM, op.MAXIMUM)
 
 
+def first_in_arms(branch: Operation) -> list[Operation]:
+    """Of the `if` that tests a loop's counter, these are the jumps that stay and that leave."""
+    return [arm[0] for arm in branch.regions]
+
+
 def most_iterations(loop: Operation) -> Value | None:
     """A value that the loop's counter is below, in all that follows its test."""
     if (
@@ -29,7 +34,7 @@ def most_iterations(loop: Operation) -> Value | None:
         return None
     if branch.opcode is not op.IF or branch.operands[0] is not test.result:
         return None
-    leave = branch.regions[1][0]
+    _, leave = first_in_arms(branch)
     stays = leave.opcode is not op.JUMP or leave.target in (branch.end, loop.head)
     return None if stays else test.operands[1]
 
@@ -47,13 +52,13 @@ def exact_iterations(loop: Operation) -> Value | None:
     limit = most_iterations(loop)
     if limit is None or limit in loop.head.parameters or ways_out(loop, TEST_LENGTH):
         return None
-    branch = loop.regions[0][1]
-    stay = branch.regions[0][0]
+    _, branch = loop.regions[0][:TEST_LENGTH]
+    stay, _ = first_in_arms(branch)
     return limit if stay.opcode is op.JUMP and stay.target is branch.end else None
 
 
 def iteration_steps(loop: Operation, unchanged: Collection[Opcode] = ()) -> dict[Value, Step]:
-    """How far each value that a counted loop defines moves with each turn, if that is constant.
+    """How far each value that a counted loop defines moves in one iteration, if that is constant.
 
     The opcodes in `unchanged` are taken to return their first operand.
     """
@@ -82,7 +87,7 @@ def straight_iterations(loop: Operation) -> int | None:
     if not isinstance(limit, Constant):
         return None
     _, branch, *rest, last = loop.regions[0]
-    stay, leave = (region[0] for region in branch.regions)
+    stay, leave = first_in_arms(branch)
     jumps = (stay, branch.end), (leave, loop.end), (last, loop.head)
     if any(jump.opcode is not op.JUMP or jump.target is not label for jump, label in jumps):
         return None

@@ -64,8 +64,8 @@ class Uniformity:
         self.divergent: set[Label] = set()
         #: Divergent labels whose items may come with values from different jumps or iterations.
         self.merging: set[Label] = set()
-        #: Constructs that some items may leave for an outer label while others stay.
-        self.leaky: set[Operation] = set()
+        #: Constructs from which some items may escape to an outer label while others stay.
+        self.escaped: set[Operation] = set()
         self._seed = seed
         self._steps: dict[Value, Step] = {}
         self._jumps = Counter(each.target for each in walk(kernel.body) if each.opcode is op.JUMP)
@@ -112,7 +112,7 @@ class Uniformity:
                 break
             masked |= construct.end in self.divergent
             if masked:
-                self.leaky.add(construct)
+                self.escaped.add(construct)
         if masked and jump not in self.masked_jumps:
             self.masked_jumps.add(jump)
             self.divergent.add(label)

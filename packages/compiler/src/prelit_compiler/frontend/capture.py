@@ -13,7 +13,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Capture
-from prelit_compiler.ir.despecialised import Varying
+from prelit_compiler.ir.despecialised import Despecialised
 from prelit_compiler.ir.nodes import Operation, Value
 from prelit_compiler.ir.scalars import GLOBAL, OBJECT
 from prelit_compiler.types.arrays import Array, Struct, element_of
@@ -72,8 +72,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
     if kind == "reference" and description[1:]:
         return _capture_member(frame, path, name, *description[1])
-    if frame.inference.recorder.is_varying(path):
-        return _varying_number(frame, path, *description[1:])
+    if frame.inference.recorder.is_despecialised(path):
+        return _despecialised_number(frame, path, *description[1:])
     if (type_ := _data_type(description)) is not None:
         leaves = [
             frame.ir.emit(op.INPUT, scalar, (), Capture(path, leaf))
@@ -107,9 +107,9 @@ def _capture_member(
     return Typed(Member(cls, all_bits, keeps_any_bits), [value.leaf, address])
 
 
-def _varying_number(frame: Frame, path: Path, name: str, bits: int = 0) -> Typed:
+def _despecialised_number(frame: Frame, path: Path, name: str, bits: int = 0) -> Typed:
     number = NUMBERS[name]
-    leaves = [Varying(scalar, bits or scalar.bits) for scalar in number.scalars]
+    leaves = [Despecialised(scalar, bits or scalar.bits) for scalar in number.scalars]
     for position, leaf in enumerate(leaves):
         frame.ir.append(Operation(op.INPUT, (), leaf, Capture(path, position)))
     return Typed(number, leaves)

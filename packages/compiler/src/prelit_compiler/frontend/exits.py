@@ -7,7 +7,7 @@ from collections.abc import Callable, Container
 from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.frame import RESULT, Exit, Frame
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.despecialised import NeedsConstant, Varying, bits_of, merged
+from prelit_compiler.ir.despecialised import Despecialised, NeedsConstant, bits_of, merged
 from prelit_compiler.ir.nodes import Constant, Value, identity_of
 from prelit_compiler.types.numbers import INT, UNSIGNED_INT
 from prelit_compiler.types.values import UNBOUND, Typed
@@ -18,7 +18,7 @@ def close(exit_: Exit, live: Container[str] | None = None) -> None:
     frame = exit_.frame
     if not exit_.arrivals:
         frame.end_region()
-    exit_.is_varying |= frame.varying_exits > exit_.varying_exits
+    exit_.is_despecialised |= frame.despecialised_exits > exit_.despecialised_exits
     before = exit_.before.items()
     changed = {name for each in exit_.arrivals for name, _ in each.variables.items() ^ before}
     frame.variables = dict(exit_.before)
@@ -34,7 +34,7 @@ def close(exit_: Exit, live: Container[str] | None = None) -> None:
 def _merge(exit_: Exit, name: str) -> Typed:
     frame = exit_.frame
     values = [arrival.variables.get(name, UNBOUND) for arrival in exit_.arrivals]
-    if exit_.is_varying and not _merge_without_loss(values):
+    if exit_.is_despecialised and not _merge_without_loss(values):
         raise NeedsConstant
     common = meet(frame, values, exit_.subject if name == RESULT else f"`{name}`")
     if common.type is UNSIGNED_INT and any(x.leaf in frame.negative_ints for x in values):
@@ -52,7 +52,7 @@ def _merge(exit_: Exit, name: str) -> Typed:
         leaf = column[0]
         agreed = len(set(map(identity_of, column))) == 1
         if not (agreed and (isinstance(leaf, Constant) or leaf in outside)):
-            leaf = merged(column, exit_.is_varying)
+            leaf = merged(column, exit_.is_despecialised)
             exit_.label.parameters.append(leaf)
             for arrival, operand in zip(exit_.arrivals, column, strict=True):
                 arrival.operands.append(operand)
@@ -83,12 +83,12 @@ def branch(
         return (then if condition.value else otherwise)() or UNBOUND
     operation = frame.ir.construct(op.IF, [condition])
     end = Exit(frame, operation.end)
-    is_varying = isinstance(condition, Varying)
-    frame.varying_depth += is_varying
+    is_despecialised = isinstance(condition, Despecialised)
+    frame.despecialised_depth += is_despecialised
     frame.fill(operation.regions[0], lambda: end.arrive(then()))
     frame.fill(operation.regions[1], lambda: end.arrive(otherwise()))
-    frame.varying_depth -= is_varying
-    frame.varying_exits += is_varying and len(end.arrivals) < 2
+    frame.despecialised_depth -= is_despecialised
+    frame.despecialised_exits += is_despecialised and len(end.arrivals) < 2
     close(end, live)
     return frame.variables.pop(RESULT, UNBOUND)
 

@@ -94,9 +94,9 @@ class Frame:
         self.signature = scope.name
         self.has_closures = False
         self.unrolled = 1  # how many copies the enclosing unrolled loops make
-        #: How many of the enclosing branches are on a `Varying` condition, and how many such
+        #: How many of the enclosing branches are on a `Despecialised` condition, and how many such
         #: branches so far had an arm that never reaches their end.
-        self.varying_depth = self.varying_exits = 0
+        self.despecialised_depth = self.despecialised_exits = 0
         #: The leaves of Python ints such as `h - 2**64`, which are negative whatever `h` is.
         self.negative_ints: set[Value] = set()
         #: The enclosing loops, innermost last.
@@ -191,16 +191,20 @@ class Exit:
         #: What an error calls the value that arrives.
         self.subject = subject
         self.before = dict(frame.variables)
-        self.varying_depth, self.varying_exits = frame.varying_depth, frame.varying_exits
-        #: Whether a varying number, were it a constant, might keep some of the paths from arriving.
-        self.is_varying = False
+        self.despecialised_depth, self.despecialised_exits = (
+            frame.despecialised_depth,
+            frame.despecialised_exits,
+        )
+        #: Whether a despecialised number, were it a constant, might keep some of the paths from
+        #: arriving.
+        self.is_despecialised = False
 
     def arrive(self, result: Typed | None = None) -> NoReturn:
         """End the region here. Its jump is added later, once the types are known."""
         frame = self.frame
         if result is not None:
             frame.variables[RESULT] = Typed(result.type, result.leaves, frame.ir.site)
-        self.is_varying |= frame.varying_depth > self.varying_depth
+        self.is_despecialised |= frame.despecialised_depth > self.despecialised_depth
         self.arrivals.append(Arrival(frame.ir.region, frame.variables, frame.ir.site, []))
         raise RegionEnded
 

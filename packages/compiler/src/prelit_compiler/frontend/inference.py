@@ -27,7 +27,7 @@ from prelit_compiler.frontend.recorder import Path, Recorder
 from prelit_compiler.frontend.statements import execute
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
-from prelit_compiler.ir.despecialised import Varying, bits_of, copy_of
+from prelit_compiler.ir.despecialised import Despecialised, bits_of, copy_of
 from prelit_compiler.ir.nodes import Constant, FunctionIR, Label, Operation, Value
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.syntax.sites import Site
@@ -240,8 +240,8 @@ def _known_integer(leaf: Value) -> int | None:
 
 
 def _what_is_known(leaf: Value) -> object:
-    is_varying = isinstance(leaf, Varying) and leaf.type.kind != "f"
-    return (Varying, bits_of(leaf)) if is_varying else _known_integer(leaf)
+    is_despecialised = isinstance(leaf, Despecialised) and leaf.type.kind != "f"
+    return (Despecialised, bits_of(leaf)) if is_despecialised else _known_integer(leaf)
 
 
 def _parameter(function: FunctionIR, leaf: Value) -> Value:

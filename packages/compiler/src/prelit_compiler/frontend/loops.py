@@ -103,12 +103,14 @@ class Loop:
         ]
         undone += [leave.arrivals] if leave else []
         marks, count = list(map(len, undone)), frame.ir.count
-        varying_exits = frame.varying_exits
+        despecialised_exits = frame.despecialised_exits
         while True:
             done, wider = self._attempt(initial, types, assigned, leave)
             if all(wider[name].type == types[name].type for name in carried):
                 break
-            if frame.varying_exits > varying_exits:  # the path that widens a type might be dead
+            if (
+                frame.despecialised_exits > despecialised_exits
+            ):  # the path that widens a type might be dead
                 raise NeedsConstant
             types = wider
             for entries, mark in zip(undone, marks, strict=True):

@@ -62,7 +62,7 @@ class Recorder:
         number = self.number(path)
         return MISSING if number is None else self.trail.values[number]
 
-    def is_varying(self, path: Path) -> bool:
+    def is_despecialised(self, path: Path) -> bool:
         _, _, _, mode, _ = self.trail.edges[self.number(path) or 0]
         return mode == VARYING
 

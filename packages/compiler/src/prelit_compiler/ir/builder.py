@@ -8,7 +8,7 @@ from typing import Any
 
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Input, Message, Query
-from prelit_compiler.ir.despecialised import Varying, result_of
+from prelit_compiler.ir.despecialised import Despecialised, result_of
 from prelit_compiler.ir.folding import fold, make_constant
 from prelit_compiler.ir.nodes import Constant, Label, Operation, Region, Value
 from prelit_compiler.ir.opcodes import Opcode
@@ -39,8 +39,8 @@ class Builder:
     ) -> Value:
         if opcode.is_pure and (folded := fold(opcode, operands, result)) is not None:
             return folded
-        is_varying = opcode.is_pure and Varying in map(type, operands)
-        value = result_of(opcode, operands, result) if is_varying else Value(result)
+        is_despecialised = opcode.is_pure and Despecialised in map(type, operands)
+        value = result_of(opcode, operands, result) if is_despecialised else Value(result)
         self.append(Operation(opcode, operands, value, attribute))
         return value
 

@@ -2,8 +2,8 @@
 
 A captured number is a constant until it changes; see `frontend.changes`. Constants decide things:
 a branch on one drops the other arm and its types, and arithmetic on Python ints is exact at any
-size. So whatever a constant would have made constant is marked as `Varying`, and where that could
-alter a type, a result or an error, the front end gives up and the number stays a constant.
+size. So whatever a constant would have made constant is marked as `Despecialised`, and where that
+could alter a type, a result or an error, the front end gives up and the number stays a constant.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ _TOO_MANY_BITS = 65
 _NEVER_FOLDED = (op.BITCAST, op.MATH, op.OFFSET)
 
 
-class Varying(Value):
+class Despecialised(Value):
     """Data that could have been a constant. As one, an integer's size would be below 2**bits."""
 
     __slots__ = ("bits",)
@@ -36,17 +36,23 @@ class NeedsConstant(Exception):
 
 def require_constant(*values: Value) -> None:
     """Give up if all of these could have been constants, and one is not."""
-    if any(isinstance(each, Varying) for each in values) and all(map(_could_be_constant, values)):
+    if any(isinstance(each, Despecialised) for each in values) and all(
+        map(_could_be_constant, values)
+    ):
         raise NeedsConstant
 
 
 def copy_of(value: Value) -> Value:
     """A new value for the same number, on the other side of a call."""
-    return Varying(value.type, value.bits) if isinstance(value, Varying) else Value(value.type)
+    return (
+        Despecialised(value.type, value.bits)
+        if isinstance(value, Despecialised)
+        else Value(value.type)
+    )
 
 
 def result_of(opcode: Opcode, operands: Sequence[Value], result: Scalar) -> Value:
-    """The result of a pure operation that has a varying operand."""
+    """The result of a pure operation that has a despecialised operand."""
     known = [each for each in operands if _could_be_constant(each)]
     if opcode is op.SELECT:
         folds = _could_be_constant(operands[0]) and len(known) > 1
@@ -54,15 +60,15 @@ def result_of(opcode: Opcode, operands: Sequence[Value], result: Scalar) -> Valu
         folds = len(known) == len(operands) or (result == BOOL and opcode in (op.AND, op.OR))
     if not folds or opcode in _NEVER_FOLDED:
         return Value(result)
-    return Varying(result, _bits_of_result(opcode, known))
+    return Despecialised(result, _bits_of_result(opcode, known))
 
 
-def merged(values: Sequence[Value], is_choice_varying: bool) -> Value:
-    """The value where paths meet. If a varying number chooses the path, one constant is enough."""
+def merged(values: Sequence[Value], is_choice_despecialised: bool) -> Value:
+    """The value where paths meet. If such a number chooses the path, one constant is enough."""
     known = [each for each in values if _could_be_constant(each)]
-    are_all_known = len(known) == len(values) and any(isinstance(x, Varying) for x in known)
-    if known and (is_choice_varying or are_all_known):
-        return Varying(values[0].type, max(map(bits_of, known)))
+    are_all_known = len(known) == len(values) and any(isinstance(x, Despecialised) for x in known)
+    if known and (is_choice_despecialised or are_all_known):
+        return Despecialised(values[0].type, max(map(bits_of, known)))
     return Value(values[0].type)
 
 
@@ -70,11 +76,11 @@ def bits_of(value: Value) -> int:
     """Bound the size that a value would have as a constant; 0 if it could not be one."""
     if isinstance(value, Constant) and value.type.kind != "f":
         return abs(int(value.value)).bit_length()
-    return value.bits if isinstance(value, Varying) else 0
+    return value.bits if isinstance(value, Despecialised) else 0
 
 
 def _could_be_constant(value: Value) -> bool:
-    return isinstance(value, Constant | Varying)
+    return isinstance(value, Constant | Despecialised)
 
 
 def _bits_of_result(opcode: Opcode, operands: Sequence[Value]) -> int:

@@ -22,7 +22,8 @@ INTRINSICS = {name: name for name in INSTRUCTIONS} | {"popcount": "ctpop"}
 # Not arcp or afn: their estimates turn 1 / sqrt(0) into NaN. Not nsz: with it LLVM turns
 # x - (x + a) into -a, which loses a NaN.
 _FAST = "reassoc contract"
-# For floats, signed integers, and the rest.
+# The columns of the two tables below. Bools and pointers count as unsigned.
+_FLOAT, _SIGNED, _UNSIGNED = range(3)
 _INSTRUCTIONS = {
     op.ADD: ("fadd", "add", "add"),
     op.SUBTRACT: ("fsub", "sub", "sub"),
@@ -56,7 +57,7 @@ def lower_arithmetic(
 ) -> Value:
     assert operation.result is not None
     opcode, source, result = operation.opcode, operation.operands[0].type, operation.result.type
-    column = {"f": 0, "i": 1}.get(source.kind, 2)
+    column = {"f": _FLOAT, "i": _SIGNED}.get(source.kind, _UNSIGNED)
     first = operands[0]
     if opcode in _INSTRUCTIONS:
         is_fast = fastmath and source.kind == "f" and operation.attribute is not Mark.STRICT
@@ -146,7 +147,7 @@ def _no_overflow(b: Function, operation: Operation, left: Value, right: Value) -
         if isinstance(known, Constant):
             low, high = _safe_operands(opcode, known, is_first=other is right)
             return _within(b, other, low, high)
-    result = b.binary(_INSTRUCTIONS[opcode][1], left, right)
+    result = b.binary(_INSTRUCTIONS[opcode][_SIGNED], left, right)
     if opcode is op.MULTIPLY:
         # A product that wraps is off by half its size at least, which float32 is enough to show.
         factors = (convert(b, each, scalar, FLOAT32) for each in (left, right))

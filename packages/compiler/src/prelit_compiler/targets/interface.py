@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ class Options(NamedTuple):
     boundscheck: bool = True
 
 
-class Launch(NamedTuple):
+class LaunchLayout(NamedTuple):
     """The shape of the launches that a kernel is lowered for. A sequential one has rank 0."""
 
     rank: int
@@ -38,20 +39,14 @@ class Lowered(NamedTuple):
     spread_width: int = 0  # if not 0, a small range is split into rows, and at this width
 
 
-class Target:
+class TargetDefaults:
+    """The `TargetFacts` that the shared passes ask for, as most targets have them."""
+
     name: str
     #: What weak floats are computed in: float32 on a device without float64.
     weak_float: Scalar = FLOAT64
     #: The most bits that it can update in one step, and whether they must be aligned for that.
     widest_atomic, aligns_atomics = 128, False
-
-    def method_tables(self) -> list[MethodTable]:
-        """Tables that come before the shared ones, to replace or add functions."""
-        return []
-
-    def known_queries(self, rank: int) -> dict[str, int]:
-        """The queries whose answer is a constant on this target."""
-        return {"private_interleave": 1}
 
     def has_math(self, name: str, scalar: Scalar) -> bool:
         """Whether `lower` takes this C function. If not, a routine of ours is inlined for it.
@@ -63,22 +58,32 @@ class Target:
 
     def math_routine(self, name: str, *operands: Scalar) -> FunctionIR:
         """The routine that stands in for a C function. Most compiles need none."""
-        from prelit_compiler.library.math.elementary.lookup import typed_routine
+        from prelit_compiler.library.math_lookup import typed_routine
 
         return typed_routine(name, *operands)
+
+
+class Target(TargetDefaults, ABC):
+    def method_tables(self) -> list[MethodTable]:
+        """Tables that come before the shared ones, to replace or add functions."""
+        return []
+
+    def known_queries(self, rank: int) -> dict[str, int]:
+        """The queries whose answer is a constant on this target."""
+        return {"private_interleave": 1}
 
     def passes(self) -> list[Pass]:
         """Passes over the typed IR that follow the shared ones."""
         return []
 
-    def lower(self, kernel: KernelIR, launch: Launch) -> Lowered:
+    @abstractmethod
+    def lower(self, kernel: KernelIR, launch: LaunchLayout) -> Lowered:
         """Turn the kernel into LLVM IR, or raise CompileError for what the target cannot do."""
-        raise NotImplementedError
 
+    @abstractmethod
     def optimise(self, llvm: str) -> Any:
         """Return a `prelit_llvm.machine.Program` that code generation is known to accept."""
-        raise NotImplementedError
 
+    @abstractmethod
     def generate(self, program: Any) -> Any:
         """Return plain data that a back-end can load: a tuple whose first item is the binary."""
-        raise NotImplementedError

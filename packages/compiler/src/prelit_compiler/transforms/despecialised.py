@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from prelit_compiler.analysis.accesses import Access, Survey
+from prelit_compiler.analysis.accesses import Access, MemoryAccesses
 from prelit_compiler.analysis.intervals import Intervals
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
@@ -24,11 +24,11 @@ def check_despecialised(kernel: KernelIR, weak_float: Scalar) -> None:
     flow = _Flow(kernel)
     inputs = [x for x in kernel.prologue if x.opcode is op.INPUT]
     inputs = [x for x in inputs if kernel.argument_of(x).is_despecialised]
-    varying = flow.computed_only_from(inputs)
+    despecialised = flow.computed_only_from(inputs)
     if (
-        (weak_float == FLOAT32 and _rounds_differently(flow, varying))
-        or _may_hide_overflow(flow, varying, Intervals(kernel))
-        or (kernel.rank and _may_hide_collision(flow, inputs, Survey(kernel)))
+        (weak_float == FLOAT32 and _rounds_differently(flow, despecialised))
+        or _may_hide_overflow(flow, despecialised, Intervals(kernel))
+        or (kernel.rank and _may_hide_collision(flow, inputs, MemoryAccesses(kernel)))
     ):
         raise NeedsConstant
 
@@ -69,18 +69,18 @@ class _Flow:
         return reached
 
 
-def _rounds_differently(flow: _Flow, varying: set[Value | None]) -> bool:
+def _rounds_differently(flow: _Flow, despecialised: set[Value | None]) -> bool:
     """The compiler works out `0.5 * DT` in float64, and this device would do so in float32."""
     return any(
         operation.operands[0].type == WEAK_FLOAT
         for operation in flow.operations
-        if operation.result in varying
+        if operation.result in despecialised
         and operation.opcode not in (op.INPUT, op.MATH)
         and (operation.opcode, operation.result and operation.result.type) != (op.CONVERT, FLOAT32)
     )
 
 
-def _may_hide_overflow(flow: _Flow, varying: set[Value | None], intervals: Intervals) -> bool:
+def _may_hide_overflow(flow: _Flow, despecialised: set[Value | None], intervals: Intervals) -> bool:
     """In `s * K % M` the product may wrap if M is a constant power of two, and otherwise raises."""
     checks = [
         x for x in flow.operations if x.opcode is op.CHECK_EXACT and x not in intervals.proved
@@ -89,14 +89,14 @@ def _may_hide_overflow(flow: _Flow, varying: set[Value | None], intervals: Inter
     for operation in flow.operations:
         if operation.opcode in _TRUNCATING:
             first, second = operation.operands
-            if second in varying and first in may_wrap:
+            if second in despecialised and first in may_wrap:
                 return True
-            if operation.opcode is op.AND and first in varying and second in may_wrap:
+            if operation.opcode is op.AND and first in despecialised and second in may_wrap:
                 return True
     return False
 
 
-def _may_hide_collision(flow: _Flow, inputs: list[Operation], survey: Survey) -> bool:
+def _may_hide_collision(flow: _Flow, inputs: list[Operation], memory: MemoryAccesses) -> bool:
     """Items that collide for one value of a constant may not be found to when it is data."""
     steered = flow.reached_from((each.result for each in inputs), through_memory=False)
     indices = (x.result for x in flow.operations if x.opcode is op.QUERY)
@@ -104,7 +104,7 @@ def _may_hide_collision(flow: _Flow, inputs: list[Operation], survey: Survey) ->
     # An update starts with a plain load, which only its marked one uses.
     marked = [x for x in flow.operations if (x.opcode, x.attribute) == (op.LOAD, Mark.UPDATE)]
     before_updates = {load.operands[1] for load in marked}
-    for group in suspect_groups(survey):
+    for group in suspect_groups(memory):
         operations = [access.operation for access in group]
         if all(
             x.opcode is op.ATOMIC or x.attribute is Mark.UPDATE or x.result in before_updates
@@ -121,7 +121,7 @@ def _may_hide_collision(flow: _Flow, inputs: list[Operation], survey: Survey) ->
 
 def _is_steered(access: Access, steered: set[Value]) -> bool:
     """Whether its address, or a condition on the way to it, is one of these values."""
-    guard = access.guard
-    while guard is not None and guard.condition not in steered:
-        guard = guard.outer
-    return guard is not None or access.pointer in steered
+    path = access.path
+    while path is not None and path.condition not in steered:
+        path = path.outer
+    return path is not None or access.pointer in steered

@@ -36,7 +36,8 @@ class View(NamedTuple):
         if isinstance(type_, Struct):
             return cls(Struct(type_.description), pointer)
         assert isinstance(type_, Array)
-        rest += [integer(type_.element.size)] * type_.contiguous
+        if type_.contiguous:
+            rest.append(integer(type_.element.size))
         return cls(type_.element, pointer, rest[: type_.rank], rest[type_.rank :])
 
     def as_array(self) -> Typed:

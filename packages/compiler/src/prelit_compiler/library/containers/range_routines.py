@@ -23,7 +23,7 @@ def _count(start: int, stop: int, step: int) -> Any:
 
 
 def range_length(start: int, stop: int, step: int) -> int:
-    """The number of turns of a loop, which no run can tell from a larger one."""
+    """The number of iterations of a loop, which no run can tell from a larger one."""
     return int(min(_count(start, stop, step), np.uint64(_LONGEST)))
 
 

@@ -14,7 +14,7 @@ from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.despecialised import NeedsConstant, Varying, require_constant
+from prelit_compiler.ir.despecialised import Despecialised, NeedsConstant, require_constant
 from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.library.scalars import complex_routines as complexes
 from prelit_compiler.library.scalars import float_routines as floats
@@ -177,8 +177,8 @@ def _elementwise(function: Any, name: str, frame: Frame, /, *operands: Typed) ->
 
 
 def _small_power(frame: Frame, function: Any, base: Typed, exponent: Typed) -> Typed | None:
-    if isinstance(exponent.type, Number) and isinstance(exponent.leaf, Varying):
-        return _varying_power(frame, function, base, exponent)
+    if isinstance(exponent.type, Number) and isinstance(exponent.leaf, Despecialised):
+        return _power_of_data(frame, function, base, exponent)
     power = exponent.constant
     if power is None:
         return None
@@ -198,7 +198,7 @@ def _small_power(frame: Frame, function: Any, base: Typed, exponent: Typed) -> T
     return result
 
 
-def _varying_power(frame: Frame, function: Any, base: Typed, exponent: Typed) -> Typed:
+def _power_of_data(frame: Frame, function: Any, base: Typed, exponent: Typed) -> Typed:
     """Square by multiplying, as for a constant exponent: `pow` may round differently."""
     number = resolve(frame, function, np.power, [base, exponent])[0]
     if number.kind != "f":

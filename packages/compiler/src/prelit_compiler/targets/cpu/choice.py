@@ -18,10 +18,10 @@ from prelit_compiler.targets.cpu.costs import (
 )
 from prelit_compiler.targets.cpu.interior import Interior, find_interior
 from prelit_compiler.targets.cpu.machines import CACHE_LINE, Machine
-from prelit_compiler.targets.cpu.row_buffers import Windows
+from prelit_compiler.targets.cpu.row_buffers import RowBuffers
 from prelit_compiler.targets.cpu.vector_loops import give_loops_lanes
 from prelit_compiler.targets.cpu.versions import Version
-from prelit_compiler.targets.interface import Launch
+from prelit_compiler.targets.interface import LaunchLayout
 
 #: A longer body is compiled only once: a second version would add too much to its compile time.
 _LONGEST_REPEATED = 400
@@ -30,35 +30,43 @@ _FEW_CARRIED_BITS = 128
 #: A row of a tile may take a line from the same set of the cache for each item; a set has eight.
 _NARROWEST_TILE = 8
 #: Each lane's row may need the same set of the cache, too.
-_WINDOW_LANES = _NARROWEST_TILE
+_BUFFERED_LANES = _NARROWEST_TILE
 _FEW_GROUPS = 32
 _LIGHT_COST = 64
 #: A body that takes longer than this gains little from quicker ends of its rows.
-_RIM_COST = 200
+_MOST_PEELED_COST = 200
 _LEAST_LIGHT_GROUP = 1024
+
+
+class InteriorVersion(NamedTuple):
+    """The version for whole vectors away from every edge, and what finds where those are."""
+
+    version: Version
+    interior: Interior
 
 
 class Choice(NamedTuple):
     #: It can run any vector.
     general: Version
-    inner: tuple[Version, Interior] | None = None
-    #: The interior again, which runs first if its windows are usable.
-    windowed: Version | None = None
-    #: It runs a long work-item that has no neighbour, as with `workgroup=1`, or one of a rim.
+    inner: InteriorVersion | None = None
+    #: The interior again, which runs first if its row buffers are usable.
+    buffered: Version | None = None
+    #: It runs a long work-item that has no neighbour, as with `workgroup=1`, or one that is peeled.
     single: Version | None = None
     #: The gathers and scatters, if they are the reason that there is only one lane.
     avoided: Sequence[Operation] = ()
     wants_tiles: bool = False
     #: Whether an item does so little that entering a small work-group would count.
     is_light: bool = False
-    #: Whether rows end in a *rim*: the interior's last items under a mask, the edge's one by one.
-    has_rim: bool = False
+    #: Whether the ends of rows are *peeled*: the interior's last items run under a mask, and those
+    #: at the edge one by one.
+    is_peeled: bool = False
     #: If not 0, items are long, so a small range is split into rows, and at this width.
     spread_width: int = 0
 
     @property
     def lanes(self) -> int:
-        return (self.inner[0] if self.inner else self.general).lanes
+        return (self.inner.version if self.inner else self.general).lanes
 
     @property
     def least_group(self) -> int:
@@ -66,14 +74,15 @@ class Choice(NamedTuple):
 
     @property
     def wanted_groups(self) -> int:
-        """Where only windows have lanes, fewer groups make each wide enough for them."""
-        return _FEW_GROUPS if self.windowed and self.lanes == 1 else USUAL_GROUPS
+        """Where only row buffers have lanes, fewer groups make each wide enough for them."""
+        return _FEW_GROUPS if self.buffered and self.lanes == 1 else USUAL_GROUPS
 
     @property
     def along_rows(self) -> list[Operation]:
-        """The operations that the interior runs in windows or in vector loops."""
-        found = list(self.windowed.windows.found if self.windowed and self.windowed.windows else ())
-        return found + list(walk(list(self.inner[0].vector_loops if self.inner else ())))
+        """The operations that the interior runs in row buffers or in vector loops."""
+        buffers = self.buffered and self.buffered.row_buffers
+        loops = list(self.inner.version.vector_loops) if self.inner else []
+        return [*(buffers.found if buffers else ()), *walk(loops)]
 
     @property
     def tile_width(self) -> int:
@@ -81,7 +90,7 @@ class Choice(NamedTuple):
 
 
 def choose_versions(
-    kernel: KernelIR, launch: Launch, machine: Machine, usual: KernelIR | None = None
+    kernel: KernelIR, launch: LaunchLayout, machine: Machine, usual: KernelIR | None = None
 ) -> Choice:
     """All but the general version are made from `usual`, and are right only for such a launch."""
     choice = _choose(usual or kernel, launch, machine)
@@ -90,30 +99,33 @@ def choose_versions(
     return choice._replace(general=Version(kernel, choice.general.axis, choice.general.lanes))
 
 
-def _choose(kernel: KernelIR, launch: Launch, machine: Machine) -> Choice:
+def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
     rank, axis = launch.rank, launch.rank - 1
     general = Version(kernel, axis, machine.lanes if rank else 1)
     if not rank:
         give_loops_lanes(general, launch, machine)
         return Choice(general)
     operations, cost = list(walk(kernel.body)), cost_of(kernel.body, general.lanes)
-    apart = list(filter(general.accesses.is_apart, operations))
-    choice = Choice(general, wants_tiles=rank > 1 and _rows_share_lines(general, axis - 1, apart))
+    scattered = list(filter(general.accesses.is_scattered, operations))
+    choice = Choice(
+        general, wants_tiles=rank > 1 and _rows_share_lines(general, axis - 1, scattered)
+    )
     loops = [each for each in operations if each.opcode is op.LOOP]
     if rank == 1 and not loops and not any(map(_sees_groups, operations)):
         choice = choice._replace(is_light=cost <= _LIGHT_COST)
     # Otherwise the number of lanes is the target's, which the kernel may have been told.
     is_free = PRIVATE not in kernel.memory_sizes and not any(map(_sees_lanes, operations))
-    if apart and is_free and not lanes_pay(kernel.body, general.accesses, general.lanes):
+    if scattered and is_free and not lanes_pay(kernel.body, general.accesses, general.lanes):
         general = Version(kernel, axis, 1)
-        choice = choice._replace(general=general, avoided=apart)
+        choice = choice._replace(general=general, avoided=scattered)
     if len(operations) > _LONGEST_REPEATED or any(x.opcode is op.REPORT for x in operations):
         return choice
     interior = find_interior(kernel, rank)
     inner = Version(interior.kernel, axis, general.lanes)
-    choice = choice._replace(inner=(inner, interior))
+    choice = choice._replace(inner=InteriorVersion(inner, interior))
     if general.crossings.barriers:
-        # An item's elements usually lie a group apart, and wider vectors leap less often.
+        # An item's elements usually lie a group apart, and wider vectors take fewer such long
+        # strides.
         if rank == 1 and is_free and any(inner.queued.values()):
             inner.lanes *= 2
         return choice
@@ -121,19 +133,19 @@ def _choose(kernel: KernelIR, launch: Launch, machine: Machine) -> Choice:
         inner.streams = streams(inner.kernel.body, inner.uniformity)
     if inner.lanes == 1:
         give_loops_lanes(inner, launch, machine)
-    if apart and loops and not _only_vector_loops(inner):
-        lanes = min(machine.lanes, _WINDOW_LANES) if is_free else machine.lanes
-        choice = _with_windows(choice, Version(interior.kernel, axis, lanes))
+    if scattered and loops and not _only_vector_loops(inner):
+        lanes = min(machine.lanes, _BUFFERED_LANES) if is_free else machine.lanes
+        choice = _with_row_buffers(choice, Version(interior.kernel, axis, lanes))
     if is_free and general.lanes > 1:
-        if not apart and _waits_on_itself(inner, machine):
+        if not scattered and _waits_on_itself(inner, machine):
             inner.lanes *= 2
         is_long = not all(map(is_brief, loops))
-        is_brisk = not is_long and cost <= _RIM_COST
-        has_rim = rank > 1 and interior.has_edges and is_brisk and inner.lanes == general.lanes
-        if has_rim or is_long:
+        is_cheap = not is_long and cost <= _MOST_PEELED_COST
+        is_peeled = rank > 1 and interior.has_edges and is_cheap and inner.lanes == general.lanes
+        if is_peeled or is_long:
             single = Version(kernel, axis, 1)
             give_loops_lanes(single, launch, machine)
-            choice = choice._replace(single=single, has_rim=has_rim)
+            choice = choice._replace(single=single, is_peeled=is_peeled)
         if is_long and not _neighbours_write_lines(general, loops):
             choice = choice._replace(spread_width=general.lanes)
     return choice
@@ -145,17 +157,17 @@ def _only_vector_loops(version: Version) -> bool:
     return all(loop in version.vector_loops for loop in innermost)
 
 
-def _with_windows(choice: Choice, version: Version) -> Choice:
-    """Windows may make lanes pay where the other versions do without."""
+def _with_row_buffers(choice: Choice, version: Version) -> Choice:
+    """Row buffers may make lanes pay where the other versions do without."""
     body = version.kernel.body
-    windows = Windows(version.kernel, choice.general.kernel, version.uniformity)
-    if not windows.found or (
-        choice.avoided and not lanes_pay(body, version.accesses, version.lanes, windows.found)
+    row_buffers = RowBuffers(version.kernel, choice.general.kernel, version.uniformity)
+    if not row_buffers.found or (
+        choice.avoided and not lanes_pay(body, version.accesses, version.lanes, row_buffers.found)
     ):
         return choice
-    windows.add_to_prologue()
-    version.windows = windows
-    return choice._replace(windowed=version)
+    row_buffers.add_to_prologue()
+    version.row_buffers = row_buffers
+    return choice._replace(buffered=version)
 
 
 def _sees_lanes(operation: Operation) -> bool:
@@ -193,7 +205,7 @@ def _waits_on_itself(version: Version, machine: Machine) -> bool:
     return (calls_routine or max(carried) > 0) and max(carried) <= _FEW_CARRIED_BITS
 
 
-def _rows_share_lines(version: Version, axis: int, apart: Sequence[Operation]) -> bool:
+def _rows_share_lines(version: Version, axis: int, scattered: Sequence[Operation]) -> bool:
     """Whether the next row needs the many cache lines that this one does, so that tiles pay."""
     looped = [
         operation
@@ -202,8 +214,8 @@ def _rows_share_lines(version: Version, axis: int, apart: Sequence[Operation]) -
         for operation in walk(loop.regions[0])
         if operation.opcode is op.LOAD and version.accesses.step(operation.operands[0])
     ]
-    if not apart and not looped:
+    if not scattered and not looped:
         return False
     down = Version(version.kernel, axis, version.lanes).accesses
-    steps = (down.step(operation.operands[0]) for operation in (*apart, *looped))
+    steps = (down.step(operation.operands[0]) for operation in (*scattered, *looped))
     return any(step is not None and abs(step) < CACHE_LINE for step in steps)

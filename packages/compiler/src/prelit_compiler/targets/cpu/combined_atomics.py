@@ -15,8 +15,8 @@ from prelit_llvm.builder import constant, mangled, vector_of
 _NOWHERE = constant("ptr", 0)
 
 
-class Total:
-    """Each lane keeps its own, until the address changes or the group ends."""
+class CombinedAtomic:
+    """Each lane keeps its own total, until the address changes or the group ends."""
 
     def __init__(self, emitter: Emitter, atomic: Operation) -> None:
         assert atomic.result is not None

@@ -27,8 +27,8 @@ from prelit_llvm.builder import Block, Value, constant, zero
 FRAME_HEADER = 2 * WORD
 #: LLVM's instruction selection takes time quadratic in the length of a block.
 _LONGEST_BLOCK = 400
-#: A kernel with more loops polls at each turn: stretches would treble its long compile time.
-_MOST_STRETCHED_LOOPS = 12
+#: A kernel with more loops polls at each iteration: strips would treble its long compile time.
+_MOST_STRIP_MINED_LOOPS = 12
 _ZERO = constant("i64", 0)
 
 
@@ -47,21 +47,21 @@ class Control:
     def __init__(self, emitter: Emitter, with_barriers: set[Operation]) -> None:
         self._emitter = emitter
         self._b = emitter.b
-        self._shape = emitter.uniformity
+        self._uniformity = emitter.uniformity
         self._with_barriers = with_barriers
         self._places: dict[Label, _Place] = {}
         self._resume_points: list[Block] = []
         self._suspended = self._b.entry
         self._is_full_at_barriers = False
         loops = sum(x.opcode is op.LOOP for x in walk(emitter.version.kernel.body))
-        self._has_few_loops = loops <= _MOST_STRETCHED_LOOPS
+        self._has_few_loops = loops <= _MOST_STRIP_MINED_LOOPS
         #: Where to go on after each barrier, by its number from 1.
         self.continuations: dict[int, Block] = {}
 
     def lower_body(self, kernel: KernelIR, suspended: Block) -> None:
         """Lower one vector's work, and go on where all its lanes have returned."""
         self._suspended = suspended
-        all_stay = kernel.end not in self._shape.divergent
+        all_stay = kernel.end not in self._uniformity.divergent
         self._is_full_at_barriers = self._emitter.mask.is_full and all_stay
         end = self._places[kernel.end] = _Place(self._emitter, kernel.end, False)
         self._resume_points.append(end.block)
@@ -87,10 +87,10 @@ class Control:
         emitter, label = self._emitter, operation.end
         mask = emitter.mask
         # Otherwise the lanes that leave are those that came, and the old mask is still at hand.
-        changes_mask = operation in self._shape.leaky or (
+        changes_mask = operation in self._uniformity.escaped or (
             operation in self._with_barriers and not (mask.is_full and self._is_full_at_barriers)
         )
-        is_divergent = label in self._shape.divergent
+        is_divergent = label in self._uniformity.divergent
         end = self._places[label] = _Place(emitter, label, changes_mask)
         if is_divergent:
             self._clear(end)
@@ -115,14 +115,14 @@ class Control:
                 self._b.require(emitter.mask.any, self._resume_points[-1])
 
     def _open_buffers(self, loop: Operation) -> dict[Operation, Buffer]:
-        emitter, windows = self._emitter, self._emitter.version.windows
+        emitter, row_buffers = self._emitter, self._emitter.version.row_buffers
         buffers: dict[Operation, Buffer] = {
             atomic: Queue(emitter, atomic) for atomic in emitter.version.queued.get(loop, ())
         }
-        for access, window in windows.found.items() if windows else ():
-            if windows and window.loop is loop:
+        for access, row_buffer in row_buffers.found.items() if row_buffers else ():
+            if row_buffers and row_buffer.loop is loop:
                 kind = Reader if access.opcode is op.LOAD else Writer
-                buffers[access] = kind(emitter, access, windows)
+                buffers[access] = kind(emitter, access, row_buffers)
         return buffers
 
     def _clear(self, place: _Place) -> None:
@@ -144,7 +144,7 @@ class Control:
         emitter, b = self._emitter, self._b
         condition, mask = emitter.get(operation.operands[0]), emitter.mask
         otherwise = b.new_block("else")
-        if not self._shape.is_varying_branch(operation):
+        if not self._uniformity.is_varying_branch(operation):
             b.require(condition.base, otherwise)
             self.lower_region(operation.regions[0])
             b.start(otherwise)
@@ -178,9 +178,9 @@ class Control:
         polls = last.opcode is op.JUMP and last.target is operation.head and not is_brief(operation)
         cost = cost_of(body, self._emitter.count)
         vector_loop = self._emitter.version.vector_loops.get(operation)
-        wants_stretches = vector_loop or (polls and self._has_few_loops)
-        if wants_stretches and (limit := self._known_iterations(operation)):
-            self._test_in_stretches(body.pop(0), head, limit, cost, vector_loop)
+        wants_strips = vector_loop or (polls and self._has_few_loops)
+        if wants_strips and (limit := self._known_iterations(operation)):
+            self._test_in_strips(body.pop(0), head, limit, cost, vector_loop)
             polls = False
         else:
             self._b.jump(head.block)
@@ -194,36 +194,36 @@ class Control:
     def _known_iterations(self, loop: Operation) -> Value | None:
         """The count of an innermost loop that all its lanes run to the end, without a barrier."""
         limit = exact_iterations(loop)
-        if limit is None or self._shape.step(limit) != 0 or loop in self._with_barriers:
+        if limit is None or self._uniformity.step(limit) != 0 or loop in self._with_barriers:
             return None
         is_innermost = not any(x.opcode is op.LOOP for x in walk(loop.regions[0]))
         return self._emitter.get(limit).base if is_innermost else None
 
-    def _test_in_stretches(
+    def _test_in_strips(
         self, test: Operation, head: _Place, limit: Value, cost: int, vector_loop: VectorLoop | None
     ) -> None:
-        """Poll ahead for many iterations at once, so that each has only its own test."""
+        """Strip-mine the loop: poll for many iterations at once, so each has only its own test."""
         emitter, b = self._emitter, self._b
-        pause, stretch = b.variable("i64"), b.new_block("stretch")
+        pause, strip = b.variable("i64"), b.new_block("stretch")
         lanes = vector_loop.version.lanes if vector_loop else 1
         longest, cost = lanes * (1 + BUDGET // cost), -(-cost // lanes)
 
-        def start_stretch(first: Value, left: Value) -> None:
+        def start_strip(first: Value, left: Value) -> None:
             length = b.intrinsic("smin", left, constant("i64", longest))
             emitter.poll(b.binary("mul", length, cost))
             b.store(b.binary("add", first, length), pause)
-            b.jump(stretch)
+            b.jump(strip)
 
         def at_pause() -> Value:
             with b.when(b.compare("slt", counter, limit), likely=False):
-                start_stretch(counter, b.binary("sub", limit, counter))
+                start_strip(counter, b.binary("sub", limit, counter))
             return constant("i1", 0)
 
         def lower_body(version: Version) -> None:
             Control(emitter, set()).lower_body(version.kernel, b.entry)
 
-        start_stretch(_ZERO, b.intrinsic("smax", limit, _ZERO))
-        b.start(stretch)
+        start_strip(_ZERO, b.intrinsic("smax", limit, _ZERO))
+        b.start(strip)
         if vector_loop:
             run_in_lanes(emitter, vector_loop, [slot for _, slot in head.slots], pause, lower_body)
         b.jump(head.block)
@@ -239,18 +239,18 @@ class Control:
         emitter, b, place = self._emitter, self._b, self._places[label]
         for (parameter, slot), operand in zip(place.slots, operation.operands, strict=True):
             value = emitter.held(parameter, emitter.get(operand))
-            if label in self._shape.merging:
+            if label in self._uniformity.merging:
                 value = b.select(emitter.mask.vector, value, b.load(value.type, slot))
             b.store(value, slot)
         if place.mask is not None:
             lanes = emitter.mask.held
-            if label in self._shape.merging:
+            if label in self._uniformity.merging:
                 lanes = b.binary("or", lanes, b.load(lanes.type, place.mask))
             b.store(lanes, place.mask)
 
     def _lower_jump(self, jump: Operation) -> None:
         self._deposit(jump.target, jump)
-        is_masked = jump in self._shape.masked_jumps
+        is_masked = jump in self._uniformity.masked_jumps
         self._b.jump(self._resume_points[-1] if is_masked else self._places[jump.target].block)
 
     def _lower_barrier(self, barrier: Operation) -> None:
@@ -273,5 +273,6 @@ class Control:
                 b, emitter.as_mask(b.cast("bitcast", bits, f"<{emitter.count} x i1>"))
             )
         for label, place in self._places.items():
-            if label in self._shape.divergent:  # no lane waits there, or the barrier were refused
+            # No lane waits there, or the barrier would have been refused.
+            if label in self._uniformity.divergent:
                 self._clear(place)

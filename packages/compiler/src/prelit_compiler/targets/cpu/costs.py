@@ -25,8 +25,8 @@ _REPORT_COST = _BRIEF_COST = 1 << 12
 # In cycles, roughly, on a recent x86-64 core.
 _SCALAR = 0.3
 _VECTOR_BIT = 0.5 / 256
-_LANE_APART = 3.0  # of a gather or scatter, with its share of the addresses
-_BYTE_IN_WINDOW = {op.LOAD: 0.125, op.STORE: 0.19}
+_SCATTERED_LANE = 3.0  # of a gather or scatter, with its share of the addresses
+_BYTE_IN_BUFFER = {op.LOAD: 0.125, op.STORE: 0.19}
 _LINE_MISSED = 4.0  # when a loop takes one element of each cache line
 _ITERATION = 2.0
 _BARRIER = 10.0
@@ -41,7 +41,7 @@ _USUAL_ITERATIONS = 16
 _NEAR_BYTES = 256
 
 
-class Accesses:
+class AccessPatterns:
     """The steps that addresses have away from the edges, where nothing is clamped or wrapped."""
 
     def __init__(self, body: Region, uniformity: Uniformity) -> None:
@@ -60,15 +60,15 @@ class Accesses:
             return steps[0] or steps[1] or None
         return step_of(operation, steps) or None
 
-    def is_apart(self, operation: Operation) -> bool:
+    def is_scattered(self, operation: Operation) -> bool:
         """Whether this is a gather or a scatter."""
         if operation.opcode not in (op.LOAD, op.STORE):
             return False
         return self.step(operation.operands[0]) not in (0, element_bytes(operation))
 
 
-def leaping_loads(body: Region) -> dict[Operation, Step]:
-    """The loads of global memory that move far with each turn of an innermost loop.
+def long_stride_loads(body: Region) -> dict[Operation, Step]:
+    """The loads of global memory that move far with each iteration of an innermost loop.
 
     With each comes its *sweep*, the distance that the whole loop moves it, if that is a constant.
     """
@@ -133,7 +133,7 @@ def is_brief(loop: Operation) -> bool:
 
 
 def lanes_pay(
-    body: Region, accesses: Accesses, lanes: int, windowed: Container[Operation] = ()
+    body: Region, accesses: AccessPatterns, lanes: int, buffered: Container[Operation] = ()
 ) -> bool:
     """Whether a vector of work-items is likely to be done sooner than as many single ones."""
 
@@ -156,10 +156,10 @@ def lanes_pay(
         opcode, operands = operation.opcode, operation.operands
         if opcode is op.BARRIER:
             return _BARRIER, _BARRIER
-        if operation in windowed:
-            return _SCALAR, _BYTE_IN_WINDOW[opcode] * element_bytes(operation) * lanes
-        if opcode is op.ATOMIC or accesses.is_apart(operation):
-            return _SCALAR, _LANE_APART * lanes
+        if operation in buffered:
+            return _SCALAR, _BYTE_IN_BUFFER[opcode] * element_bytes(operation) * lanes
+        if opcode is op.ATOMIC or accesses.is_scattered(operation):
+            return _SCALAR, _SCATTERED_LANE * lanes
         if opcode in (op.LOAD, op.STORE) and in_loop and accesses.step(operands[0]):
             return _LINE_MISSED, _LINE_MISSED
         is_slow = opcode is op.DIVIDE or opcode in op.DIVISIONS or operation.attribute == "sqrt"

@@ -23,7 +23,7 @@ from prelit_compiler.targets.cpu.lanes import (
 )
 from prelit_compiler.targets.cpu.machines import Machine
 from prelit_compiler.targets.cpu.versions import Version
-from prelit_compiler.targets.interface import Launch
+from prelit_compiler.targets.interface import LaunchLayout
 from prelit_llvm.builder import Block, Function, Value, constant, element_of, reshaped, vector_of
 
 #: Operations between two polls: a few microseconds' worth.
@@ -43,7 +43,9 @@ class Emitter:
     arguments: Value
     worker: Value
 
-    def __init__(self, b: Function, version: Version, launch: Launch, machine: Machine) -> None:
+    def __init__(
+        self, b: Function, version: Version, launch: LaunchLayout, machine: Machine
+    ) -> None:
         self.b, kernel = b, version.kernel
         self.launch = launch
         self.machine = machine
@@ -52,14 +54,14 @@ class Emitter:
         self.uniformity = version.uniformity
         self.messages: list[Operation] = []
         self.remarks: dict[str, None] = {}
-        #: The accesses that need no remark, as they usually go through windows or vector loops.
+        #: The accesses that need no remark, as they usually go through row buffers or vector loops.
         self.along_rows: set[tuple[Opcode, Site | None]] = set()
         #: The routines that are called, by symbol: one such call, and the types of its arguments.
         self.routines: dict[str, tuple[Operation, list[str]]] = {}
         self.queries: dict[tuple[str, int], Lanes] = {}
         self.buffers: dict[Operation, Buffer] = {}
         #: By an atomic and a number of lanes, what combines its updates until the group ends.
-        self.totals: dict[tuple[Operation, int], Buffer] = {}
+        self.combined_atomics: dict[tuple[Operation, int], Buffer] = {}
         #: The operations that only an unusual launch runs. They need no remark.
         self.rare: set[Operation] = set()
         #: Whether one thread runs the whole launch.
@@ -247,7 +249,8 @@ class Emitter:
             return result
 
         if self.mask.is_full and is_short:
-            *_, result = (run(constant("i64", lane)) for lane in range(self.count))
+            for lane in range(self.count):
+                result = run(constant("i64", lane))
         else:
             remaining = b.variable("i64")
             b.store(self.mask.bits, remaining)

@@ -21,14 +21,14 @@ from prelit_compiler.targets.cpu.costs import cost_of
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.lanes import full_mask
 from prelit_compiler.targets.cpu.machines import CACHE_LINE, Machine
-from prelit_compiler.targets.cpu.memory import note_apart
+from prelit_compiler.targets.cpu.memory import note_scattered
 from prelit_compiler.targets.cpu.one_thread import must_run_alone
 from prelit_compiler.targets.cpu.operations import lower_operation
 from prelit_compiler.targets.cpu.routine_code import define_routines
 from prelit_compiler.targets.cpu.rows import Rows
 from prelit_compiler.targets.cpu.usual import find_usual
 from prelit_compiler.targets.cpu.versions import Version
-from prelit_compiler.targets.interface import Launch, Lowered
+from prelit_compiler.targets.interface import LaunchLayout, Lowered
 from prelit_llvm.builder import Function, Module, Value, bits_of, constant
 
 _FINISHED = -1
@@ -39,7 +39,7 @@ _NO_MEMORY = Message(
 )
 
 
-def emit_kernel(kernel: KernelIR, launch: Launch, machine: Machine) -> Lowered:
+def emit_kernel(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Lowered:
     usual = find_usual(kernel)
     is_alone = must_run_alone(kernel, usual.rare, usual.holds)
     choice = choose_versions(kernel, launch, machine, usual.kernel)
@@ -49,7 +49,7 @@ def emit_kernel(kernel: KernelIR, launch: Launch, machine: Machine) -> Lowered:
     emitter.rare, emitter.is_alone = usual.rare, is_alone
     emitter.along_rows = {(access.opcode, access.site) for access in choice.along_rows}
     for operation in choice.avoided:
-        note_apart(emitter, operation)
+        note_scattered(emitter, operation)
     _Entry(emitter, choice, usual.holds).emit()
     define_routines(emitter)
     return Lowered(
@@ -72,7 +72,7 @@ class _Entry:
         self._rank = emitter.launch.rank
         self._has_barriers = bool(self._general.crossings.barriers)
         self._frame_size = 0
-        versions = [self._inner[0], self._general] if self._inner else [self._general]
+        versions = [self._inner.version, self._general] if self._inner else [self._general]
         saved = {version: self._lay_out_frame(version) for version in versions}
         self._rows = Rows(emitter, choice, saved, is_usual)
         with_sizes = [x for x in walk(self._kernel.body) if x.opcode in _ZEROING and x.operands[1:]]
@@ -106,7 +106,7 @@ class _Entry:
                 emitter.queries[name, axis] = emitter.affine(b.load("i64", place))
         for operation in self._kernel.prologue:
             lower_operation(emitter, operation)
-        for operation in self._inner[0].kernel.prologue if self._inner else ():
+        for operation in self._inner.version.kernel.prologue if self._inner else ():
             lower_operation(emitter, operation)
         if has_memory:
             self._allocate(arena)
@@ -176,8 +176,8 @@ class _Entry:
             self._emit_group_with_barriers()
         else:
             self._rows.emit()
-        for total in emitter.totals.values():
-            total.close()
+        for atomic in emitter.combined_atomics.values():
+            atomic.close()
 
     def _zero(self, start: Value, size: Value) -> None:
         place = self._b.offset(self._emitter.memory[LOCAL], start)

@@ -2,7 +2,7 @@
 
 There, indices that are linear in the work-item's position and in loop counters are within their
 arrays and do not overflow, nothing is clamped or wrapped round, and each test for an edge fails.
-The *interior* is the body with all that taken for granted, and an entrance finds the part of a
+The *interior* is the body with all that taken for granted, and a preheader finds the part of a
 group in which it is so. The ordinary body runs everywhere else, so a wrong guess costs only time,
 and errors stay exact.
 """
@@ -12,12 +12,17 @@ from __future__ import annotations
 from collections.abc import Collection, Container, Hashable
 from typing import NamedTuple
 
-from prelit_compiler.analysis.loops import TEST_LENGTH, most_iterations, straight_iterations
+from prelit_compiler.analysis.loops import (
+    TEST_LENGTH,
+    first_in_arms,
+    most_iterations,
+    straight_iterations,
+)
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import FALSE, TRUE, Constant, KernelIR, Operation, Region, Value
 from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.ir.scalars import BOOL, INT64
-from prelit_compiler.targets.cpu.affine import ZERO, Entrance, Form
+from prelit_compiler.targets.cpu.affine import ZERO, Affine, Preheader
 from prelit_compiler.transforms.copier import Copier, Renaming
 from prelit_compiler.transforms.dead_code import remove_dead_code
 
@@ -31,10 +36,10 @@ _NOT_UNROLLED = (op.ATOMIC, op.BARRIER, op.ALLOCATE)
 
 
 class Interior(NamedTuple):
-    """`kernel.prologue` follows the original's, and `entrance` computes `start` and `stop`."""
+    """`kernel.prologue` follows the original's, and `preheader` computes `start` and `stop`."""
 
     kernel: KernelIR
-    entrance: Region
+    preheader: Region
     start: Value
     stop: Value
     #: Whether the kernel treats the ends of a row in a way of their own.
@@ -49,9 +54,9 @@ def find_interior(kernel: KernelIR, rank: int, outer: Collection[Value] = ()) ->
     copy.end.parameters = [Value(result.type) for result in kernel.end.parameters]
     _InteriorCopier(copy, guesses.results).copy(kernel.body, Renaming({}, {kernel.end: copy.end}))
     remove_dead_code(copy)
-    start, stop = guesses.entrance.finish()
+    start, stop = guesses.preheader.finish()
     has_edges = any(operation.opcode not in _SAFEGUARDS for operation in guesses.results)
-    return Interior(copy, guesses.entrance.region, start, stop, has_edges)
+    return Interior(copy, guesses.preheader.region, start, stop, has_edges)
 
 
 class _InteriorCopier(Copier):
@@ -78,7 +83,7 @@ class _InteriorCopier(Copier):
             self.copy(body, renaming)
             renaming.values.update(zip(old.head.parameters, renaming.operands(repeat), strict=True))
         renaming.values[goes_on] = FALSE
-        leave = branch.regions[1][0]
+        _, leave = first_in_arms(branch)
         return renaming.operands(leave)
 
     def copy_plain(self, old: Operation, operands: list[Value], renaming: Renaming) -> Value | None:
@@ -89,11 +94,11 @@ class _InteriorCopier(Copier):
 
 class _Guesses:
     def __init__(self, invariants: Container[object], rank: int) -> None:
-        self.entrance = Entrance(rank)
+        self.preheader = Preheader(rank)
         #: The operations that the interior does without, and what each comes to there.
         self.results: dict[Operation, Value] = {}
         self._invariants = invariants
-        self._forms: dict[Value, Form] = {}
+        self._forms: dict[Value, Affine] = {}
         self._origins = {("group_start", axis) for axis in range(rank)}
         #: The counters and local indices that the kernel has compared with something.
         self._tested: set[Hashable] = set()
@@ -102,7 +107,7 @@ class _Guesses:
         for operation in region:
             if (limit := most_iterations(operation)) and (count := self._form(limit)):
                 counter = operation.head.parameters[0]
-                self._forms[counter] = self.entrance.counter(counter, count)
+                self._forms[counter] = self.preheader.counter(counter, count)
                 self.visit(operation.regions[0][TEST_LENGTH:])
             elif operation.regions:
                 for inner in operation.regions:
@@ -114,17 +119,17 @@ class _Guesses:
             elif (form := self._find(operation)) and form.is_small and operation.result:
                 self._forms[operation.result] = form
 
-    def _form(self, value: Value) -> Form | None:
+    def _form(self, value: Value) -> Affine | None:
         if value.type != INT64:
             return None
         if isinstance(value, Constant):
             form = ZERO.plus(value.value)
             return form if form.is_small else None
         if value in self._invariants:
-            return self.entrance.invariant(value)
+            return self.preheader.invariant(value)
         return self._forms.get(value)
 
-    def _find(self, operation: Operation) -> Form | None:
+    def _find(self, operation: Operation) -> Affine | None:
         opcode = operation.opcode
         if opcode is op.QUERY:
             return self._query(*operation.attribute)
@@ -137,8 +142,8 @@ class _Guesses:
         if opcode in op.INDEX_CHECKS and self._may_be_guarded(left):
             return None
         if opcode in op.INDEX_CHECKS or self._wraps_round(operation, left, right):
-            self.entrance.demand_order(ZERO, left)
-            self.entrance.demand_order(left.plus(1), right)
+            self.preheader.demand_order(ZERO, left)
+            self.preheader.demand_order(left.plus(1), right)
             self.results[operation] = operation.operands[0]
             return left
         is_edge = opcode in (op.MINIMUM, op.MAXIMUM, *op.COMPARISONS)
@@ -148,17 +153,17 @@ class _Guesses:
             self._tested.update(x for x in (*left.terms, *right.terms) if x not in self._invariants)
         return None
 
-    def _combine(self, opcode: Opcode, result: Value, left: Form, right: Form) -> Form:
+    def _combine(self, opcode: Opcode, result: Value, left: Affine, right: Affine) -> Affine:
         if opcode is not op.MULTIPLY:
             return left.plus(right, 1 if opcode is op.ADD else -1)
         if left.terms and right.terms:
-            return self.entrance.product(result, left, right)
+            return self.preheader.product(result, left, right)
         return ZERO.plus(left, right.constant) if left.terms else ZERO.plus(right, left.constant)
 
     def _guess_check(self, check: Operation) -> None:
         condition = check.operands[0]
         if condition in self._invariants and not isinstance(condition, Constant):
-            self.entrance.demand_true(condition)
+            self.preheader.demand_true(condition)
             self.results[check] = condition
 
     def _guess_fit(self, test: Operation) -> None:
@@ -167,12 +172,12 @@ class _Guesses:
         if value is None:
             return
         if test.opcode is op.WITHIN:
-            self.entrance.demand_exact(value)
+            self.preheader.demand_exact(value)
             low, high = map(self._form, test.operands[1:])  # None, if no small form can reach it
             if low is not None:
-                self.entrance.demand_order(low, value)
+                self.preheader.demand_order(low, value)
             if high is not None:
-                self.entrance.demand_order(value, high)
+                self.preheader.demand_order(value, high)
         elif other is None or test.attribute not in _LINEAR:
             return
         else:
@@ -180,26 +185,26 @@ class _Guesses:
             if not result.is_small:
                 return
             for form in (value, other, result):
-                self.entrance.demand_exact(form)
+                self.preheader.demand_exact(form)
         self.results[test] = Constant(BOOL, True)
 
-    def _query(self, name: str, axis: int) -> Form | None:
-        entrance = self.entrance
+    def _query(self, name: str, axis: int) -> Affine | None:
+        preheader = self.preheader
         if name == "global_index":
-            return entrance.of_group("group_start", axis).plus(entrance.local_index(axis))
+            return preheader.of_group("group_start", axis).plus(preheader.local_index(axis))
         if name == "local_index":
-            return entrance.local_index(axis)
-        return entrance.of_group(name, axis) if name == "group_index" else None
+            return preheader.local_index(axis)
+        return preheader.of_group(name, axis) if name == "group_index" else None
 
-    def _is_position(self, form: Form) -> bool:
+    def _is_position(self, form: Affine) -> bool:
         return any(form.terms.get(origin, 0) > 0 for origin in self._origins)
 
-    def _may_be_guarded(self, index: Form) -> bool:
+    def _may_be_guarded(self, index: Affine) -> bool:
         """Whether it is like `x[k - 1]` after `if k > 0`, which no group would have in range."""
         is_bare = not index.constant and list(index.terms.values()) == [1]
         return not (is_bare or self._is_position(index) or self._tested.isdisjoint(index.terms))
 
-    def _wraps_round(self, operation: Operation, index: Form, size: Form) -> bool:
+    def _wraps_round(self, operation: Operation, index: Affine, size: Affine) -> bool:
         """Whether this is like `(i + 1) % n`, and not like `i % width` or `(i + 1) % 2`."""
         is_shifted = bool(index.constant) or len(index.terms) > 2
         is_large = bool(size.terms) or size.constant > _WIDEST_EDGE
@@ -207,7 +212,7 @@ class _Guesses:
             operation.opcode is op.MODULO and self._is_position(index) and is_shifted and is_large
         )
 
-    def _guess_edge(self, operation: Operation, left: Form, right: Form) -> Form | None:
+    def _guess_edge(self, operation: Operation, left: Affine, right: Affine) -> Affine | None:
         opcode, is_on_right = operation.opcode, self._is_position(right)
         position, edge = (right, left) if is_on_right else (left, right)
         if any(symbol not in self._invariants for symbol in edge.terms):
@@ -218,10 +223,10 @@ class _Guesses:
             is_less = lower is left
             holds = {op.EQUAL: False, op.NOT_EQUAL: True}.get(opcode, is_less)
             may_be_equal = opcode is (op.LESS_EQUAL if is_less else op.LESS)
-            self.entrance.demand_order(lower.plus(0 if may_be_equal else 1), upper)
+            self.preheader.demand_order(lower.plus(0 if may_be_equal else 1), upper)
             self.results[operation] = Constant(BOOL, holds)
             return None
-        self.entrance.demand_order(
+        self.preheader.demand_order(
             *((edge, position) if opcode is op.MAXIMUM else (position, edge))
         )
         self.results[operation] = operation.operands[1 if is_on_right else 0]

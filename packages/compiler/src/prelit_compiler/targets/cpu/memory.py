@@ -129,7 +129,7 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
             lambda: emitter.each_lane(operands, lambda each: b.load(memory_type(element), each, 1)),
         )
     else:
-        note_apart(emitter, operation)
+        note_scattered(emitter, operation)
         addresses = emitter.vector(pointer)
         if emitter.machine.free_masks and scalar.bits >= 32:
             vector = masked("gather", addresses)
@@ -139,7 +139,7 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
     return emitter.varying(from_memory(b, vector, vector_of(element, emitter.count)))
 
 
-def note_apart(emitter: Emitter, operation: Operation) -> None:
+def note_scattered(emitter: Emitter, operation: Operation) -> None:
     if (operation.opcode, operation.site) in emitter.along_rows:
         return
     name, verb = ("gather", "read") if operation.opcode is op.LOAD else ("scatter", "write")
@@ -177,7 +177,7 @@ def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
         )
         return
     if pointer.step != size:
-        note_apart(emitter, operation)
+        note_scattered(emitter, operation)
         emitter.each_lane(operands, store_one, is_short=True)
         return
     vector = to_memory(b, emitter.vector(value))

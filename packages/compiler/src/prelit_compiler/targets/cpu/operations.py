@@ -56,8 +56,8 @@ def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) 
     if step is not None and not conditions:
         return emitter.affine(scalar(), step)
     depth = 1 + max(lanes.depth for lanes in operands)
-    windows = emitter.version.windows
-    if windows and operation in windows.addressing and depth <= _DEEPEST_PROBABLE:
+    row_buffers = emitter.version.row_buffers
+    if row_buffers and operation in row_buffers.addressing and depth <= _DEEPEST_PROBABLE:
         return emitter.deferred(vector, depth)
     if depth > _DEEPEST_PROBABLE or is_function_call(operation):
         return emitter.varying(vector())
@@ -257,11 +257,11 @@ def _allocate(emitter: Emitter, operation: Operation, operands: Sequence[Lanes])
 def _atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes | None:
     if not (operation.attribute.shared_by and operands[0].is_uniform):
         return atomics.atomic(emitter, operation, operands)
-    from prelit_compiler.targets.cpu.combined_atomics import Total  # few kernels need it
+    from prelit_compiler.targets.cpu.combined_atomics import CombinedAtomic  # few kernels need it
 
-    if (operation, emitter.count) not in emitter.totals:
-        emitter.totals[operation, emitter.count] = Total(emitter, operation)
-    return emitter.totals[operation, emitter.count].access(operands)
+    if (operation, emitter.count) not in emitter.combined_atomics:
+        emitter.combined_atomics[operation, emitter.count] = CombinedAtomic(emitter, operation)
+    return emitter.combined_atomics[operation, emitter.count].access(operands)
 
 
 def _report(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> None:

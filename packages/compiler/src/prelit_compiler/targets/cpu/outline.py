@@ -1,4 +1,4 @@
-"""Make a kernel of a loop's body, with a work-item for each turn, if no turn needs the last."""
+"""Make a kernel of a loop's body, with a work-item for each iteration, if they are independent."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _REDUCTIONS: dict[str, dict[Opcode, Sequence[list[bool]]]] = {
 
 
 class CheckedSum(NamedTuple):
-    """A total that must not overflow. Its checks are left out, as they would order the turns.
+    """A total that must not overflow. Its checks are left out, as they would order the iterations.
 
     The kernel finds the largest step instead, from which the caller can tell that none would fail.
     """
@@ -31,14 +31,14 @@ class CheckedSum(NamedTuple):
     #: The positions of the total, and of the further one that holds its largest step.
     total: int
     largest_step: int
-    steps_in_a_turn: int
+    steps_per_iteration: int
     may_fall: bool
 
 
 class Outline(NamedTuple):
     """`kernel` shares the loop's operations. It takes and returns the totals that the loop carries.
 
-    Whether the turns depend on each other through memory is left to the caller.
+    Whether the iterations depend on each other through memory is left to the caller.
     """
 
     kernel: KernelIR

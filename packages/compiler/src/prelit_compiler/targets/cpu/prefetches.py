@@ -40,8 +40,8 @@ def _streams_need_lines(emitter: Emitter) -> Value:
 
 def prefetch_after(emitter: Emitter, access: Operation) -> None:
     version, b = emitter.version, emitter.b
-    if access in version.leaping_loads:  # for the next block of work, or else the next vector
-        _prefetch_vector(emitter, access, version.leaping_loads[access])
+    if access in version.long_stride_loads:  # for the next block of work, or else the next vector
+        _prefetch_vector(emitter, access, version.long_stride_loads[access])
     if access in version.streams[-1:]:
         with b.when(_streams_need_lines(emitter)):
             for stream in version.streams:

@@ -1,7 +1,7 @@
 """Queue a loop's updates of local memory, and apply them in batches.
 
-Applied at once, they hold up the next turn's loads until their addresses are known, so the turns
-cannot overlap. A queue keeps their order, and is empty by the end of its loop.
+Applied at once, they hold up the next iteration's loads until their addresses are known, so the
+iterations cannot overlap. A queue keeps their order, and is empty by the end of its loop.
 """
 
 from __future__ import annotations

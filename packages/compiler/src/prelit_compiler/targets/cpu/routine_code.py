@@ -17,12 +17,12 @@ from prelit_compiler.targets.cpu.control import Control
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.lanes import full_mask
 from prelit_compiler.targets.cpu.versions import Version
-from prelit_compiler.targets.interface import Target
+from prelit_compiler.targets.interface import TargetDefaults
 from prelit_compiler.transforms.math_routines import expand_math
 from prelit_llvm.builder import Function, Value, lanes_of
 
 
-class _WithoutLibrary(Target):
+class _WithoutLibrary(TargetDefaults):
     name = "the CPU"
 
     def has_math(self, name: str, scalar: Scalar) -> bool:

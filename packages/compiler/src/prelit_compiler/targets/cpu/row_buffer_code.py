@@ -1,6 +1,6 @@
-"""Lower the loads and stores that go through windows; see `windows`.
+"""Lower the loads and stores that go through row buffers; see `row_buffers`.
 
-A window is a buffer of vectors, one for each element of a cache line, in the order in which the
+A row buffer holds vectors, one for each element of a cache line, in the order in which the
 loop meets them. Its *start* is the position of the first, as the access's key counts it.
 """
 
@@ -14,7 +14,7 @@ from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.lanes import Lanes, mask_bits
 from prelit_compiler.targets.cpu.machines import CACHE_LINE
 from prelit_compiler.targets.cpu.memory import made_safe
-from prelit_compiler.targets.cpu.row_buffers import Windows
+from prelit_compiler.targets.cpu.row_buffers import RowBuffers
 from prelit_compiler.targets.cpu.transposes import transfer
 from prelit_llvm.builder import Value, constant, vector_of
 
@@ -24,32 +24,32 @@ _NOWHERE = constant("i64", -(1 << 63))
 
 
 class _Buffer:
-    def __init__(self, emitter: Emitter, access: Operation, windows: Windows) -> None:
-        self._emitter, self._b, self._window = emitter, emitter.b, windows.found[access]
-        self._size = abs(self._window.step)
+    def __init__(self, emitter: Emitter, access: Operation, row_buffers: RowBuffers) -> None:
+        self._emitter, self._b, self._row_buffer = emitter, emitter.b, row_buffers.found[access]
+        self._size = abs(self._row_buffer.step)
         self._vectors = self._b.variable(f"[{emitter.count} x <{CACHE_LINE} x i8>]")
         self._rows = self._b.variable(vector_of("ptr", emitter.count))
         self._start = self._b.variable("i64")
         self._b.store(_NOWHERE, self._start)
 
     def _position(self) -> Value:
-        key = self._emitter.get(self._window.key).base
-        return self._b.binary("mul", key, self._window.key_step)
+        key = self._emitter.get(self._row_buffer.key).base
+        return self._b.binary("mul", key, self._row_buffer.key_step)
 
     def _vector(self, number: Value) -> Value:
         distance = self._b.binary("mul", number, self._size * self._emitter.count)
         return self._b.offset(self._vectors, distance)
 
     def _transfer(self, action: str, *more: Value) -> None:
-        transfer(self._emitter, action, self._window.step, self._vectors, self._rows, *more)
+        transfer(self._emitter, action, self._row_buffer.step, self._vectors, self._rows, *more)
 
 
 class Reader(_Buffer):
-    def __init__(self, emitter: Emitter, load: Operation, windows: Windows) -> None:
-        super().__init__(emitter, load, windows)
+    def __init__(self, emitter: Emitter, load: Operation, row_buffers: RowBuffers) -> None:
+        super().__init__(emitter, load, row_buffers)
         assert load.result
         self._element = llvm_type(load.result.type)
-        self._extent = windows.extents[self._window.array]
+        self._extent = row_buffers.extents[self._row_buffer.array]
 
     def access(self, operands: Sequence[Lanes]) -> Lanes:
         emitter, b, position = self._emitter, self._b, self._position()
@@ -88,7 +88,7 @@ class Reader(_Buffer):
         """Whether a whole line, on from each address, lies within the array's memory."""
         b, lanes = self._b, self._emitter.count
         low, high = (self._emitter.get(end).base for end in self._extent)
-        least = b.binary("add", low, CACHE_LINE - self._size if self._window.step < 0 else 0)
+        least = b.binary("add", low, CACHE_LINE - self._size if self._row_buffer.step < 0 else 0)
         room = b.binary("sub", b.binary("sub", high, low), CACHE_LINE - 1)
         numbers = b.cast("ptrtoint", addresses, vector_of("i64", lanes))
         distances = b.binary("sub", numbers, b.splat(least, lanes))
@@ -97,8 +97,8 @@ class Reader(_Buffer):
 
 
 class Writer(_Buffer):
-    def __init__(self, emitter: Emitter, store: Operation, windows: Windows) -> None:
-        super().__init__(emitter, store, windows)
+    def __init__(self, emitter: Emitter, store: Operation, row_buffers: RowBuffers) -> None:
+        super().__init__(emitter, store, row_buffers)
         self._count = self._b.variable("i64")
         self._b.store(_ZERO, self._count)
 

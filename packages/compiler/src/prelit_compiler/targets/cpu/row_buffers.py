@@ -1,8 +1,9 @@
 """Find the loops in which each lane walks along a row of its own.
 
-There, `x[row, j]` would be a gather at every turn. A *window* instead holds the next cache line of
-each lane's row, transposed, so that a turn takes one vector from it. Stores collect in a window
-likewise. That moves loads earlier and stores later, so the loop's arrays must not overlap.
+There, `x[row, j]` would be a gather at every iteration. A *row buffer* instead holds the next cache
+line of each lane's row, transposed, so that an iteration takes one vector from it. Stores collect
+in a row buffer likewise. That moves loads earlier and stores later, so the loop's arrays must not
+overlap.
 """
 
 from __future__ import annotations
@@ -36,11 +37,11 @@ from prelit_compiler.ir.scalars import BOOL, GLOBAL, INT64
 _ADDRESSING = (op.OFFSET, op.ADD, op.SUBTRACT, op.MULTIPLY)
 #: Each takes a buffer and registers, and a stream of the prefetcher for each lane.
 _MOST_IN_A_LOOP = 8
-#: A shorter loop is quicker without. Stores that do not fill a window go one by one.
-_FEWEST_TURNS = {op.LOAD: 8, op.STORE: 32}
+#: A shorter loop is quicker without. Stores that do not fill a row buffer go one by one.
+_FEWEST_ITERATIONS = {op.LOAD: 8, op.STORE: 32}
 
 
-class Window(NamedTuple):
+class RowBuffer(NamedTuple):
     """Its address moves by `step` bytes whenever `key` moves by `key_step`, and only then."""
 
     loop: Operation
@@ -51,12 +52,17 @@ class Window(NamedTuple):
     array: int
 
 
-class Windows:
-    """`found` has the loads and stores of an interior that may go through windows."""
+class _Key(NamedTuple):
+    value: Value
+    step: int
+
+
+class RowBuffers:
+    """`found` has the loads and stores of an interior that may go through row buffers."""
 
     def __init__(self, interior: KernelIR, original: KernelIR, uniformity: Uniformity) -> None:
-        self.found: dict[Operation, Window] = {}
-        #: The arithmetic for their addresses, which is needed only when a window moves.
+        self.found: dict[Operation, RowBuffer] = {}
+        #: The arithmetic for their addresses, which is needed only when a row buffer moves.
         self.addressing: set[Operation] = set()
         #: For each array concerned, by its number: its lowest address and the one after its
         #: highest.
@@ -75,7 +81,7 @@ class Windows:
     def _counted_loops(self, region: Region, is_whole: bool) -> Iterator[tuple[Operation, bool]]:
         """Yield each counted loop, and whether all the lanes run all of it."""
         for operation in region:
-            is_whole &= operation not in self._uniformity.leaky
+            is_whole &= operation not in self._uniformity.escaped
             is_whole_inside = is_whole and not self._parts_lanes(operation)
             if operation.opcode is op.LOOP and operation.attribute is Mark.COUNTED:
                 yield operation, is_whole_inside
@@ -89,7 +95,7 @@ class Windows:
         )
 
     def _steady(self, region: Region) -> Iterator[Operation]:
-        """The operations of a loop's own turns that no lane skips and then comes back to."""
+        """The operations of a loop's own iterations that no lane skips and then comes back to."""
         for operation in region:
             yield operation
             if operation.opcode is not op.LOOP and not self._parts_lanes(operation):
@@ -97,17 +103,17 @@ class Windows:
                     yield from self._steady(inner)
 
     def _visit_loop(self, loop: Operation, is_whole: bool) -> None:
-        body, turns = loop.regions[0], most_iterations(loop)
+        body, trip_count = loop.regions[0], most_iterations(loop)
         accesses = [
             x for x in walk(body) if x.opcode in op.ACCESSES and x.operands[0].type == GLOBAL
         ]
         steady = [x for x in self._steady(body) if x in accesses]
         # Stores are written out at the loop's end, so nothing may jump past it.
         opcodes = [op.LOAD, op.STORE] if is_whole and ways_out(loop) <= {loop.end} else [op.LOAD]
-        if isinstance(turns, Constant):
-            opcodes = [x for x in opcodes if turns.value >= _FEWEST_TURNS[x]]
+        if isinstance(trip_count, Constant):
+            opcodes = [x for x in opcodes if trip_count.value >= _FEWEST_ITERATIONS[x]]
         exact, usual = iteration_steps(loop), iteration_steps(loop, USUALLY_UNCHANGED)
-        found: dict[Operation, Window] = {}
+        found: dict[Operation, RowBuffer] = {}
         for access in steady:
             pointer = access.operands[0]
             if access.opcode not in opcodes or len(found) == _MOST_IN_A_LOOP:
@@ -116,14 +122,16 @@ class Windows:
             if size < 4 or step not in (size, -size) or self._uniformity.step(pointer) in (0, size):
                 continue
             key = _key(loop, pointer, step, exact)
-            if key and self._uniformity.step(key[0]) == 0:
+            if key and self._uniformity.step(key.value) == 0:
                 # It never comes back to an element, so it may read one and then write it.
                 in_place = [x for x in steady if x.operands[0] is pointer and exact[pointer]]
                 if (array := self._set_apart(access, accesses, in_place)) is not None:
-                    found[access] = Window(loop, *key, step, array)
+                    found[access] = RowBuffer(loop, *key, step, array)
         self.found.update(found)
-        if found and turns and turns in self._invariants:
-            self._must_be_long.append((max(_FEWEST_TURNS[x.opcode] for x in found), turns))
+        if found and trip_count and trip_count in self._invariants:
+            self._must_be_long.append(
+                (max(_FEWEST_ITERATIONS[x.opcode] for x in found), trip_count)
+            )
         addresses = {access.operands[0] for access in found}
         for operation in reversed(list(walk(body))):
             if operation.result in addresses and operation.opcode in _ADDRESSING:
@@ -159,7 +167,7 @@ class Windows:
     def add_to_prologue(self) -> None:
         """Have the interior compute `extents` and `are_usable`."""
         ir = Builder(self._interior.prologue)
-        arrays = [window.array for window in self.found.values()]
+        arrays = [row_buffer.array for row_buffer in self.found.values()]
         for number in dict.fromkeys((*arrays, *sum(self._must_not_overlap, ()))):
             self.extents[number] = self._extent(ir, number)
         conditions = [ir.binary(op.LESS_EQUAL, *pair) for pair in self._must_be_long]
@@ -183,16 +191,14 @@ class Windows:
         return low, high
 
 
-def _key(
-    loop: Operation, pointer: Value, step: int, exact: Mapping[Value, Step]
-) -> tuple[Value, int] | None:
-    """The counter, or else an index that may wrap, as in `x[row, j - 1]`; each with its step."""
+def _key(loop: Operation, pointer: Value, step: int, exact: Mapping[Value, Step]) -> _Key | None:
+    """The counter, or else an index that may wrap, as in `x[row, j - 1]`."""
     if exact[pointer] is not None:
-        return loop.head.parameters[0], 1
+        return _Key(loop.head.parameters[0], 1)
     maker = next(x for x in walk(loop.regions[0]) if x.result is pointer)
     if maker.opcode is not op.OFFSET:
         return None
     row, index, stride = maker.operands
     if exact.get(row, 0) != 0 or not isinstance(stride, Constant) or abs(stride.value) != abs(step):
         return None
-    return index, step // stride.value
+    return _Key(index, step // stride.value)

@@ -42,7 +42,7 @@ class Rows:
         self._emitter, self._b, self._rank = emitter, emitter.b, emitter.launch.rank
         self._general, self._inner, self._single = choice.general, choice.inner, choice.single
         self._wants_tiles = choice.wants_tiles
-        self._has_rim, self._windowed, self._saved = choice.has_rim, choice.windowed, saved
+        self._is_peeled, self._buffered, self._saved = choice.is_peeled, choice.buffered, saved
 
     def lower_body(self, version: Version, suspended: Block) -> Control:
         control = Control(self._emitter, version.crossings.constructs)
@@ -53,7 +53,7 @@ class Rows:
         return self._emitter.queries[name, axis].base
 
     def find_interior(self, interior: Interior) -> tuple[Value, Value]:
-        for operation in interior.entrance:
+        for operation in interior.preheader:
             lower_operation(self._emitter, operation)
         start, stop = (self._emitter.get(end).base for end in (interior.start, interior.stop))
         return start, self._if_usual(stop)
@@ -94,28 +94,28 @@ class Rows:
     def emit(self) -> None:
         """Run a group that has no barriers."""
         b, general = self._b, self._general
-        span = self.find_interior(self._inner[1]) if self._inner else None
+        span = self.find_interior(self._inner.interior) if self._inner else None
         position = b.variable("i64")
         with ExitStack() as loops:
             self.enter_rows(loops)
             if self._inner and self._wants_tiles:
-                self._prefetch_tile(self._inner[0].kernel)
+                self._prefetch_tile(self._inner.version.kernel)
             b.store(_ZERO, position)
             done = loops.enter_context(b.loop())
-            if self._windowed and self._windowed.windows and span:
-                with b.when(self._emitter.get(self._windowed.windows.are_usable).base):
-                    self._emit_span(self._windowed, position, *span, has_rim=False)
+            if self._buffered and self._buffered.row_buffers and span:
+                with b.when(self._emitter.get(self._buffered.row_buffers.are_usable).base):
+                    self._emit_span(self._buffered, position, *span, is_peeled=False)
             if self._inner and span:
-                self._emit_span(self._inner[0], position, *span, self._has_rim)
+                self._emit_span(self._inner.version, position, *span, self._is_peeled)
             local = b.load("i64", position)
             end = self.size("group_extent", self._rank - 1)
             b.require(b.compare("slt", local, end), done)
-            if self._has_rim and span:  # go only as far as the interior, if that is ahead
+            if self._is_peeled and span:  # go only as far as the interior, if that is ahead
                 is_before, exists = b.compare("slt", local, span[0]), b.compare("slt", *span)
                 end = b.select(b.binary("and", is_before, exists), span[0], end)
             left, onward = b.binary("sub", end, local), b.new_block("onward")
             if self._single:
-                most = self._if_usual(constant("i64", _MOST_SINGLE_ITEMS if self._has_rim else 1))
+                most = self._if_usual(constant("i64", _MOST_SINGLE_ITEMS if self._is_peeled else 1))
                 with b.when(b.compare("sle", left, most)):
                     self._emit_vector(self._single, local, left, position)
                     b.jump(onward)
@@ -150,12 +150,12 @@ class Rows:
         self._emitter.poll(cost_of(version.kernel.body, version.lanes))
 
     def _emit_span(
-        self, version: Version, position: Value, start: Value, stop: Value, has_rim: bool
+        self, version: Version, position: Value, start: Value, stop: Value, is_peeled: bool
     ) -> None:
-        """If the row has reached the interior, run its whole vectors, or with a rim all of it."""
+        """If the row has reached the interior, run its whole vectors, or if peeled all of it."""
         emitter, b = self._emitter, self._b
         first, limit = b.load("i64", position), b.binary("sub", stop, version.lanes - 1)
-        has_room = b.compare("slt", first, stop if has_rim else limit)
+        has_room = b.compare("slt", first, stop if is_peeled else limit)
         with b.when(b.binary("and", b.compare("sle", start, first), has_room)):
             emitter.switch_to(version, {})
             version.hoist_out_of_row()
@@ -169,6 +169,6 @@ class Rows:
             b.store(rest, position)
             vectors = b.binary("udiv", items, version.lanes)
             emitter.poll(b.binary("mul", vectors, cost_of(version.kernel.body, version.lanes)))
-            if has_rim:
+            if is_peeled:
                 with b.when(b.compare("slt", rest, stop)):
                     self._emit_vector(version, rest, b.binary("sub", stop, rest), position)

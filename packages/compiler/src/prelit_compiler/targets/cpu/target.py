@@ -7,7 +7,7 @@ from typing import Any
 from prelit_compiler.ir.nodes import KernelIR
 from prelit_compiler.targets.cpu.entry import emit_kernel
 from prelit_compiler.targets.cpu.machines import MACHINES
-from prelit_compiler.targets.interface import Launch, Lowered, Target
+from prelit_compiler.targets.interface import LaunchLayout, Lowered, Target
 from prelit_llvm.linker import link
 from prelit_llvm.machine import Program, host_triple
 
@@ -31,7 +31,7 @@ class CPUTarget(Target):
     def known_queries(self, rank: int) -> dict[str, int]:
         return dict.fromkeys(("subgroup_size", "private_interleave"), self._lanes(rank))
 
-    def lower(self, kernel: KernelIR, launch: Launch) -> Lowered:
+    def lower(self, kernel: KernelIR, launch: LaunchLayout) -> Lowered:
         return emit_kernel(kernel, launch, self._machine)
 
     def program(self, llvm: str, effort: int = 2) -> Program:

@@ -1,4 +1,4 @@
-"""The functions that move a window to and from its rows, each compiled once for a kernel."""
+"""The functions that move a row buffer to and from its rows, each compiled once for a kernel."""
 
 from __future__ import annotations
 
@@ -17,20 +17,20 @@ _SHORT_ROW = 2048  # bytes
 
 
 def transfer(emitter: Emitter, action: str, step: int, *arguments: Value) -> None:
-    """`read(buffer, rows)` fills a window, and `write(buffer, rows, count)` stores its vectors.
+    """`read(buffer, rows)` fills a row buffer, and `write(buffer, rows, count)` stores its vectors.
 
     `rows` holds each lane's address for the first vector, and `step` leads to the next one's.
     """
     module, name = emitter.b.module, f"window.{action}.{step}"
     if all(function.name != name for function in module.functions):
         b = Function(module, name, "void", [argument.type for argument in arguments])
-        window = _Window(b, step, emitter.count, emitter.machine.register_bytes)
-        window.read() if action == "read" else window.write()
+        transposer = _Transposer(b, step, emitter.count, emitter.machine.register_bytes)
+        transposer.read() if action == "read" else transposer.write()
         b.terminate("ret void")
     emitter.b.call("void", name, *arguments)
 
 
-class _Window:
+class _Transposer:
     def __init__(self, b: Function, step: int, lanes: int, register_bytes: int) -> None:
         self._b, self._step, self._lanes = b, step, lanes
         self._size = abs(step)

@@ -1,7 +1,7 @@
-"""Run a loop's turns in lanes; see `vector_loops`.
+"""Run a loop's iterations in lanes; see `vector_loops`.
 
-They run only if no turn touches what a neighbour writes. The ordinary loop does all the rest, so
-errors and results stay exact.
+They run only if no iteration touches what a neighbour writes. The ordinary loop does all the rest,
+so errors and results stay exact.
 """
 
 from __future__ import annotations
@@ -34,25 +34,25 @@ def run_in_lanes(
     pause: Value,
     lower_body: Callable[[Version], None],
 ) -> None:
-    """Make what turns it can before `pause`, or else pause where the interior starts.
+    """Make what iterations it can before `pause`, or else pause where the interior starts.
 
     `carried` are the variables of the loop's counter and totals.
     """
     b, version, interior = emitter.b, loop.version, loop.interior
     first = b.load("i64", carried[0])
-    turns = b.binary("sub", b.load("i64", pause), first)
-    with b.when(b.compare("sge", turns, version.lanes)):
+    trip_count = b.binary("sub", b.load("i64", pause), first)
+    with b.when(b.compare("sge", trip_count, version.lanes)):
         outer, saved, mask = emitter.version, emitter.saved, emitter.mask
         emitter.switch_to(version, {})
         emitter.mask = full_mask(b, emitter.mask_type)
         emitter.queries["group_start", version.axis] = emitter.affine(first)
-        emitter.queries["group_extent", version.axis] = emitter.affine(turns)
+        emitter.queries["group_extent", version.axis] = emitter.affine(trip_count)
         emitter.queries["global_index", version.axis] = emitter.affine(first, 1)
-        for operation in (*version.kernel.prologue, *interior.entrance, *loop.addressing):
+        for operation in (*version.kernel.prologue, *interior.preheader, *loop.addressing):
             lower_operation(emitter, operation)
         start, stop = (emitter.get(end).base for end in (interior.start, interior.stop))
         is_usable = b.compare("slt", start, stop)
-        with b.when(b.binary("and", is_usable, _are_independent(emitter, loop, turns))):
+        with b.when(b.binary("and", is_usable, _are_independent(emitter, loop, trip_count))):
             b.choose(
                 b.compare("eq", start, 0),
                 lambda: _run_vectors(emitter, loop, carried, stop, lower_body),
@@ -66,12 +66,12 @@ def _run_vectors(
     emitter: Emitter,
     loop: VectorLoop,
     carried: Sequence[Value],
-    turns: Value,
+    trip_count: Value,
     lower_body: Callable[[Version], None],
 ) -> None:
     b, version, results = emitter.b, loop.version, loop.version.kernel.end.parameters
     first = b.load("i64", carried[0])
-    end = b.binary("add", first, b.binary("and", turns, -version.lanes))
+    end = b.binary("add", first, b.binary("and", trip_count, -version.lanes))
     types = list(map(emitter.held_type, results))
     totals = list(map(b.variable, types))
     for name, result, variable in zip(loop.reductions, results, totals, strict=True):
@@ -98,7 +98,7 @@ def _run_vectors(
         for each in loop.checked_sums:
             scalar = results[each.total].type
             start = b.load(llvm_type(scalar), carried[1 + each.total])
-            fits = _stays_in_range(b, each, scalar, start, found[each.largest_step], turns)
+            fits = _stays_in_range(b, each, scalar, start, found[each.largest_step], trip_count)
             conditions.enter_context(b.when(fits))
         b.store(b.load("i64", reached), carried[0])
         for name, result, total, slot in zip(
@@ -108,12 +108,17 @@ def _run_vectors(
 
 
 def _stays_in_range(
-    b: Function, checked: CheckedSum, scalar: Scalar, start: Value, largest: Value, turns: Value
+    b: Function,
+    checked: CheckedSum,
+    scalar: Scalar,
+    start: Value,
+    largest: Value,
+    trip_count: Value,
 ) -> Value:
     """Whether a sum fits after each of its steps, even if they all went the same way."""
     start, largest = (convert(b, each, scalar, FLOAT64) for each in (start, largest))
     count = b.binary(
-        "fmul", convert(b, turns, INT64, FLOAT64), checked.steps_in_a_turn / _SAFE_PART
+        "fmul", convert(b, trip_count, INT64, FLOAT64), checked.steps_per_iteration / _SAFE_PART
     )
     reach = b.binary("fmul", b.binary("fadd", largest, 1.0), count)
     low, high = (limit * _SAFE_PART for limit in integer_range(scalar))
@@ -123,22 +128,22 @@ def _stays_in_range(
     return fits
 
 
-def _are_independent(emitter: Emitter, loop: VectorLoop, turns: Value) -> Value:
+def _are_independent(emitter: Emitter, loop: VectorLoop, trip_count: Value) -> Value:
     b = emitter.b
-    conditions = [_keep_apart(emitter, pair, turns) for pair in loop.pairs]
+    conditions = [_keep_apart(emitter, pair, trip_count) for pair in loop.pairs]
     holds = reduce(lambda x, y: b.binary("and", x, y), conditions, constant("i1", 1))
     # Else LLVM's strength reduction reasons from each comparison, which can take many seconds.
     return b.emit("i1", f"freeze {holds}")
 
 
-def _keep_apart(emitter: Emitter, pair: Sequence[Operation], turns: Value) -> Value:
-    """Whether the two accesses meet, if at all, in one turn or in turns of different vectors."""
+def _keep_apart(emitter: Emitter, pair: Sequence[Operation], trip_count: Value) -> Value:
+    """Whether the two accesses meet, if at all, within one iteration or in different vectors."""
     b = emitter.b
     one, other = (emitter.get(access.operands[0]) for access in pair)
     gap = b.binary("sub", *(b.cast("ptrtoint", x.base, "i64") for x in (other, one)))
     in_step = one.step == other.step
     reaches = [
-        b.binary("mul", constant("i64", emitter.count) if in_step else turns, pointer.step)
+        b.binary("mul", constant("i64", emitter.count) if in_step else trip_count, pointer.step)
         if pointer.step
         else constant("i64", element_bytes(access))
         for access, pointer in zip(pair, (one, other), strict=True)

@@ -1,7 +1,7 @@
-"""Where a work-item has no neighbours, find the loops whose turns can run in lanes instead.
+"""Where a work-item has no neighbours, find the loops whose iterations can run in lanes instead.
 
-The lanes run the interior of such a loop's body. If a check fails there, they leave their turns to
-the ordinary loop, so no check may follow a store.
+The lanes run the interior of such a loop's body. If a check fails there, they leave their
+iterations to the ordinary loop, so no check may follow a store.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from prelit_compiler.targets.cpu.interior import find_interior
 from prelit_compiler.targets.cpu.machines import Machine
 from prelit_compiler.targets.cpu.outline import outline_loop
 from prelit_compiler.targets.cpu.versions import VectorLoop, Version
-from prelit_compiler.targets.interface import Launch
+from prelit_compiler.targets.interface import LaunchLayout
 
 #: Each is compiled a second time.
 _MOST_LOOPS, _MOST_OPERATIONS = 16, 200
@@ -27,17 +27,17 @@ _MOST_PAIRS = 256
 _UNSUITABLE = (op.LOOP, op.ATOMIC, op.ALLOCATE, op.SUBGROUP, op.BARRIER, op.REPORT)
 
 
-def give_loops_lanes(version: Version, launch: Launch, machine: Machine) -> None:
+def give_loops_lanes(version: Version, launch: LaunchLayout, machine: Machine) -> None:
     for loop in walk(version.kernel.body):
         has_room = len(version.vector_loops) < _MOST_LOOPS
         if loop.opcode is op.LOOP and has_room and (found := _in_lanes(loop, launch, machine)):
             version.vector_loops[loop] = found
 
 
-def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop | None:
-    turns, operations = most_iterations(loop), list(walk(loop.regions[0]))
+def _in_lanes(loop: Operation, launch: LaunchLayout, machine: Machine) -> VectorLoop | None:
+    trip_count, operations = most_iterations(loop), list(walk(loop.regions[0]))
     routines = machine.routines if launch.rank else ()
-    if isinstance(turns, Constant) and turns.value < 2 * machine.lanes:
+    if isinstance(trip_count, Constant) and trip_count.value < 2 * machine.lanes:
         return None
     if len(operations) > _MOST_OPERATIONS or not all(_suits(x, routines) for x in operations):
         return None
@@ -48,7 +48,7 @@ def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop |
     version = Version(interior.kernel, launch.rank, machine.lanes)
     operations = list(walk(version.kernel.body))
     accesses = [x for x in operations if x.opcode in op.ACCESSES]
-    # Where a sum may have overflowed, the ordinary loop makes the same turns again.
+    # Where a sum may have overflowed, the ordinary loop makes the same iterations again.
     if outline.checked_sums and any(access.opcode is op.STORE for access in accesses):
         return None
     if not _fails_before_storing(operations) or not all(
@@ -62,7 +62,7 @@ def _in_lanes(loop: Operation, launch: Launch, machine: Machine) -> VectorLoop |
 
 
 def _fails_before_storing(operations: Iterable[Operation]) -> bool:
-    """Whether all that can fail is a check before which a turn has changed nothing."""
+    """Whether all that can fail is a check before which an iteration has changed nothing."""
     has_stored = False
     for operation in operations:
         has_stored |= operation.opcode is op.STORE
@@ -84,6 +84,6 @@ def _suits(operation: Operation, routines: Container[str]) -> bool:
 
 
 def _is_steady(version: Version, access: Operation) -> bool:
-    """Whether it moves on by one element at each turn, or is a load that stays."""
+    """Whether it moves on by one element at each iteration, or is a load that stays."""
     step = version.uniformity.step(access.operands[0])
     return step == element_bytes(access) or (step, access.opcode) == (0, op.LOAD)

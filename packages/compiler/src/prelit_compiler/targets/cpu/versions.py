@@ -11,11 +11,11 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, Operation, Value, walk
 from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.targets.cpu.barriers import Crossings
-from prelit_compiler.targets.cpu.costs import Accesses, leaping_loads
+from prelit_compiler.targets.cpu.costs import AccessPatterns, long_stride_loads
 from prelit_compiler.targets.cpu.deferred_updates import deferrable_updates
 from prelit_compiler.targets.cpu.interior import Interior
 from prelit_compiler.targets.cpu.outline import CheckedSum
-from prelit_compiler.targets.cpu.row_buffers import Windows
+from prelit_compiler.targets.cpu.row_buffers import RowBuffers
 
 #: Each takes 4 KB of the stack, and LLVM takes time quadratic in their number.
 _MOST_QUEUES = 16
@@ -31,7 +31,7 @@ class Version:
         #: The operations that the entry lowers, before the body.
         self.hoisted: dict[Operation, None] = {}
         self.uniformity = Uniformity(kernel, self._across_lanes)
-        self.windows: Windows | None = None
+        self.row_buffers: RowBuffers | None = None
         self.vector_loops: dict[Operation, VectorLoop] = {}
         #: The accesses that are prefetched if the range is large.
         self.streams: list[Operation] = []
@@ -63,12 +63,12 @@ class Version:
         return {operand for operation in walk(self.kernel.body) for operand in operation.operands}
 
     @cached_property
-    def accesses(self) -> Accesses:
-        return Accesses(self.kernel.body, self.uniformity)
+    def accesses(self) -> AccessPatterns:
+        return AccessPatterns(self.kernel.body, self.uniformity)
 
     @cached_property
-    def leaping_loads(self) -> dict[Operation, Step]:
-        return leaping_loads(self.kernel.body)
+    def long_stride_loads(self) -> dict[Operation, Step]:
+        return long_stride_loads(self.kernel.body)
 
     @cached_property
     def queued(self) -> dict[Operation, list[Operation]]:
@@ -96,7 +96,7 @@ class Version:
 
 
 class VectorLoop(NamedTuple):
-    """A version of a loop's body whose lanes are the loop's turns."""
+    """A version of a loop's body whose lanes are the loop's iterations."""
 
     version: Version
     interior: Interior

@@ -11,7 +11,7 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from prelit_compiler.analysis.accesses import Access, Guard, Survey, Terms
+from prelit_compiler.analysis.accesses import Access, MemoryAccesses, PathCondition, Terms
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import Builder, integer
@@ -40,24 +40,24 @@ Position = tuple[Coordinate, ...]
 
 
 class _Item:
-    """One work-item in the first turn of each loop. What its indices do not tell is None."""
+    """One work-item in the first iteration of each loop. What its indices do not tell is None."""
 
     def __init__(
         self,
-        survey: Survey,
+        memory: MemoryAccesses,
         ir: Builder,
         position: Position,
         invariant: Callable[[Value], Value],
         size: Callable[[str, int], Value],
     ) -> None:
         self.position = position
-        self._survey, self._ir, self._invariant, self._size = survey, ir, invariant, size
+        self._memory, self._ir, self._invariant, self._size = memory, ir, invariant, size
         self.index: list[Value] = []
         for axis, (origin, distance) in enumerate(position):
             start = size(origin, axis) if isinstance(origin, str) else origin and invariant(origin)
             self.index.append(ir.binary(op.ADD, start or 0, distance))
         self._values: dict[Value, Value | None] = {}
-        self._reached: dict[Guard | None, Value] = {None: TRUE}
+        self._reached: dict[PathCondition | None, Value] = {None: TRUE}
 
     def exists(self) -> Iterator[Value]:
         for axis, index in enumerate(self.index):
@@ -65,24 +65,22 @@ class _Item:
             yield self._ir.binary(op.LESS, index, self._size("range", axis))
 
     def reaches(self, access: Access) -> Value:
-        guards, guard = [], access.guard
-        while guard is not None and guard not in self._reached:
-            guards.append(guard)
-            guard = guard.outer
-        for guard in reversed(guards):
-            holds = guard.condition and self.value(guard.condition)
-            if holds and not guard.holds:
+        paths, path = [], access.path
+        while path is not None and path not in self._reached:
+            paths.append(path)
+            path = path.outer
+        for path in reversed(paths):
+            holds = path.condition and self.value(path.condition)
+            if holds and not path.holds:
                 holds = self._ir.invert(holds)
-            self._reached[guard] = self._ir.binary(
-                op.AND, self._reached[guard.outer], holds or FALSE
-            )
-        return self._reached[access.guard]
+            self._reached[path] = self._ir.binary(op.AND, self._reached[path.outer], holds or FALSE)
+        return self._reached[access.path]
 
     def place(self, access: Access) -> list[Value] | None:
         """The element's indices, the bytes into it, and for local memory the group."""
-        if access.element is None:
+        if access.location is None:
             return None
-        sums = [self._sum(terms) for terms in (*access.element.indices, access.element.within)]
+        sums = [self._sum(terms) for terms in (*access.location.indices, access.location.within)]
         if access.pointer.type == LOCAL:
             sums += [self._query("group_index", axis) for axis in range(len(self.index))]
         return [each for each in sums if each] if all(sums) else None
@@ -99,7 +97,7 @@ class _Item:
         return total
 
     def value(self, value: Value, depth: int = 0) -> Value | None:
-        if self._survey.is_invariant(value):
+        if self._memory.is_invariant(value):
             return self._invariant(value)
         if value not in self._values:
             is_feasible = value.type.kind in "biu" and depth < _DEEPEST
@@ -107,10 +105,10 @@ class _Item:
         return self._values[value]
 
     def _compute(self, value: Value, depth: int) -> Value | None:
-        if value in self._survey.carried:
-            loop, position = self._survey.carried[value]
+        if value in self._memory.carried:
+            loop, position = self._memory.carried[value]
             return self.value(loop.operands[position], depth)
-        ir, source = self._ir, self._survey.definitions.get(value)
+        ir, source = self._ir, self._memory.definitions.get(value)
         if source is None or (not source.opcode.is_pure and source.opcode is not op.WRAP_INDEX):
             return None
         if source.opcode is op.QUERY:
@@ -139,19 +137,21 @@ class _Visit(NamedTuple):
     access: Access
 
 
-def refuse_collisions(survey: Survey, groups: list[list[Access]], launch: LaunchTests) -> None:
+def refuse_collisions(
+    memory: MemoryAccesses, groups: list[list[Access]], launch: LaunchTests
+) -> None:
     """Each of `groups` has the accesses to one array between two barriers."""
     used = {
         operand
-        for operation in walk(survey.kernel.body)
+        for operation in walk(memory.kernel.body)
         if (operation.opcode, operation.attribute) != (op.LOAD, Mark.UPDATE)
         for operand in operation.operands
     }
-    for access in survey.accesses:
+    for access in memory.accesses:
         is_in_loop = access.loop_start is not None
         if access.operation.opcode is op.ATOMIC and access.operation.result in used and is_in_loop:
             return  # it may be a lock, which orders the other accesses
-    search = _Search(survey, launch)
+    search = _Search(memory, launch)
     for group in groups:
         # An update is known by its store.
         accesses = [
@@ -170,17 +170,17 @@ def _kind(access: Access) -> str:
     return {op.LOAD: "reads", op.STORE: "writes"}.get(access.operation.opcode, "atomically updates")
 
 
-def _periods(survey: Survey) -> list[Coordinate]:
+def _periods(memory: MemoryAccesses) -> list[Coordinate]:
     """Where indices such as `i % n` and `i & 15` come round to their first value."""
     found: dict[Coordinate, None] = {}
-    for value, operation in survey.definitions.items():
-        if value.type != INT64 or survey.is_invariant(value):
+    for value, operation in memory.definitions.items():
+        if value.type != INT64 or memory.is_invariant(value):
             continue
         if operation.opcode in (op.MODULO, op.AND):
             size, distance = operation.operands[1], int(operation.opcode is op.AND)
             if isinstance(size, Constant) and 0 < size.value < 1 << 32:
                 found[None, size.value + distance] = None
-            elif size in survey.invariants:
+            elif size in memory.invariants:
                 found[size, distance] = None
     return list(found)[:_MOST_PERIODS]
 
@@ -214,15 +214,15 @@ def _imagined(operation: Operation) -> int:
 
 
 class _Search:
-    def __init__(self, survey: Survey, launch: LaunchTests) -> None:
-        self._survey, self._launch = survey, launch
-        self._accesses = {access.operation.result: access for access in survey.accesses}
-        self._incoming = incoming_values(survey.kernel.body)
+    def __init__(self, memory: MemoryAccesses, launch: LaunchTests) -> None:
+        self._memory, self._launch = memory, launch
+        self._accesses = {access.operation.result: access for access in memory.accesses}
+        self._incoming = incoming_values(memory.kernel.body)
         self._scratch = Builder([])
         known = launch.evaluate(_imagined)
         self._items = [
-            _Item(survey, self._scratch, position, lambda x: known.get(x, x), _imagined_size)
-            for position in _positions(launch.rank, _periods(survey))
+            _Item(memory, self._scratch, position, lambda x: known.get(x, x), _imagined_size)
+            for position in _positions(launch.rank, _periods(memory))
         ]
 
     def refuse_example(self, accesses: Sequence[Access]) -> None:
@@ -258,7 +258,7 @@ class _Search:
         if "reads" in kinds and (source := self._accesses.get(writer.access.operation.operands[1])):
             # In `a[i] = a[0]`, item 0 writes back what is there.
             places = writer.item.place(source), writer.item.place(writer.access)
-            roots = {x.element and x.element.root for x in (source, writer.access)}
+            roots = {x.location and x.location.root for x in (source, writer.access)}
             if len(roots) == 1:
                 return _differ(ir, *places) if places[0] and places[1] else FALSE
         return TRUE
@@ -281,11 +281,11 @@ class _Search:
         seen: set[Value] = set()
         while pending and len(seen) < _LONGEST_SLICE:
             value = pending.pop()
-            if self._survey.is_invariant(value) or value in seen:
+            if self._memory.is_invariant(value) or value in seen:
                 continue
             seen.add(value)
             values = first.item.value(value), second.item.value(value)
-            source = self._survey.definitions.get(value)
+            source = self._memory.definitions.get(value)
             if values[0] and values[1]:
                 differ = ir.binary(op.OR, differ, ir.binary(op.NOT_EQUAL, values[0], values[1]))
             if source is None:
@@ -298,7 +298,7 @@ class _Search:
         launch = self._launch
         first, second = (
             _Visit(
-                _Item(self._survey, launch, x.item.position, lambda y: y, launch.query), x.access
+                _Item(self._memory, launch, x.item.position, lambda y: y, launch.query), x.access
             )
             for x in example
         )
@@ -321,7 +321,7 @@ class _Search:
         launch.require(launch.invert(collide), sites[0], problem, _cure(*example), related)
 
     def _in_bounds(self, access: Access, place: Sequence[Value] | None) -> Iterator[Value]:
-        layout = access.element and self._survey.layout(access.element.root)
+        layout = access.location and self._memory.layout(access.location.root)
         assert layout is not None and place is not None
         for index, size in zip(place, layout.shape, strict=False):
             yield self._launch.binary(op.LESS_EQUAL, 0, index)

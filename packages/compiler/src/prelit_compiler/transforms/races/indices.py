@@ -1,8 +1,8 @@
 """Write the indices of one access as polynomials, and find the bounds of their variables.
 
-A polynomial is linear in its variables: the item's indices, the turns of loops, and any value that
-is not understood. Wrapping is a term too: `x % n` is `x - n * (x // n)`, and an index that may be
-negative gains the axis's size times 0 or 1.
+A polynomial is linear in its variables: the item's indices, the iterations of loops, and any value
+that is not understood. Wrapping is a term too: `x % n` is `x - n * (x // n)`, and an index that may
+be negative gains the axis's size times 0 or 1.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from prelit_compiler.analysis.accesses import Access, Guard, Survey, Terms
+from prelit_compiler.analysis.accesses import Access, MemoryAccesses, PathCondition, Terms
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Constant, Operation, Value, constant_of, is_constant
 from prelit_compiler.ir.opcodes import Opcode
@@ -27,7 +27,7 @@ from prelit_compiler.transforms.races.symbols import LARGEST_FACTOR, Symbols
 #: For each index of an item, the size that it stays below.
 SIZES = {"global_index": "range", "local_index": "group_size", "group_index": "group_count"}
 # Beyond these, a value is not understood or a condition is not used.
-_DEEPEST, _MOST_TERMS, _MOST_GUARDS, _MOST_CHOICES = 48, 12, 32, 6
+_DEEPEST, _MOST_TERMS, _MOST_CONDITIONS, _MOST_CHOICES = 48, 12, 32, 6
 
 
 class Bounds(NamedTuple):
@@ -47,12 +47,14 @@ class _Choice(NamedTuple):
 class Indices:
     """With `trims_range`, a test such as `if i < n` narrows the bounds of the item's indices."""
 
-    def __init__(self, survey: Survey, symbols: Symbols, access: Access, trims_range: bool) -> None:
-        assert access.element is not None
-        self._survey, self._symbols = survey, symbols
+    def __init__(
+        self, memory: MemoryAccesses, symbols: Symbols, access: Access, trims_range: bool
+    ) -> None:
+        assert access.location is not None
+        self._memory, self._symbols = memory, symbols
         self._polynomials: dict[Value, Polynomial] = {}
         self._choices: dict[int, _Choice] = {}
-        self._turns: set[int] = set()
+        self._counters: set[int] = set()
         self._depth = 0
         self.bounds: dict[int, Bounds] = {}
         #: The variables that depend on nothing but the item.
@@ -62,9 +64,9 @@ class Indices:
         for name, size in SIZES.items():
             for axis in range(symbols.launch.rank):
                 self._of_item((name, axis), Bounds(ZERO, symbols.last(size, axis)))
-        for comparison, holds in self._comparisons(access.guard):
+        for comparison, holds in self._comparisons(access.path):
             self._learn(comparison, holds, trims_range)
-        self.axes = list(map(self._sum, access.element.indices))
+        self.axes = list(map(self._sum, access.location.indices))
 
     def _variable(self, key: Hashable, bounds: Bounds) -> Polynomial:
         symbol = self._symbols.variable(key)
@@ -77,17 +79,17 @@ class Indices:
 
     # Conditions
 
-    def _comparisons(self, guard: Guard | None) -> Iterator[tuple[Operation, bool]]:
+    def _comparisons(self, path: PathCondition | None) -> Iterator[tuple[Operation, bool]]:
         """The comparisons of indices on the way to the access, outermost first."""
         pending: list[tuple[Value | None, bool]] = []
-        while guard and len(pending) < _MOST_GUARDS:
-            pending.append((guard.condition, guard.holds))
-            guard = guard.outer
-        for _ in range(4 * _MOST_GUARDS):
+        while path and len(pending) < _MOST_CONDITIONS:
+            pending.append((path.condition, path.holds))
+            path = path.outer
+        for _ in range(4 * _MOST_CONDITIONS):
             if not pending:
                 return
             condition, holds = pending.pop()
-            test = condition and self._survey.definitions.get(condition)
+            test = condition and self._memory.definitions.get(condition)
             if not test or not test.operands:
                 continue
             first, *others = test.operands
@@ -113,20 +115,25 @@ class Indices:
             lower, upper = map(self._of, (left, right) if holds else (right, left))
             slack = upper - lower - int(holds == (opcode is op.LESS))
             for symbol in self._symbols.variables_in(slack):
-                if symbol in self._turns or trims_range:
+                if symbol in self._counters or trims_range:
                     self._narrow(symbol, slack)
 
     def _pin(self, zero: Polynomial) -> None:
+        """Learn from a polynomial that is known to be 0."""
         variables = self._symbols.variables_in(zero)
-        parts = [zero.split(symbol) for symbol in variables]
-        if len(parts) == 1 and parts[0][0].constant in (1, -1):
-            value = -parts[0][0] * parts[0][1]
-            self.bounds[variables[0]] = Bounds(value, value)
-        elif all(self._symbols.variables_in(Polynomial([x])) for x in zero.terms) and all(
-            self._symbols.is_never_negative(weight - 1) and self.bounds[symbol].low == ZERO
-            for symbol, (weight, _) in zip(variables, parts, strict=True)
-        ):  # as in `local_linear_index() == 0`, where every term must be 0
+        if len(variables) == 1:
+            weight, rest = zero.split(variables[0])
+            if weight.constant in (1, -1):
+                self.bounds[variables[0]] = Bounds(-weight * rest, -weight * rest)
+                return
+        # As in `local_linear_index() == 0`, a sum of terms that are not negative has them all 0.
+        are_all_variable = all(self._symbols.variables_in(Polynomial([x])) for x in zero.terms)
+        if are_all_variable and all(self._counts_up_from_zero(x, zero) for x in variables):
             self.bounds.update(dict.fromkeys(variables, Bounds(ZERO, ZERO)))
+
+    def _counts_up_from_zero(self, symbol: int, sum_: Polynomial) -> bool:
+        weight, _ = sum_.split(symbol)
+        return self._symbols.is_never_negative(weight - 1) and self.bounds[symbol].low == ZERO
 
     def _narrow(self, symbol: int, slack: Polynomial) -> None:
         """`slack` is at least 0."""
@@ -200,8 +207,8 @@ class Indices:
         return self._polynomials[value]
 
     def _unknown(self, value: Value) -> Polynomial:
-        definition = self._survey.definitions.get(value)
-        if self._survey.is_invariant(value):
+        definition = self._memory.definitions.get(value)
+        if self._memory.is_invariant(value):
             return self._symbols.fixed(value)
         low, high = integer_range(value.type)
         if definition and definition.opcode is op.AND:
@@ -215,9 +222,9 @@ class Indices:
 
     def _understand(self, value: Value) -> Polynomial | None:
         """A polynomial that equals the value, but for multiples of 2^bits."""
-        if value in self._survey.carried:
+        if value in self._memory.carried:
             return self._induction(value)
-        operation = self._survey.definitions.get(value)
+        operation = self._memory.definitions.get(value)
         if operation is None or value.type.kind not in "iu":
             return None
         opcode, operands = operation.opcode, operation.operands
@@ -237,7 +244,7 @@ class Indices:
             return -self._of(operands[0])
         if opcode is op.SHIFT_LEFT and constant_of(operands[1]) in range(32):
             return self._of(operands[0]) * (1 << (self._of(operands[1]).constant or 0))
-        if self._survey.is_invariant(value):
+        if self._memory.is_invariant(value):
             return None
         if opcode is op.CONVERT and operands[0].type.kind in "biu":
             return self._converted(operands[0], value)
@@ -255,7 +262,7 @@ class Indices:
 
     def _is_taken_for_false(self, condition: Value) -> bool:
         """Assume that a bound like `i * n + n` is not negative, where a slice tests for that."""
-        test = self._survey.definitions.get(condition)
+        test = self._memory.definitions.get(condition)
         if not test or test.opcode is not op.LESS or not is_constant(test.operands[1], 0):
             return False
         if test.operands[0].type != INT64:
@@ -278,8 +285,8 @@ class Indices:
         return variable
 
     def _induction(self, parameter: Value) -> Polynomial | None:
-        """A value that each turn of its loop moves by the same step."""
-        loop, position = self._survey.carried[parameter]
+        """A value that each iteration of its loop moves by the same step."""
+        loop, position = self._memory.carried[parameter]
         repeat = loop.regions[0][-1]
         if (
             repeat.opcode is not op.JUMP
@@ -287,28 +294,28 @@ class Indices:
             or parameter.type != INT64
         ):
             return None
-        move = self._survey.definitions.get(repeat.operands[position])
+        move = self._memory.definitions.get(repeat.operands[position])
         if move is None or move.opcode not in (op.ADD, op.SUBTRACT):
             return None
         first, second = move.operands
         if move.opcode is op.ADD and second is parameter:
             first, second = second, first
-        if first is not parameter or not self._survey.is_invariant(second):
+        if first is not parameter or not self._memory.is_invariant(second):
             return None
-        self._turns.add(self._symbols.variable(loop))
+        self._counters.add(self._symbols.variable(loop))
         step = self._of(second) * (1 if move.opcode is op.ADD else -1)
         return self._of(loop.operands[position]) + step * self._variable(loop, Bounds(ZERO))
 
     def _wrapped(self, index: Value, size: Value) -> Polynomial | None:
         symbols, given = self._symbols, self._of(index)
-        definition = self._survey.definitions.get(index)
+        definition = self._memory.definitions.get(index)
         is_remainder = bool(definition and definition.opcode is op.MODULO)
         if self._is_never_negative(given):
             return given
-        if definition and is_remainder and self._survey.is_invariant(definition.operands[1]):
+        if definition and is_remainder and self._memory.is_invariant(definition.operands[1]):
             symbols.assumptions.append(symbols.at_most(ONE, self._of(definition.operands[1])))
             return given
-        if not self._survey.is_invariant(size):
+        if not self._memory.is_invariant(size):
             return None
         length, lowest = self._of(size), self.lowest(given)
         if self._is_never_negative(-given - 1):
@@ -337,10 +344,10 @@ class Indices:
 
     def _range_length(self, value: Value, count: Value, limit: Value) -> Polynomial | None:
         """`min(high - low if low < high else 0, 2**63 - 1)`, unsigned: what `range` computes."""
-        select = self._survey.definitions.get(count)
+        select = self._memory.definitions.get(count)
         if not select or select.opcode is not op.SELECT or self._of(select.operands[2]) != ZERO:
             return None
-        test = self._survey.definitions.get(select.operands[0])
+        test = self._memory.definitions.get(select.operands[0])
         if not test or test.opcode is not op.LESS or test.operands[0].type != INT64:
             return None
         low, high = map(self._of, test.operands)
@@ -352,7 +359,7 @@ class Indices:
     def _division(
         self, value: Value, opcode: Opcode, dividend: Value, divisor: Value
     ) -> Polynomial | None:
-        if not self._survey.is_invariant(divisor):
+        if not self._memory.is_invariant(divisor):
             return None
         symbols, given, size = self._symbols, self._of(dividend), self._of(divisor)
         is_of_item = self.of_item.issuperset(symbols.variables_in(given))

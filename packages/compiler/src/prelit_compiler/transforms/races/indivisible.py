@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from prelit_compiler.analysis.accesses import Access, Survey
+from prelit_compiler.analysis.accesses import Access, MemoryAccesses
 from prelit_compiler.analysis.alignment import Alignments
 from prelit_compiler.analysis.pointers import Pointers
 from prelit_compiler.analysis.uniformity import Step, Uniformity
@@ -44,21 +44,21 @@ _CHANGED_MEANWHILE = Message(
 )
 
 
-def make_indivisible(survey: Survey, launch: LaunchTests, target: TargetFacts) -> None:
-    _Chooser(survey, launch, target).rewrite()
+def make_indivisible(memory: MemoryAccesses, launch: LaunchTests, target: TargetFacts) -> None:
+    _Chooser(memory, launch, target).rewrite()
 
 
 class _Chooser:
-    def __init__(self, survey: Survey, launch: LaunchTests, target: TargetFacts) -> None:
-        self._survey, self._launch, self._target = survey, launch, target
-        self._access = {access.operation: access for access in survey.accesses}
-        body = survey.kernel.body
+    def __init__(self, memory: MemoryAccesses, launch: LaunchTests, target: TargetFacts) -> None:
+        self._memory, self._launch, self._target = memory, launch, target
+        self._access = {access.operation: access for access in memory.accesses}
+        body = memory.kernel.body
         self._regions = [body, *(inner for each in walk(body) for inner in each.regions)]
         found = (update for region in self._regions for update in find_updates(region))
         self._updates = [update for update in found if update.pointer.type != PRIVATE]
         #: The updates and atomics that may run at the same time, by their array.
         self._rivals: dict[tuple[Operation, int], list[Access]] = {}
-        for access in survey.accesses:
+        for access in memory.accesses:
             if access.operation.opcode is op.ATOMIC or _is_marked_load(access.operation):
                 for key in self._keys(access):
                     self._rivals.setdefault(key, []).append(access)
@@ -68,15 +68,17 @@ class _Chooser:
 
     @cached_property
     def _pointers(self) -> Pointers:
-        return Pointers(self._survey.kernel)
+        return Pointers(self._memory.kernel)
 
     def _roots(self, access: Access) -> list[Operation]:
-        return [access.element.root] if access.element else self._pointers.roots_of(access.pointer)
+        return (
+            [access.location.root] if access.location else self._pointers.roots_of(access.pointer)
+        )
 
     def _keys(self, access: Access) -> list[tuple[Operation, int]]:
         """A barrier orders the accesses to local memory, but not those of different groups."""
-        stage = access.stage if access.pointer.type == LOCAL else 0
-        return [(root, stage) for root in self._roots(access)]
+        epoch = access.epoch if access.pointer.type == LOCAL else 0
+        return [(root, epoch) for root in self._roots(access)]
 
     def rewrite(self) -> None:
         plain = {update: self._may_be_plain(update) for update in self._updates}
@@ -114,17 +116,17 @@ class _Chooser:
         return condition if all(self._separations[key].is_usual for key in keys) else FALSE
 
     def _separate(self, key: tuple[Operation, int], update: Update) -> Separation:
-        survey, launch, (root, _) = self._survey, self._launch, key
-        condition, is_usual = find_separation(survey, launch, self._rivals[key])
+        memory, launch, (root, _) = self._memory, self._launch, key
+        condition, is_usual = find_separation(memory, launch, self._rivals[key])
         if root.opcode is not op.INPUT:
             return Separation(condition, is_usual)
         others = [x for x, _ in self._rivals if x.opcode is op.INPUT and x is not root]
         if len(others) >= _MOST_ARRAYS:
             return Separation(FALSE, False)
         order = {each: each.attribute for each in (root, *others)}.__getitem__
-        apart = (lie_apart(survey, launch, *sorted((root, x), key=order)) for x in others)
+        apart = (lie_apart(memory, launch, *sorted((root, x), key=order)) for x in others)
         condition = launch.all([condition, *apart])
-        has_elements, layout = has_own_elements(survey, launch, root), survey.layout(root)
+        has_elements, layout = has_own_elements(memory, launch, root), memory.layout(root)
         has_plain_rows = layout is not None and not all(x.factors for x in layout.strides)
         if is_constant(condition, True) and has_plain_rows:
             # Nothing else calls for a second form, and rows that overlap are too rare to earn one.
@@ -152,12 +154,12 @@ class _Chooser:
 
     @cached_property
     def _alignments(self) -> Alignments:
-        return Alignments(self._survey.kernel)
+        return Alignments(self._memory.kernel)
 
     def _watch_right_side(self, update: Update, is_plain: Value) -> None:
         """Python reads the element before the right side runs, and an atomic reads it after."""
-        first = self._access[self._survey.definitions[update.loads[0].operands[1]]]
-        for access in self._survey.accesses[first.number : self._access[update.loads[0]].number]:
+        first = self._access[self._memory.definitions[update.loads[0].operands[1]]]
+        for access in self._memory.accesses[first.number : self._access[update.loads[0]].number]:
             operation = access.operation
             is_plain_store = operation.opcode is op.STORE and operation.attribute is not Mark.UPDATE
             writes = is_plain_store or operation.opcode is op.ATOMIC or _is_marked_load(operation)
@@ -179,7 +181,7 @@ class _Chooser:
                 0 if operation.opcode is op.QUERY and operation.attribute not in varying else None
             )
 
-        return Uniformity(self._survey.kernel, seed)
+        return Uniformity(self._memory.kernel, seed)
 
     def _shares_address(self, update: Update) -> bool:
         is_candidate = bool(update.steps) and update.pointer.type == GLOBAL
@@ -197,7 +199,7 @@ class _Chooser:
         first = own.number if own.loop_start is None else own.loop_start
         later = {
             root: None
-            for access in self._survey.accesses[first:]
+            for access in self._memory.accesses[first:]
             if access.pointer.type == GLOBAL and access.operation not in ignored
             if access.operation.opcode is not op.LOAD or access.operation.result in self._used
             for root in self._roots(access)
@@ -205,7 +207,7 @@ class _Chooser:
         roots = self._roots(own)
         if any(root in later for root in roots):
             return FALSE
-        conditions = [lie_apart(self._survey, launch, x, y) for x in roots for y in later]
+        conditions = [lie_apart(self._memory, launch, x, y) for x in roots for y in later]
         if update.scalar.kind == "f" and (own.loop_start is not None or len(alike) > 1):
             # An item that has its element to itself adds in Python's order, and gets its bits.
             conditions.append(launch.binary(op.LESS, 1, launch.query("range", launch.rank - 1)))
@@ -214,17 +216,17 @@ class _Chooser:
     @cached_property
     def _used(self) -> set[Value]:
         """The operands of all but the marks."""
-        operations = walk(self._survey.kernel.body)
+        operations = walk(self._memory.kernel.body)
         return {x for each in operations if not _is_marked_load(each) for x in each.operands}
 
     def _is_one_address(self, pointer: Value) -> bool:
         pending, seen = [pointer], set()
         while pending:
             value = pending.pop()
-            if self._survey.is_invariant(value) or value in seen:
+            if self._memory.is_invariant(value) or value in seen:
                 continue
             seen.add(value)
-            source = self._survey.definitions.get(value)
+            source = self._memory.definitions.get(value)
             if not source or (not source.opcode.is_pure and source.opcode is not op.WRAP_INDEX):
                 return False
             if source.opcode is op.QUERY and not source.is_query("group_index"):

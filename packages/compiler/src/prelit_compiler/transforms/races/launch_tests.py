@@ -74,7 +74,8 @@ class LaunchTests(Builder):
         if is_constant(self.evaluate(self._this_launch).get(condition, condition), False):
             raise compile_error(site.chain() if site else [], problem, hint, related)
         if site and related:  # a message has one chain of places, and shows the line of each
-            site = site._replace(caller=related[0][0])
+            other, _ = related[0]
+            site = site._replace(caller=other)
         self.refuse(condition, site, "prelit_abi.errors:CompileError", problem, hint)
 
     def refuse(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import permutations
 
-from prelit_compiler.analysis.accesses import Layout, Product, Survey
+from prelit_compiler.analysis.accesses import ArrayLayout, MemoryAccesses, Product
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import TRUE, Operation, Value
@@ -14,9 +14,9 @@ from prelit_compiler.transforms.races.polynomials import ONE, polynomial
 from prelit_compiler.transforms.races.symbols import Digit, Symbols
 
 
-def has_own_elements(survey: Survey, launch: LaunchTests, root: Operation) -> Value:
+def has_own_elements(memory: MemoryAccesses, launch: LaunchTests, root: Operation) -> Value:
     """Whether no two elements share a byte, as they do along a stride of 0."""
-    layout = survey.layout(root)
+    layout = memory.layout(root)
     if layout is None or root.opcode is not op.INPUT:
         return TRUE
     symbols, digits = Symbols(launch, may_wrap=False), []
@@ -33,8 +33,10 @@ def has_own_elements(survey: Survey, launch: LaunchTests, root: Operation) -> Va
     return result
 
 
-def lie_apart(survey: Survey, launch: LaunchTests, first: Operation, second: Operation) -> Value:
-    layouts = survey.layout(first), survey.layout(second)
+def lie_apart(
+    memory: MemoryAccesses, launch: LaunchTests, first: Operation, second: Operation
+) -> Value:
+    layouts = memory.layout(first), memory.layout(second)
     if layouts[0] is None or layouts[1] is None:  # a structured scalar, which is never written
         return TRUE
     starts = [launch.input(INT64, root.attribute.argument, 0) for root in (first, second)]
@@ -52,7 +54,7 @@ def lie_apart(survey: Survey, launch: LaunchTests, first: Operation, second: Ope
     return apart
 
 
-def _alternate(launch: LaunchTests, first: Layout, second: Layout, gap: Value) -> Value:
+def _alternate(launch: LaunchTests, first: ArrayLayout, second: ArrayLayout, gap: Value) -> Value:
     """Whether two arrays of one axis take turns in memory, as the columns of a table do."""
     stride, other_stride = _stride(first.strides[0]), _stride(second.strides[0])
     room = launch.binary(op.SUBTRACT, _magnitude(launch, stride), second.element_size)
@@ -65,7 +67,7 @@ def _alternate(launch: LaunchTests, first: Layout, second: Layout, gap: Value) -
     )
 
 
-def _extent(launch: LaunchTests, start: Value, layout: Layout) -> tuple[Value, Value]:
+def _extent(launch: LaunchTests, start: Value, layout: ArrayLayout) -> tuple[Value, Value]:
     """An array's lowest address, and the one after its highest."""
     low, high = start, launch.binary(op.ADD, start, layout.element_size)
     for size, stride in zip(layout.shape, layout.strides, strict=True):

@@ -14,7 +14,7 @@ class Polynomial:
         sums: dict[Monomial, int] = {}
         for monomial, coefficient in terms:
             sums[monomial] = sums.get(monomial, 0) + coefficient
-        self.terms = tuple(sorted(term for term in sums.items() if term[1]))
+        self.terms = tuple(sorted((monomial, x) for monomial, x in sums.items() if x))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms
@@ -44,6 +44,11 @@ class Polynomial:
         """Its value, if it has no symbols."""
         return None if self.symbols else sum(coefficient for _, coefficient in self.terms)
 
+    @property
+    def leading_coefficient(self) -> int:
+        _, coefficient = self.terms[-1] if self.terms else ((), 0)
+        return coefficient
+
     def split(self, symbol: int) -> tuple[Polynomial, Polynomial]:
         """The coefficient of a symbol that appears only to the first power, and the other terms."""
         coefficient = Polynomial(
@@ -51,12 +56,12 @@ class Polynomial:
             for monomial, factor in self.terms
             if symbol in monomial
         )
-        return coefficient, Polynomial(term for term in self.terms if symbol not in term[0])
+        return coefficient, Polynomial((each, x) for each, x in self.terms if symbol not in each)
 
     def as_multiple(self) -> tuple[int, Polynomial]:
         """An integer and the simplest polynomial whose product is this one, which is not zero."""
         divisor = math.gcd(*(coefficient for _, coefficient in self.terms))
-        divisor *= 1 if self.terms[-1][1] > 0 else -1
+        divisor *= 1 if self.leading_coefficient > 0 else -1
         return divisor, Polynomial((monomial, x // divisor) for monomial, x in self.terms)
 
 

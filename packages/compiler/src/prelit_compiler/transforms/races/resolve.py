@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prelit_compiler.analysis.accesses import Survey
+from prelit_compiler.analysis.accesses import MemoryAccesses
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.nodes import KernelIR, Value, walk
@@ -14,9 +14,9 @@ from prelit_compiler.transforms.races.suspects import suspect_groups
 def resolve_races(kernel: KernelIR, target: TargetFacts, this_launch: LaunchValues) -> None:
     """The code is right for any launch. `this_launch` only lets an error come before this one."""
     if kernel.rank:
-        survey = Survey(kernel)
-        shared = [access for access in survey.accesses if access.pointer.type != PRIVATE]
-        suspects = list(suspect_groups(survey))
+        memory = MemoryAccesses(kernel)
+        shared = [access for access in memory.accesses if access.pointer.type != PRIVATE]
+        suspects = list(suspect_groups(memory))
         has_updates = any(access.operation.attribute is Mark.UPDATE for access in shared)
         if suspects or has_updates:
             from prelit_compiler.transforms.races.launch_tests import LaunchTests
@@ -25,11 +25,11 @@ def resolve_races(kernel: KernelIR, target: TargetFacts, this_launch: LaunchValu
             if suspects:
                 from prelit_compiler.transforms.races.collisions import refuse_collisions
 
-                refuse_collisions(survey, suspects, launch)
+                refuse_collisions(memory, suspects, launch)
             if has_updates:
                 from prelit_compiler.transforms.races.indivisible import make_indivisible
 
-                make_indivisible(survey, launch, target)
+                make_indivisible(memory, launch, target)
     _remove_marks(kernel)
 
 

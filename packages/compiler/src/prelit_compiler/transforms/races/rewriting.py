@@ -26,7 +26,7 @@ _MISALIGNED = Message(
 )
 
 
-class Step(NamedTuple):
+class AtomicOperator(NamedTuple):
     """An operator that one atomic can apply."""
 
     name: str
@@ -82,7 +82,7 @@ def _dependent(operations: Region, loads: Region) -> Region:
     return found
 
 
-def _step(operations: Region, load: Operation, store: Operation) -> Step | None:
+def _step(operations: Region, load: Operation, store: Operation) -> AtomicOperator | None:
     """Recognise `element op operand`, which may be computed in a wider type."""
     current, new = load.result, store.operands[1]
     if len(operations) == 3 and operations[0].opcode is operations[2].opcode is op.CONVERT:
@@ -100,7 +100,7 @@ def _step(operations: Region, load: Operation, store: Operation) -> Step | None:
         return None
     if new.type == BOOL and opcode is not op.OR:  # any byte but 0 is true
         return None
-    return Step(_ATOMICS[opcode], operands[1], opcode is op.SUBTRACT)
+    return AtomicOperator(_ATOMICS[opcode], operands[1], opcode is op.SUBTRACT)
 
 
 def emit_atomics(ir: Builder, update: Update, shared_by: str | None = None) -> None:

@@ -11,7 +11,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prelit_compiler.analysis.accesses import Access, Survey
+from prelit_compiler.analysis.accesses import Access, MemoryAccesses
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import FALSE, Value, is_constant
 from prelit_compiler.ir.scalars import LOCAL
@@ -30,13 +30,15 @@ class Separation(NamedTuple):
     is_usual: bool
 
 
-def find_separation(survey: Survey, launch: LaunchTests, updates: Sequence[Access]) -> Separation:
+def find_separation(
+    memory: MemoryAccesses, launch: LaunchTests, updates: Sequence[Access]
+) -> Separation:
     """The launches in which these accesses of one array give each element to one item."""
     found = Separation(FALSE, False)
-    if all(access.element for access in updates):
-        found = _Decoder(survey, launch, updates, trims_range=False).separation()
-        if not is_constant(found.condition, True) and any(access.guard for access in updates):
-            trimmed = _Decoder(survey, launch, updates, trims_range=True).separation()
+    if all(access.location for access in updates):
+        found = _Decoder(memory, launch, updates, trims_range=False).separation()
+        if not is_constant(found.condition, True) and any(access.path for access in updates):
+            trimmed = _Decoder(memory, launch, updates, trims_range=True).separation()
             if trimmed.is_usual == found.is_usual:
                 either = launch.binary(op.OR, found.condition, trimmed.condition)
                 return Separation(either, found.is_usual)
@@ -49,13 +51,17 @@ def find_separation(survey: Survey, launch: LaunchTests, updates: Sequence[Acces
 
 class _Decoder:
     def __init__(
-        self, survey: Survey, launch: LaunchTests, updates: Sequence[Access], trims_range: bool
+        self,
+        memory: MemoryAccesses,
+        launch: LaunchTests,
+        updates: Sequence[Access],
+        trims_range: bool,
     ) -> None:
         self._launch = launch
         self._symbols = Symbols(launch)
         self._is_local = updates[0].pointer.type == LOCAL
-        distinct = {(access.pointer, access.guard): access for access in updates}.values()
-        self._updates = [Indices(survey, self._symbols, x, trims_range) for x in distinct]
+        distinct = {(access.pointer, access.path): access for access in updates}.values()
+        self._updates = [Indices(memory, self._symbols, x, trims_range) for x in distinct]
         self._of_item = set.intersection(*(update.of_item for update in self._updates))
         #: The variables that are the same for any two items that update one element.
         self._known = {x for x in sorted(self._of_item) if self._is_pinned(x)}

@@ -64,7 +64,7 @@ class Symbols:
 
     def sign(self, weight: Polynomial) -> int:
         """1 or -1. Where only the launch can tell, `n` is assumed positive and `-n` negative."""
-        sign = -1 if weight.terms and weight.terms[-1][1] < 0 else 1
+        sign = -1 if weight.leading_coefficient < 0 else 1
         self.assumptions.append(self.at_most(ZERO, weight * sign))
         return sign
 

@@ -12,7 +12,8 @@ from prelit_compiler.targets.gpu.air.methods import METAL
 from prelit_compiler.targets.gpu.air.positions import POSITION_TYPE, QUERY
 from prelit_compiler.targets.gpu.air.program import AIRProgram
 from prelit_compiler.targets.gpu.air.validation import refuse_wide_atomics
-from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER, GPUTarget
+from prelit_compiler.targets.gpu.common.primitives import LOCAL_POINTER
+from prelit_compiler.targets.gpu.common.target import GPUTarget
 from prelit_compiler.transforms.passes import Pass
 from prelit_llvm.builder import Function, Value, constant, mangled
 

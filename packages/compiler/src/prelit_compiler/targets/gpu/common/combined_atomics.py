@@ -17,11 +17,11 @@ from prelit_llvm.builder import Value, constant
 
 _SLOTS = 32
 #: The element's address, or 0 if no item has updated it, and then the slots.
-TOTAL_BYTES = (2 + _SLOTS) * WORD
+COMBINED_BYTES = (2 + _SLOTS) * WORD
 _ZERO = constant("i64", 0)
 
 
-class Total:
+class CombinedAtomic:
     """`start` is its place in local memory. Barriers must follow `open` and `deposit`."""
 
     def __init__(self, emitter: Emitter, operation: Operation, start: int) -> None:

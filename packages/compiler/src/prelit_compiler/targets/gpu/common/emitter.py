@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from prelit_abi.artefact import WORD
 from prelit_compiler.analysis.alignment import Alignments
@@ -10,12 +10,9 @@ from prelit_compiler.ir import nodes
 from prelit_compiler.ir.nodes import Constant, Operation
 from prelit_compiler.ir.scalars import GLOBAL, LOCAL, OBJECT, Scalar
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
-from prelit_compiler.targets.interface import Launch
+from prelit_compiler.targets.gpu.common.primitives import Primitives
+from prelit_compiler.targets.interface import LaunchLayout
 from prelit_llvm.builder import Function, Value, bits_of, constant
-
-if TYPE_CHECKING:
-    from prelit_compiler.targets.gpu.common.combined_atomics import Total
-    from prelit_compiler.targets.gpu.common.target import GPUTarget
 
 
 class Emitter:
@@ -25,7 +22,7 @@ class Emitter:
     items: Value
 
     def __init__(
-        self, b: Function, target: GPUTarget, launch: Launch, alignments: Alignments
+        self, b: Function, target: Primitives, launch: LaunchLayout, alignments: Alignments
     ) -> None:
         self.b = b
         self.target = target
@@ -34,7 +31,8 @@ class Emitter:
         self.values: dict[nodes.Value, Value] = {}
         self.queries: dict[tuple[str, int], Value] = {}
         self.messages: list[Operation] = []
-        self.totals: dict[Operation, Total] = {}
+        #: For each atomic that is combined, what takes its address and its operand instead.
+        self.combiners: dict[Operation, Callable[[Value, Value], None]] = {}
         #: A pointer of the IR is an offset from its space's base, or else a global address.
         self.bases: dict[Scalar, Value] = {}
         #: Where each space's arrays start, as such a pointer.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import TYPE_CHECKING
 
 from prelit_abi import device_layout as layout
 from prelit_abi.artefact import GEOMETRY, WORD, lay_out
@@ -15,28 +14,26 @@ from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import Constant, KernelIR, constant_of, walk
 from prelit_compiler.ir.scalars import LOCAL, PRIVATE
-from prelit_compiler.targets.gpu.common.combined_atomics import TOTAL_BYTES, Total
+from prelit_compiler.targets.gpu.common.combined_atomics import COMBINED_BYTES, CombinedAtomic
 from prelit_compiler.targets.gpu.common.control import Control
 from prelit_compiler.targets.gpu.common.emitter import Emitter
 from prelit_compiler.targets.gpu.common.live_mask import has_effect
 from prelit_compiler.targets.gpu.common.liveness import Liveness
-from prelit_compiler.targets.interface import Launch, Lowered
+from prelit_compiler.targets.gpu.common.primitives import Primitives
+from prelit_compiler.targets.interface import LaunchLayout, Lowered
 from prelit_llvm.builder import Block, Module, Value, constant
-
-if TYPE_CHECKING:
-    from prelit_compiler.targets.gpu.common.target import GPUTarget
 
 #: Private arrays beyond this, or sized at launch, lie in device memory: a thread's stack is small.
 _STACK_BYTES = 4096
 _ZERO, _ONE = constant("i64", 0), constant("i64", 1)
 
 
-def emit_kernel(kernel: KernelIR, launch: Launch, target: GPUTarget) -> Lowered:
+def emit_kernel(kernel: KernelIR, launch: LaunchLayout, target: Primitives) -> Lowered:
     return _Entry(kernel, launch, target).emit()
 
 
 class _Entry:
-    def __init__(self, kernel: KernelIR, launch: Launch, target: GPUTarget) -> None:
+    def __init__(self, kernel: KernelIR, launch: LaunchLayout, target: Primitives) -> None:
         self._kernel = kernel
         self._launch = launch
         self._target = target
@@ -49,8 +46,9 @@ class _Entry:
         ]
         atomics = (x for x in operations if x.opcode is op.ATOMIC)
         self._combined = [x for x in atomics if x.attribute.shared_by == "group"]
+        self._open_atomics: list[CombinedAtomic] = []
         #: The bytes of local memory that come before the kernel's own arrays.
-        self._reserved = WATCH_BYTES * self._is_watched + TOTAL_BYTES * len(self._combined)
+        self._reserved = WATCH_BYTES * self._is_watched + COMBINED_BYTES * len(self._combined)
         self._sizes = [kernel.memory_sizes.get(space, integer(0)) for space in (LOCAL, PRIVATE)]
         local, private = (constant_of(size) for size in self._sizes)
         words = layout.HEADER_WORDS + lay_out(launch.edges, launch.rank)[1]
@@ -112,7 +110,7 @@ class _Entry:
                 with control.dying_to(finished, retires=False):
                     control.lower(self._kernel.body)
                 b.start(finished)
-                self._close_totals()
+                self._close_atomics()
                 b.jump(exit_)
             else:
                 control.lower(self._kernel.body)
@@ -131,19 +129,20 @@ class _Entry:
                     emitter.zero_local(start, size)
                 self._target.barrier(b)
         for number, operation in enumerate(self._combined):
-            place = WATCH_BYTES * self._is_watched + TOTAL_BYTES * number
-            emitter.totals[operation] = Total(emitter, operation, place)
-            emitter.totals[operation].open()
+            place = WATCH_BYTES * self._is_watched + COMBINED_BYTES * number
+            self._open_atomics.append(atomic := CombinedAtomic(emitter, operation, place))
+            emitter.combiners[operation] = atomic.add
+            atomic.open()
         if self._combined:
             self._target.barrier(b)
 
-    def _close_totals(self) -> None:
+    def _close_atomics(self) -> None:
         """All threads come here, however their items have ended."""
-        for total in self._emitter.totals.values():
-            total.deposit()
+        for atomic in self._open_atomics:
+            atomic.deposit()
         self._target.barrier(self._b)
-        for total in self._emitter.totals.values():
-            total.close()
+        for atomic in self._open_atomics:
+            atomic.close()
 
     def _measure(self, exit_: Block) -> None:
         """Sizes may be any function of the arguments, so the host asks the kernel for them."""

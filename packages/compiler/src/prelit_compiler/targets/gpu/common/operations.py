@@ -56,8 +56,8 @@ def _access(emitter: Emitter, operation: Operation, address: Value, *values: Val
     if operation.opcode is op.LOAD:
         return emitter.load(emitter.type_of(scalar), emitter.pointer(space, address), alignment)
     name = operation.attribute.name
-    if operation in emitter.totals:
-        emitter.totals[operation].add(address, values[0])
+    if operation in emitter.combiners:
+        emitter.combiners[operation](address, values[0])
         return values[0]  # nothing uses it
     if name == SWAP_PACKED:  # a check of the address comes before it
         name = "cas"

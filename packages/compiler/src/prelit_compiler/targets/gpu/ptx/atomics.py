@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.gpu.common.emitter import from_bits, to_bits
-from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER
+from prelit_compiler.targets.gpu.common.primitives import LOCAL_POINTER
 from prelit_llvm.builder import Function, Value, bits_of, constant
 
 #: A subnormal float32 is lost in rounding beside a number this large, and no sum with it is one.

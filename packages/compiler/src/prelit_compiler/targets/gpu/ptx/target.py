@@ -7,7 +7,8 @@ from typing import Any
 from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.gpu.common import validation
-from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER, GPUTarget
+from prelit_compiler.targets.gpu.common.primitives import LOCAL_POINTER
+from prelit_compiler.targets.gpu.common.target import GPUTarget
 from prelit_compiler.targets.gpu.ptx import atomics
 from prelit_compiler.targets.gpu.ptx.architectures import target_name
 from prelit_llvm.builder import Function, Module, Value, constant

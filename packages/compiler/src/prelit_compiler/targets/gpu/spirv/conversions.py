@@ -10,8 +10,8 @@ from __future__ import annotations
 from prelit_llvm.ir.editing import Editor, rewrite
 from prelit_llvm.ir.nodes import Instruction, Module, Value
 
-# OpenCL's name, and the letter that C++ mangles it to.
-_INTEGERS = {"i8": ("char", "c"), "i16": ("short", "s"), "i32": ("int", "i"), "i64": ("long", "l")}
+_OPENCL_NAMES = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
+_MANGLED = {"i8": "c", "i16": "s", "i32": "i", "i64": "l"}
 
 
 def hide_integer_conversions(module: Module) -> None:
@@ -25,8 +25,8 @@ def _hide(editor: Editor, instruction: Instruction) -> Value | None:
     if "i1" in (source.type, instruction.type):
         return _convert_bool(editor, instruction, source)
     sign = "S" if instruction.opcode == "sext" else "U"
-    name = f"__spirv_{sign}Convert_R{_INTEGERS[instruction.type][0]}"
-    symbol = f"@_Z{len(name)}{name}{_INTEGERS[source.type][1]}"
+    name = f"__spirv_{sign}Convert_R{_OPENCL_NAMES[instruction.type]}"
+    symbol = f"@_Z{len(name)}{name}{_MANGLED[source.type]}"
     return editor.call(instruction.type, symbol, source)
 
 

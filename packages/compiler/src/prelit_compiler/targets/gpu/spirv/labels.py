@@ -3,6 +3,9 @@
 LLVM's back-end remembers each block's id for the life of the process, by the address of its
 function. A later function that the heap puts at the same address gets those ids without reserving
 them, so they are given out again. Nothing clears that table: all we can do is notice, and move.
+
+The table is `BBNumToRegMap`, in the static `SPIRVModuleAnalysis::MAI`. This file can go once
+llvmlite has an LLVM in which that is not static: https://github.com/llvm/llvm-project/issues/160613
 """
 
 from __future__ import annotations

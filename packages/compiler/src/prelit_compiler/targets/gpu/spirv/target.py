@@ -7,7 +7,8 @@ from typing import Any
 
 from prelit_compiler.ir.scalars import FLOAT32, Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
-from prelit_compiler.targets.gpu.common.target import LOCAL_POINTER, GPUTarget
+from prelit_compiler.targets.gpu.common.primitives import LOCAL_POINTER
+from prelit_compiler.targets.gpu.common.target import GPUTarget
 from prelit_compiler.targets.gpu.common.validation import validate
 from prelit_compiler.targets.gpu.spirv.conditions import select_for_logical_or
 from prelit_compiler.targets.gpu.spirv.conversions import hide_integer_conversions

@@ -12,6 +12,7 @@ from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.ir.nodes import FunctionIR, Value
 from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.library.catalogue import BUILT_IN_TABLES
+from prelit_compiler.library.math import elementary
 from prelit_compiler.library.math.elementary.primitives import PRIMITIVES
 from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.numbers import NUMBERS
@@ -42,7 +43,7 @@ def typed_routine(name: str, *operands: Scalar) -> FunctionIR:
 @cache
 def _infer(name: str, *operands: Scalar) -> Instance:
     """The instance keeps those of its helpers alive, for other routines to share."""
-    routine = getattr(import_module(f"{__package__}.{MODULES[name]}"), name)
+    routine = getattr(import_module(f"{elementary.__name__}.{MODULES[name]}"), name)
     # No edge leads to the routine, so it is built-in code, and the same for every compile.
     inference = Inference(Recorder(None, ()), 0, (), [PRIMITIVES, *BUILT_IN_TABLES])
     scope = inference.scope_of(None, routine)
