@@ -71,8 +71,8 @@ def get_member(frame: Frame, record: Typed, name: str) -> Typed | None:
     if found is MISSING:
         return None
     standard = standard_member(found) or ""
-    if standard.startswith("item ") and int(standard[5:]) < len(names):
-        return record.members[int(standard[5:])]
+    if standard.startswith("item ") and (position := int(standard.split()[1])) < len(names):
+        return record.members[position]
     if standard == "object.__class__":
         return static(cls)
     if standard == "collections.namedtuple.<locals>._replace":
@@ -106,5 +106,5 @@ def _check_replace(frame: Frame, cls: type) -> None:
 
 
 def replace(record: Any, /, **changes: Any) -> Any:
-    """What `_replace` of a named tuple stands for; `objects` holds its method."""
+    """What `_replace` of a named tuple stands for; the library holds its method."""
     return record._replace(**changes)

@@ -99,10 +99,13 @@ def _compare_int_with_float(frame: Frame, opcode: Opcode, left: Typed, right: Ty
         error = frame.apply(float_routines.rounding_error, _as_numpy(whole))
     else:
         error = literal(float(whole.constant - int(rounded.constant)))
-    pairs = [(error.leaf, literal(0.0).leaf), (rounded.leaf, real.leaf)]
-    in_order = pairs if whole is left else [(second, first) for first, second in pairs]
-    outcomes = [frame.ir.binary(opcode, *pair) for pair in in_order]
-    return frame.ir.select(frame.ir.binary(op.EQUAL, *pairs[1]), *outcomes)
+
+    def compare(of_int: Typed, of_float: Typed) -> Value:
+        first, second = (of_int, of_float) if whole is left else (of_float, of_int)
+        return frame.ir.binary(opcode, first.leaf, second.leaf)
+
+    by_error, by_value = compare(error, literal(0.0)), compare(rounded, real)
+    return frame.ir.select(frame.ir.binary(op.EQUAL, rounded.leaf, real.leaf), by_error, by_value)
 
 
 def _compare_integers(frame: Frame, opcode: Opcode, left: Typed, right: Typed) -> Value:
@@ -116,10 +119,11 @@ def _compare_integers(frame: Frame, opcode: Opcode, left: Typed, right: Typed) -
         return ir.binary(opcode, *(known.constant if x is known else x.leaf for x in (left, right)))
     first, second = (_as_numpy(each).type for each in (left, right))
     common = common_number(first, second)  # type: ignore[arg-type]
-    mixed = common.kind == "f"  # uint64 and a signed type
-    common = NUMBERS["uint64"] if mixed else common
+    # NumPy's common type of uint64 and a signed integer is a float, which would round.
+    signs_differ = common.kind == "f"
+    common = NUMBERS["uint64"] if signs_differ else common
     holds = ir.binary(opcode, cast(frame, left, common).leaf, cast(frame, right, common).leaf)
-    if not mixed:
+    if not signs_differ:
         return holds
     signed, if_negative = (left, python(-1, 0)) if left.kind == "i" else (right, python(0, -1))
     return ir.select(ir.binary(op.LESS, signed.leaf, 0), if_negative, holds)

@@ -56,7 +56,8 @@ class Crossings:
             self._visit(region)
         self._time += 1
         if operation.opcode is op.LOOP:  # the next iteration uses them again
-            self._last_used.update(dict.fromkeys(self._loops.pop()[1], self._time))
+            _, earlier = self._loops.pop()
+            self._last_used.update(dict.fromkeys(earlier, self._time))
         self._defined.update(dict.fromkeys(operation.end.parameters, self._time))
         if len(self.barriers) > before:
             self.constructs.add(operation)

@@ -237,10 +237,10 @@ def _divide_vectors(emitter: Emitter, operation: Operation, operands: Sequence[L
 
 def _input(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes:
     assert operation.result is not None
-    edge, leaf = operation.attribute
+    argument, leaf = operation.attribute
     scalar = operation.result.type
     # Leaves are words, except the two halves of a complex64.
-    place = emitter.launch.positions[edge] * WORD + leaf * scalar.bits // 8
+    place = emitter.launch.positions[argument] * WORD + leaf * scalar.bits // 8
     return emitter.affine(
         load_value(emitter.b, llvm_type(scalar), emitter.b.offset(emitter.arguments, place))
     )

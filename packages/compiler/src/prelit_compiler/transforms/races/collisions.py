@@ -28,8 +28,10 @@ from prelit_compiler.ir.nodes import (
 from prelit_compiler.ir.scalars import INT64, LOCAL
 from prelit_compiler.transforms.races.launch_tests import LaunchTests
 
-#: In the imagined launch, every size and number is the first, and a group's size is the second.
-_IMAGINED_SIZE, _IMAGINED_GROUP = 64, 8
+#: The value of every size and every integer argument in the imagined launch.
+_IMAGINED_SIZE = 64
+#: The size of its work-groups, on each axis.
+_IMAGINED_GROUP = 8
 # The search gives up beyond these.
 _MOST_ACCESSES, _MOST_AT_ONE_ELEMENT, _DEEPEST, _LONGEST_SLICE = 256, 8, 100, 400
 _MOST_PERIODS = 4
@@ -194,7 +196,8 @@ def _positions(rank: int, periods: Sequence[Coordinate]) -> list[Position]:
         found += [(*corner[:n], (None, start + 1), *corner[n + 1 :]) for n in reversed(range(rank))]
     origin = found[0]
     # Only the first example is kept, and a period that is an argument is seldom within the range.
-    constants, others = ([x for x in periods if bool(x[0]) == kind] for kind in (False, True))
+    constants = [(size, distance) for size, distance in periods if size is None]
+    others = [(size, distance) for size, distance in periods if size is not None]
     for far in (*constants, ("group_size", 0), ("range", -1), *others):
         found += [(*origin[:axis], far, *origin[axis + 1 :]) for axis in range(rank)]
     return list(dict.fromkeys(found))
@@ -269,13 +272,13 @@ class _Search:
         # In `d[i, j] = d[j, i] = distance(i, j)`, two items may well compute the same number.
         is_mirrored = set(first.item.position) == set(second.item.position)
         if one is not other or (is_mirrored and first.access is not second.access):
-            values = first.item.value(one), second.item.value(other)
-            if values[0] is None or values[1] is None or one.type != other.type:
+            ours, theirs = first.item.value(one), second.item.value(other)
+            if ours is None or theirs is None or one.type != other.type:
                 return FALSE
             if one.type.kind == "f":
-                numbers = _numbers([x for x in values if x])
+                numbers = _numbers([ours, theirs])
                 return TRUE if numbers and abs(numbers[0] - numbers[1]) > 0 else FALSE
-            return ir.binary(op.NOT_EQUAL, values[0], values[1])
+            return ir.binary(op.NOT_EQUAL, ours, theirs)
         differ: Value = FALSE
         pending = [one]
         seen: set[Value] = set()
@@ -284,13 +287,13 @@ class _Search:
             if self._memory.is_invariant(value) or value in seen:
                 continue
             seen.add(value)
-            values = first.item.value(value), second.item.value(value)
+            ours, theirs = first.item.value(value), second.item.value(value)
             source = self._memory.definitions.get(value)
-            if values[0] and values[1]:
-                differ = ir.binary(op.OR, differ, ir.binary(op.NOT_EQUAL, values[0], values[1]))
+            if ours and theirs:
+                differ = ir.binary(op.OR, differ, ir.binary(op.NOT_EQUAL, ours, theirs))
             if source is None:
                 pending += self._incoming.get(value, ())
-            elif not values[0] and source.opcode not in (op.SUBGROUP, op.ATOMIC):
+            elif not ours and source.opcode not in (op.SUBGROUP, op.ATOMIC):
                 pending += source.operands
         return differ
 
@@ -315,10 +318,10 @@ class _Search:
                 *self._in_bounds(first.access, places[0]),  # else the error is an IndexError
             ]
         )
-        sites = first.access.operation.site, second.access.operation.site
+        site, other_site = first.access.operation.site, second.access.operation.site
         problem = f"work-items collide: {_describe(first)}, and {_describe(second)} at that element"
-        related = [(sites[1], f"the other {_kind(second.access)} it here")] if sites[1] else []
-        launch.require(launch.invert(collide), sites[0], problem, _cure(*example), related)
+        related = [(other_site, f"the other {_kind(second.access)} it here")] if other_site else []
+        launch.require(launch.invert(collide), site, problem, _cure(*example), related)
 
     def _in_bounds(self, access: Access, place: Sequence[Value] | None) -> Iterator[Value]:
         layout = access.location and self._memory.layout(access.location.root)

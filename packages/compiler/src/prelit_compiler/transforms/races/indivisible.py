@@ -109,8 +109,9 @@ class _Chooser:
                 self._separations[key] = self._separate(key, update)
         condition = self._launch.all(self._separations[key].condition for key in keys)
         if not is_constant(condition, True) and (obstacle := self._obstacle(update)):
-            problem = f"work-items may update one element here, and {obstacle[0]}"
-            hint = f"{obstacle[1]}; or if they never do, write `a[i] = a[i] + v`"
+            reason, cure = obstacle
+            problem = f"work-items may update one element here, and {reason}"
+            hint = f"{cure}; or if they never do, write `a[i] = a[i] + v`"
             self._launch.require(condition, update.site, problem, hint)
             return TRUE
         return condition if all(self._separations[key].is_usual for key in keys) else FALSE

@@ -44,8 +44,6 @@ class Update:
         self.scalar = old.type
         #: What has to run again if the element has changed meanwhile.
         self.dependent = _dependent(between, loads)
-        repeated = set(self.dependent)
-        self.independent = [operation for operation in between if operation not in repeated]
         steps = [_step(_dependent(between, [x]), x, y) for x, y in zip(loads, stores, strict=True)]
         #: A step for each part, unless the update needs a loop.
         self.steps = [step for step in steps if step] if all(steps) else []
