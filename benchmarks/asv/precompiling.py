@@ -8,8 +8,8 @@ import sys
 import prelit
 from benchmarks.support.paths import MATRIX_PROJECT, ROOT
 from prelit.call import Call
+from prelit_cache.images import IMAGE_FILE
 from prelit_cache.methods import MethodTable
-from prelit_cache.store import IMAGE_FILE
 from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_compiler.targets.interface import Options

@@ -8,7 +8,7 @@ from statistics import median
 from benchmarks.support.markdown_table import print_table
 from prelit_abi.artefact import Specialisation
 from prelit_cache.digest import digest
-from prelit_cache.store import Store
+from prelit_cache.store.reader import Store
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.machine import describe_machine

@@ -1,4 +1,4 @@
-"""A back-end's identity leaves out other back-ends' targets, and nothing that it compiles with."""
+"""A back-end's identity covers every file that it compiles with."""
 
 import ast
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from prelit.specialise import compiler_paths
-from prelit_cache.identity import metadata_under, package_folder
+from prelit_cache.keys.identity import metadata_under, package_folder
 
 BACKENDS = ["cpu", "cuda", "metal", "oneapi", "opencl"]
 COMPILER = "prelit_llvm", "prelit_cache", "prelit_abi", "prelit_compiler"
@@ -33,7 +33,7 @@ for name, module in sys.modules.items():
 
 
 def covered_files(backend):
-    return {Path(path) for path, *_ in metadata_under(*compiler_paths(f"prelit_{backend}"))}
+    return {Path(path) for path, *_ in metadata_under(compiler_paths(f"prelit_{backend}"))}
 
 
 @cache
@@ -70,10 +70,3 @@ def test_identity_covers_all_that_a_compile_imports(backend):
     imported = set(map(Path, output.splitlines()))
     assert len(imported) > 50
     assert imported - covered_files(backend) == set()
-
-
-def test_each_back_end_leaves_out_a_target_and_another_package_gets_them_all():
-    everything = {Path(path) for path, *_ in metadata_under(*compiler_paths("prelit_harness"))}
-    targets = set(Path(package_folder("prelit_compiler"), "targets").rglob("*.py"))
-    assert targets <= everything
-    assert not any(targets <= covered_files(backend) for backend in BACKENDS)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import pytest
 
-from prelit_cache.inventory import Inventory, total_size
-from prelit_cache.maintenance import find_unusable
-from prelit_cache.usage import BLOCK
+from prelit_cache.store.inventory import Inventory, total_size
+from prelit_cache.store.maintenance import find_unusable
+from prelit_cache.store.usage import BLOCK
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
 
@@ -58,7 +58,7 @@ NO_WORKING_DIRECTORY = "os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')\
 
 # Dies with half of its Nth file written. The last line holds all racers until each is ready.
 RACER = """
-import builtins, prelit_cache.publishing
+import builtins, prelit_cache.store.writer
 writes = []
 def open_or_die(path, mode, **options):
     file = builtins.open(path, mode, **options)
@@ -69,7 +69,7 @@ def open_or_die(path, mode, **options):
             os.kill(os.getpid(), 9)
         file.write = write
     return file
-prelit_cache.publishing.open = open_or_die
+prelit_cache.store.writer.open = open_or_die
 print(flush=True); sys.stdin.read()
 """
 
@@ -161,7 +161,7 @@ def test_damaged_files_are_detected_and_replaced(project, damage):
         assert len(left) == 2 * counts[1], "only those two may stay, and only after a load"
     final = project.run(2)
     assert final[:2] == ((0, 1, 0), [])
-    assert "prelit_cache.syntax" not in final.modules
+    assert "prelit_cache.keys.syntax" not in final.modules
 
 
 def test_read_only_folder_warns_once_and_still_serves(project):
@@ -266,10 +266,10 @@ def test_racers_survive_writers_that_are_killed(project):
 
 def test_kernel_in_use_outlasts_newer_ones(project):
     filling = project.run(*range(1, 9))
-    assert "prelit_cache.eviction" not in filling.modules
+    assert "prelit_cache.store.eviction" not in filling.modules
     warm = project.run(1)
     assert warm.counts == (0, 1, 0)
-    assert not {"prelit_cache.eviction", "prelit_cache.usage"} & set(warm.modules)
+    assert not {"prelit_cache.store.eviction", "prelit_cache.store.usage"} & set(warm.modules)
 
     cap = total_size(project.files()) + BLOCK
     project.environment["PRELIT_CACHE_SIZE"] = str(cap)
@@ -279,5 +279,5 @@ def test_kernel_in_use_outlasts_newer_ones(project):
     project.environment["PRELIT_CACHE_SIZE"] = ""
     kept = project.run(1, 8, 9)
     assert kept.counts == (0, 3, 0)
-    assert "prelit_cache.syntax" not in kept.modules  # no alias was lost
+    assert "prelit_cache.keys.syntax" not in kept.modules  # no alias was lost
     assert project.run(2).counts == (1, 0, 0)

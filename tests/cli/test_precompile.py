@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import prelit
-from prelit_cache.image import MAGIC
+from prelit_cache.images.reader import MAGIC
 from prelit_cpu.host import runnable_machines
 from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
@@ -118,7 +118,7 @@ def test_image_serves_with_no_compiler_source_store_or_home(project):
         assert process(SECOND) == loaded(5)
         assert process("launch(other.borrowed)") == loaded(5)
         assert process("library.at_import(2)") == loaded(-2)
-        unwanted = "{'llvmlite', 'prelit_cache.source', 'prelit_cache.publishing'}"
+        unwanted = "{'llvmlite', 'prelit_cache.keys.source', 'prelit_cache.store.writer'}"
         assert process(f"sorted({unwanted} & set(sys.modules))") == free([])
         assert process("prelit.specialise.compiler_identity.cache_info().misses") == free(0)
         places = process("[(x.target, x.reason) for x in prelit.events() if x.name == 'second']")

@@ -19,9 +19,12 @@ from prelit import pickling
 from prelit.overloads import method_owner
 from prelit.precompiling import precompile
 from prelit_abi.artefact import Specialisation, lay_out
-from prelit_cache import image, store
+from prelit_cache import store
 from prelit_cache.digest import encode
-from prelit_cache.image_writing import encode_image
+from prelit_cache.images import reader as image
+from prelit_cache.images.writer import encode_image
+from prelit_cache.store.files import read_file
+from prelit_cache.store.reader import Store, default_store
 from prelit_harness.results import files as result_files
 
 SAMPLE = Path(__file__).resolve().parent / "committed_image/sample"
@@ -77,14 +80,14 @@ def observe_image(scratch):
 def observe_store(scratch):
     """An entry's key holds its compiler's identity, so only the other payloads are shared."""
     prelit.function(lambda a, b: a[0] + b)(np.ones(1), 2)
-    root, payloads = Path(store.default_store().root), set()
+    root, payloads = Path(default_store().root), set()
     for path in root.glob("*/**/*"):
         name = path.relative_to(root)
         if path.is_file():
             depth = {"entries": 0, "aliases": 2, "notes": 3}[name.parts[0]]
-            payload = shape(store.read_file(str(root), str(name)), depth)
+            payload = shape(read_file(str(root), str(name)), depth)
             payloads.add(f"{name.parts[0]} {[len(part) for part in name.parts[1:]]} {payload}")
-    other = store.Store(str(scratch / "other"))
+    other = Store(str(scratch / "other"))
     other.add_variant("key", "variant", ("payload", 1))
     return store.VERSION, {
         "folders": sorted(f"{root.name}/{name}" for name in os.listdir(root)),

@@ -14,8 +14,8 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent
 #: Each format, and where its number is.
 NUMBERS = {
-    "image": "IMAGE_VERSION in prelit_cache/image.py",
-    "store": "VERSION in prelit_cache/store.py",
+    "image": "IMAGE_VERSION in prelit_cache/images/reader.py",
+    "store": "VERSION in prelit_cache/store/__init__.py",
     "pickle": "_VERSION in prelit/pickling.py",
     "results": "VERSION in prelit_harness/results/files.py",
 }

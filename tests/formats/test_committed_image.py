@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from prelit_cache.image import HEADER, IMAGE_VERSION
+from prelit_cache.images.reader import HEADER, IMAGE_VERSION
 from prelit_test_support.scratch_projects import Project
 
 from .sample_results import FOLDER, expected

@@ -5,11 +5,11 @@ import warnings
 
 import pytest
 
-from prelit_cache import eviction
 from prelit_cache.digest import digest
-from prelit_cache.inventory import Inventory, total_size
-from prelit_cache.store import Store
-from prelit_cache.usage import BLOCK, DEFAULT_CAP, size_cap
+from prelit_cache.store import eviction
+from prelit_cache.store.inventory import Inventory, total_size
+from prelit_cache.store.reader import Store
+from prelit_cache.store.usage import BLOCK, DEFAULT_CAP, size_cap
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 

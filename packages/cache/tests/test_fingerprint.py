@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from prelit_cache.fingerprint import alias, fingerprint, learn
-from prelit_cache.syntax import serialise
+from prelit_cache.keys.fingerprint import alias, fingerprint, learn
+from prelit_cache.keys.syntax import serialise
 
 WIDE_SYNTAX = '''
 def f(a, /, b: int = 2, *rest, c=3.0) -> None:
@@ -71,8 +71,8 @@ def test_second_process_finds_the_alias_and_reads_no_source(python, tmp_path):
     script.write_text(
         "def f(x): return x + 1\n"
         "import sys\n"
-        "from prelit_cache.fingerprint import fingerprint\n"
-        "print(fingerprint(f), 'prelit_cache.source' in sys.modules)"
+        "from prelit_cache.keys.fingerprint import fingerprint\n"
+        "print(fingerprint(f), 'prelit_cache.keys.source' in sys.modules)"
     )
     expected = fingerprint_of(script.read_text())
     assert [python(script), python(script)] == [f"{expected} True", f"{expected} False"]

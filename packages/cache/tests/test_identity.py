@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from prelit_cache.identity import content_identity, package_folder
+from prelit_cache.keys.identity import content_identity, package_folder
 
 
 @pytest.fixture
@@ -51,15 +51,6 @@ def test_added_and_renamed_files_are_seen_and_undoing_restores(package):
     assert identity(package) == original
 
 
-def test_folder_that_is_left_out_does_not_count(package):
-    paths, left_out = [str(package)], [f"{package}/passes"]
-    before = content_identity(paths, left_out)
-    (package / "passes" / "new.py").touch()
-    assert content_identity(paths, left_out) == before != identity(package)
-    (package / "new.py").touch()
-    assert content_identity(paths, left_out) != before
-
-
 def test_package_in_a_zip_file_is_known_by_that_file(package, tmp_path):
     def zipped():
         archive = shutil.make_archive(tmp_path / "app", "zip", tmp_path, package.name)
@@ -76,7 +67,7 @@ def test_package_in_a_zip_file_is_known_by_that_file(package, tmp_path):
 
 def test_unchanged_files_are_not_read_again(package, monkeypatch):
     first = identity(package)
-    monkeypatch.setattr("prelit_cache.identity._content", pytest.fail)
+    monkeypatch.setattr("prelit_cache.keys.identity._content", pytest.fail)
     assert identity(package) == first
 
 

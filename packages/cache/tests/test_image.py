@@ -8,13 +8,13 @@ import zipfile
 
 import pytest
 
-from prelit_cache import image as image_module
-from prelit_cache import store
+from prelit_cache import images
 from prelit_cache.digest import digest, encode
 from prelit_cache.events import events
-from prelit_cache.image import HEADER, IMAGE_VERSION, MAGIC, ROW, Image
-from prelit_cache.image_writing import encode_image, replace_file
-from prelit_cache.store import find_images
+from prelit_cache.images import find_images
+from prelit_cache.images import reader as image_module
+from prelit_cache.images.reader import HEADER, IMAGE_VERSION, MAGIC, ROW, Image
+from prelit_cache.images.writer import encode_image, replace_file
 
 VALUES = {digest(number): (number, b"code" * number) for number in range(5)}
 ENTRIES = [(name, encode(value)) for name, value in VALUES.items()]
@@ -75,7 +75,7 @@ def test_one_entry_of_a_thousand_costs_the_index_and_itself(monkeypatch):
     name, read, summed = digest(500), [], []
     fetch, checksum = Image._bytes, image_module.checksum
     monkeypatch.setattr(Image, "_bytes", lambda *given: read.append(given[2]) or fetch(*given))
-    for module in ("image", "digest"):
+    for module in ("images.reader", "digest"):
         monkeypatch.setattr(
             f"prelit_cache.{module}.checksum", lambda x: summed.append(len(x)) or checksum(x)
         )
@@ -109,7 +109,7 @@ def install(tmp_path, monkeypatch):
     """Put packages with images on the path, in a folder or an archive, and import them."""
 
     for state in ("_images", "_examined", "_namespaces"):
-        monkeypatch.setattr(store, state, type(getattr(store, state))())
+        monkeypatch.setattr(images, state, type(getattr(images, state))())
 
     def install(*names, zipped=False):
         with zipfile.ZipFile(tmp_path / "packages.zip", "w") as archive:

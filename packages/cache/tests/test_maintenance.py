@@ -5,11 +5,11 @@ import os
 import pytest
 
 from prelit_cache.digest import digest
-from prelit_cache.eviction import make_room
-from prelit_cache.inventory import Inventory
-from prelit_cache.maintenance import clear, find_unusable, prune
-from prelit_cache.store import Store
-from prelit_cache.usage import BLOCK, DEFAULT_CAP, read_usage
+from prelit_cache.store.eviction import make_room
+from prelit_cache.store.inventory import Inventory
+from prelit_cache.store.maintenance import clear, find_unusable, prune
+from prelit_cache.store.reader import Store
+from prelit_cache.store.usage import BLOCK, DEFAULT_CAP, read_usage
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and POSIX permissions")
 

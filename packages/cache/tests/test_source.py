@@ -7,7 +7,7 @@ import pathlib
 
 import pytest
 
-from prelit_cache.source import SourceUnavailable, find_definition
+from prelit_cache.keys.source import SourceUnavailable, find_definition
 
 
 def last_statement(function):
@@ -99,7 +99,7 @@ def test_asserts_that_pytest_rewrote_are_found_as_written():
 @pytest.mark.parametrize("arguments", [["-c", "{}"], ["-B", "-c", "{}", "-c", "x"], ["-c{}"]])
 def test_command_line_program_is_its_own_source(python, arguments):
     program = (
-        "import ast, prelit_cache.source as source\n"
+        "import ast, prelit_cache.keys.source as source\n"
         "def f(x): return x * 3\n"
         "print(ast.unparse(source.find_definition(f).node.body[0]))"
     )

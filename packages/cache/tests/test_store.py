@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from prelit_cache.store import Store, default_folder, default_store
+from prelit_cache.store import default_folder
+from prelit_cache.store.reader import Store, default_store
 
 ENTRY = ("code", b"\x90\xc3", (1, -0.0, None))
 
@@ -59,7 +60,7 @@ def test_any_file_name_of_a_code_object_has_an_index(store, source):
 
 
 def test_index_keeps_the_latest_items_of_all_writers(store, monkeypatch):
-    monkeypatch.setattr("prelit_cache.store._INDEX_ITEMS", 3)
+    monkeypatch.setattr("prelit_cache.store.reader._INDEX_ITEMS", 3)
     writers = store, Store(store.folder)
     for number, name in enumerate("abcad"):
         writers[number % 2].add_to_index("a.py", {name: str(number)})

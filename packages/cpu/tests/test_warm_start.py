@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 import prelit
-from prelit_cache.identity import package_folder
+from prelit_cache.keys.identity import package_folder
 
 PROGRAM = """
 def scaled(a, x):
@@ -25,8 +25,9 @@ report(y=y.tolist(), modules=sorted(sys.modules))
 """
 WARM_MODULES = """
 prelit prelit.backends prelit.call prelit.kernels prelit.overloads prelit.specialise
-prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.fingerprint
-prelit_cache.identity prelit_cache.store
+prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.images
+prelit_cache.keys prelit_cache.keys.fingerprint prelit_cache.keys.identity
+prelit_cache.store prelit_cache.store.files prelit_cache.store.reader
 prelit_abi prelit_abi.language prelit_abi.artefact prelit_abi.describe
 prelit_cpu prelit_cpu.backend prelit_cpu.host
 prelit.launcher prelit.launcher.loader prelit.launcher.plan prelit.launcher.records

@@ -13,7 +13,7 @@ from typing import Any
 
 from prelit_abi.describe import DATA_KINDS
 from prelit_cache.edges import Edge
-from prelit_cache.fingerprint import Alias
+from prelit_cache.keys.fingerprint import Alias
 
 WORD = 8
 GEOMETRY = ("range", "group_size", "group_count")

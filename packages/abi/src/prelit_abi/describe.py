@@ -29,7 +29,7 @@ import numpy as np
 
 from prelit_abi.language import Val, Wrapper
 from prelit_cache.edges import AMBIGUOUS, MISSING, Description, follow
-from prelit_cache.fingerprint import fingerprint
+from prelit_cache.keys.fingerprint import fingerprint
 
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
 #: The mode of a captured number that has changed, and so goes as data.

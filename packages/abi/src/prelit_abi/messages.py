@@ -133,8 +133,8 @@ def _build_record(cls: Any, names: Iterable[str], values: Iterable[Any]) -> Any:
 
 def _locate(function: FunctionType, fingerprint: str, place: int) -> str:
     """Find a node's line as it is now, which need not be where it was when compiled."""
-    from prelit_cache.source import SourceUnavailable, find_definition
-    from prelit_cache.syntax import serialise
+    from prelit_cache.keys.source import SourceUnavailable, find_definition
+    from prelit_cache.keys.syntax import serialise
 
     code = function.__code__
     line, text = code.co_firstlineno, ""

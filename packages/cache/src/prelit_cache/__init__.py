@@ -1,8 +1,8 @@
 """Caching for compilers of Python functions, on the standard library alone.
 
-`digest` and `fingerprint` name code, `source` finds it, `methods` holds method tables, `edges`
-records and replays what a compile looked up, `store` keeps the result and `events` logs it.
-`image` reads the results that a package ships.
+`keys` names functions and compilers, `edges` records and replays what a compile looked up, and
+`methods` holds method tables. `store` keeps the result on disk, `images` reads the results that
+packages ship, and `events` logs what was done.
 Import the module that you need: a warm start pays for every one.
 """
 

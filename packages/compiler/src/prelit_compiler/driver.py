@@ -10,7 +10,7 @@ from typing import Any
 
 from prelit_abi.artefact import Specialisation, lay_out
 from prelit_cache.events import Phase
-from prelit_cache.fingerprint import alias
+from prelit_cache.keys.fingerprint import alias
 from prelit_cache.methods import MethodTable
 from prelit_compiler import limits
 from prelit_compiler.analysis.pointers import Pointers

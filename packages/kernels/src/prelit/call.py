@@ -82,6 +82,7 @@ class Call:
         self.keywords = keywords
         self.given_sizes = ndrange, workgroup
         self.backend = backend
+        self.images: list[Any] = []
         self.generation = generation["current"]  # read before any look-up that it vouches for
         self.names, self.routes = self._bind()
         self.values = [self._fetch(*pair) for pair in zip(self.names, self.routes, strict=True)]

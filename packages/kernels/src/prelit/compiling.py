@@ -33,9 +33,9 @@ from prelit_cache import IMPORTED_AT
 from prelit_cache.digest import digest
 from prelit_cache.edges import Trail
 from prelit_cache.events import Event, Phase, record
-from prelit_cache.fingerprint import alias
-from prelit_cache.identity import has_changed
-from prelit_cache.store import default_store
+from prelit_cache.keys.fingerprint import alias
+from prelit_cache.keys.identity import has_changed
+from prelit_cache.store.reader import default_store
 
 if TYPE_CHECKING:
     from prelit_compiler.driver import Compilation
@@ -148,7 +148,7 @@ def _compiler_imports(backend_package: str) -> dict[int, object]:
 
 def store_shared_code(builder_package: str, key: str, code: object) -> None:
     """Its key has no compiler's identity, so it is enough that no file has changed."""
-    if not has_changed(*compiler_paths(builder_package), IMPORTED_AT):
+    if not has_changed(compiler_paths(builder_package), IMPORTED_AT):
         default_store().add_variant(key, "code", code)
 
 

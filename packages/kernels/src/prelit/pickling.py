@@ -39,8 +39,8 @@ from prelit.specialise import compile_lock
 from prelit_abi.describe import RemoteArray, Unsupported, is_foreign
 from prelit_abi.language import Wrapper
 from prelit_cache.edges import LAZY_IMPORT
+from prelit_cache.keys.source import SourceUnavailable, accept_text, definitions_in, find_definition
 from prelit_cache.methods import Method
-from prelit_cache.source import SourceUnavailable, accept_text, definitions_in, find_definition
 
 _VERSION = 2
 #: The modules in which version 1 names public objects, each with the module that exports them.

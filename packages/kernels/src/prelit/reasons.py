@@ -22,7 +22,8 @@ from prelit.call import NUMPY_RELEASE, Call
 from prelit.specialise import Failure, show_argument
 from prelit_cache.digest import digest
 from prelit_cache.edges import Description, Edge, Trail
-from prelit_cache.store import default_store, find_images
+from prelit_cache.images import find_images
+from prelit_cache.store.reader import default_store
 
 _REQUESTS_KEPT = 16
 _RECOMPILES_BEFORE_WARNING = 8

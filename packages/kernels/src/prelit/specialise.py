@@ -12,12 +12,14 @@ from prelit.call import is_writable
 from prelit.overloads import user_tables
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import CELL, VARYING, describe, lineage
-from prelit_cache import IMPORTED_AT, fingerprint
+from prelit_cache import IMPORTED_AT
 from prelit_cache.digest import digest, encode
 from prelit_cache.edges import Edge, Trail, follow
 from prelit_cache.events import Event, Phase
-from prelit_cache.identity import content_identity, package_folder
-from prelit_cache.store import default_store, find_images
+from prelit_cache.images import find_images
+from prelit_cache.keys import fingerprint
+from prelit_cache.keys.identity import content_identity, package_folder
+from prelit_cache.store.reader import default_store
 
 if TYPE_CHECKING:
     from prelit.call import Call
@@ -28,15 +30,6 @@ _COMPILER_FILES = (
     ("llvmlite", "_version.py"),
     *(("prelit", name) for name in ("call.py", "compiling.py", "specialise.py")),
 )
-#: For each back-end's package, the targets and the parts of `prelit_llvm` that it never imports.
-#: Its identity leaves those folders out, as each file costs every start a system call.
-_UNUSED_FOLDERS = {
-    "prelit_cpu": (("gpu",), ("bitcode", "ir")),
-    "prelit_cuda": (("cpu", "gpu/air", "gpu/spirv"), ("bitcode",)),
-    "prelit_metal": (("cpu", "gpu/ptx", "gpu/spirv"), ()),
-    "prelit_oneapi": (("cpu", "gpu/air", "gpu/ptx"), ("bitcode",)),
-    "prelit_opencl": (("cpu", "gpu/air", "gpu/ptx"), ("bitcode",)),
-}
 #: A stored variant's edges, and the trail that ends where one of them failed.
 Failure = tuple[Sequence[Edge], Trail]
 Key = tuple[Any, ...]
@@ -51,18 +44,14 @@ def compile_lock() -> RLock:
     return _locks[-1]
 
 
-def compiler_paths(backend_package: str) -> tuple[list[str], list[str]]:
-    """The files and folders of a back-end's compiler, and the folders within that are not."""
-    folders = {name: package_folder(name) for name in (*_COMPILER_PACKAGES, backend_package)}
-    files = [f"{package_folder(package)}/{name}" for package, name in _COMPILER_FILES]
-    targets, llvm_parts = _UNUSED_FOLDERS.get(backend_package, ((), ()))
-    unused = [f"{folders['prelit_compiler']}/targets/{name}" for name in targets]
-    unused += [f"{folders['prelit_llvm']}/{name}" for name in llvm_parts]
-    return [*folders.values(), *files], unused
+def compiler_paths(backend_package: str) -> list[str]:
+    """The files and folders of a back-end's compiler."""
+    folders = [package_folder(name) for name in (*_COMPILER_PACKAGES, backend_package)]
+    return folders + [f"{package_folder(package)}/{name}" for package, name in _COMPILER_FILES]
 
 
 def present_identity(backend_package: str) -> str | None:
-    return content_identity(*compiler_paths(backend_package), IMPORTED_AT)
+    return content_identity(compiler_paths(backend_package), IMPORTED_AT)
 
 
 @cache
@@ -137,7 +126,8 @@ class Specialiser:
 
     def _stored(self, call: Call, request: Key) -> Iterator[tuple[Key, Any, str, str]]:
         """Yield the candidates, each with its key, its target and the place that holds it."""
-        for image in find_images(call.function.__module__) if self.loads_images else ():
+        images = call.images or find_images(call.function.__module__)
+        for image in images if self.loads_images else ():
             for target in self.image_targets:
                 for key in key_forms(request):
                     for entry in image.read(image_name(target, key)):

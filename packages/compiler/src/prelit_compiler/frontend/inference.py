@@ -11,8 +11,8 @@ from typing import Any
 from prelit_abi.describe import ARGUMENT, lineage
 from prelit_abi.errors import CompileError
 from prelit_cache.events import Event, record
+from prelit_cache.keys.source import SourceUnavailable
 from prelit_cache.methods import Method, MethodTable, dispatch
-from prelit_cache.source import SourceUnavailable
 from prelit_compiler import limits
 from prelit_compiler.frontend import calls
 from prelit_compiler.frontend.capture import capture, look_up

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 
-from prelit_cache.source import FunctionNode
+from prelit_cache.keys.source import FunctionNode
 
 Names = frozenset[str]
 _NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)

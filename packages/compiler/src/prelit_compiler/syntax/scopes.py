@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from types import FunctionType
 
-from prelit_cache.source import FunctionNode, find_definition
-from prelit_cache.syntax import serialise
+from prelit_cache.keys.source import FunctionNode, find_definition
+from prelit_cache.keys.syntax import serialise
 from prelit_compiler.syntax.names import (
     Names,
     assigned_names,

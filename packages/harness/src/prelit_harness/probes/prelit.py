@@ -24,7 +24,7 @@ CACHE_VARIABLE = "PRELIT_CACHE_DIR"
 COUNTERS = ("compiled", "loaded", "invalidated", "inferred", "runtime_compiled")
 
 EVENT_LOG = "prelit_cache.events"
-IMAGE_SEARCH = "prelit_cache.store"
+IMAGE_SEARCH = "prelit_cache.images"
 
 
 def install(settings: "dict[str, Any]", after_import: "Any") -> None:

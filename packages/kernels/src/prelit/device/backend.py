@@ -22,7 +22,7 @@ from prelit_abi.describe import is_foreign
 from prelit_abi.device_layout import Needs
 from prelit_cache.digest import digest
 from prelit_cache.events import Event, Phase, record
-from prelit_cache.store import default_store
+from prelit_cache.store.reader import default_store
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike

@@ -15,7 +15,7 @@ from prelit.interpreter import hooks
 from prelit.interpreter.errors import REWRITTEN, is_rewritten
 from prelit.interpreter.rewrite import HOOKS, Rewriter
 from prelit_abi.errors import CompileError
-from prelit_cache.source import SourceUnavailable, find_definition
+from prelit_cache.keys.source import SourceUnavailable, find_definition
 
 # Debuggers, and the machinery behind records and enums, are not the kernel's code.
 _RUN_AS_THEY_ARE = frozenset(

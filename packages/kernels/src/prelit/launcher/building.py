@@ -19,7 +19,7 @@ from prelit.launcher.loader import SHARED_CODE, shared_key
 from prelit.refusing import compiling_is_forbidden, refusal
 from prelit_cache.digest import digest, encode, seal
 from prelit_cache.events import Event, Phase
-from prelit_cache.store import default_store
+from prelit_cache.store.reader import default_store
 
 #: Each piece and machine that the packages ship.
 SHIPPED = [(name, machine) for name in SHARED_CODE for machine in ("x86-64", "aarch64")]

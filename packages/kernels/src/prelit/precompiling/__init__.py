@@ -22,9 +22,9 @@ from prelit.precompiling.jobs import JOB_VARIABLE, Job, PrecompileError, Record,
 from prelit.precompiling.packages import Package, locate
 from prelit.specialise import compiler_identity
 from prelit_cache.digest import digest, encode
-from prelit_cache.image import IMAGE_VERSION, Image
-from prelit_cache.image_writing import Entry, encode_image, replace_file
-from prelit_cache.store import IMAGE_FILE
+from prelit_cache.images import IMAGE_FILE
+from prelit_cache.images.reader import IMAGE_VERSION, Image
+from prelit_cache.images.writer import Entry, encode_image, replace_file
 
 PORTABLE_TARGETS = ("cpu:x86-64-v2", "cpu:x86-64-v3", "cpu:x86-64-v4", "cpu:aarch64")
 

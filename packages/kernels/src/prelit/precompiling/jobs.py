@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prelit_cache.digest import encode
-from prelit_cache.image_writing import Entry, replace_file
+from prelit_cache.images.writer import Entry, replace_file
 
 #: Names the folder. `prelit/__init__.py` starts recording when it is set.
 JOB_VARIABLE = "_PRELIT_PRECOMPILE_JOB"

@@ -24,12 +24,11 @@ from prelit.specialise import (
 )
 from prelit_abi.artefact import Specialisation
 from prelit_abi.errors import CompileError
-from prelit_cache import store
 from prelit_cache.digest import encode
 from prelit_cache.edges import Trail
-from prelit_cache.fingerprint import alias
-from prelit_cache.image import IMAGE_VERSION, Image
-from prelit_cache.image_writing import Entry, encode_image
+from prelit_cache.images.reader import IMAGE_VERSION, Image
+from prelit_cache.images.writer import Entry, encode_image
+from prelit_cache.keys.fingerprint import alias
 
 
 def start_recording(folder: str) -> None:
@@ -37,7 +36,6 @@ def start_recording(folder: str) -> None:
     if job.image_version != IMAGE_VERSION:
         raise PrecompileError("the command runs another version of prelit than `precompile` does")
     recorder = _Recorder(job, folder)
-    store.only_images.append(recorder.draft)
     launch_observers.append(recorder.observe)
 
 
@@ -65,6 +63,7 @@ class _Recorder:
 
     def observe(self, call: Call) -> None:
         """A launch that an earlier one's plan serves never gets here, and needs nothing new."""
+        call.images = [self.draft]
         with compile_lock():
             request = request_of(call)
             for specialiser in self._specialisers:

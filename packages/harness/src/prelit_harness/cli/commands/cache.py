@@ -8,10 +8,9 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 
-from prelit_cache import maintenance
-from prelit_cache.inventory import KINDS, File, Inventory, total_size
-from prelit_cache.store import TEMPORARY, default_folder
-from prelit_cache.usage import show_size, size_cap
+from prelit_cache.store import TEMPORARY, default_folder, maintenance
+from prelit_cache.store.inventory import KINDS, File, Inventory, total_size
+from prelit_cache.store.usage import show_size, size_cap
 from prelit_harness.render.wording import counted
 
 

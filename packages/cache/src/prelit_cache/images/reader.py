@@ -15,7 +15,7 @@ import io
 import os
 import struct
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from prelit_cache.digest import DIGEST_SIZE, checksum, unseal
 from prelit_cache.events import Event, record
@@ -57,11 +57,12 @@ class Image:
         """Yield each intact entry of this name, which is a digest."""
         wanted, position = bytes.fromhex(name), -1
         header, index = self._header, self._index
-        # A scan, as fast as memory, needs no order that damage could upset.
+        # A linear search is fast enough, and unlike a binary one it survives a damaged row.
         while (position := index.find(wanted, position + 1)) >= 0:
             if position % ROW.size or position + ROW.size > len(index):
                 continue
-            entry = self._bytes(*ROW.unpack_from(index, position)[1:])
+            _, offset, size = ROW.unpack_from(index, position)
+            entry = self._bytes(offset, size)
             if self._bytes(0, HEADER.size) != header:  # upgraded under this process
                 self._read_index()
                 yield from self.read(name)
@@ -84,17 +85,16 @@ class Image:
 
     def _bytes(self, offset: int, size: int) -> bytes:
         try:
-            with (
-                open(self.path, "rb", 0)
-                if self._content is None
-                else io.BytesIO(self._content) as file
-            ):
+            with self._open() as file:
                 end = file.seek(0, os.SEEK_END)  # a damaged number may be huge
                 start = file.seek(min(offset, end))
                 return file.read(min(size, end - start))
         except OSError as error:
             self._report(f"cannot be read ({error.strerror})")
             return b""
+
+    def _open(self) -> BinaryIO:
+        return open(self.path, "rb", 0) if self._content is None else io.BytesIO(self._content)
 
     def _report(self, problem: str) -> None:
         if not self.problem:

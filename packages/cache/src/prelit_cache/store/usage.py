@@ -7,12 +7,14 @@ next eviction counts afresh.
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from contextlib import suppress
 from time import time
 
-from prelit_cache.store import TEMPORARY, USAGE, open_private
+from prelit_cache.store import TEMPORARY, USAGE
+from prelit_cache.store.files import open_private
 
 BLOCK = 4096
 DEFAULT_CAP = 2 * 1024**3
@@ -46,7 +48,8 @@ def show_size(size: int) -> str:
 
 def footprint(name: str, size: int) -> int:
     """Estimate the disk space of a file: whole blocks, and one more for an entry's folder."""
-    return (-(-size // BLOCK) + name.startswith("entries/")) * BLOCK
+    blocks = math.ceil(size / BLOCK) + (1 if name.startswith("entries/") else 0)
+    return blocks * BLOCK
 
 
 def add_usage(root: str, size: int) -> int | None:

@@ -84,7 +84,7 @@ def definitions_in(text: str) -> str:
         if kept & {node.lineno, node.end_lineno}:
             kept.update(range(node.lineno, (node.end_lineno or 0) + 1))
     lines = _lines(text)[: max(kept, default=0)]
-    return "".join(line * (number in kept) + "\n" for number, line in enumerate(lines, 1))
+    return "".join(f"{line}\n" if number in kept else "\n" for number, line in enumerate(lines, 1))
 
 
 def _texts(function: FunctionType) -> Iterator[str]:
@@ -123,7 +123,8 @@ def _read(filename: str, loader: Any) -> bytes:
 
 
 def _strings(text: str) -> Iterator[str]:
-    for statement in _parse(text)[0]:
+    statements, _ = _parse(text)
+    for statement in statements:
         for node in ast.walk(statement):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield node.value

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from prelit_cache.eviction import evict
-from prelit_cache.inventory import KINDS, File, Inventory, total_size
-from prelit_cache.store import TEMPORARY, USAGE, UntrustedError, read_file
-from prelit_cache.usage import set_usage
+from prelit_cache.store import TEMPORARY, USAGE
+from prelit_cache.store.eviction import evict
+from prelit_cache.store.files import UntrustedError, read_file
+from prelit_cache.store.inventory import KINDS, File, Inventory, total_size
+from prelit_cache.store.usage import set_usage
 
 
 def find_unusable(inventory: Inventory) -> dict[File, str]:

@@ -1,4 +1,4 @@
-"""Write a package image. `image` has the grammar."""
+"""Write a package image. `reader` has the grammar."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from prelit_cache.digest import checksum, seal
-from prelit_cache.image import HEADER, IMAGE_VERSION, MAGIC, ROW
+from prelit_cache.images.reader import HEADER, IMAGE_VERSION, MAGIC, ROW
 
 #: A name, and a payload that `digest.encode` made.
 Entry = tuple[str, bytes]

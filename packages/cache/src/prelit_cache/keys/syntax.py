@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from prelit_cache.digest import digest
-from prelit_cache.source import FunctionNode
+from prelit_cache.keys.source import FunctionNode
 
 _IGNORED_FIELDS = frozenset(
     {"annotation", "ctx", "kind", "returns", "simple", "type_comment", "type_params"}

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from types import FunctionType
 
 from prelit_cache.digest import code_digest
-from prelit_cache.store import default_store, find_images
+from prelit_cache.images import find_images
+from prelit_cache.store.reader import default_store
 
 Alias = tuple[str, str]
 
@@ -18,23 +19,25 @@ _latest: tuple[object, Alias] = None, ("", "")
 
 def fingerprint(function: FunctionType) -> str:
     """Name the function's syntax tree or, where it has no source, its code."""
-    return alias(function)[1]
+    _, known = alias(function)
+    return known
 
 
 def alias(function: FunctionType) -> Alias:
     """Return the digest of the function's code, and its fingerprint."""
     global _latest
-    code, latest = function.__code__, _latest
-    if code is latest[0]:
-        return latest[1]
+    code = function.__code__
+    latest_code, latest_alias = _latest
+    if code is latest_code:
+        return latest_alias
     name = code_digest(code)
     known = _aliases.get(name) or _stored_alias(name, function)
     if known is None:
-        from prelit_cache.source import SourceUnavailable, find_definition
-        from prelit_cache.syntax import serialise
+        from prelit_cache.keys.source import SourceUnavailable, find_definition
+        from prelit_cache.keys.syntax import serialise
 
         try:
-            known = serialise(find_definition(function).node)[0]
+            known, _ = serialise(find_definition(function).node)
         except SourceUnavailable:
             return name, _NO_SOURCE + name
         default_store().write_alias(name, known)

@@ -8,9 +8,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from prelit_cache.inventory import File, Inventory, total_size
 from prelit_cache.store import ROOT, TEMPORARY
-from prelit_cache.usage import BLOCK, is_abandoned, read_usage, set_usage
+from prelit_cache.store.inventory import File, Inventory, total_size
+from prelit_cache.store.usage import BLOCK, is_abandoned, read_usage, set_usage
 
 # Going well below the cap spreads the cost of a scan over many writes.
 _SHARE_KEPT = 0.8

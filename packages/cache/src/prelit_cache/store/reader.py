@@ -1,0 +1,157 @@
+"""Look up entries, aliases and notes in the store. A failure is a miss, or else a warning."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from prelit_cache.digest import digest
+from prelit_cache.store import ROOT, default_folder, folders_down_to
+from prelit_cache.store.files import UntrustedError, check_folder, read_file, touch
+
+if TYPE_CHECKING:
+    from prelit_cache.store.writer import Writer
+
+
+_INDEX_ITEMS = 2048
+
+
+class Store:
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder
+        self.root = os.path.join(folder or "", ROOT)
+        self._warned: set[str] = set()
+        self._trusted: set[str] = set()
+        self._indexes: dict[str, dict[str, str]] = {}
+        self._writer: Writer | None = None
+
+    def variants(self, key: str, source: str = "") -> Iterator[Any]:
+        """Yield each intact entry under `key`, but first the one that the index of `source` names.
+
+        The one at which the caller stops counts as used.
+        """
+        for name in self._list(f"entries/{key}", self._index(source).get(key)):
+            entry = self._load(name)
+            if entry is not None:
+                try:
+                    yield entry
+                except GeneratorExit:
+                    self._mark_used(name)
+                    raise
+
+    def add_variant(self, key: str, variant: str, entry: object) -> None:
+        self._write(f"entries/{key}/{variant}", entry)
+
+    def read_alias(self, name: str, source: str = "") -> str | None:
+        value = self._index(source).get(name) or self._read(f"aliases/{name}")
+        return value if isinstance(value, str) else None
+
+    def write_alias(self, name: str, value: str) -> None:
+        """Fail in silence: an alias only saves time, and a package image needs no store."""
+        self._write(f"aliases/{name}", value, quietly=True)
+
+    def add_to_index(self, source: str, items: dict[str, str]) -> None:
+        """`items` are aliases, and keys with their variants. The oldest make room for them."""
+        self._indexes.pop(source, None)  # another process may have added to it
+        kept = [item for item in self._index(source).items() if item[0] not in items]
+        self._indexes[source] = index = dict([*kept, *items.items()][-_INDEX_ITEMS:])
+        self._write(_index_name(source), index, quietly=True)
+
+    def _index(self, source: str) -> dict[str, str]:
+        if (index := self._indexes.get(source)) is None:
+            index = self._indexes[source] = (source and self._read(_index_name(source))) or {}
+        return index
+
+    def read_note(self, name: str) -> Any:
+        return self._read(f"notes/{name}")
+
+    def write_note(self, name: str, value: object) -> None:
+        """Keep something that only serves to explain later compiles."""
+        self._write(f"notes/{name}", value)
+
+    def _list(self, folder: str, first: str | None) -> Iterator[str]:
+        try:
+            self._check_section(folder)
+            check_folder(path := f"{self.root}/{folder}", follow_link=False)
+            if first:
+                yield f"{folder}/{first}"
+            names = os.listdir(path)
+        except OSError as error:
+            self._warn_if_untrusted(error)
+            return
+        yield from (f"{folder}/{x}" for x in sorted(names) if x != first and not x.startswith("."))
+
+    def _read(self, name: str) -> Any:
+        value = self._load(name)
+        if value is not None:
+            self._mark_used(name)
+        return value
+
+    def _check_section(self, name: str) -> None:
+        """Check the folders down to, say, `entries`, once: what lies in them is checked anyway."""
+        section = name.partition("/")[0]
+        if section not in self._trusted:
+            for path in folders_down_to(self.folder, section):
+                check_folder(path, follow_link=path == self.folder)
+            self._trusted.add(section)
+
+    def _load(self, name: str) -> Any:
+        try:
+            self._check_section(name)
+            return read_file(self.root, name)
+        except OSError as error:
+            self._warn_if_untrusted(error)
+            return None
+
+    def _mark_used(self, name: str) -> None:
+        try:
+            touch(f"{self.root}/{name}")
+        except OSError:  # a read-only store still serves
+            return
+
+    def _write(self, name: str, value: object, quietly: bool = False) -> None:
+        from prelit_cache.store.writer import Writer
+
+        self._writer = self._writer or Writer(self.folder, self._warn)
+        try:
+            self._writer.write(name, value)
+        except OSError as error:
+            if not quietly:
+                self._warn_of(error)
+
+    def _warn_if_untrusted(self, error: OSError) -> None:
+        if isinstance(error, UntrustedError):
+            self._warn_of(error)
+
+    def _warn_of(self, error: OSError) -> None:
+        place = error.filename if isinstance(error, UntrustedError) else self.folder
+        where = f" in {place}" if place else ""
+        self._warn(
+            "folder",
+            f"prelit cannot cache compiled code{where}: {error.strerror or error}. "
+            "Set PRELIT_CACHE_DIR to a folder of your own.",
+        )
+
+    def _warn(self, topic: str, message: str) -> None:
+        if topic in self._warned:
+            return
+        self._warned.add(topic)
+        try:
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+        except RuntimeWarning as warning:  # even under -W error, the launch goes on
+            warnings.showwarning(warning, RuntimeWarning, "prelit", 0)
+
+
+def _index_name(source: str) -> str:
+    # A code object's file name may be of a subclass of str, which marshal refuses.
+    return "aliases/" + digest(f"index of {source}")
+
+
+_stores: dict[str | None, Store] = {}
+
+
+def default_store() -> Store:
+    folder = default_folder()
+    return _stores.get(folder) or _stores.setdefault(folder, Store(folder))
