@@ -17,8 +17,8 @@ from unittest import mock
 
 import pytest
 
-from prelit import compiling
-from prelit.backends import find_specialiser
+from prelit.backends import find_toolchain
+from prelit.dispatch import compile as compiling
 from prelit_abi.errors import CompileError
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -39,19 +39,20 @@ class Dump:
 
     def __init__(self, folder: Path, targets: list[str]) -> None:
         self._folder = folder
-        self._others = [find_specialiser(target) for target in targets]
+        self._others = [find_toolchain(target) for target in targets]
         self._compile = compiling.compile_call
         # Sets, since the threads of a test compile in any order.
         self._texts: dict[str, set[str]] = defaultdict(set)
 
-    def compile_call(self, specialiser, call, **options):
+    def compile_call(self, toolchain, call, job, **options):
         if not call.owner.sequential:
             for other in self._others:
                 try:
-                    self._add(other.target, self._compile(other, call, for_image=True))
+                    other_job = job.for_target(other.target)
+                    self._add(other.target, self._compile(other, call, other_job, for_image=True))
                 except CompileError as error:
                     self._texts[other.target].add(f"; refused\n{PLACE.sub('', str(error))}\n")
-        compilation = self._compile(specialiser, call, **options)
+        compilation = self._compile(toolchain, call, job, **options)
         self._add("host", compilation)
         return compilation
 

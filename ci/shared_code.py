@@ -7,8 +7,8 @@ test checks that you did.
 import sys
 from pathlib import Path
 
-from prelit.launcher.building import SHIPPED, shipped_content
-from prelit.launcher.loader import shipped_path
+from prelit.runtime.loader import shipped_path
+from prelit.runtime.shipped_code import SHIPPED, shipped_content
 
 PACKAGES = Path(__file__).resolve().parents[1] / "packages"
 

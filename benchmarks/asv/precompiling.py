@@ -7,12 +7,12 @@ import sys
 
 import prelit
 from benchmarks.support.paths import MATRIX_PROJECT, ROOT
-from prelit.call import Call
+from prelit.dispatch.call import Call
+from prelit_abi.job import CompileJob
 from prelit_cache.images import IMAGE_FILE
 from prelit_cache.methods import MethodTable
 from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.cpu.target import CPUTarget
-from prelit_compiler.targets.interface import Options
 
 from .common import TARGETS, Once, fresh_library, unit
 
@@ -108,7 +108,9 @@ class TableStack(Once):
 
     def time_compile(self, _):
         for kernel, arguments in self.library.items():
-            Compilation(Call(kernel, arguments, {}, 8), 1, Options(), self.target, ()).finish()
+            Compilation(
+                Call(kernel, arguments, {}, 8), CompileJob.of(rank=1), self.target, ()
+            ).finish()
 
     @unit("functions")
     def track_count_inferred(self, tables):

@@ -13,12 +13,12 @@ import pytest
 
 import prelit
 from benchmarks.throughput.suite import problems, with_prelit
-from prelit.backends import find_specialiser
-from prelit.call import Call
+from prelit.backends import find_toolchain
+from prelit.dispatch.call import Call
+from prelit_abi.job import CompileJob
 from prelit_compiler import driver
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.pipeline import passes_for
-from prelit_compiler.targets.interface import Options
 
 ROUNDS = 15
 TARGETS = ("cpu:x86-64-v3", "opencl", "cuda:sm_90", "metal")
@@ -57,18 +57,20 @@ def time_stage(benchmark, monkeypatch):
         # A copy shares no typed IR with the last one.
         kernel = prelit.kernel(FunctionType(original.__code__, original.__globals__))
         call = Call(kernel, arguments, {}, 8)
-        return driver.Compilation(call, 1, Options(), target, ()).finish()
+        return driver.Compilation(call, CompileJob.of(rank=1), target, ()).finish()
 
     def time_stage(target):
         calls = CLOCK.calls
-        assert benchmark.pedantic(compile_afresh, (target,), rounds=ROUNDS, warmup_rounds=1).code[0]
+        assert benchmark.pedantic(
+            compile_afresh, (target,), rounds=ROUNDS, warmup_rounds=1
+        ).binary.content
         assert CLOCK.calls > calls
 
     return time_stage
 
 
 def make_target(name):
-    return find_specialiser(name).make_image_target()
+    return find_toolchain(name).make_target(for_image=True)
 
 
 def pass_names(target):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit.call import Call
+from prelit.dispatch.call import Call
 from prelit_abi.describe import describe, lineage
-from prelit_cache.edges import Trail
+from prelit_abi.job import CompileJob
+from prelit_cache.edges import EdgeGraph
 from prelit_cache.methods import MethodTable, dispatch
 from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.cpu.target import CPUTarget
-from prelit_compiler.targets.interface import Options
 
 HELPER = """
 WEIGHT_{number} = 1.0
@@ -71,7 +71,7 @@ def test_table_look_up(benchmark, tables, methods):
 @pytest.mark.parametrize("methods", [0, 1000], ids="{} overloads".format)
 def test_edge_verification(benchmark, chain, methods):
     call, tables = Call(chain[0], (np.zeros(1, np.float32),), {}, 1), [unrelated_table(methods)]
-    edges = Compilation(call, 1, Options(), CPUTarget("x86-64-v3"), ()).finish().edges
+    edges = Compilation(call, CompileJob.of(rank=1), CPUTarget("x86-64-v3"), ()).finish().edges
     benchmark.extra_info["edges"] = len(edges)
     assert len(edges) > 3 * chain[1]
-    assert benchmark(lambda: Trail(call, describe).replay(edges, tables, lineage)) is None
+    assert benchmark(lambda: EdgeGraph(call, describe).replay(edges, tables, lineage)) is None

@@ -92,7 +92,7 @@ def many_edges_source():
 def count_edges(cache):
     (path,) = (path for path in cache.glob("*/entries/*/*") if path.name != "code")
     (entry,) = Store(str(cache)).variants(path.parent.name)
-    return len(Specialisation(*entry).edges)
+    return len(Specialisation.from_stored(entry).edges)
 
 
 def crowded_cache(sandbox):

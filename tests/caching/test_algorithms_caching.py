@@ -8,7 +8,7 @@ import pytest
 import prelit
 from prelit import algorithms
 from prelit.precompiling import precompile
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import runnable_machines
 from prelit_test_support import tools
 from prelit_test_support.scratch_projects import Outcome, Project, compiled, free, loaded
 
@@ -76,7 +76,9 @@ def test_later_calls_take_no_slow_path(monkeypatch):
         return algorithms.sum(algorithms.scan(np.add, algorithms.sort(scaled)))
 
     run(5000, 1.0)
-    monkeypatch.setattr("prelit.call.Call.__init__", lambda *_: pytest.fail("no plan served"))
+    monkeypatch.setattr(
+        "prelit.dispatch.call.Call.__init__", lambda *_: pytest.fail("no plan served")
+    )
     assert (run(3, -2.0), run(2000, 3.0)) == (-16, 3 * np.arange(2000).cumsum().sum())
 
 

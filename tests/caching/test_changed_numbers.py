@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import prelit
+from prelit.dispatch.call import choose_backend
 from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 X, X32, BYTES = (
@@ -157,7 +158,7 @@ def as_constant(function, monkeypatch):
     """What a process in which the number has never changed gives."""
     cpu = type(prelit.backend("cpu"))()
     with monkeypatch.context() as patch:
-        patch.setattr(type(cpu._specialiser), "_stored", lambda *_: ())
+        patch.setattr(type(cpu._code), "_stored", lambda *_: ())
         return outcome(lambda: prelit.function(function)(backend=cpu))
 
 
@@ -184,7 +185,9 @@ def test_cells_attributes_and_items_go_as_data_and_stay_in_native_code(monkeypat
         out[0] = step + settings.rate + table["shift"] + N[1]
 
     slow, out, before = [], np.zeros(1), prelit.stats().compiled
-    monkeypatch.setattr("prelit.backends.launch_observers", [slow.append])
+    monkeypatch.setattr(
+        "prelit.decorators.choose_backend", lambda x: slow.append(x) or choose_backend(x)
+    )
     for step in range(20):
         settings.rate, table["shift"] = step / 2, np.int16(step)
         monkeypatch.setitem(globals(), "N", (1, step / 4))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from prelit.specialise import compiler_paths
+from prelit.dispatch.keys import compiler_paths
 from prelit_cache.keys.identity import metadata_under, package_folder
 
 BACKENDS = ["cpu", "cuda", "metal", "oneapi", "opencl"]

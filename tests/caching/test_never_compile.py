@@ -29,7 +29,7 @@ def long_launch():
 """
 SHORT = "import module; launch(module.work, 1)"
 # As on any other system than Linux.
-NOT_SHIPPED = "import prelit.launcher.loader as x; x.shipped_path = lambda *_: 'absent'\n"
+NOT_SHIPPED = "import prelit.runtime.loader as x; x.shipped_path = lambda *_: 'absent'\n"
 
 
 @pytest.fixture

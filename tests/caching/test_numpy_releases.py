@@ -7,7 +7,7 @@ from prelit_test_support.scratch_projects import Project, compiled, loaded, reco
 LATER = "import numpy; numpy.__version__ = '2.99.0'\n"
 # Before NumPy 2.1, the floor of an integer was a float.
 OTHER_FLOOR = """
-import prelit.promotion_rules as rules
+import prelit.dispatch.promotion_rules as rules
 ask = rules._loop_types
 rules._loop_types = lambda name, *types: ask("rint" if name == "floor" else name, *types)
 """

@@ -32,8 +32,8 @@ def fill(x, factor):
     x[i] = shifted(i) * factor
 
 # Shared code goes through the store too, as on any other system than Linux.
-import prelit.launcher.loader
-prelit.launcher.loader.shipped_path = lambda *_: "absent"
+import prelit.runtime.loader
+prelit.runtime.loader.shipped_path = lambda *_: "absent"
 
 exec(sys.argv[1])
 results = []

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from prelit_cache.keys.identity import package_folder
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import runnable_machines
 from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 from .captured_changes import CHANGES, OF_NUMBERS
@@ -189,7 +189,7 @@ def test_another_cpu_has_code_of_its_own(project):
 
     project.write(
         lanes="""
-        from prelit_cpu.backend import CPUBackend
+        from prelit_cpu import CPUBackend
 
         @prelit.kernel
         def count(out):
@@ -231,7 +231,7 @@ def append(path, text):
         ("prelit_llvm", "linker.py"),
         ("prelit_cache", "edges.py"),
         ("prelit_compiler", "library/scalars/arithmetic.py"),
-        ("prelit_cpu", "backend.py"),
+        ("prelit_cpu", "__init__.py"),
     ],
 )
 def test_another_compiler_compiles_again_and_a_mere_copy_does_not(project, package, file):
@@ -246,8 +246,8 @@ def test_another_compiler_compiles_again_and_a_mere_copy_does_not(project, packa
 def test_another_prelit_with_other_opcodes_gets_launch_code_of_its_own(project):
     assert project.run(LAUNCH) == compiled(11)
     copy_package("prelit", project.folder)
-    project.edit("prelit/launcher/records", ") = OPCODES", ") = reversed(OPCODES)")
-    append(project.folder / "prelit/launcher/records.py", "LAUNCHER_VERSION += 1\n")
+    project.edit("prelit/runtime/structs", ") = OPCODES", ") = reversed(OPCODES)")
+    append(project.folder / "prelit/runtime/structs.py", "LAUNCHER_VERSION += 1\n")
     assert project.run(LAUNCH).value == 11
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import prelit
 from prelit_cache.images.reader import MAGIC
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import runnable_machines
 from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="images hold code for Linux")
@@ -120,7 +120,7 @@ def test_image_serves_with_no_compiler_source_store_or_home(project):
         assert process("library.at_import(2)") == loaded(-2)
         unwanted = "{'llvmlite', 'prelit_cache.keys.source', 'prelit_cache.store.writer'}"
         assert process(f"sorted({unwanted} & set(sys.modules))") == free([])
-        assert process("prelit.specialise.compiler_identity.cache_info().misses") == free(0)
+        assert process("prelit.dispatch.keys.compiler_identity.cache_info().misses") == free(0)
         places = process("[(x.target, x.reason) for x in prelit.events() if x.name == 'second']")
         assert places.value == [[HOST, "found in the package image of library"]]
 
@@ -137,7 +137,7 @@ def test_another_packages_kernel_is_served_whichever_is_imported_first(project):
 def test_best_target_that_the_host_runs_is_loaded_and_no_better(project):
     precompile(project, "library", "--target=cpu:x86-64-v2", "--target=cpu:x86-64-v3")
     with project.start() as process:
-        process.do("import library, prelit; from prelit_cpu.backend import CPUBackend")
+        process.do("import library, prelit; from prelit_cpu import CPUBackend")
         for machine, outcome, target in [
             (None, loaded(5), "cpu:x86-64-v3"),
             ("x86-64-v2", loaded(5), "cpu:x86-64-v2"),
@@ -147,7 +147,7 @@ def test_best_target_that_the_host_runs_is_loaded_and_no_better(project):
                 process(f"launch(library.second, 4.0, backend=CPUBackend({machine!r}))") == outcome
             )
             assert process("prelit.events()[-1].target").value == target
-        process.do("cpu = CPUBackend('x86-64-v2'); cpu._specialiser.loads_images = False")
+        process.do("cpu = CPUBackend('x86-64-v2'); cpu._toolchain.image_targets = ()")
         assert process("launch(library.second, 4.0, backend=cpu)") == compiled(5)
 
 

@@ -19,7 +19,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from prelit.backends import find_specialiser
+from prelit.backends import find_toolchain
 from prelit_abi.errors import CompileError
 from prelit_compiler.ir.despecialised import NeedsConstant
 from prelit_compiler.ir.parser import parse_function
@@ -39,7 +39,7 @@ def settings_of(text):
 
 
 def pipeline_for(settings, rank):
-    target = find_specialiser(settings["target"]).make_image_target()
+    target = find_toolchain(settings["target"]).make_target(for_image=True)
     passes = passes_for(target, rank, settings["boundscheck"] == "True", NO_LAUNCH)
     return {each.name: each for each in passes}
 

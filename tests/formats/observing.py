@@ -18,9 +18,12 @@ import prelit
 from prelit import pickling
 from prelit.overloads import method_owner
 from prelit.precompiling import precompile
-from prelit_abi.artefact import Specialisation, lay_out
+from prelit_abi.artefact import Specialisation
+from prelit_abi.describe import ValueDescription
+from prelit_abi.layout import lay_out
 from prelit_cache import store
 from prelit_cache.digest import encode
+from prelit_cache.edges import Edge
 from prelit_cache.images import reader as image
 from prelit_cache.images.writer import encode_image
 from prelit_cache.store.files import read_file
@@ -49,31 +52,42 @@ def tagged_shapes(value):
             yield from tagged_shapes(part)
 
 
+def buffer_words(stored_edges):
+    edges = [Edge((*path, ValueDescription(target))) for *path, target in stored_edges]
+    _, words = lay_out(edges, 1)
+    return words
+
+
 def observe_image(scratch):
     import meanings
 
     package = shutil.copytree(SAMPLE, scratch / "sample", ignore=shutil.ignore_patterns("__*__"))
     outcome = precompile(str(package), TARGETS)
     entries = [
-        (x.target, x.entry[0], marshal.loads(x.entry[1])) for x in outcome.records if x.entry
+        (x.target, x.entry[0], marshal.loads(x.entry[1])) for x in outcome.reports if x.entry
     ]
-    kernels = [Specialisation(*payload) for _, _, payload in entries]
+    kernels = [Specialisation.from_stored(payload) for _, _, payload in entries]
     edges = {edge for each in kernels for edge in each.edges}
     written = image.Image("sample", str(outcome.path))
     items = {
         "file": encode_image([("ab" * 16, encode(("payload", 1)))]).hex(),
         "entries": sorted({shape(x, 1) for name in written.names() for x in written.read(name)}),
-        "fields": list(inspect.signature(Specialisation).parameters),
+        "sections": [name for name, _ in kernels[0].stored()],
         "steps": sorted({f"{edge[1]} {edge[3]} {shape(edge, 1)}" for edge in edges}),
         "descriptions": sorted({f"{edge[4][0]} {shape(edge[4][1:], 1)}" for edge in edges}),
         "messages": sorted({x for each in kernels for x in tagged_shapes(each.messages)}),
     }
     for target in {target for target, _, _ in entries}:
         own = [x for x, entry in zip(kernels, entries, strict=True) if entry[0] == target]
-        items[f"code for {target}"] = sorted({shape(each.code, 1) for each in own})
+        items[f"code for {target}"] = sorted(
+            {f"{name} {shape(value, 0)}" for x in own for name, value in vars(x.binary).items()}
+        )
+        items[f"needs for {target}"] = sorted(
+            {f"{name} {shape(value, 0)}" for x in own for name, value in x.needs}
+        )
         if target.startswith("cpu"):
             items["names"] = sorted(name for each, name, _ in entries if each == target)
-            items["launch buffers"] = sorted(lay_out(each.edges, 1)[1] for each in own)
+            items["launch buffers"] = sorted(buffer_words(each.edges) for each in own)
     return image.IMAGE_VERSION, items | meanings.outcomes()
 
 

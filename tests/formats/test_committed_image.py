@@ -20,7 +20,7 @@ import prelit, sample
 {}
 print(repr((sample.results(), [(each.kind, each.name) for each in prelit.events()])))
 """
-NEW_LAUNCHER = "import prelit.launcher.loader; prelit.launcher.loader.LAUNCHER_VERSION = -1"
+NEW_LAUNCHER = "import prelit.runtime.loader; prelit.runtime.loader.LAUNCHER_VERSION = -1"
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="images hold code for Linux")
 

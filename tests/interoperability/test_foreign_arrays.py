@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import prelit
+from prelit.dispatch.call import choose_backend
 
 each_backend = pytest.mark.parametrize("backend", ["cpu", "interpreter"])
 
@@ -122,7 +123,9 @@ def test_they_share_numpys_specialisation_and_repeat_without_the_slow_path(monke
     arrays = [array.array("d", [1, 2]), ByDLPack(np.array([1.0, 2.0]))]
     for foreign in arrays:
         double(foreign, ndrange=2)
-    monkeypatch.setattr("prelit.backends.launch_observers", [slow.append])
+    monkeypatch.setattr(
+        "prelit.decorators.choose_backend", lambda x: slow.append(x) or choose_backend(x)
+    )
     for foreign in arrays * 2:
         double(foreign, ndrange=2)
     assert [contents(foreign) for foreign in arrays] == [[8, 16]] * 2
@@ -246,7 +249,7 @@ def test_arrays_of_the_cpu_back_end_export_dlpack():
 @each_backend
 def test_pandas_columns_are_read_only_views(backend):
     pandas = pytest.importorskip("pandas")
-    from prelit.foreign import view
+    from prelit.interop.foreign import view
 
     frame = pandas.DataFrame({"a": [1.0, 2.0], "b": [3, 4], "c": pandas.array([5, None])})
     assert [total(x, backend=backend) for x in (frame["a"], frame.b, frame.index)] == [3, 7, 1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit.foreign import view
+from prelit.interop.foreign import view
 
 torch = pytest.importorskip("torch")
 jax = pytest.importorskip("jax")

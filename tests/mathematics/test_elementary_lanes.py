@@ -7,8 +7,7 @@ import pytest
 
 import prelit
 from prelit_compiler.targets.cpu.machines import MACHINES
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 
 from .math_table import FUNCTIONS, assert_same_bits, fill_column, tabulate
 from .real_cases import each_float

@@ -14,6 +14,7 @@ import pytest
 
 import prelit
 import prelit_compiler.library
+from prelit_abi.job import CompileJob
 from prelit_compiler import limits
 from prelit_compiler.driver import Compilation
 from prelit_compiler.ir import opcodes as op
@@ -25,10 +26,9 @@ from prelit_compiler.library.math import functions as mathematics
 from prelit_compiler.library.scalars import arithmetic
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.cpu.machines import MACHINES, ROUTINES
-from prelit_compiler.targets.interface import Options
 from prelit_compiler.transforms.inline import inline_calls
 from prelit_compiler.types.numbers import NUMBERS
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import runnable_machines
 
 from .math_table import assert_same_bits
 from .without_math import BACKEND, WithoutMath, evaluate
@@ -40,7 +40,7 @@ def compiled(function, target, dtype=np.float32, **options):
         a[i] = function(a[i])
 
     call = SimpleNamespace(function=kernel, names=["a"], values=[np.zeros(1, dtype)])
-    return Compilation(call, 1, Options(**options), target, ())
+    return Compilation(call, CompileJob.of(rank=1, **options), target, ())
 
 
 def operations(compilation):
@@ -113,7 +113,7 @@ def test_routines_add_no_edges_and_no_events_and_are_inferred_once():
     routines._infer.cache_clear()
     before = len(prelit.events())
     for _ in range(2):
-        assert compiled(function, WithoutMath()).trail.edges == plain.trail.edges
+        assert compiled(function, WithoutMath()).graph.edges == plain.graph.edges
     assert [each.name for each in prelit.events()[before:]] == ["kernel", "kernel"]
     assert routines._infer.cache_info().misses == 1
 

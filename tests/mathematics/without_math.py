@@ -5,8 +5,7 @@ import numpy as np
 import prelit
 from prelit_compiler.ir.scalars import FLOAT32, FLOAT64
 from prelit_compiler.targets.cpu.target import CPUTarget
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 
 
 class WithoutMath(CPUTarget):
@@ -24,8 +23,8 @@ class WithoutMath(CPUTarget):
 class BackendWithoutMath(CPUBackend):
     def __init__(self, weak_float):
         super().__init__()
-        self._specialiser.make_target = lambda: WithoutMath(weak_float=weak_float)
-        self._specialiser.target += f" without math, {weak_float.name}"  # for the store's keys
+        self._toolchain.make_target = lambda for_image: WithoutMath(weak_float=weak_float)
+        self._toolchain.target += f" without math, {weak_float.name}"  # for the store's keys
 
 
 BACKEND = BackendWithoutMath(FLOAT64)

@@ -8,11 +8,11 @@ import os
 import numpy as np
 import pytest
 
+from prelit.dispatch.lookup import CodeCache
 from prelit.testing import Conformance
 from prelit_cache.events import Event
 from prelit_compiler.targets.cpu.machines import MACHINES
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 from prelit_test_support.generated.agreement import compare
 from prelit_test_support.generated.random_kernels import RandomKernel
 from prelit_test_support.sampling import is_whole
@@ -24,8 +24,7 @@ from .row_loops import assert_counts_agree, assert_walks_agree, numbers, with_ga
 class AlsoForArm(CPUBackend):
     def __init__(self):
         super().__init__()
-        self._arm = self.specialiser("aarch64")
-        self._arm.load = lambda code: None
+        self._arm = CodeCache(self.toolchain("aarch64"), load=lambda _: None)
 
     def launch(self, call):
         self._arm.find(call, Event("", call.name))

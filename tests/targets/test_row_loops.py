@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 from prelit_test_support.generated.agreement import SEED, compare
 from prelit_test_support.sampling import is_whole
 

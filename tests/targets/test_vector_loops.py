@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 
 LENGTHS = 0, 3, 16, 17, 47, 100
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from prelit_cache.digest import encode
-from prelit_cache.edges import AMBIGUOUS, MISSING, Trail, follow
+from prelit_cache.edges import AMBIGUOUS, MISSING, Description, EdgeGraph, follow
 from prelit_cache.methods import MethodTable
 
 PROGRAM = """
@@ -41,6 +41,10 @@ STEPS = [
 
 
 def describe(value, mode):
+    return Description(plain_description(value))
+
+
+def plain_description(value):
     if value is MISSING or value is AMBIGUOUS:
         return ("missing",) if value is MISSING else ("ambiguous",)
     if isinstance(value, int):
@@ -55,15 +59,15 @@ def root(change=""):
 
 
 def recorded():
-    trail = Trail(root(), describe)
+    graph = EdgeGraph(root(), describe)
     for parent, step, key in STEPS:
-        trail.extend(parent, step, key, "", follow(trail.values[parent], step, key))
-    return trail
+        graph.extend(parent, step, key, "", follow(graph.values[parent], step, key))
+    return graph
 
 
 def replay(edges, function, *tables):
-    trail = Trail(function, describe)
-    return trail, trail.replay(marshal.loads(encode(edges)), tables, lambda cls: cls.__mro__)
+    graph = EdgeGraph(function, describe)
+    return graph, graph.replay(marshal.loads(encode(edges)), tables, lambda cls: cls.__mro__)
 
 
 def test_each_step_finds_what_python_would():
@@ -96,9 +100,9 @@ def test_call_is_a_root_for_its_function_and_arguments():
 
 def test_changes_that_no_edge_saw_leave_all_edges_holding():
     function = root("unused = 1; Settings.sizes[0] = 0; f.__defaults__ = (3, 0)")
-    trail, failed = replay(recorded().edges[1:], function)
+    graph, failed = replay(recorded().stored(), function)
     assert failed is None
-    assert trail.resolve(12) is function.__globals__["helper"]
+    assert graph.resolve(12) is function.__globals__["helper"]
 
 
 @pytest.mark.parametrize(
@@ -119,10 +123,10 @@ def test_changes_that_no_edge_saw_leave_all_edges_holding():
     ],
 )
 def test_replay_stops_at_the_edge_that_changed(change, number):
-    edges = recorded().edges
-    trail, failed = replay(edges[1:], root(change))
-    assert failed == edges[number]
-    assert len(trail.edges) == number + 1
+    earlier = recorded()
+    graph, failed = replay(earlier.stored(), root(change))
+    assert failed == earlier.edges[number]
+    assert len(graph.edges) == number + 1
 
 
 def test_method_edge_fails_only_when_its_own_dispatch_changes():
@@ -133,7 +137,7 @@ def test_method_edge_fails_only_when_its_own_dispatch_changes():
     table.add(round, (bool,), function)
     assert replay(edges, function, table)[1] is None
     table.add(abs, (int,), function)
-    trail, failed = replay(edges, function, table)
-    assert (failed, trail.values[-1]) == (edges[0], function)
+    graph, failed = replay(edges, function, table)
+    assert (failed, graph.values[-1]) == (edges[0], function)
     table.add(abs, (int,), describe)
     assert replay(edges, function, table)[0].values[-1] is AMBIGUOUS

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from prelit_abi.job import CompileJob
 from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.cpu.target import CPUTarget
-from prelit_compiler.targets.interface import Options
 
 
 @pytest.fixture
@@ -16,6 +16,6 @@ def compiled():
     def compile_(function, *values, machine="x86-64-v3", tables=(), rank=1, **options):
         names = function.__code__.co_varnames[: len(values)]
         call = SimpleNamespace(function=function, names=names, values=values)
-        return Compilation(call, rank, Options(**options), CPUTarget(machine), tables)
+        return Compilation(call, CompileJob.of(rank=rank, **options), CPUTarget(machine), tables)
 
     return compile_

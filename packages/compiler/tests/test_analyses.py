@@ -98,5 +98,5 @@ def test_written_arrays_are_traced_through_views_joins_and_atomics(compiled, ena
             optional[0] = 1
 
     result = compiled(kernel, X, X, X, X, X)
-    positions = [result.trail.edges[edge][2] for edge in result.finish().written]
+    positions = [result.graph.edges[edge].key for edge in result.finish().written]
     assert positions == [1, 2, 3, 4][: 3 + enabled]

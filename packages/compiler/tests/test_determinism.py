@@ -10,7 +10,7 @@ import numpy as np
 from prelit_compiler.ir.printer import format_function
 from prelit_abi.language import barrier, global_index
 from prelit_compiler.driver import Compilation
-from prelit_compiler.targets.interface import Options
+from prelit_abi.job import CompileJob
 from prelit_compiler.targets.cpu.target import CPUTarget
 
 def kernel(x, n):
@@ -25,7 +25,7 @@ def kernel(x, n):
     x[i] = mix()
 
 call = SimpleNamespace(function=kernel, names=["x", "n"], values=[np.zeros(1, "f4"), 1])
-result = Compilation(call, 1, Options(), CPUTarget("x86-64-v3"), [])
+result = Compilation(call, CompileJob.of(rank=1), CPUTarget("x86-64-v3"), [])
 print(format_function(result.typed), result.program.text(), result.finish())
 """
 

@@ -5,20 +5,20 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from prelit_abi.job import CompileJob
 from prelit_abi.language import barrier, global_index, subgroup_sum
 from prelit_compiler.driver import Compilation
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.nodes import walk
 from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
-from prelit_compiler.targets.interface import Options
 
 X = np.zeros(8, np.int32)
 
 
 def masked(function):
     call = SimpleNamespace(function=function, names=["x"], values=[X])
-    return Compilation(call, 1, Options(), SPIRVTarget("opencl", None), ()).kernel.body
+    return Compilation(call, CompileJob.of(rank=1), SPIRVTarget("opencl", None), ()).kernel.body
 
 
 def marks(function):

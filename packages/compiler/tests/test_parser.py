@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from prelit_abi.job import CompileJob
 from prelit_abi.language import (
     atomic_add,
     barrier,
@@ -22,7 +23,6 @@ from prelit_compiler.ir.nodes import walk, with_callees
 from prelit_compiler.ir.parser import ParseError, parse_function
 from prelit_compiler.ir.printer import format_function
 from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
-from prelit_compiler.targets.interface import Options
 
 
 class WithoutExp(SPIRVTarget):
@@ -58,7 +58,7 @@ def test_the_ir_after_every_pass_is_read_back_as_it_was_printed(monkeypatch, cap
     monkeypatch.setenv("PRELIT_DUMP_IR", "all")
     values = np.zeros(8, np.float32), np.zeros(8, np.int64), 3
     call = SimpleNamespace(function=everything, names=["x", "counts", "n"], values=values)
-    Compilation(call, 1, Options(), WithoutExp("opencl", None), ())
+    Compilation(call, CompileJob.of(rank=1), WithoutExp("opencl", None), ())
     _, *dumps = re.split(r"; after \S+\n", capsys.readouterr().err)
     seen = set()
     for text in dumps:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from prelit_abi.errors import CompileError
+from prelit_abi.job import CompileJob
 from prelit_abi.language import (
     atomic_add,
     atomic_max,
@@ -20,7 +21,6 @@ from prelit_abi.language import (
 from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.gpu.ptx.architectures import CAPABILITIES
 from prelit_compiler.targets.gpu.ptx.target import PTXTarget
-from prelit_compiler.targets.interface import Options
 
 X, U = np.zeros(8, np.float32), np.zeros((8, 8), np.float32)
 
@@ -28,8 +28,8 @@ X, U = np.zeros(8, np.float32), np.zeros((8, 8), np.float32)
 def ptx_of(function, *values, rank=1, variant="sm_90", **options):
     names = function.__code__.co_varnames[: len(values)]
     call = SimpleNamespace(function=function, names=names, values=values)
-    compilation = Compilation(call, rank, Options(**options), PTXTarget(variant), ())
-    return compilation.finish().code[0].decode()
+    compilation = Compilation(call, CompileJob.of(rank=rank, **options), PTXTarget(variant), ())
+    return compilation.finish().binary.content.decode()
 
 
 def instructions(ptx, *names):

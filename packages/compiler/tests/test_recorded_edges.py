@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prelit_abi.describe import describe, lineage
-from prelit_cache.edges import Trail
+from prelit_cache.edges import EdgeGraph
 from prelit_cache.methods import MethodTable
 
 X = np.zeros(8, np.float32)
@@ -21,12 +21,12 @@ class Pair(NamedTuple):
 
 
 def edges(result, step):
-    return {key: description for _, kind, key, _, description in result.trail.edges if kind == step}
+    return {key: description for _, kind, key, _, description in result.graph.edges if kind == step}
 
 
 def first_failure(result, tables=()):
-    trail = Trail(result.trail.values[0], describe)
-    failed = trail.replay(result.trail.edges[1:], tables, lineage)
+    graph = EdgeGraph(result.graph.values[0], describe)
+    failed = graph.replay(result.graph.stored(), tables, lineage)
     return failed and failed[1:3]
 
 

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from prelit_abi.job import CompileJob
 from prelit_abi.language import global_index
 from prelit_cache.events import events
 from prelit_cache.methods import MethodTable
 from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.cpu.target import CPUTarget
-from prelit_compiler.targets.interface import Options
 
 
 class Overlaid(CPUTarget):
@@ -55,12 +55,12 @@ def compile_for(kernel, target, rank=1):
     """Return the compilation, and the names of the functions that it inferred."""
     before = len(events())
     call = SimpleNamespace(function=kernel, names=["a"], values=[np.zeros((1,) * rank)])
-    compilation = Compilation(call, rank, Options(), target, ())
+    compilation = Compilation(call, CompileJob.of(rank=rank), target, ())
     return compilation, {event.name for event in events()[before:] if event.kind == "inferred"}
 
 
 def library_calls(compilation):
-    return {name for name, _ in compilation.finish().code[1]}
+    return {name for name, _ in compilation.finish().binary.slots}
 
 
 def test_later_targets_infer_only_what_reaches_their_overlays(kernel):
@@ -81,7 +81,7 @@ def test_shared_functions_give_the_same_specialisation_as_fresh_ones(kernel):
     fresh, _ = compile_for(kernel, Overlaid())
     shared, inferred = compile_for(kernel, Overlaid())
     assert inferred == set()
-    assert shared.finish().fields() == fresh.finish().fields()
+    assert shared.finish().stored() == fresh.finish().stored()
 
 
 def test_another_rank_infers_only_what_asks_for_indices(kernel):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from prelit_abi.errors import CompileError
+from prelit_abi.job import CompileJob
 from prelit_cache.methods import MethodTable
 from prelit_compiler.driver import Compilation
 from prelit_compiler.frontend import iteration
@@ -16,7 +17,6 @@ from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import constant_of, walk
 from prelit_compiler.targets.cpu.target import CPUTarget
-from prelit_compiler.targets.interface import Options
 from prelit_compiler.types.values import weak_int
 
 TABLE = MethodTable("test")
@@ -83,9 +83,9 @@ def iterates(x):
 )
 def test_a_method_in_a_table_is_all_that_it_takes(function, stored, refusal):
     call = SimpleNamespace(function=function, names=["x"], values=[np.zeros(8, np.int64)])
-    extended = Compilation(call, 0, Options(), ExtendedTarget("x86-64"), ())
+    extended = Compilation(call, CompileJob.of(rank=0), ExtendedTarget("x86-64"), ())
     stores = [each for each in walk(extended.kernel.body) if each.opcode is op.STORE]
     assert [constant_of(store.operands[1]) for store in stores] == stored
     # What was inferred for one target is not reused where the tables differ.
     with pytest.raises(CompileError, match=refusal):
-        Compilation(call, 0, Options(), CPUTarget("x86-64"), ())
+        Compilation(call, CompileJob.of(rank=0), CPUTarget("x86-64"), ())

@@ -43,7 +43,7 @@ def is_plain_in(result, sizes, *values):
             number = {"range": sizes[axis], "group_size": 4}.get(name, -(-sizes[axis] // 4))
         elif operation.opcode is op.INPUT:
             edge, leaf = operation.attribute
-            value = values[result.trail.edges[edge][2]]
+            value = values[result.graph.edges[edge].key]
             is_array = isinstance(value, np.ndarray)
             number = (value.ctypes.data, *value.shape, *value.strides)[leaf] if is_array else value
         elif operation.result:

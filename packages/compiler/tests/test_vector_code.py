@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 
+from prelit_abi.job import CompileJob
 from prelit_abi.language import (
     atomic_add,
     atomic_max,
@@ -22,7 +23,7 @@ from prelit_compiler.ir.nodes import walk
 from prelit_compiler.targets.cpu.choice import choose_versions
 from prelit_compiler.targets.cpu.costs import is_brief
 from prelit_compiler.targets.cpu.machines import MACHINES
-from prelit_compiler.targets.interface import LaunchLayout, Options
+from prelit_compiler.targets.interface import LaunchLayout
 
 X = np.zeros(8, np.float32)
 
@@ -54,7 +55,7 @@ def test_a_strided_array_is_gathered_with_a_remark(compiled):
 
 def choice_for(compiled, function, *values, rank=1):
     result = compiled(function, *values, rank=rank)
-    launch = LaunchLayout(rank, Options(), {}, result.trail.edges)
+    launch = LaunchLayout(CompileJob.of(rank=rank), {}, 0, result.graph.edges)
     return choose_versions(result.kernel, launch, MACHINES["x86-64-v3"])
 
 

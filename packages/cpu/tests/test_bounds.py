@@ -8,8 +8,7 @@ import pytest
 
 import prelit
 from prelit import global_index
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 
 SENTINEL = 77
 

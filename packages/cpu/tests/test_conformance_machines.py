@@ -8,8 +8,7 @@ import os
 import pytest
 
 from prelit.testing import Conformance
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 
 MACHINES = ["x86-64-v3", "x86-64-v2", "x86-64"]
 

@@ -48,7 +48,7 @@ def work():
 """
 IN_IMPORT = "pause_in_import({!r})\nwork = double"
 PLACES = {
-    "loading the back-end": IN_IMPORT.format("prelit_cpu/host.py"),
+    "loading the back-end": IN_IMPORT.format("prelit_cpu/__init__.py"),
     "importing the compiler": IN_IMPORT.format("frontend/inference.py"),
     "reading a result": IN_IMPORT.format("prelit_abi/messages.py"),
     "in LLVM": IN_LLVM,

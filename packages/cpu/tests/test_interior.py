@@ -8,8 +8,7 @@ import pytest
 
 import prelit
 from prelit import barrier, global_index, group_index, local_array, local_index
-from prelit_cpu.backend import CPUBackend
-from prelit_cpu.host import runnable_machines
+from prelit_cpu import CPUBackend, runnable_machines
 
 HUGE = (2**20, 2**39, -(2**39) - 1, 2**61, 2**62, 2**63 - 1, -(2**63))
 

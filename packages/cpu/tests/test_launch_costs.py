@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit.launcher import records
+from prelit.runtime import structs
 
 Pair = namedtuple("Pair", "first second")
 
@@ -82,14 +82,14 @@ def test_plan_grows_linearly_with_the_arguments(total):
     lengths = []
     for count in (2, 34, 66, 98):
         assert total(*range(count)) == count - 1
-        lengths.append(plan_header(total, records.PLAN_LENGTH))
+        lengths.append(plan_header(total, structs.PLAN_LENGTH))
     assert [b - a for a, b in itertools.pairwise(lengths)] == [3 * 32] * 3
 
 
 def test_arguments_without_data_take_no_word_of_the_buffer():
     first = prelit.function(lambda *values: values[0])
     assert first(5, None, "text", (), np.float32, np.dtype("i2"), abs, add, prelit.Val(3)) == 5
-    assert plan_header(first, records.PLAN_BUFFER) == 1
+    assert plan_header(first, structs.PLAN_BUFFER) == 1
 
 
 def test_values_sizes_alignment_and_writability_share_one_plan(slow_launches):

@@ -4,16 +4,21 @@ import ctypes
 import mmap
 import re
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import prelit
-from prelit.launcher import Runner, loader, plan_and_run
-from prelit.launcher.building import SHIPPED, shared_text, shipped_content
-from prelit.launcher.records import LAUNCHER_VERSION, SUBMIT
+from prelit.dispatch.launch import plan_and_run
+from prelit.dispatch.lookup import CodeCache
+from prelit.runtime import loader
+from prelit.runtime.native import launch, pool
+from prelit.runtime.native.build import llvm_text
+from prelit.runtime.plans import Runner
+from prelit.runtime.shipped_code import SHIPPED, shipped_content
+from prelit.runtime.structs import LAUNCHER_VERSION, SUBMIT
+from prelit_abi.artefact import Binary
 from prelit_cache.digest import digest
 from prelit_llvm.builder import Module
 from prelit_llvm.machine import VERSION
@@ -22,8 +27,8 @@ from prelit_llvm.machine import VERSION
 def test_version_is_raised_with_every_change_to_the_shared_code():
     """If this fails, raise LAUNCHER_VERSION, and only then pin the new digest."""
     module = Module()
-    for builder in loader.SHARED_CODE.values():
-        import_module(builder).build(module)
+    launch.build(module)
+    pool.build(module)
     assert (LAUNCHER_VERSION, digest(str(module))) == (8, "b78b38fec88943435194f89565e1d60f")
 
 
@@ -40,7 +45,7 @@ def test_shipped_code_has_the_bytes_that_the_source_compiles_to(name, machine):
 def test_shipped_code_is_from_the_present_source(name, machine):
     """If this fails, run `python ci/shared_code.py`."""
     (_, slots, exports), text, _ = loader.read_shipped(name, machine, "linux")
-    assert text == digest(shared_text(name))
+    assert text == digest(llvm_text(name))
     assert {"launch": "launch", "pool": "serve"}[name] in dict(exports)
     assert not [symbol for symbol, _ in slots if "Time" in symbol]  # named by Python's version
     assert loader.read_shipped(name, machine, "darwin") is None
@@ -60,7 +65,9 @@ def test_loaded_code_of_any_size_keeps_its_bytes_in_pages_that_cannot_be_written
     page = mmap.PAGESIZE
     sizes = [1, page, page + 1, 5, 100 * page, *[3 * page - 1] * 40]
     images = [bytes([number + 1]) * size for number, size in enumerate(sizes)]
-    starts = [loader.load((image, (), (("start", 0),)), ["start"])["start"] for image in images]
+    starts = [
+        loader.load(Binary(image, (), (("start", 0),)), ["start"])["start"] for image in images
+    ]
     assert list(map(ctypes.string_at, starts, sizes)) == images
     maps = re.findall(r"^(\w+)-(\w+) r-x", Path("/proc/self/maps").read_text(), re.MULTILINE)
     for start, size in zip(starts, sizes, strict=True):
@@ -86,8 +93,8 @@ class Device(prelit.Backend):
 
     def launch(self, call):
         self.slow_launches += 1
-        specialiser = prelit.backend("cpu").specialiser(None)
-        return plan_and_run(call, self, specialiser, lambda *_: Runner(self.submit, **self.limits))
+        code = CodeCache(prelit.backend("cpu").toolchain(None), load=lambda _: "never run")
+        return plan_and_run(call, self, code, lambda *_: Runner(self.submit, **self.limits))
 
     def submit(self, number, address):
         assert number == SUBMIT

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit import mappings
+from prelit.interop import mappings
 from prelit.interpreter import DataRace
 
 COUNT = 3 * mmap.ALLOCATIONGRANULARITY // 8

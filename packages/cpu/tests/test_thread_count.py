@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from prelit_cpu import host
+from prelit.runtime.cpu_quotas import cpu_quotas
+from prelit.runtime.pool import default_thread_count
 
 V1 = "5:cpuset:/other\n4:cpu,cpuacct:/jobs/7\n0::/\n"
 
@@ -36,22 +37,22 @@ def test_quotas(membership, files, expected, tmp_path):
     for name, text in (files | ({"proc/self/cgroup": membership} if membership else {})).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert host.cpu_quotas(str(tmp_path)) == expected
+    assert cpu_quotas(str(tmp_path)) == expected
 
 
 def test_the_least_limit_counts_unless_the_user_chooses(monkeypatch):
     monkeypatch.delenv("PRELIT_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
     for quotas, expected in ([], 6), ([8, 3], 3), ([8], 6):
-        monkeypatch.setattr(host, "cpu_quotas", quotas.copy)
-        assert host.default_thread_count() == expected
+        monkeypatch.setattr("prelit.runtime.cpu_quotas.cpu_quotas", quotas.copy)
+        assert default_thread_count() == expected
     monkeypatch.setenv("PRELIT_NUM_THREADS", "12")
-    assert host.default_thread_count() == 12
+    assert default_thread_count() == 12
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets the affinity, and counts in /proc")
 def test_a_worker_that_is_pinned_after_its_first_launch_starts_no_threads(project, monkeypatch):
-    if host.default_thread_count() < 2:
+    if default_thread_count() < 2:
         pytest.skip("needs two CPUs")
     monkeypatch.delenv("PRELIT_NUM_THREADS", raising=False)
     program = """

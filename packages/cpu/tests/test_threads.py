@@ -106,7 +106,7 @@ def test_pool_is_loaded_by_the_first_long_launch_or_else_built_and_stored(projec
     from kernels import *
     if sys.argv[1] == "False":
         prelit.backend("cpu")
-        prelit.launcher.loader.shipped_path = lambda *_: "absent"
+        prelit.runtime.loader.shipped_path = lambda *_: "absent"
     def shared():
         return [f"{e.kind} {e.name}" for e in prelit.events() if e.kind.startswith("runtime")]
     gather(3, wanted=1)

@@ -24,13 +24,16 @@ saxpy(y, 2.0, x, ndrange=5)
 report(y=y.tolist(), modules=sorted(sys.modules))
 """
 WARM_MODULES = """
-prelit prelit.backends prelit.call prelit.kernels prelit.overloads prelit.specialise
+prelit prelit.backends prelit.decorators prelit.overloads
+prelit.dispatch prelit.dispatch.call prelit.dispatch.guards prelit.dispatch.keys
+prelit.dispatch.launch prelit.dispatch.lookup
+prelit.runtime prelit.runtime.loader prelit.runtime.plans prelit.runtime.pool prelit.runtime.structs
+prelit_abi prelit_abi.artefact prelit_abi.describe prelit_abi.job prelit_abi.language
+prelit_abi.layout prelit_abi.library_names
 prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.images
 prelit_cache.keys prelit_cache.keys.fingerprint prelit_cache.keys.identity
 prelit_cache.store prelit_cache.store.files prelit_cache.store.reader
-prelit_abi prelit_abi.language prelit_abi.artefact prelit_abi.describe
-prelit_cpu prelit_cpu.backend prelit_cpu.host
-prelit.launcher prelit.launcher.loader prelit.launcher.plan prelit.launcher.records
+prelit_cpu
 """
 LIGHT_MODULES = {"__future__", "_blake2", "_opcode", "_opcode_metadata", "opcode"}
 #: Kernels compiled, kernels loaded, and shared code compiled, which is shipped for Linux.
@@ -166,7 +169,7 @@ def test_launch_code_is_compiled_again_for_another_launcher_version(project):
     copy = shutil.copytree(pathlib.Path(prelit.__file__).parent, project.folder / "prelit")
     program = "report(result=prelit.function(lambda x: x + 1)(41))"
     assert project.run(program)["result"] == 42
-    records = copy / "launcher/records.py"
+    records = copy / "runtime/structs.py"
     edited = records.read_text().replace(") = OPCODES", ") = reversed(OPCODES)")
     records.write_text(edited + "LAUNCHER_VERSION += 1\n")
     result = project.run(program)

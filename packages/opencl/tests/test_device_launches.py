@@ -9,7 +9,7 @@ import pytest
 
 import prelit
 from prelit import global_index, global_linear_index, kernel
-from prelit.device.launching import Submission
+from prelit.device.submission import Submission
 from prelit_abi.device_layout import RECORD_CAPACITY
 from prelit_opencl.backend import OpenCLBackend
 from prelit_opencl.device import OpenCLDevice
@@ -86,7 +86,7 @@ def test_a_range_beyond_the_limits_runs_in_parts(ndrange, limits):
 
 
 def test_private_arrays_beyond_the_scratch_run_in_parts(gpu, monkeypatch):
-    monkeypatch.setattr("prelit.device.launching._SCRATCH_BYTES", 10_000)
+    monkeypatch.setattr("prelit.device.submission._SCRATCH_BYTES", 10_000)
     out = gpu.zeros((7, 9), np.int64)
     tally(out, 100, ndrange=(7, 9), workgroup=(2, 4))
     assert np.array_equal(out.to_numpy().ravel(), 100 * np.arange(63) + 1)

@@ -1,34 +1,28 @@
 """Describe Python values as the compiler sees them: all that compiled code may depend on.
 
-A description is plain data whose first item is a kind. The kinds in `DATA_KINDS` travel to the
-kernel at each launch; everything else is fixed when it is compiled. The mode says how a value was
-reached, which decides whether a number is data.
+The kinds in `DATA_KINDS` travel to the kernel at each launch; everything else is fixed when it is
+compiled. The mode says how a value was reached, which decides whether a number is data.
 """
 
 from __future__ import annotations
 
 import builtins
 import struct
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import KEEP, Enum, Flag
 from functools import cached_property
 from types import (
-    BuiltinFunctionType,
     FunctionType,
-    GetSetDescriptorType,
-    MemberDescriptorType,
-    MethodDescriptorType,
     MethodType,
     ModuleType,
-    WrapperDescriptorType,
 )
 from typing import Any
 
 import numpy as np
 
 from prelit_abi.language import Val, Wrapper
-from prelit_cache.edges import AMBIGUOUS, MISSING, Description, follow
+from prelit_abi.library_names import compared_fields, is_generated, library_name, standard_member
+from prelit_cache.edges import AMBIGUOUS, MISSING, Description, field, follow
 from prelit_cache.keys.fingerprint import fingerprint
 
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
@@ -52,16 +46,6 @@ _DTYPE_NAMES = {
     )
     for size in sizes
 } | {("b", 1): "bool_", ("O", 8): "object_"}
-_LIBRARIES = (
-    "builtins",
-    "math",
-    "cmath",
-    "operator",
-    "numpy",
-    "prelit_abi.language",
-    "types",
-    "dataclasses",
-)
 ARRAY_PROTOCOLS = "__dlpack__", "__cuda_array_interface__", "__array_interface__", "__array__"
 #: With one of these, a class gets a NumPy number as it is in its reflected methods.
 NUMPY_DEFERRALS = "__array_ufunc__", "__array_priority__"
@@ -71,15 +55,60 @@ _PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
-_METHODS_IN_C = WrapperDescriptorType, MethodDescriptorType, GetSetDescriptorType
-_CLASS_LIBRARIES = "abc", "collections", "enum", "typing"
-_COMPARISONS = "__eq__", "__lt__", "__le__", "__gt__", "__ge__"
 _WEAK_LINEAGES: dict[type, tuple[type, ...]] = {
     bool: (bool, int, *np.integer.__mro__),
     int: (int, *np.integer.__mro__),
     float: (float, *np.floating.__mro__),
     complex: (complex, *np.complexfloating.__mro__),
 }
+
+
+class ValueDescription(Description):
+    """A description by its kinds. Each field belongs only to the kinds that list it here.
+
+        ("array", dtype, rank, is_contiguous)     contiguous along its last axis
+        ("number", dtype)                         a weak number has the name of its Python class
+        ("number", "int", bits)                   a captured int that has changed
+        ("struct" | "dtype", dtype)
+        ("constant", class's name, value)
+        ("tuple", length)
+        ("record", field_names)
+        ("function", fingerprint)                 a generated method has other details
+        ("class", its bases' names, its fields' names)
+        ("wrapper", *Numba's options)
+        ("reference", *an integer enum's flags)
+        ("named" | "object", name)
+        ("unsupported", problem)
+
+    The kinds "missing", "ambiguous", "module", "val", "method", "property", "staticmethod" and
+    "classmethod" have no details.
+    """
+
+    __slots__ = ()
+    dtype: Any = field(1)
+    rank: int = field(2)
+    is_contiguous: bool = field(3)
+    length: int = field(1)
+    field_names: tuple[str, ...] = field(1)
+    fingerprint: str = field(1)
+    name: str = field(1)
+    problem: str = field(1)
+
+    @property
+    def bits(self) -> int | None:
+        """Of a number: the most bits that its magnitude takes, if the code relies on that."""
+        return self[2] if len(self) > 2 else None
+
+    @property
+    def words(self) -> int:
+        """How many words the value takes in a launch's buffer, if it is data."""
+        if self.kind == "array":
+            return 1 + 2 * self.rank
+        return 2 if self.kind == "number" and self.dtype in ("complex", "complex128") else 1
+
+
+#: `describe`, or the same with a `view` of its own.
+Describer = Callable[[Any, str], ValueDescription]
 
 
 class HostArray(np.ndarray[Any, Any]):
@@ -90,8 +119,10 @@ class RemoteArray:
     """The base of arrays that the host cannot address. `_leaves` are its words in a launch."""
 
     __slots__ = ("__weakref__", "_description", "_leaves")
-    _description: Description
+    _description: tuple[Any, ...]
     _leaves: bytes
+    #: What it is a view of, which `is_writable` or not.
+    _memory: Any
     backend: Any
 
 
@@ -99,11 +130,7 @@ _NOT_FOREIGN = np.ndarray, np.generic, RemoteArray, tuple, Enum, ModuleType
 
 
 class Unsupported(TypeError):
-    """Its text completes "the value is ..."."""
-
-
-#: The launcher's package adds what returns an ndarray or a RemoteArray for a foreign array.
-foreign_viewers: list[Callable[[Any], Any]] = []
+    """No kernel can take a value. The message completes "the value is ..."."""
 
 
 def lineage(cls: type) -> tuple[type, ...]:
@@ -111,7 +138,12 @@ def lineage(cls: type) -> tuple[type, ...]:
     return _WEAK_LINEAGES.get(cls) or cls.__mro__
 
 
-def describe(value: Any, mode: str) -> Description:
+def describe(value: Any, mode: str, view: Callable[[Any], Any] | None = None) -> ValueDescription:
+    """`view` turns another library's array into an ndarray or a RemoteArray."""
+    return ValueDescription(_describe(value, mode, view))
+
+
+def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple[Any, ...]:
     cls = type(value)
     # The commonest kinds come first, as each launch that has no plan describes all that it reaches.
     if value is MISSING or value is AMBIGUOUS:
@@ -136,11 +168,8 @@ def describe(value: Any, mode: str) -> Description:
     if value is None or value is Ellipsis or cls is str:
         return "constant", cls.__name__, value
     if isinstance(value, Enum):
-        return (
-            ("reference", *_describe_integer_enum(cls))
-            if isinstance(value, int)
-            else ("reference",)
-        )
+        flags = _describe_integer_enum(cls) if isinstance(value, int) else ()
+        return "reference", *flags
     if cls is np.str_:
         return "constant", cls.__name__, str(value)
     if isinstance(value, str):
@@ -153,8 +182,12 @@ def describe(value: Any, mode: str) -> Description:
         return "tuple", len(value)
     if cls is Val or cls in _PART_ATTRIBUTES:
         return (cls.__name__.lower(),)
+    if isinstance(value, Wrapper):
+        return ("wrapper",)
     if wrapped_attribute(value):
-        return ("wrapper",) if isinstance(value, Wrapper) else ("wrapper", *describe_numba(value))
+        from prelit_abi.numba_options import describe_numba
+
+        return "wrapper", *describe_numba(value)
     if (name := library_name(value) or standard_member(value)) is not None:
         return "named", name
     if isinstance(value, type):
@@ -164,8 +197,8 @@ def describe(value: Any, mode: str) -> Description:
     if isinstance(value, ModuleType):
         return ("module",)
     try:
-        for view in foreign_viewers if is_foreign(value) else ():
-            return describe(view(value), mode)
+        if view is not None and is_foreign(value):
+            return _describe(view(value), mode, None)
     except Unsupported as error:
         return "unsupported", str(error)
     return "object", cls.__name__
@@ -196,51 +229,17 @@ def wrapped_attribute(value: Any) -> str | None:
     return "py_func" if is_numbas and hasattr(value, "py_func") else None
 
 
-def describe_numba(dispatcher: Any) -> tuple[Any, ...]:
-    """The options of a Numba function that change its results, as `NumbaOptions` names them.
-
-    There are none in object mode, where it computes as Python does.
-    """
-    if getattr(dispatcher, "targetoptions", {}).get("forceobj"):
-        return ()
-    is_cuda = "cuda" in type(dispatcher).__module__
-    model = getattr(dispatcher, "targetoptions", {}).get(
-        "error_model", "numpy" if is_cuda else None
-    )
-    signatures = None
-    if not getattr(dispatcher, "_can_compile", True):  # it was given its signatures
-        signatures = tuple(
-            (
-                ("tuple", *map(_describe_numba_type, each.args)),
-                _describe_numba_type(each.return_type),
-            )
-            for each in dispatcher.nopython_signatures
-        )
-    return model != "numpy", signatures, bool(getattr(dispatcher, "locals", None))
-
-
-def _describe_numba_type(type_: Any) -> Any:
-    """A dtype's name, ("array", dtype, rank), ("tuple", *items), or None for any other type."""
-    kind = type(type_).__name__
-    if kind in ("Boolean", "Integer", "Float", "Complex"):
-        return str(type_.name)
-    if kind == "Array" and isinstance(dtype := _describe_numba_type(type_.dtype), str):
-        return "array", dtype, type_.ndim
-    is_tuple = kind in ("Tuple", "UniTuple")
-    return ("tuple", *map(_describe_numba_type, type_.types)) if is_tuple else None
-
-
-def parts(value: Any, description: Description, mode: str) -> list[Part]:
+def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
     """The steps to the values that `value` is made of."""
-    kind = description[0]
+    kind = description.kind
     if kind in DATA_KINDS:
         return []
     if kind == "tuple":
-        return [("item", position, mode) for position in range(description[1])]
+        return [("item", position, mode) for position in range(description.length)]
     if kind == "record":
         fields: list[Part] = [
             ("item", position, mode) if isinstance(value, tuple) else ("attribute", name, mode)
-            for position, name in enumerate(description[1])
+            for position, name in enumerate(description.field_names)
         ]
         return [("type", None, CONSTANT), *fields]
     if kind == "val":
@@ -257,69 +256,14 @@ def record_fields(cls: type) -> tuple[str, ...] | None:
     if fields is None:
         return None
     # Class variables are listed too. dataclasses.fields() would cost an import.
-    return tuple(name for name, field in fields.items() if field._field_type.name == "_FIELD")
-
-
-def is_generated(function: Any) -> bool:
-    """Whether this is a method that `dataclass` or `namedtuple` wrote."""
-    if type(function) is not FunctionType:
-        return False
-    if function.__code__.co_filename not in ("<string>", "<dynamic-code>"):  # after cloudpickle
-        return False
-    by_namedtuple = str(function.__globals__.get("__name__")).startswith("namedtuple_")
-    return by_namedtuple or function.__code__.co_qualname.startswith("__create_fn__.")
-
-
-def compared_fields(generated: FunctionType) -> tuple[str, ...] | None:
-    """The fields that a dataclass's comparison reads, or None for another generated method."""
-    code = generated.__code__
-    if code.co_name not in _COMPARISONS:
-        return None
-    return tuple(name for name in code.co_names if name not in ("__class__", "NotImplemented"))
-
-
-def standard_member(value: Any) -> str | None:
-    """Name a member that Python gives to classes, in the same words on every version."""
-    cls = type(value)
-    if cls is FunctionType:
-        home, code = value.__globals__.get("__name__"), value.__code__
-        is_hook = code.co_name.startswith("__") or code.co_name in ("_make", "_replace")
-        return f"{home}.{code.co_qualname}" if is_hook and home in _CLASS_LIBRARIES else None
-    if cls in _METHODS_IN_C or (cls is BuiltinFunctionType and value.__name__ == "__new__"):
-        # Only some versions give tuples an entry of their own for this.
-        return str(value.__qualname__).replace("tuple.__getattribute__", "object.__getattribute__")
-    if cls is MemberDescriptorType:
-        return f"slot {value.__name__}"
-    return f"item {value.__reduce__()[1][0]}" if cls.__name__ == "_tuplegetter" else None
-
-
-def library_name(value: Any) -> str | None:
-    """Name an object of the libraries whose meaning the compiler builds in."""
-    if value is None:
-        return "builtins:None"
-    name = getattr(value, "__name__", None) if callable(value) else None
-    if not isinstance(name, str):
-        return None
-    if isinstance(value, type):
-        name = {"function": "FunctionType", "module": "ModuleType"}.get(name, name)
-        name = {"method": "MethodType", "ellipsis": "EllipsisType"}.get(name, name)
-        name = "GeneratorType" if name == "generator" else name
-        name = "BuiltinFunctionType" if value is BuiltinFunctionType else name
-    libraries: Iterable[str] = _LIBRARIES
-    if type(value) is FunctionType:  # one that someone has patched into a library is theirs
-        home = value.__globals__.get("__name__", "")
-        libraries = filter(home.startswith, _LIBRARIES) if home.startswith(_LIBRARIES) else ()
-    for library in libraries:
-        if getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
-            return f"{library}:{name}"
-    return None
+    return tuple(name for name, each in fields.items() if each._field_type.name == "_FIELD")
 
 
 def extra_attributes(record: Any, fields: tuple[str, ...]) -> list[str]:
     return [name for name in getattr(record, "__dict__", ()) if name not in fields]
 
 
-def _describe_function(function: FunctionType) -> Description:
+def _describe_function(function: FunctionType) -> tuple[Any, ...]:
     if (name := library_name(function) or standard_member(function)) is not None:
         return "named", name
     if is_generated(function):  # its code differs between Pythons, and is never compiled
@@ -330,7 +274,7 @@ def _describe_function(function: FunctionType) -> Description:
     return "function", fingerprint(function)
 
 
-def _describe_record(record: Any, fields: tuple[str, ...]) -> Description:
+def _describe_record(record: Any, fields: tuple[str, ...]) -> tuple[Any, ...]:
     """Kernels look in the class for all but a field, which must be what Python finds too."""
     if isinstance(record, tuple) and tuple.__len__(record) != len(fields):
         return "unsupported", "a named tuple whose items do not match its `_fields`"
@@ -355,7 +299,7 @@ def _describe_integer_enum(cls: Any) -> tuple[tuple[int | None, bool], ...]:
     return ((cls._all_bits_, is_standard and cls._boundary_ is KEEP),)
 
 
-def _describe_number(value: Any, mode: str) -> Description:
+def _describe_number(value: Any, mode: str) -> tuple[Any, ...]:
     weak = type(value) in WEAK_CLASSES
     if not weak and type(value) is not value.dtype.type:
         cls, base = type(value).__name__, value.dtype.name
@@ -366,7 +310,7 @@ def _describe_number(value: Any, mode: str) -> Description:
     if mode == VARYING and not isinstance(value, int | np.bool_):
         return "number", name
     if mode == VARYING and type(value) is int and value.bit_length() < 64:
-        # Its size in bits, as one of two classes. Arithmetic on a small one cannot overflow.
+        # Code for a small int can leave out overflow checks, so small and large ones differ.
         return "number", name, 31 if value.bit_length() < 32 else 63
     if not weak:
         return "constant", name, value.tobytes()
@@ -375,12 +319,14 @@ def _describe_number(value: Any, mode: str) -> Description:
     return "constant", name, struct.pack("<dd", value.real, value.imag)
 
 
-def _describe_array(array: Any) -> Description:
+def _describe_array(array: Any) -> tuple[Any, ...]:
     cls = type(array)
     if cls is not np.ndarray and cls is not np.memmap and not issubclass(cls, HostArray):
         if hasattr(cls, "filled"):
             raise Unsupported("a masked array; pass its .filled(value), or its .data and .mask")
-        if cls.__name__ != "recarray" or cls is not np.recarray:  # which imports its module
+        if (
+            cls.__name__ != "recarray" or cls is not np.recarray
+        ):  # the name first: np.recarray is lazy
             raise Unsupported(f"a {cls.__name__}, a subclass of ndarray; pass np.asarray() of it")
     if not array.flags.aligned:
         raise Unsupported("an array that is not aligned in memory; pass a .copy() of it")
@@ -393,8 +339,8 @@ def describe_dtype(dtype: np.dtype[Any]) -> Any:
     if dtype.names is not None and dtype.fields is not None:
         fields = [(name, *dtype.fields[name][:2]) for name in dtype.names]
         return dtype.itemsize, tuple(
-            (name, offset, field.shape, describe_dtype(field.base))
-            for name, field, offset in fields
+            (name, offset, inner.shape, describe_dtype(inner.base))
+            for name, inner, offset in fields
         )
     name = _DTYPE_NAMES.get((dtype.kind, dtype.itemsize))
     if name is None:

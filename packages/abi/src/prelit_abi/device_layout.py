@@ -41,7 +41,7 @@ WATCH_BYTES = 32
 
 
 class Needs:
-    """What a kernel asks of its launches. A target's code is (binary, *fields).
+    """What a kernel asks of its launches.
 
     `local_bytes` are for each group and `scratch_bytes` for each item. They are None if they must
     be measured, and then depend on the buffer's words `sized_by` alone. The hardware's group is
@@ -64,8 +64,8 @@ class Needs:
         self.padding = padding
         self.narrow = narrow
 
-    def fields(self) -> tuple[Any, ...]:
-        return tuple(vars(self).values())
+    def stored(self) -> tuple[tuple[str, Any], ...]:
+        return tuple(vars(self).items())
 
 
 def alignment_of(dtype: Any) -> int:
@@ -77,4 +77,5 @@ def alignment_of(dtype: Any) -> int:
         return int(np.dtype(getattr(np, dtype)).alignment)
     size, fields = dtype
     widest = max((alignment_of(field) for *_, field in fields), default=1)
-    return int(min(size & -size or widest, widest))
+    divisor = size & -size  # the largest power of two that divides the size
+    return int(min(divisor, widest) if size else widest)

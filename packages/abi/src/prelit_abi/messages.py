@@ -24,7 +24,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.artefact import WORD
+from prelit_abi.layout import WORD
 from prelit_cache.edges import Reference
 
 Resolver = Callable[[Reference], Any]
@@ -52,9 +52,11 @@ def deliver(message: Any, address: int, resolve: Resolver) -> Any:
         (ctypes.string_at(address + WORD * n, WORD) for n in itertools.count()), resolve
     )
     if action == "return":
-        return reader.value(pieces[0])
+        (form,) = pieces
+        return reader.value(form)
     if action == "truncate":
-        subject, text = _truncation_error(float(reader.value(pieces[0][0])), pieces[1])
+        (form, _, _), integer_type = pieces
+        subject, text = _truncation_error(float(reader.value(form)), integer_type)
     else:
         text = reader.text(pieces)
     if action == "print":
@@ -90,27 +92,29 @@ class _Reader:
         return format(_CONVERSIONS[conversion](value) if conversion else value, specification)
 
     def value(self, form: Any) -> Any:
-        kind, *details = form
-        if kind == "number":
-            return self._number(details[0])
-        if kind == "reference":
-            address = int.from_bytes(next(self._words), "little")
-            return ctypes.cast(address, ctypes.py_object).value if address else None
-        if kind == "member":
-            return self._resolve(details[0])(self._number("int"))
-        if kind == "tuple":
-            return tuple(map(self.value, details))
-        if kind == "list":
-            return list(map(self.value, details))
-        if kind == "record":
-            return _build_record(
-                self._resolve(details[0]), details[1], map(self.value, details[2:])
-            )
-        if kind == "dtype":
-            return np.dtype(details[0])
-        if kind == "text":
-            return self.text(details)
-        return details[0] if kind == "constant" else self._resolve(details[0])
+        match form:
+            case ("number", name):
+                return self._number(name)
+            case ("reference",):
+                address = int.from_bytes(next(self._words), "little")
+                return ctypes.cast(address, ctypes.py_object).value if address else None
+            case ("member", cls):
+                return self._resolve(cls)(self._number("int"))
+            case ("tuple", *items):
+                return tuple(map(self.value, items))
+            case ("list", *items):
+                return list(map(self.value, items))
+            case ("record", cls, names, *fields):
+                return _build_record(self._resolve(cls), names, map(self.value, fields))
+            case ("dtype", text):
+                return np.dtype(text)
+            case ("text", *pieces):
+                return self.text(pieces)
+            case ("constant", constant):
+                return constant
+            case ("object", reference):
+                return self._resolve(reference)
+        raise ValueError(f"a message cannot show {form!r}")
 
     def _number(self, name: str) -> Any:
         if name in _COMPLEX_PARTS:

@@ -19,7 +19,7 @@ from prelit_abi.describe import Unsupported
 
 
 class NumbaOptions(NamedTuple):
-    """What `values.describe_numba` returns."""
+    """What `numba_options.describe_numba` returns."""
 
     division_raises: bool
     #: The types of the arguments and of the result, for each, if the function was given any.
@@ -210,18 +210,19 @@ def boxed(value: Any) -> Any:
 
 
 def choose_signature(signatures: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, Any]:
-    """Return the classes to cast the arguments to, and the result. Types are as `values` has them.
+    """Return the classes to cast the arguments and the result to.
 
     Numba ranks the signatures that need a cast. Rather than guess its choice, this refuses several.
     """
     wanted = ("tuple", *arguments)
-    exact = [each for each in signatures if each[0] == wanted]
-    found = exact or [each for each in signatures if _casts_to(wanted, each[0])]
+    exact = [(given, result) for given, result in signatures if given == wanted]
+    found = exact or [(given, result) for given, result in signatures if _casts_to(wanted, given)]
     if not found:
         raise Unsupported("has no signature that takes these arguments")
     if len(found) > 1:
         raise Unsupported("has several signatures, and none with exactly these types")
-    return _classes(found[0][0]), _classes(found[0][1])
+    ((parameters, result),) = found
+    return _classes(parameters), _classes(result)
 
 
 def _casts_to(given: Any, declared: Any) -> bool:

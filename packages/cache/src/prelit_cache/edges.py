@@ -1,8 +1,6 @@
 """Edges: the look-ups that a compile made, as paths from a root that any process can follow.
 
-An edge is (parent, step, key, mode, description): take `step` with `key` from the value of edge
-number `parent`, and find something that fits `description`. Number 0 is the root. What a
-description says, and what `mode` changes about it, is up to the compiler.
+The edges of one compile are numbered in the order in which they were found. Number 0 is the root.
 """
 
 from __future__ import annotations
@@ -10,14 +8,15 @@ from __future__ import annotations
 import sys
 import types
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from prelit_cache.methods import Lineage, MethodTable
 
-Description = tuple[Any, ...]
-Edge = tuple[int, str, Any, str, Description]
+#: An `Edge` as plain tuples, which is how the store keeps it.
+StoredEdge = tuple[int, str, Any, str, tuple[Any, ...]]
 # An object as stored code names it: an edge's number, or "module:name" for a library's object.
 Reference = int | str
 
@@ -30,6 +29,48 @@ NOT_FOUND = AttributeError, LookupError, TypeError, ValueError
 IDENTITY_KINDS = frozenset({"function", "class", "module", "object"})
 #: From Python 3.15, what `lazy import` leaves in a module's globals until the name is first used.
 LAZY_IMPORT: Any = getattr(types, "LazyImportType", None)
+
+
+def field(position: int) -> Any:
+    """Name an item of a tuple's subclass. A NamedTuple would cost a warm start 0.2 ms to define."""
+    return property(itemgetter(position))
+
+
+class Description(tuple[Any, ...]):
+    """What compiled code may assume about a value: a kind, and then details.
+
+    The compiler defines the kinds, apart from "root" and "same". The second stands for the very
+    object that an earlier edge found.
+    """
+
+    __slots__ = ()
+    kind: str = field(0)
+    #: Of the kind "same": the number of that earlier edge.
+    first_edge: int = field(1)
+
+    @property
+    def details(self) -> tuple[Any, ...]:
+        return self[1:]
+
+
+class Edge(tuple[Any, ...]):
+    """Taking `step` with `key` from the value of edge number `parent` finds what `target` says.
+
+    `mode` tells the compiler how to describe that value, and `target` is its `Description`.
+    """
+
+    __slots__ = ()
+    parent: int = field(0)
+    step: str = field(1)
+    key: Any = field(2)
+    mode: str = field(3)
+    target: Any = field(4)
+
+    def stored(self) -> StoredEdge:
+        return self.parent, self.step, self.key, self.mode, tuple(self.target)
+
+
+_ROOT = Edge((0, "root", None, "", Description(("root",))))
 
 
 def _global(function: Any, name: str) -> object:
@@ -117,12 +158,13 @@ def find_implementation(
     return MISSING if method is None else method.implementation
 
 
-class Trail:
+class EdgeGraph:
     """Edges together with the values that they lead to in this process."""
 
     def __init__(self, root: object, describe: Callable[[Any, str], Description]) -> None:
-        self.edges: list[Edge] = [(0, "root", None, "", ("root",))]
+        self.edges: list[Edge] = [_ROOT]
         self.values: list[Any] = [root]
+        #: By its id, the first edge to each object that is told apart by identity.
         self.numbers: dict[int, int] = {}
         self._describe = describe
 
@@ -130,32 +172,36 @@ class Trail:
         """Add the edge that found `value`, and return its number."""
         number = len(self.values)
         if id(value) in self.numbers:
-            description: Description = ("same", self.numbers[id(value)])
+            target = Description(("same", self.numbers[id(value)]))
         else:
-            description = self._describe(value, mode)
-            if description[0] in IDENTITY_KINDS:
+            target = self._describe(value, mode)
+            if target.kind in IDENTITY_KINDS:
                 self.numbers[id(value)] = number
-        self.edges.append((parent, step, key, mode, description))
+        self.edges.append(Edge((parent, step, key, mode, target)))
         self.values.append(value)
         return number
+
+    def stored(self) -> tuple[StoredEdge, ...]:
+        """The edges that `replay` takes, which are all but the root."""
+        return tuple(edge.stored() for edge in self.edges[1:])
 
     def resolve(self, reference: Reference) -> Any:
         return self.values[reference] if isinstance(reference, int) else find_named(reference)
 
     def replay(
         self,
-        edges: Iterable[Edge],
+        edges: Iterable[StoredEdge],
         tables: Sequence[MethodTable],
         lineage: Callable[[type], Lineage],
-    ) -> Edge | None:
-        """Follow stored edges, and return the first that fails; the trail then ends with it.
+    ) -> StoredEdge | None:
+        """Follow stored edges, and return the first that fails. The graph then ends at its step.
 
         A "method" step asks the users' `tables` about (function, *argument classes). A
         "subclass" step asks its parent about the class that its key refers to.
         """
         nothing = self._describe(MISSING, "")
         for edge in edges:
-            parent, step, key, mode, description = edge
+            parent, step, key, mode, expected = edge
             if step == "subclass":
                 value = is_subclass(self.resolve(key), self.values[parent])
             elif step != "method":
@@ -163,8 +209,8 @@ class Trail:
             elif tables and any(table.knows(self.resolve(key[0])) for table in tables):
                 function, *classes = map(self.resolve, key)
                 value = find_implementation(tables, function, list(map(lineage, classes)))
-            elif description == nothing:  # about half of all edges
-                self.edges.append(edge)
+            elif expected == nothing:  # a short cut, since about half of all edges are such
+                self.edges.append(Edge((parent, step, key, mode, nothing)))
                 self.values.append(MISSING)
                 continue
             else:

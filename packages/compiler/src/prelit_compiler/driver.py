@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
-from prelit_abi.artefact import Specialisation, lay_out
+from prelit_abi.artefact import Specialisation
+from prelit_abi.describe import Describer, describe
+from prelit_abi.job import CompileJob
+from prelit_abi.layout import lay_out
 from prelit_cache.events import Phase
 from prelit_cache.keys.fingerprint import alias
 from prelit_cache.methods import MethodTable
@@ -22,7 +25,7 @@ from prelit_compiler.launch_data import LaunchData
 from prelit_compiler.library.catalogue import BUILT_IN_TABLES
 from prelit_compiler.pipeline import passes_for, run_passes
 from prelit_compiler.syntax.diagnostics import error_at
-from prelit_compiler.targets.interface import LaunchLayout, Options, Target
+from prelit_compiler.targets.interface import LaunchLayout, Target
 from prelit_compiler.types.objects import Static
 
 _PYTHON_FRAMES_PER_LEVEL = 20
@@ -32,42 +35,43 @@ class Compilation:
     """One specialisation, up to optimised LLVM.
 
     `call` is the root of its edges: it has the `function`, and its arguments' `names` and `values`.
+    `describe` says what code may assume of each value that an edge leads to.
     """
 
     def __init__(
         self,
         call: Any,
-        rank: int,
-        options: Options,
+        job: CompileJob,
         target: Target,
         user_tables: Sequence[MethodTable],
         changes: Changes | None = None,
+        describe: Describer = describe,
     ) -> None:
         self._target = target
-        self._recorder = Recorder(call, user_tables, changes)
-        self.trail = self._recorder.trail
+        self._recorder = Recorder(call, user_tables, changes, describe)
+        self.graph = self._recorder.graph
         with Phase("import"):
             tables = [*target.method_tables(), *BUILT_IN_TABLES]
         with _deep_stack():
             with Phase("infer"):
-                inference = Inference(self._recorder, rank, user_tables, tables)
+                inference = Inference(self._recorder, job.rank, user_tables, tables)
                 #: Keep this for as long as later compiles should share its typed functions.
                 self.instance = inference.infer_launch(call.names)
                 self.typed = self.instance.function
             with Phase("optimise"):
-                self.kernel = self._run_passes(call, rank, options)
+                self.kernel = self._run_passes(call, job)
                 self._written = self._find_writes(Pointers(self.kernel))
-                edges = self.trail.edges
-                launch = LaunchLayout(rank, options, lay_out(edges, rank)[0], edges)
+                edges = self.graph.edges
+                launch = LaunchLayout(job, *lay_out(edges, job.rank), edges)
                 self._lowered = target.lower(self.kernel, launch)
                 self.program = target.optimise(self._lowered.llvm)
         self.remarks = [*self.instance.remarks, *self._lowered.remarks]
 
-    def _run_passes(self, call: Any, rank: int, options: Options) -> KernelIR:
-        kernel = KernelIR(call.function.__name__, rank)
+    def _run_passes(self, call: Any, job: CompileJob) -> KernelIR:
+        kernel = KernelIR(call.function.__name__, job.rank)
         kernel.body, kernel.end = self.typed.body, self.typed.end
         launch = LaunchData(call, self._recorder)
-        run_passes(kernel, passes_for(self._target, rank, options.boundscheck, launch))
+        run_passes(kernel, passes_for(self._target, job.rank, job.boundscheck, launch))
         return kernel
 
     def _find_writes(self, pointers: Pointers) -> tuple[int, ...]:
@@ -81,24 +85,26 @@ class Compilation:
 
     def finish(self) -> Specialisation:
         with Phase("generate"):
-            code = *self._target.generate(self.program), *self._lowered.needs
-        functions = [value for value in self.trail.values if isinstance(value, FunctionType)]
+            binary = self._target.generate(self.program)
+        functions = [value for value in self.graph.values if isinstance(value, FunctionType)]
+        compiled = [each for each in functions if id(each) in self.graph.numbers]
         return Specialisation(
-            tuple(self.trail.edges[1:]),
-            tuple(sorted({alias(each) for each in functions if id(each) in self.trail.numbers})),
-            self._written,
-            tuple(map(self._stored_message, self._lowered.messages)),
-            self._lowered.least_group,
-            code,
-            self._lowered.tile_width,
-            self._lowered.wanted_groups,
-            self._lowered.spread_width,
+            edges=self.graph.stored(),
+            aliases=tuple(sorted(set(map(alias, compiled)))),
+            written=self._written,
+            messages=tuple(map(self._stored_message, self._lowered.messages)),
+            binary=binary,
+            needs=self._lowered.needs,
+            least_group=self._lowered.least_group,
+            wanted_groups=self._lowered.wanted_groups,
+            tile_width=self._lowered.tile_width,
+            spread_width=self._lowered.spread_width,
         )
 
     def _stored_message(self, operation: Operation) -> tuple[Any, ...]:
         chain = tuple(
             (
-                self.trail.numbers[id(source.function)],
+                self.graph.numbers[id(source.function)],
                 source.fingerprint,
                 source.places.get(node, 0),
             )

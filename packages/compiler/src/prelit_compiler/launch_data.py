@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from prelit_abi.artefact import edge_name
 from prelit_abi.describe import VARYING
 from prelit_abi.device_layout import alignment_of
+from prelit_abi.layout import edge_name
 from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Input
@@ -29,20 +29,20 @@ class LaunchData:
                     kernel.arguments[edge] = self._describe(edge)
 
     def _describe(self, edge: int) -> Argument:
-        edges = self._recorder.trail.edges
-        _, _, _, mode, (kind, *details) = edges[edge]
+        edges = self._recorder.graph.edges
+        target, mode = edges[edge].target, edges[edge].mode
+        kind = target.kind
         name = edge_name(edges, edge, self._call.names)
         if kind != "array":
             return Argument(name, kind, is_despecialised=mode == VARYING)
-        dtype, rank, is_contiguous = details
-        element = element_of(dtype)
+        element = element_of(target.dtype)
         return Argument(
             name,
             kind,
-            rank=rank,
+            rank=target.rank,
             element_size=element.size,
-            alignment=alignment_of(dtype),
-            is_contiguous=is_contiguous,
+            alignment=alignment_of(target.dtype),
+            is_contiguous=target.is_contiguous,
             is_structured=isinstance(element, Struct),
         )
 
@@ -57,7 +57,7 @@ class LaunchData:
             sizes = getattr(self._call, field, None) if field else None
             return sizes[axis] if sizes else None
         edge, leaf = operation.attribute
-        argument, value = self._describe(edge), self._recorder.trail.values[edge]
+        argument, value = self._describe(edge), self._recorder.graph.values[edge]
         if argument.kind == "array" and isinstance(shape := getattr(value, "shape", None), tuple):
             return int(shape[leaf - 1]) if leaf in argument.shape_leaves else None
         is_integer = operation.result is not None and operation.result.type.kind in "biu"

@@ -5,9 +5,8 @@ import os as _os
 import typing as _typing
 
 from prelit.backends import Backend, BackendUnavailable, backend
-from prelit.kernels import Function, Kernel, function, kernel
+from prelit.decorators import Function, Kernel, function, kernel, overload
 from prelit.overloads import MethodOwner as _MethodOwner
-from prelit.overloads import overload
 from prelit_abi.language import (
     Val,
     atomic_add,
@@ -42,6 +41,7 @@ from prelit_abi.language import (
     workgroup_size,
 )
 from prelit_cache.events import events, stats
+from prelit_cache.images import PRECOMPILE_FOLDER as _PRECOMPILE_FOLDER
 
 __version__ = "0.1.0"
 
@@ -97,26 +97,27 @@ __all__ = [
 for _name in globals().keys() & __all__:
     globals()[_name].__module__ = __name__
 
-# Names that most programs never use are imported on first use.
-_LAZY = {
-    "CompileError": "prelit_abi.errors",
-    "never_compile": "prelit.refusing",
-    "workload": "prelit.workloads",
-}
-
 if _typing.TYPE_CHECKING:
     from prelit import algorithms
-    from prelit.refusing import never_compile
+    from prelit.compile_ban import never_compile
     from prelit.workloads import workload
     from prelit_abi.errors import CompileError
 else:
 
     def __getattr__(name: str) -> object:
+        """Names that most programs never use are imported on first use."""
         if name == "algorithms":
-            return __import__("prelit.algorithms", fromlist=["map"])
-        if name not in _LAZY:
+            import prelit.algorithms
+
+            return prelit.algorithms
+        if name == "CompileError":
+            from prelit_abi.errors import CompileError as value
+        elif name == "never_compile":
+            from prelit.compile_ban import never_compile as value
+        elif name == "workload":
+            from prelit.workloads import workload as value
+        else:
             raise AttributeError(f"module 'prelit' has no attribute {name!r}")
-        value = getattr(__import__(_LAZY[name], fromlist=[name]), name)
         value.__module__ = __name__
         return value
 
@@ -133,18 +134,21 @@ def _reduce_methods(owner: _MethodOwner) -> _typing.Any:
 _copyreg.pickle(_MethodOwner, _reduce_methods)
 
 
-def _fork_hook(name: str) -> _typing.Callable[[], None]:
-    return lambda: getattr(__import__("prelit.forking", fromlist=[name]), name)()
+def _before_fork() -> None:
+    from prelit.fork_safety import before_fork
+
+    before_fork()
 
 
-if hasattr(_os, "register_at_fork"):
-    _os.register_at_fork(
-        before=_fork_hook("before_fork"),
-        after_in_parent=_fork_hook("after_fork"),
-        after_in_child=_fork_hook("after_fork"),
-    )
+def _after_fork() -> None:
+    from prelit.fork_safety import after_fork
 
-if _job := _os.environ.get("_PRELIT_PRECOMPILE_JOB"):
-    from prelit.precompiling.recording import start_recording
+    after_fork()
 
-    start_recording(_job)
+
+_os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+
+if _PRECOMPILE_FOLDER:  # a wrong version of prelit is to fail here, and not within some launch
+    from prelit.precompiling.recorder import recorder as _recorder
+
+    _recorder()

@@ -10,7 +10,7 @@ from itertools import product
 from types import FunctionType, ModuleType
 from typing import Any
 
-from prelit.kernels import Launchable
+from prelit.dispatch import Dispatcher
 from prelit.overloads import add_method, all_methods
 
 
@@ -54,10 +54,10 @@ def _share_methods(old: Any, new: Any) -> bool:
 
 
 def _applies(old: object, new: object) -> bool:
-    return isinstance(old, Launchable) and isinstance(new, Launchable | FunctionType)
+    return isinstance(old, Dispatcher) and isinstance(new, Dispatcher | FunctionType)
 
 
-def _update(old: Launchable, new: Launchable | FunctionType) -> None:
+def _update(old: Dispatcher, new: Dispatcher | FunctionType) -> None:
     if old is new:
         return
     if isinstance(new, FunctionType):  # the decorator was removed
@@ -67,4 +67,4 @@ def _update(old: Launchable, new: Launchable | FunctionType) -> None:
     vars(old).clear()
     vars(old).update(vars(new))
     # Initialising it again drops its plans, which take the function and the options for fixed.
-    Launchable.__init__(old, new.function, new.fastmath, new.boundscheck)
+    Dispatcher.__init__(old, new.function, new.fastmath, new.boundscheck)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from types import MappingProxyType
@@ -11,22 +12,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prelit_abi.describe import HostArray, RemoteArray
+from prelit_abi.describe import HostArray
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from numpy.typing import ArrayLike, DTypeLike
 
-    from prelit.call import Call
-    from prelit.specialise import Specialiser
+    from prelit_compiler.targets.interface import Target
 
 #: A name for `backend`, what the device calls itself, and why it cannot be used, if it cannot.
 DeviceStatus = tuple[str, str, str | None]
 
-# A static table: scanning entry points costs 30 ms.
+# Back-ends are plug-ins, which prelit finds by name. Its own are listed here and not as
+# entry points, because a scan of those costs 30 ms.
 _BUILT_IN = {
-    "cpu": ("prelit_cpu.backend", "CPUBackend"),
+    "cpu": ("prelit_cpu", "CPUBackend"),
     "interpreter": ("prelit.interpreter", "InterpreterBackend"),
     "opencl": ("prelit_opencl.backend", "OpenCLBackend"),
     "oneapi": ("prelit_oneapi.backend", "OneAPIBackend"),
@@ -34,8 +35,6 @@ _BUILT_IN = {
     "metal": ("prelit_metal.backend", "MetalBackend"),
 }
 _ENTRY_POINTS = "prelit.backends"
-#: They see each launch that no plan serves. Precompiling records launches so.
-launch_observers: list[Callable[[Call], None]] = []
 _instances: dict[str, Backend] = {}
 _default_name = os.environ.get("PRELIT_BACKEND") or None
 
@@ -44,7 +43,31 @@ class BackendUnavailable(RuntimeError):
     """A back-end is unknown, not installed, or cannot run here."""
 
 
-class Backend:
+class Toolchain:
+    """What compiles for one target of a back-end. It needs no device.
+
+    `package` is the back-end's own, whose files are part of the compiler's identity.
+    `make_target(for_image=False)` imports the compiler's target; code for a package image must not
+    depend on the host that builds it. `image_targets` are those whose code the back-end can take
+    from an image, best first.
+    """
+
+    def __init__(
+        self,
+        backend: str,
+        package: str,
+        target: str,
+        make_target: Callable[..., Target],
+        image_targets: Sequence[str],
+    ) -> None:
+        self.backend = backend
+        self.package = package
+        self.target = target
+        self.make_target = make_target
+        self.image_targets = image_targets
+
+
+class Backend(ABC):
     """What runs kernels. The defaults suit a back-end that works in the host's memory."""
 
     name: str
@@ -59,6 +82,9 @@ class Backend:
     )
     #: The most items in a "workgroup", and its most "local_bytes".
     limits: Mapping[str, int] = MappingProxyType({"workgroup": 1 << 16, "local_bytes": 16 << 20})
+
+    #: What compiles its launches, if anything does.
+    _toolchain: Toolchain | None = None
 
     @cached_property
     def _array_class(self) -> Any:
@@ -79,12 +105,12 @@ class Backend:
         """List the devices, usable or not, or raise BackendUnavailable."""
         return [(cls.name, device, None) for device in cls().devices()]
 
-    def launch(self, call: Call) -> Any:
-        """Run a checked call, and return what a sequential function returns."""
-        raise NotImplementedError
+    @abstractmethod
+    def launch(self, call: Any) -> Any:
+        """Run a checked `prelit.dispatch.call.Call`. Return what a sequential function returns."""
 
     @classmethod
-    def specialiser(cls, variant: str | None) -> Specialiser:
+    def toolchain(cls, variant: str | None) -> Toolchain:
         """Return what compiles for the target "NAME:variant" or "NAME". It needs no device."""
         raise ValueError(f"the {cls.name!r} back-end compiles nothing")
 
@@ -94,6 +120,7 @@ class Backend:
 
     def synchronize(self) -> None:
         """Wait until every launch has finished, and raise the first failure among them."""
+        return  # a launch in the host's memory has finished when it returns
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = float) -> Any:
         """A new array on this back-end, whose contents are undefined."""
@@ -177,12 +204,12 @@ def backend_class(name: str) -> type[Backend]:
     raise BackendUnavailable(f"there is no back-end {name!r}; choose from {known}")
 
 
-def find_specialiser(target: str) -> Specialiser:
+def find_toolchain(target: str) -> Toolchain:
     """Return what compiles for a target such as "cpu" or "cuda:sm_90". It starts no driver."""
     if not isinstance(target, str):
         raise TypeError(f"a target is a name such as 'cpu:x86-64-v3', not {target!r}")
     name, _, variant = target.partition(":")
-    return backend_class(name).specialiser(variant or None)
+    return backend_class(name).toolchain(variant or None)
 
 
 def backend(name: str | Backend) -> Backend:
@@ -205,51 +232,6 @@ def default_backend() -> Backend:
     return backend(_default_name or "cpu")
 
 
-def choose_backend(call: Call) -> Backend:
-    """Take the back-end that the call names, else that of its arrays, else the default."""
-    for observe in launch_observers:
-        observe(call)
-    if call.backend is not None:
-        chosen = backend(call.backend)
-        for name, array in call.arrays.items():
-            if isinstance(array, RemoteArray):
-                refuse_foreign(call, chosen, array, name)
-        return chosen
-    owners = {
-        x.backend: name for name, x in call.arrays.items() if isinstance(x, Array | RemoteArray)
-    }
-    if len(owners) > 1:
-        names = " and ".join(sorted(repr(owner.label) for owner in owners))
-        is_movable = not any(isinstance(array, RemoteArray) for array in call.arrays.values())
-        cure = "pass backend=" if is_movable else "move them to one with asarray()"
-        places = ", ".join(f"`{name}` is on {owner.label!r}" for owner, name in owners.items())
-        raise TypeError(f"{call.name}() got arrays of the back-ends {names}: {places}; {cure}")
-    if not owners:
-        return default_backend()
-    (owner,) = owners
-    refuse_mixture(call, owner, call.arrays)
-    return owner
-
-
 def takes_numpy_arrays(owner: Backend) -> bool:
     """Whether they may be mixed with its own, without naming it."""
     return owner.owns_numpy_arrays or _default_name in (owner.name, owner.label)
-
-
-def refuse_mixture(call: Call, owner: Backend, arrays: Mapping[str, object]) -> None:
-    """Only a launch that names its back-end may have NumPy's arrays copied."""
-    on_host = [name for name, array in arrays.items() if not isinstance(array, Array | RemoteArray)]
-    if on_host and not takes_numpy_arrays(owner):
-        raise TypeError(
-            f"{call.name}() got NumPy arrays and arrays of the back-end {owner.name!r}; "
-            f"move {', '.join(f'`{name}`' for name in on_host)} from the host with that "
-            "back-end's asarray(), or pass backend="
-        )
-
-
-def refuse_foreign(call: Call, chosen: Backend, array: RemoteArray, name: str) -> None:
-    if array.backend is not chosen:
-        raise TypeError(
-            f"{call.name}() runs on {chosen.label!r}, but `{name}` is on {array.backend.label!r}; "
-            "move it with asarray(), or choose its device with backend="
-        )

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import sys
 from _weakref import ref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from prelit.backends import check_backend_name
-from prelit_abi.describe import lineage, wrapped_attribute
+from prelit_abi.describe import lineage
 
 if TYPE_CHECKING:
     from prelit_cache.methods import Method, MethodTable
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 _tables: dict[str | None, MethodTable] = {}
 _stacks: dict[str, list[MethodTable]] = {}
@@ -112,35 +109,3 @@ def add_method(
 def all_methods() -> list[tuple[str | None, Method]]:
     """Each method in force, with the back-end that it is for."""
     return [(name, each) for name, table in list(_tables.items()) for each in table.methods()]
-
-
-def overload(
-    function: Callable[..., Any], *argument_classes: type, backend: str | None = None
-) -> Callable[[F], F]:
-    """Use the decorated function wherever a kernel calls `function` on arguments of these classes.
-
-    With `backend`, the method applies on that back-end alone.
-    """
-    if not callable(function):
-        raise TypeError(f"overload() takes the function to extend first, not {function!r}")
-    for cls in argument_classes:
-        if not isinstance(cls, type):
-            raise TypeError(f"overload() takes a class for each argument, not {cls!r}")
-    if backend is not None:
-        if not isinstance(backend, str):
-            raise TypeError(f"overload() takes the name of a back-end, not {backend!r}")
-        check_backend_name(backend)
-    if attribute := wrapped_attribute(function):  # kernels call what it decorates
-        function = getattr(function, attribute)
-    if extension := sys.modules.get("IPython.extensions.autoreload"):
-        from prelit import autoreload
-
-        autoreload.register(extension)
-
-    def register(implementation: F) -> F:
-        if not isinstance(implementation, FunctionType):
-            raise TypeError(f"@overload decorates a Python function, not {implementation!r}")
-        add_method(backend, function, argument_classes, implementation, sys._getframe(1).f_globals)
-        return implementation
-
-    return register

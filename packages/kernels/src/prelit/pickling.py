@@ -33,9 +33,9 @@ import cloudpickle
 import numpy as np
 
 from prelit.backends import restore_array
-from prelit.foreign import view_to_write
+from prelit.interop.foreign import view_to_write
 from prelit.overloads import MethodOwner, add_method, all_methods, generation, method_owner
-from prelit.specialise import compile_lock
+from prelit.runtime.loader import compile_lock
 from prelit_abi.describe import RemoteArray, Unsupported, is_foreign
 from prelit_abi.language import Wrapper
 from prelit_cache.edges import LAZY_IMPORT

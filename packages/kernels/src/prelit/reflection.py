@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from prelit.backends import find_specialiser
-from prelit.call import Call
-from prelit.compiling import compile_call
-from prelit.specialise import compile_lock
+from prelit.backends import find_toolchain
+from prelit.dispatch.call import Call
+from prelit.dispatch.compile import compile_call
+from prelit.dispatch.keys import job_of
+from prelit.runtime.loader import compile_lock
 from prelit_compiler.ir.printer import format_function
 
 
@@ -15,10 +16,10 @@ class Compiled:
     """`remarks` says what runs lane by lane, gathers or scatters, and lists narrow accumulators."""
 
     def __init__(self, call: Call, target: str) -> None:
-        specialiser = find_specialiser(target)
+        toolchain = find_toolchain(target)
         with compile_lock():
-            self._compilation = compile_call(specialiser, call)
-        self.target = specialiser.target
+            self._compilation = compile_call(toolchain, call, job_of(call, toolchain.target))
+        self.target = toolchain.target
         self.remarks: list[str] = self._compilation.remarks
 
     def code(self, stage: str) -> str:
@@ -33,4 +34,4 @@ class Compiled:
     @cached_property
     def binary(self) -> bytes:
         """The code as a back-end would load it."""
-        return bytes(self._compilation.finish().code[0])
+        return bytes(self._compilation.finish().binary.content)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from prelit_abi.describe import library_name, lineage, record_fields
+from prelit_abi.describe import lineage, record_fields
+from prelit_abi.library_names import library_name
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
 from prelit_compiler.frontend import hints

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-from prelit_abi.artefact import ADDRESS
-from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, library_name, parts
+from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, ValueDescription, parts
+from prelit_abi.layout import ADDRESS
+from prelit_abi.library_names import library_name
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.recorder import Path
@@ -63,17 +64,17 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     frame.inference.spend(frame)
     value = observe(frame, path)
     description = frame.instance.dependencies[path]
-    if not isinstance(description, tuple):
+    if not isinstance(description, ValueDescription):
         return static(value)
-    kind = description[0]
+    kind = description.kind
     if kind == "unsupported":
-        raise frame.error(f"{name} is {description[1]}")
+        raise frame.error(f"{name} is {description.problem}")
     if depth > MAXIMUM_NESTING:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
-    if kind == "reference" and description[1:]:
-        return _capture_member(frame, path, name, *description[1])
+    if kind == "reference" and description.details:
+        return _capture_member(frame, path, name, *description.details[0])
     if frame.inference.recorder.is_despecialised(path):
-        return _despecialised_number(frame, path, *description[1:])
+        return _despecialised_number(frame, path, *description.details)
     if (type_ := _data_type(description)) is not None:
         leaves = [
             frame.ir.emit(op.INPUT, scalar, (), Capture(path, leaf))
@@ -88,8 +89,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     ]
     if kind == "record":
         return compound(kind, members[1:], type(value))
-    if kind == "wrapper" and description[1:]:
-        return compound("numba", members, description[1:])
+    if kind == "wrapper" and description.details:
+        return compound("numba", members, description.details)
     if kind in ("val", "wrapper"):
         return members[0]
     return compound(kind, members) if members or kind == "tuple" else static(value)

@@ -11,12 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import VARYING, describe
-from prelit_cache.edges import Description, Edge
+from prelit_abi.describe import VARYING, ValueDescription, describe
+from prelit_cache.edges import Edge
 
 Place = tuple[Any, ...]
-
-_ROOT: Edge = 0, "root", None, "", ("root",)
 
 
 class History:
@@ -28,14 +26,13 @@ class History:
         Each kernel from a factory has cells and defaults of its own, which have not changed merely
         because another's differ. Only their globals are shared.
         """
-        self.found: dict[Place, set[Description]] = {}
+        self.found: dict[Place, set[ValueDescription]] = {}
         for edges in (own, *others):
-            numbered = [_ROOT, *edges]
-            for parent, step, key, mode, description in edges:
-                if description[0] == "constant" or mode == VARYING:
-                    place = place_of(numbered, parent, step, key)
+            for edge in edges:
+                if edge.target.kind == "constant" or edge.mode == VARYING:
+                    place = place_of(edges, edge.parent, edge.step, edge.key)
                     if place and (edges is own or place[1] == "global"):
-                        self.found.setdefault(place, set()).add(description)
+                        self.found.setdefault(place, set()).add(edge.target)
 
 
 class Changes:
@@ -62,7 +59,7 @@ class Changes:
 def _can_vary(value: Any, mode: str) -> bool:
     if not isinstance(value, int | float | complex | np.number):
         return False
-    return (describe(value, mode)[0], describe(value, VARYING)[0]) == ("constant", "number")
+    return (describe(value, mode).kind, describe(value, VARYING).kind) == ("constant", "number")
 
 
 def place_of(edges: Sequence[Edge], parent: int, step: str, key: Any) -> Place:
@@ -70,9 +67,9 @@ def place_of(edges: Sequence[Edge], parent: int, step: str, key: Any) -> Place:
     if step in ("length", "promotion", "subclass"):
         return ()
     steps = [step, key]
-    while (owner := edges[parent][-1])[0] not in ("function", "root"):
-        if owner[0] == "val":
+    while (owner := edges[parent].target).kind not in ("function", "root"):
+        if owner.kind == "val":
             return ()
-        parent, step, key, *_ = edges[parent]
-        steps[:0] = step, key
+        steps[:0] = edges[parent].step, edges[parent].key
+        parent = edges[parent].parent
     return (owner, *steps)

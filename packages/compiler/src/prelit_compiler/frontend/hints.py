@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import library_name
+from prelit_abi.library_names import library_name
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.numbers import Number

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from prelit_abi.describe import CONSTANT, VARYING, describe, library_name, lineage
+from prelit_abi.describe import CONSTANT, VARYING, Describer, describe, lineage
+from prelit_abi.library_names import library_name
 from prelit_cache.edges import (
     IDENTITY_KINDS,
     MISSING,
+    EdgeGraph,
     Reference,
-    Trail,
     find_implementation,
     follow,
     is_subclass,
@@ -39,16 +40,20 @@ class Path(NamedTuple):
 
 class Recorder:
     def __init__(
-        self, root: object, user_tables: Sequence[MethodTable], changes: Changes | None = None
+        self,
+        root: object,
+        user_tables: Sequence[MethodTable],
+        changes: Changes | None = None,
+        describe: Describer = describe,
     ) -> None:
         self._changes = changes
-        self.trail = Trail(root, describe)
+        self.graph = EdgeGraph(root, describe)
         self._user_tables = user_tables
         self._numbers: dict[object, int | None] = {}
 
     def reference(self, value: object) -> Reference | None:
         """Name an object for stored code, if it is a library's or an edge has led to it."""
-        return library_name(value) or self.trail.numbers.get(id(value))
+        return library_name(value) or self.graph.numbers.get(id(value))
 
     def number(self, path: Path) -> int | None:
         """Follow a path, once for each compile. A dispatch that no user can affect has no edge."""
@@ -60,26 +65,25 @@ class Recorder:
 
     def value(self, path: Path) -> Any:
         number = self.number(path)
-        return MISSING if number is None else self.trail.values[number]
+        return MISSING if number is None else self.graph.values[number]
 
     def is_despecialised(self, path: Path) -> bool:
-        _, _, _, mode, _ = self.trail.edges[self.number(path) or 0]
-        return mode == VARYING
+        return self.graph.edges[self.number(path) or 0].mode == VARYING
 
     def finding(self, path: Path) -> object:
         """All that inference can have learnt at the end of a path, in a form that compares."""
         number = self.number(path)
-        description = ("missing",) if number is None else self.trail.edges[number][-1]
-        if description[0] == "same" or description[0] in IDENTITY_KINDS:
+        description = describe(MISSING, "") if number is None else self.graph.edges[number].target
+        if description.kind == "same" or description.kind in IDENTITY_KINDS:
             return Static(self.value(path))
         return description
 
     def _follow(self, path: Path) -> int | None:
         parent, key = self._parent(path.owner), path.key
         if path.step == "subclass":
-            value, key = is_subclass(key, self.trail.values[parent]), self.reference(key)
+            value, key = is_subclass(key, self.graph.values[parent]), self.reference(key)
         elif path.step != "method":
-            value = follow(self.trail.values[parent], path.step, key)
+            value = follow(self.graph.values[parent], path.step, key)
         else:
             function, classes = key[0].value, key[1:]
             key = tuple(map(self.reference, (function, *classes)))
@@ -88,8 +92,8 @@ class Recorder:
             value = find_implementation(self._user_tables, function, list(map(lineage, classes)))
         mode = path.mode
         if self._changes is not None:
-            mode = self._changes.mode_for(self.trail.edges, (parent, path.step, key, mode), value)
-        return self.trail.extend(parent, path.step, key, mode, value)
+            mode = self._changes.mode_for(self.graph.edges, (parent, path.step, key, mode), value)
+        return self.graph.extend(parent, path.step, key, mode, value)
 
     def _parent(self, owner: Static | Path | None) -> int:
         if isinstance(owner, Static):

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from prelit_abi.describe import library_name
 from prelit_abi.errors import CompileError
+from prelit_abi.library_names import library_name
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend import hints
 from prelit_compiler.frontend.frame import Frame

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import DICT_CLASSES, library_name, record_fields
+from prelit_abi.describe import DICT_CLASSES, record_fields
+from prelit_abi.library_names import library_name
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_reference
 from prelit_compiler.frontend.frame import Frame

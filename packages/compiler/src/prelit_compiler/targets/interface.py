@@ -6,7 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from prelit_abi.artefact import USUAL_GROUPS
+from prelit_abi.artefact import Binary, Sections
+from prelit_abi.job import CompileJob
+from prelit_abi.layout import USUAL_GROUPS
 from prelit_cache.edges import Edge
 from prelit_cache.methods import MethodTable
 from prelit_compiler.ir.nodes import FunctionIR, KernelIR, Operation
@@ -14,18 +16,17 @@ from prelit_compiler.ir.scalars import FLOAT64, Scalar
 from prelit_compiler.transforms.passes import Pass
 
 
-class Options(NamedTuple):
-    fastmath: bool = False
-    boundscheck: bool = True
-
-
 class LaunchLayout(NamedTuple):
     """The shape of the launches that a kernel is lowered for. A sequential one has rank 0."""
 
-    rank: int
-    options: Options
+    job: CompileJob
     positions: Mapping[int, int]  # the first word of each edge's data in the launch buffer
+    buffer_words: int
     edges: Sequence[Edge]
+
+    @property
+    def rank(self) -> int:
+        return self.job.rank
 
 
 class Lowered(NamedTuple):
@@ -33,7 +34,7 @@ class Lowered(NamedTuple):
     least_group: int  # the fewest items that an automatic work-group should have
     messages: Sequence[Operation]  # the operations that report, in the order of their numbers
     remarks: Sequence[str]
-    needs: tuple[Any, ...] = ()  # plain data for the back-end, which follows the generated code
+    needs: Sections = ()  # what a GPU's launches must provide
     tile_width: int = 0  # if not 0, automatic work-groups are tiles this wide
     wanted_groups: int = USUAL_GROUPS  # how many automatic work-groups a range is split into
     spread_width: int = 0  # if not 0, a small range is split into rows, and at this width
@@ -85,5 +86,5 @@ class Target(TargetDefaults, ABC):
         """Return a `prelit_llvm.machine.Program` that code generation is known to accept."""
 
     @abstractmethod
-    def generate(self, program: Any) -> Any:
-        """Return plain data that a back-end can load: a tuple whose first item is the binary."""
+    def generate(self, program: Any) -> Binary:
+        """Return the code that a back-end loads."""

@@ -31,7 +31,7 @@ class PrecompileHook(BuildHookInterface[Any]):
             return
         # Not at the top: hatchling imports every hook that is installed.
         from prelit.precompiling import precompile
-        from prelit.precompiling.jobs import PrecompileError
+        from prelit.precompiling.protocol import PrecompileError
 
         for option in self.config.keys() - {*_OWN_OPTIONS, *_HATCH_OPTIONS}:
             known = ", ".join(_OWN_OPTIONS)
@@ -55,7 +55,7 @@ class PrecompileHook(BuildHookInterface[Any]):
                     ".".join(name),
                     self._strings("targets"),
                     shlex.split(command),
-                    report=lambda record: self.app.display_info(str(record)),
+                    on_report=lambda record: self.app.display_info(str(record)),
                     root=Path(self.root, folder).parents[len(name) - 1],
                 )
             except PrecompileError as error:

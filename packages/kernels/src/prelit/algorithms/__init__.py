@@ -4,10 +4,10 @@ Each back-end launches the same kernels with the same signatures, so a workload 
 CPU precompiles them for every target.
 """
 
-from prelit.algorithms.mapping import map
-from prelit.algorithms.reducing import all, any, mapreduce, max, min, reduce, sum
-from prelit.algorithms.scanning import scan
-from prelit.algorithms.sorting import argsort, searchsorted, sort
+from prelit.algorithms.elementwise import map
+from prelit.algorithms.reductions import all, any, mapreduce, max, min, reduce, sum
+from prelit.algorithms.scans import scan
+from prelit.algorithms.sorts import argsort, searchsorted, sort
 
 __all__ = [
     "all",

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from prelit.algorithms.operands import Place, Shape, apply_at
-from prelit.kernels import kernel
+from prelit.decorators import kernel
 
 _SAMPLES = 32
 #: A prime, by which the samples step through the rows and the columns.

@@ -14,18 +14,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prelit.algorithms.operands import ARRAYS, Place, apply_at, common_shape, on_host
-from prelit.backends import Backend, choose_backend
-from prelit.call import Call
-from prelit.kernels import Kernel, function
-from prelit.launcher import Runner, plan_and_run
-from prelit.specialise import Specialiser
+from prelit.backends import Backend, Toolchain
+from prelit.decorators import Kernel, backend_for, function
+from prelit.dispatch.call import Call
+from prelit.dispatch.launch import plan_and_run
+from prelit.dispatch.lookup import CodeCache
+from prelit.runtime.plans import Runner
 from prelit_abi.describe import WEAK_CLASSES
 from prelit_cache.edges import find_named
 
 if TYPE_CHECKING:
     from prelit_abi.artefact import Specialisation
-    from prelit_cache.edges import Trail
-    from prelit_compiler.targets.interface import Target
+    from prelit_cache.edges import EdgeGraph
 
 _MARK = "the result is a"
 
@@ -34,44 +34,32 @@ def result_type(function: Any, operands: Any) -> None:
     print(_MARK, type(apply_at(function, operands, ())))
 
 
-class _NotLoading(Specialiser):
-    """Finds what a back-end's specialiser would, and spares its driver the build."""
-
-    def __init__(self, real: Specialiser) -> None:
-        super().__init__(real.backend, real.package, real.target, real.image_targets)
-        self.loads_images = real.loads_images
-        self._real = real
-
-    def make_target(self) -> Target:
-        return self._real.make_target()
-
-    def load(self, code: Any) -> None:
-        return None
-
-
-_not_loading = cache(_NotLoading)
+@cache
+def _unloaded_code(toolchain: Toolchain) -> CodeCache:
+    """It finds what a back-end's own cache would, and spares the driver the build."""
+    return CodeCache(toolchain, load=lambda _: None)
 
 
 class _Question(Kernel):
     """A kernel whose plans answer on the host."""
 
-    def answer(self, backend: Backend, specialiser: Specialiser, *arguments: Any) -> Any:
+    def answer(self, backend: Backend, toolchain: Toolchain, *arguments: Any) -> Any:
         plans = self._plans
-        found = self._launcher(plans, 0, None, backend, *arguments)
+        found = self._run_plans(plans, 0, None, backend, *arguments)
         if found is not plans:
             return found
         call = Call(self, arguments, {}, 0, None, backend)
-        return plan_and_run(call, choose_backend(call), _not_loading(specialiser), _answerer)
+        return plan_and_run(call, backend_for(call), _unloaded_code(toolchain), _answerer)
 
 
-def _answerer(specialisation: Specialisation, _: None, trail: Trail) -> Runner:
+def _answerer(specialisation: Specialisation, _: None, graph: EdgeGraph) -> Runner:
     """Without such a message, the function never returns, and any dtype will do."""
     cls: Any = bool
     for message in specialisation.messages:
         match message:
             case ("print", _, ((("constant", text), *_), _, (("object", found), *_), _), _):
                 if text == _MARK:
-                    cls = trail.values[found] if type(found) is int else find_named(found)
+                    cls = graph.values[found] if type(found) is int else find_named(found)
     return Runner(lambda *_: cls)
 
 
@@ -113,8 +101,8 @@ def _dtype_for(place: Place, *classes: type) -> np.dtype[Any]:
 
 
 def result_dtype(place: Place, function: Any, operands: Sequence[Any]) -> np.dtype[Any]:
-    specialiser = getattr(place.backend, "_specialiser", None)
-    if specialiser is None:
+    toolchain = place.backend._toolchain
+    if toolchain is None:
         return _dtype_for(place, *_interpret(function, operands))
     samples = tuple([_sample(x.dtype) if isinstance(x, ARRAYS) else x for x in operands])
-    return _dtype_for(place, _question.answer(place.backend, specialiser, function, samples))
+    return _dtype_for(place, _question.answer(place.backend, toolchain, function, samples))

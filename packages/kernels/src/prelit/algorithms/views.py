@@ -93,7 +93,7 @@ def clashes(out: Any, operand: Any) -> bool:
         return False
     if isinstance(out, np.ndarray):
         if out.base is not None and operand.base is not None:
-            from prelit.mappings import share_a_file
+            from prelit.interop.mappings import share_a_file
 
             if share_a_file(out, operand):
                 return True

@@ -18,14 +18,11 @@ from prelit_abi.describe import RemoteArray, describe
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from prelit.device.backend import DeviceBackend
-
 
 class DeviceArray(RemoteArray, Operators):
     """Indexing, `.T` and `reshape` give views. Reading it on the host waits for the device."""
 
     __slots__ = ("_address", "_dtype", "_memory", "_shape", "_strides")
-    backend: DeviceBackend
 
     def __init__(
         self,
@@ -34,7 +31,7 @@ class DeviceArray(RemoteArray, Operators):
         within: tuple[Allocation, int, Shape] | None = None,
     ) -> None:
         """Without `within`, which is (memory, address, strides), it gets memory of its own."""
-        kind, element = describe(dtype, "")
+        kind, element = describe(dtype, "")  # a dtype's description, or else the problem
         if kind != "dtype" or (dtype.hasobject and dtype.names):
             problem = element if kind != "dtype" else "a structure with objects in it"
             raise TypeError(f"a device array cannot be {problem}")
@@ -129,7 +126,7 @@ class DeviceArray(RemoteArray, Operators):
         if self._dtype.hasobject:  # kernels cannot write to it
             self.backend.synchronize()
             return np.asarray(self._memory.objects[self._slots()]).reshape(self._shape)
-        elements = self._download()[2]
+        _, _, elements = self._download()
         return elements if self._is_packed() else elements.copy()
 
     def __setitem__(self, index: Any, values: Any) -> None:

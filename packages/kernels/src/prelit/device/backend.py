@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import operator
 import os
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prelit.backends import Backend, BackendUnavailable, DeviceStatus, refuse_mixture
-from prelit.call import own_array
+from prelit.backends import Backend, BackendUnavailable, DeviceStatus, Toolchain
 from prelit.device.array import DeviceArray
 from prelit.device.interface import Device, Program
-from prelit.device.launching import Loaded, Submission
 from prelit.device.queue import Queue, forked_error
-from prelit.launcher import Runner, plan_and_run
-from prelit.specialise import Specialiser
-from prelit_abi.artefact import edge_name
+from prelit.device.submission import Loaded, Submission
+from prelit.dispatch.call import own_array, refuse_mixture
+from prelit.dispatch.launch import plan_and_run
+from prelit.dispatch.lookup import CodeCache
+from prelit.runtime.plans import Runner
 from prelit_abi.describe import is_foreign
 from prelit_abi.device_layout import Needs
+from prelit_abi.layout import edge_name
 from prelit_cache.digest import digest
 from prelit_cache.events import Event, Phase, record
 from prelit_cache.store.reader import default_store
@@ -27,32 +29,13 @@ from prelit_cache.store.reader import default_store
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
-    from prelit.call import Call
+    from prelit.dispatch.call import Call
     from prelit_abi.artefact import Specialisation
-    from prelit_cache.edges import Trail
+    from prelit_cache.edges import EdgeGraph
     from prelit_compiler.targets.interface import Target
 
 #: By back-end, the process that started its driver.
 _started_by: dict[str, int] = {}
-
-
-class _DeviceSpecialiser(Specialiser):
-    """Without a queue it can only compile."""
-
-    def __init__(
-        self, cls: type[DeviceBackend], targets: Sequence[str], queue: Queue | None = None
-    ) -> None:
-        super().__init__(cls.name, cls.package, targets[0], targets)
-        self._make_target = cls.make_target
-        self._queue = queue
-
-    def make_target(self) -> Target:
-        return self._make_target(self.target.partition(":")[2] or None)
-
-    def load(self, code: Any) -> Loaded:
-        assert self._queue is not None
-        with self._queue.lock:
-            return Loaded(_load_program(self._queue.device, code[0]), Needs(*code[1:]))
 
 
 def _load_program(device: Device, portable: bytes) -> Program:
@@ -77,14 +60,14 @@ class DeviceBackend(Backend):
     #: What "NAME" alone stands for as a target.
     default_variant: str | None = None
 
+    @abstractmethod
     def find_devices(self) -> Sequence[Device]:
         """Start the driver, or raise BackendUnavailable. List the best devices first."""
-        raise NotImplementedError
 
     @staticmethod
+    @abstractmethod
     def make_target(variant: str | None) -> Target:
         """Import the compiler's target "NAME:variant", or raise ValueError."""
-        raise NotImplementedError
 
     def __init__(self, device: int | None = None) -> None:
         """`device` is a place in `devices()`; by default, the first that can be used."""
@@ -101,7 +84,8 @@ class DeviceBackend(Backend):
         self.label = f"{self.name}:{number}"
         self.capabilities = Backend.capabilities - chosen.lacks
         self.limits = {"workgroup": chosen.group_limit, "local_bytes": chosen.local_bytes}
-        self._specialiser = _DeviceSpecialiser(type(self), chosen.targets, self.queue)
+        self._toolchain = self._make_toolchain(chosen.targets)
+        self._code = CodeCache(self._toolchain, self._load)
         # A class for each device, so that a guard on the type also checks the device.
         self._array_class = type("DeviceArray", (DeviceArray,), {"backend": self, "__slots__": ()})
 
@@ -132,9 +116,24 @@ class DeviceBackend(Backend):
         ]
 
     @classmethod
-    def specialiser(cls, variant: str | None) -> Specialiser:
+    def toolchain(cls, variant: str | None) -> Toolchain:
         variant = variant or cls.default_variant
-        return _DeviceSpecialiser(cls, [f"{cls.name}:{variant}" if variant else cls.name])
+        return cls._make_toolchain([f"{cls.name}:{variant}" if variant else cls.name])
+
+    @classmethod
+    def _make_toolchain(cls, targets: Sequence[str]) -> Toolchain:
+        """It compiles for the first of the targets. A GPU's code never depends on the host."""
+        _, _, variant = targets[0].partition(":")
+
+        def make_target(for_image: bool = False) -> Target:
+            return cls.make_target(variant or None)
+
+        return Toolchain(cls.name, cls.package, targets[0], make_target, targets)
+
+    def _load(self, specialisation: Specialisation) -> Loaded:
+        with self.queue.lock:
+            program = _load_program(self.queue.device, specialisation.binary.content)
+        return Loaded(program, Needs(**dict(specialisation.needs)))
 
     def devices(self) -> list[str]:
         return [device.name for device in self._devices]
@@ -145,18 +144,18 @@ class DeviceBackend(Backend):
     def launch(self, call: Call) -> Any:
         """The slow path: make a plan for launches like this one, and run it."""
 
-        def make_runner(specialisation: Specialisation, loaded: Loaded, trail: Trail) -> Runner:
-            if call.backend is None:  # only the trail knows the captured arrays
+        def make_runner(specialisation: Specialisation, loaded: Loaded, graph: EdgeGraph) -> Runner:
+            if call.backend is None:  # only the graph knows the captured arrays
                 arrays = {
-                    edge_name(trail.edges, number, call.names): own_array(value)
-                    for number, value in enumerate(trail.values)
-                    if trail.edges[number][-1][0] == "array"
+                    edge_name(graph.edges, number, call.names): own_array(value)
+                    for number, value in enumerate(graph.values)
+                    if graph.edges[number].target.kind == "array"
                 }
                 refuse_mixture(call, self, arrays)
             rank = len(call.ndrange)
-            return Submission(self.queue, call.name, rank, specialisation, loaded, trail).runner()
+            return Submission(self.queue, call.name, rank, specialisation, loaded, graph).runner()
 
-        return plan_and_run(call, self, self._specialiser, make_runner)
+        return plan_and_run(call, self, self._code, make_runner)
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = float) -> Any:
         sizes = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
@@ -188,7 +187,7 @@ class DeviceBackend(Backend):
         if isinstance(values, self._array_class) and (dtype is None or values.dtype == dtype):
             return values
         if is_foreign(values):
-            from prelit.foreign import to_copy_from
+            from prelit.interop.foreign import to_copy_from
 
             values = to_copy_from(values)
             if isinstance(values, DeviceArray):

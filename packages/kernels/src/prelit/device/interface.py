@@ -7,6 +7,7 @@ no unfinished work uses, and makes no call after a fork.
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 Triple = tuple[int, int, int]
@@ -25,22 +26,22 @@ class DriverError(RuntimeError):
     __module__ = "prelit"
 
 
-class Program:
+class Program(ABC):
     """A kernel that the driver has built. Its entry is named "kernel"."""
 
     #: The most work-items in one of its groups.
     group_limit: int
 
+    @abstractmethod
     def binary(self) -> bytes:
         """The driver's own form, for `Device.restore`; empty if it has none."""
-        raise NotImplementedError
 
+    @abstractmethod
     def submitter(self, block_bytes: int, has_local_memory: bool) -> Submit:
         """Return what launches it. The entry takes the block by value, and then any local memory.
 
         Every launch calls the result, so it should do no more than call the driver.
         """
-        raise NotImplementedError
 
     def calls(
         self, block: int, block_bytes: int, counts: Triple, sizes: Triple, local_bytes: int
@@ -53,7 +54,7 @@ class Program:
         return ()
 
 
-class Device:
+class Device(ABC):
     """Making one only asks the driver about it."""
 
     name: str
@@ -72,41 +73,42 @@ class Device:
     group_count_limits: Triple
     local_bytes: int
 
+    @abstractmethod
     def open(self) -> None:
         """Make the context and the queue."""
-        raise NotImplementedError
 
+    @abstractmethod
     def allocate(self, size: int) -> int:
         """Return memory that any kernel may reach by its address, aligned to 16 bytes at least."""
-        raise NotImplementedError
 
+    @abstractmethod
     def free(self, address: int) -> None:
-        raise NotImplementedError
+        """Release what `allocate` returned."""
 
+    @abstractmethod
     def upload(self, address: int, host_address: int, size: int) -> None:
         """Queue a copy. The host's memory stays as it is until the next `wait`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def download(self, host_address: int, address: int, size: int) -> None:
         """Queue a copy. The host's memory is not read until the next `wait`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def copy(self, address: int, source: int, size: int) -> None:
         """Queue a copy between two ranges of the device that do not overlap."""
-        raise NotImplementedError
 
+    @abstractmethod
     def clear(self, address: int, size: int) -> None:
         """Queue a fill with zeros."""
-        raise NotImplementedError
 
+    @abstractmethod
     def wait(self) -> None:
         """Return when all queued work is done. Release the GIL meanwhile."""
-        raise NotImplementedError
 
+    @abstractmethod
     def build(self, code: bytes) -> Program:
         """Build the target's portable code, or raise DriverError with the driver's log."""
-        raise NotImplementedError
 
+    @abstractmethod
     def restore(self, binary: bytes) -> Program | None:
         """Load a `Program.binary`, or return None if the driver refuses it."""
-        raise NotImplementedError

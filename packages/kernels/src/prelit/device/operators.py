@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import prelit
 from prelit_abi.describe import RemoteArray
 
 _Method = Callable[[Any, Any], Any]
@@ -16,12 +15,19 @@ _Method = Callable[[Any, Any], Any]
 _OPERANDS = (RemoteArray, int, float, complex, np.number, np.bool_, np.ndarray, list, tuple)
 
 
+def _algorithms() -> Any:
+    """A program that only launches its own kernels does not import them."""
+    import prelit.algorithms
+
+    return prelit.algorithms
+
+
 def _map(ufunc: np.ufunc, first: Any, second: Any, out: Any = None) -> Any:
     if not isinstance(first, _OPERANDS) or not isinstance(second, _OPERANDS):
         return NotImplemented
     if ufunc is np.power and type(second) is int and second == 2 and first.dtype.kind in "fc":  # type: ignore[union-attr]
-        return prelit.algorithms.map(np.square, first, out=out)  # exact and fast, as in NumPy
-    return prelit.algorithms.map(ufunc, first, second, out=out)
+        return _algorithms().map(np.square, first, out=out)  # exact and fast, as in NumPy
+    return _algorithms().map(ufunc, first, second, out=out)
 
 
 def _binary(ufunc: np.ufunc) -> tuple[_Method, _Method, _Method]:
@@ -34,7 +40,7 @@ def _binary(ufunc: np.ufunc) -> tuple[_Method, _Method, _Method]:
 
 
 def _unary(ufunc: np.ufunc) -> Callable[[Any], Any]:
-    return lambda self: prelit.algorithms.map(ufunc, self)
+    return lambda self: _algorithms().map(ufunc, self)
 
 
 class Operators:
@@ -61,4 +67,4 @@ class Operators:
         """As `prelit.algorithms.sum`. With another option of `np.sum`, it runs on the host."""
         if any(value is not None for value in options.values()):
             return np.asarray(self).sum(axis, **options)
-        return prelit.algorithms.sum(self, axis)
+        return _algorithms().sum(self, axis)

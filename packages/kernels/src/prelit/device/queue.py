@@ -15,7 +15,7 @@ import numpy as np
 from prelit.backends import BackendUnavailable
 from prelit.device.interface import Device
 from prelit_abi import device_layout as layout
-from prelit_abi.artefact import WORD
+from prelit_abi.layout import WORD
 
 #: Acts on a kernel's message, given its number and the address of its words.
 Reader = Callable[[int, int], Any]
@@ -103,7 +103,7 @@ class Queue:
         raise MemoryError(f"{self.device.name} has no room for {size:,} bytes")
 
     def _limit_pending(self) -> None:
-        sizes = [each[1] for each in self.retired] + [each.nbytes for each in self._in_transit]
+        sizes = [size for _, size, _ in self.retired] + [each.nbytes for each in self._in_transit]
         if len(sizes) > _PENDING_PIECES or sum(sizes) > _PENDING_BYTES:
             self.settle()
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert_for_store, type_name
-from prelit.interpreter.memory import READ, UPDATE, WRITE, Array
+from prelit.interpreter.memory import READ, UPDATE, WRITE, Array, memory_of
 from prelit.interpreter.state import Index, current
 from prelit.interpreter.unwrapping import tell_owner_of_write
 from prelit_abi.errors import CompileError
@@ -24,7 +24,7 @@ def load(container: Array | np.void, key: Any, name: str) -> Any:
     if index is None:
         return array[key]
     if array.dtype.names is None:  # a structured element is a view, and reads nothing yet
-        current.get().launch.memory.touch(READ, array, index, name)
+        memory_of(current.get()).touch(READ, array, index, name)
     return array[index]
 
 
@@ -42,7 +42,7 @@ def store(container: Array | np.void, key: Any, value: Any, name: str, kind: str
         _store_items(array[key], value, name)
         return
     value = convert_for_store(value, array.dtype.type)
-    memory = current.get().launch.memory
+    memory = memory_of(current.get())
     if index is None:
         view = array[key]
         for element in np.ndindex(view.shape):
@@ -59,7 +59,7 @@ class Update:
 
     def __init__(self, array: Array, index: Index, name: str) -> None:
         self._array, self._index, self._name = array, index, name
-        self._memory = current.get().launch.memory
+        self._memory = memory_of(current.get())
         self._memory.touch(UPDATE, array, index, name)
         self._old = array[index]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from prelit.interpreter.arrays import check_index, prepare_write
 from prelit.interpreter.conversions import convert_for_store, refusal
-from prelit.interpreter.memory import EXCHANGE, UPDATE
+from prelit.interpreter.memory import EXCHANGE, UPDATE, memory_of
 from prelit.interpreter.state import current
 from prelit_abi import language
 from prelit_abi.errors import CompileError
@@ -57,7 +57,7 @@ def _atomic(function: Any, name: str, array: Any, key: Any, *values: Any) -> Any
     prepare_write(array, name)
     operands = [convert_for_store(value, cls) for value in values]
     kind = EXCHANGE if function is language.atomic_exchange else UPDATE
-    current.get().launch.memory.touch(kind, array, index, name)
+    memory_of(current.get()).touch(kind, array, index, name)
     old = array[index]
     array[index] = _COMBINE[function](old, *operands)
     return old

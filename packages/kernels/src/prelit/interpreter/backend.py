@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from prelit.backends import Backend
-from prelit.call import Call
+from prelit.dispatch.call import Call
 from prelit.interpreter.conversions import INTEGERS, type_name
 from prelit.interpreter.errors import show
 from prelit.interpreter.memory import Memory
 from prelit.interpreter.scheduler import Scheduler
-from prelit.interpreter.state import Index, Launch
+from prelit.interpreter.state import Index, RunningLaunch
 from prelit.interpreter.translate import Translator
 from prelit.interpreter.unwrapping import for_python, unwrap
 from prelit.overloads import user_tables
@@ -58,7 +58,7 @@ class InterpreterBackend(Backend):
                     f"store it in an array, or use @function\n{show((function.__code__, -1))}"
                 )
 
-        launch = Launch(
+        launch = RunningLaunch(
             ndrange=call.ndrange,
             workgroup=call.workgroup or _automatic_workgroup(call.ndrange),
             subgroup_size=self._subgroup_size,

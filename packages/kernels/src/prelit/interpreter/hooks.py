@@ -22,7 +22,7 @@ from prelit.interpreter.integers import for_update
 from prelit.interpreter.numba_calls import find_rule
 from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.operators import get_attribute as get_attribute
-from prelit.interpreter.scheduler import Stopped
+from prelit.interpreter.scheduler import Stopped, scheduler_of
 from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured as captured
 
@@ -171,6 +171,6 @@ def unpack(value: Any, name: str, pattern: Pattern) -> Any:
 
 def poll() -> bool:
     """End a loop after Ctrl-C, which Python itself delivers to the main thread alone."""
-    if current.get().launch.scheduler.stopped:
+    if scheduler_of(current.get()).stopped:
         raise Stopped
     return True

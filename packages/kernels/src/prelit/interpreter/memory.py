@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prelit.interop.mappings import file_position
 from prelit.interpreter.errors import DataRace, Place, current_place, show
 from prelit.interpreter.state import Index, WorkItem, current
-from prelit.mappings import file_position
 
 Array = np.ndarray[Any, Any]
 
@@ -186,3 +186,8 @@ def _race(first_kind: str, first: _Access, second_kind: str, second: _Access) ->
 def _describe(kind: str, access: _Access) -> str:
     element = f"element {list(access.element)} of " if access.element else ""
     return f"{access.item} {kind} {element}`{access.name}`\n{show(access.place)}"
+
+
+def memory_of(item: WorkItem) -> Memory:
+    memory: Memory = item.launch.memory
+    return memory

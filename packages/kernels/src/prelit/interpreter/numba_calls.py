@@ -16,8 +16,9 @@ from prelit.interpreter.integers import LARGEST, as_plain, exactly
 from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.state import current
 from prelit_abi import numba_rules
-from prelit_abi.describe import Unsupported, describe_numba
+from prelit_abi.describe import Unsupported
 from prelit_abi.errors import CompileError
+from prelit_abi.numba_options import describe_numba
 from prelit_abi.numba_rules import NumbaOptions
 
 

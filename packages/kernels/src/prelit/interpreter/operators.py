@@ -21,15 +21,9 @@ from prelit.interpreter.integers import may_be_python_int
 from prelit.interpreter.members import as_number, as_operands, is_member
 from prelit.interpreter.state import current
 from prelit.interpreter.unwrapping import captured
-from prelit_abi.describe import (
-    DICT_CLASSES,
-    NUMPY_DEFERRALS,
-    compared_fields,
-    is_generated,
-    record_fields,
-    wrapped_attribute,
-)
+from prelit_abi.describe import DICT_CLASSES, NUMPY_DEFERRALS, record_fields, wrapped_attribute
 from prelit_abi.errors import CompileError
+from prelit_abi.library_names import compared_fields, is_generated
 from prelit_cache.edges import MISSING, follow
 
 ARITHMETIC = (

@@ -201,3 +201,8 @@ def _divergence(first: _Arrival, second: _Arrival) -> CompileError:
     for item, name, chain, _ in (first, second):
         lines += [f"{item} waits at {name}()", *map(show, reversed(chain))]
     return CompileError("\n".join(lines))
+
+
+def scheduler_of(item: WorkItem) -> Scheduler:
+    scheduler: Scheduler = item.launch.scheduler
+    return scheduler

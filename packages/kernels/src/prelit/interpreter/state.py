@@ -13,15 +13,13 @@ from prelit.interpreter.errors import Place
 from prelit_cache.methods import MethodTable
 
 if TYPE_CHECKING:
-    from prelit.interpreter.memory import Allocation, Memory
-    from prelit.interpreter.scheduler import Scheduler
     from prelit_abi.numba_rules import NumbaOptions
 
 Index = tuple[int, ...]
 
 
 @dataclass(eq=False, slots=True)
-class Launch:
+class RunningLaunch:
     """`ndrange` and `workgroup` are () for a sequential function, which runs as one work-item."""
 
     ndrange: Index
@@ -29,8 +27,9 @@ class Launch:
     subgroup_size: int
     tables: list[MethodTable]
     translate: Callable[[FunctionType], Callable[..., Any]]
-    memory: Memory
-    scheduler: Scheduler
+    #: These are built on work-items. `memory_of` and `scheduler_of` give them with their types.
+    memory: Any
+    scheduler: Any
 
     @property
     def group_counts(self) -> Index:
@@ -67,12 +66,13 @@ def _indices(shape: Index) -> Iterator[Index]:
 class WorkGroup:
     index: Index
     barriers_passed: int = 0
-    allocations: dict[tuple[Place, ...], Allocation] = field(default_factory=dict)
+    #: The `Allocation` of each call of `local_array`.
+    allocations: dict[tuple[Place, ...], Any] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)
 class WorkItem:
-    launch: Launch
+    launch: RunningLaunch
     group: WorkGroup
     index: Index
     local_index: Index

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from prelit.call import own_array
-from prelit.foreign import note_write
+from prelit.dispatch.call import own_array
+from prelit.interop.foreign import note_write
 from prelit.interpreter.conversions import NUMBERS
 from prelit.interpreter.integers import as_plain, exactly
 from prelit_abi.describe import Unsupported, record_fields

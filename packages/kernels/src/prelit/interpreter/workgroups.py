@@ -13,10 +13,11 @@ import numpy as np
 from prelit.interpreter.arithmetic import binary
 from prelit.interpreter.atomics import greatest, least
 from prelit.interpreter.conversions import FLOATS, INTEGERS, common_class, meet, refusal
-from prelit.interpreter.errors import current_chain
+from prelit.interpreter.errors import Place, current_chain
 from prelit.interpreter.integers import MIXED, may_be_python_int
 from prelit.interpreter.memory import Allocation, Array, allocate
 from prelit.interpreter.operators import truth
+from prelit.interpreter.scheduler import scheduler_of
 from prelit.interpreter.state import Index, WorkItem, current, plain
 from prelit_abi import language
 from prelit_abi.errors import CompileError
@@ -61,7 +62,7 @@ def _check_limit(space: str, size: int, mebibytes: int) -> None:
 def _local_array(item: WorkItem, shape: Any, dtype: Any) -> Array:
     shape, dtype, size = _layout(language.local_array, shape, dtype)
     chain = current_chain(item.root)
-    allocations = item.group.allocations
+    allocations: dict[tuple[Place, ...], Allocation] = item.group.allocations
     allocation = allocations.setdefault(chain, Allocation())
     visit = item.visits[chain] = item.visits.get(chain, -1) + 1
     if visit == len(allocation.arrays):
@@ -87,20 +88,20 @@ def _private_array(shape: Any, dtype: Any) -> Array:
 
 
 def _barrier(item: WorkItem) -> None:
-    item.launch.scheduler.meet(item, "barrier")
+    scheduler_of(item).meet(item, "barrier")
 
 
 def _shuffle(item: WorkItem, value: Any, lane: Any) -> Any:
     if type(lane) not in INTEGERS:
         raise refusal(language.subgroup_shuffle, value, lane)
-    lanes = item.launch.scheduler.meet(item, "subgroup_shuffle", value)
+    lanes = scheduler_of(item).meet(item, "subgroup_shuffle", value)
     return lanes.get(int(lane) % item.launch.subgroup_size, value)
 
 
 def _vote(
     name: str, count: Callable[[dict[int, bool]], Any], item: WorkItem, condition: Any
 ) -> Any:
-    return count(item.launch.scheduler.meet(item, name, truth(condition)))
+    return count(scheduler_of(item).meet(item, name, truth(condition)))
 
 
 def _ballot(votes: dict[int, bool]) -> int:
@@ -110,7 +111,7 @@ def _ballot(votes: dict[int, bool]) -> int:
 def _reduction(name: str, combine: Callable[[Any, Any], Any], item: WorkItem, value: Any) -> Any:
     if type(value) not in INTEGERS and type(value) not in FLOATS:
         raise refusal(name, value)
-    values = list(item.launch.scheduler.meet(item, name, value).values())
+    values = list(scheduler_of(item).meet(item, name, value).values())
     cls = common_class(values)  # lanes that took different paths may hold different types
     cls = MIXED.get(cls, cls) if any(map(may_be_python_int, values)) else cls
     return reduce(combine, (meet(value, cls) for value in values))

@@ -1,4 +1,4 @@
-"""Make a package's image: run what launches its kernels, and gather what that records.
+"""Make a package's image: run what launches its kernels, and gather the code that this needs.
 
 The workloads run in other processes, with an empty store, so that neither what this one has
 imported nor what was compiled before can find its way into the image.
@@ -17,12 +17,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from prelit.backends import BackendUnavailable, find_specialiser
-from prelit.precompiling.jobs import JOB_VARIABLE, Job, PrecompileError, Record, take_records
+from prelit.backends import BackendUnavailable, find_toolchain
+from prelit.dispatch.keys import compiler_identity
 from prelit.precompiling.packages import Package, locate
-from prelit.specialise import compiler_identity
+from prelit.precompiling.protocol import PrecompileError, Report, Request, take_reports
 from prelit_cache.digest import digest, encode
-from prelit_cache.images import IMAGE_FILE
+from prelit_cache.images import IMAGE_FILE, PRECOMPILE_VARIABLE
 from prelit_cache.images.reader import IMAGE_VERSION, Image
 from prelit_cache.images.writer import Entry, encode_image, replace_file
 
@@ -35,7 +35,7 @@ _SECONDS_BETWEEN_POLLS = 0.05
 
 class Outcome(NamedTuple):
     path: Path
-    records: list[Record]
+    reports: list[Report]
     #: How the image that was there differs from the one that the workloads need.
     differences: list[str]
     written: bool
@@ -46,12 +46,12 @@ def precompile(
     targets: Sequence[str] = (),
     command: Sequence[str] = (),
     check: bool = False,
-    report: Callable[[Record], None] = lambda record: None,
+    on_report: Callable[[Report], None] = lambda report: None,
     root: Path | None = None,
 ) -> Outcome:
     """Write the image of a package, given by name or folder. With `check`, only compare.
 
-    `command` takes the place of the package's workloads. `report` sees each record as it arrives.
+    `command` replaces the package's workloads. `on_report` gets each report as it arrives.
     The package is looked for in `root` first, by default the working directory.
     """
     package = locate(name, root or Path.cwd())
@@ -60,57 +60,62 @@ def precompile(
     made_by = dict(next(old.read(_MANIFEST), ())) if old else {}
     compilers = _identify(targets or (check and list(made_by)) or PORTABLE_TARGETS)
     # An upgrade leaves an image valid, but writing starts afresh, to be reproducible.
-    reusable = [x for x in compilers if (compilers[x] and made_by.get(x) == compilers[x]) or check]
+    is_unchanged = {
+        x: bool(identity) and made_by.get(x) == identity for x, identity in compilers.items()
+    }
+    reusable = [target for target in compilers if check or is_unchanged[target]]
 
-    records: dict[object, Record] = {}
+    reports: dict[object, Report] = {}
 
-    def receive(record: Record) -> None:
-        same = record.label, record.target, record.entry and digest(record.entry)
-        if same not in records:  # several processes may launch the same
-            records[same] = record
-            report(record)
+    def receive(report: Report) -> None:
+        same = report.label, report.target, report.entry and digest(report.entry)
+        if same not in reports:  # several processes may launch the same
+            reports[same] = report
+            on_report(report)
 
-    job = Job(IMAGE_VERSION, tuple(compilers), tuple(reusable if old else ()), str(path))
-    aids: set[Entry] = set()
-    for record in _run(job, package, command):
-        receive(record)
-        aids.update(record.aids)
-    entries = {each.entry for each in records.values() if each.entry}
+    request = Request(IMAGE_VERSION, tuple(compilers), tuple(reusable if old else ()), str(path))
+    extra_entries: set[Entry] = set()
+    for report in _run(request, package, command):
+        receive(report)
+        extra_entries.update(report.extra_entries)
+    entries = {each.entry for each in reports.values() if each.entry}
     if not entries:
         what = shlex.join(command) if command else f"the workloads of {package.name}"
         raise PrecompileError(f"{what} launched no kernel that compiles for these targets")
 
-    differences = _compare(old, made_by, list(compilers), list(records.values()))
+    differences = _compare(old, made_by, list(compilers), list(reports.values()))
     manifest = _MANIFEST, encode(tuple(sorted(compilers.items())))
     try:
-        written = not check and replace_file(str(path), encode_image([manifest, *entries, *aids]))
+        written = not check and replace_file(
+            str(path), encode_image([manifest, *entries, *extra_entries])
+        )
     except OSError as error:
         raise PrecompileError(f"cannot write {path}: {error.strerror}") from None
-    return Outcome(path, list(records.values()), differences, written)
+    return Outcome(path, list(reports.values()), differences, written)
 
 
 def _identify(targets: Sequence[str]) -> dict[str, str]:
     """Return the identity of each target's compiler, by the target's full name."""
     try:
-        specialisers = list(map(find_specialiser, targets))
-        for specialiser in specialisers:
-            specialiser.make_image_target()
+        toolchains = list(map(find_toolchain, targets))
+        for toolchain in toolchains:
+            toolchain.make_target(for_image=True)
     except (BackendUnavailable, ValueError) as error:
         raise PrecompileError(str(error)) from None
-    return {each.target: compiler_identity(each.package) for each in specialisers}
+    return {each.target: compiler_identity(each.package) for each in toolchains}
 
 
-def _run(job: Job, package: Package, command: Sequence[str]) -> Iterator[Record]:
+def _run(request: Request, package: Package, command: Sequence[str]) -> Iterator[Report]:
     what = shlex.join(command) if command else f"running the workloads of {package.name}"
     if not command:
-        module = f"{__name__}.running"
+        module = f"{__name__}.workload_runner"
         command = [sys.executable, "-P", "-m", module, package.name, str(package.folder)]
     elif command[0].endswith(".py"):
         command = [sys.executable, *command]
     with tempfile.TemporaryDirectory(prefix="prelit-precompile-") as folder:
-        job.write(folder)
+        request.write(folder)
         environment = os.environ | {
-            JOB_VARIABLE: folder,
+            PRECOMPILE_VARIABLE: folder,
             "PRELIT_CACHE_DIR": os.path.join(folder, "store"),
             "PRELIT_COMPILE": "",
             "PATH": _program_path(),
@@ -124,7 +129,7 @@ def _run(job: Job, package: Package, command: Sequence[str]) -> Iterator[Record]
             while process.returncode is None:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_SECONDS_BETWEEN_POLLS)
-                yield from take_records(folder)
+                yield from take_reports(folder)
         finally:
             process.kill()
             process.wait()
@@ -139,7 +144,7 @@ def _program_path() -> str:
 
 
 def _compare(
-    old: Image | None, made_by: dict[str, str], targets: Sequence[str], records: Sequence[Record]
+    old: Image | None, made_by: dict[str, str], targets: Sequence[str], reports: Sequence[Report]
 ) -> list[str]:
     if old is None:
         return ["there is no image"]
@@ -155,9 +160,9 @@ def _compare(
     differences = [f"it is also for {each}" for each in made_by if each not in targets]
     differences += [
         f"it lacks {each.label} for {each.target}" + (f": {each.reason}" if each.reason else "")
-        for each in records
+        for each in reports
         if each.status == "compiled"
     ]
-    if not differences and (unused := held - {each.entry for each in records}):
+    if not differences and (unused := held - {each.entry for each in reports}):
         differences.append(f"it holds code that nothing launches ({len(unused)} entries)")
     return differences

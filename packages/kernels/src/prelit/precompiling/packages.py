@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from prelit.precompiling.jobs import PrecompileError
+from prelit.precompiling.protocol import PrecompileError
 
 
 class Package(NamedTuple):

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import ARRAY_PROTOCOLS, standard_member
+from prelit_abi.describe import ARRAY_PROTOCOLS
 from prelit_abi.errors import CompileError
+from prelit_abi.library_names import standard_member
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.capture import class_of, observe
 from prelit_compiler.frontend.frame import Frame

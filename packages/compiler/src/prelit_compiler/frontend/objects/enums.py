@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import library_name, standard_member
+from prelit_abi.library_names import library_name, standard_member
 from prelit_compiler.frontend.conversions import as_number, cast, select
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require

@@ -7,7 +7,8 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
-from prelit_abi.describe import is_generated, record_fields, standard_member, wrapped_attribute
+from prelit_abi.describe import record_fields, wrapped_attribute
+from prelit_abi.library_names import is_generated, standard_member
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame

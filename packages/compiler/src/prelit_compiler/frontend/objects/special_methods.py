@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import NUMPY_DEFERRALS, compared_fields, is_generated, wrapped_attribute
+from prelit_abi.describe import NUMPY_DEFERRALS, wrapped_attribute
+from prelit_abi.library_names import compared_fields, is_generated
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame

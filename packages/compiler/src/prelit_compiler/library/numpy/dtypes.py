@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import describe, library_name
+from prelit_abi.describe import describe
+from prelit_abi.library_names import library_name
 from prelit_compiler.frontend.attributes import attribute
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method, no_method

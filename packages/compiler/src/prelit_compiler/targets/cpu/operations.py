@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from prelit_abi.artefact import WORD
+from prelit_abi.layout import WORD
 from prelit_compiler.analysis.uniformity import step_of
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
@@ -116,7 +116,7 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
         wraps = b.emit("i1", f"extractvalue {b.call('{i64, i1}', name, *values)}, 1")
         return b.binary("xor", wraps, 1)
     if not is_function_call(operation):
-        return lower_arithmetic(b, operation, values, emitter.launch.options.fastmath)
+        return lower_arithmetic(b, operation, values, emitter.launch.job.fastmath)
     if _has_routine(emitter, operation):
         symbol = f"routine.{operation.attribute}.{mangled(values[0].type)}"
         emitter.routines[symbol] = operation, [value.type for value in values]

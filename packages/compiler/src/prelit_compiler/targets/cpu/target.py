@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from prelit_abi.artefact import Binary
 from prelit_compiler.ir.nodes import KernelIR
 from prelit_compiler.targets.cpu.entry import emit_kernel
 from prelit_compiler.targets.cpu.machines import MACHINES
@@ -44,7 +43,7 @@ class CPUTarget(Target):
         program.run_passes("sroa", "aggressive_dce", "simplify_cfg", "loop_rotate", "simplify_cfg")
         return program
 
-    def generate(self, program: Program) -> tuple[Any, ...]:
-        """Return (code, slots, exports) on Linux, and elsewhere (object,) for LLVM's JIT."""
+    def generate(self, program: Program) -> Binary:
+        """Link the code for Linux. Elsewhere LLVM's JIT loads the object as it is."""
         object_code = program.object_code()
-        return tuple(link(object_code)) if "linux" in self._triple else (object_code,)
+        return Binary(*link(object_code)) if "linux" in self._triple else Binary(object_code)

@@ -41,7 +41,7 @@ def _in_lanes(loop: Operation, launch: LaunchLayout, machine: Machine) -> Vector
         return None
     if len(operations) > _MOST_OPERATIONS or not all(_suits(x, routines) for x in operations):
         return None
-    outline = outline_loop(loop, launch.rank, launch.options.fastmath)
+    outline = outline_loop(loop, launch.rank, launch.job.fastmath)
     if outline is None:
         return None
     interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants)

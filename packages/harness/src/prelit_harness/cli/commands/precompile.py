@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 
 from prelit.precompiling import PORTABLE_TARGETS, Outcome, precompile
-from prelit.precompiling.jobs import PrecompileError, Record
+from prelit.precompiling.protocol import PrecompileError, Report
 from prelit_harness.errors import MeasurementError
 
 
@@ -55,14 +55,14 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _print_record(record: Record) -> None:
+def _print_record(record: Report) -> None:
     print(record, flush=True)
 
 
 def _print_totals(outcome: Outcome) -> None:
     print()
-    for target in sorted({each.target for each in outcome.records}):
-        records = [each for each in outcome.records if each.target == target]
+    for target in sorted({each.target for each in outcome.reports}):
+        records = [each for each in outcome.reports if each.target == target]
         counts = sorted(Counter(each.status for each in records).items())
         seconds, size = sum(x.seconds for x in records), sum(x.size for x in records)
         statuses = ", ".join(f"{count} {status}" for status, count in counts)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from prelit_abi.artefact import Binary
 from prelit_cache.methods import MethodTable
 from prelit_compiler.ir.scalars import FLOAT32, Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
@@ -87,8 +87,8 @@ class AIRTarget(GPUTarget):
     def optimise(self, llvm: str) -> AIRProgram:
         return AIRProgram(llvm)
 
-    def generate(self, program: AIRProgram) -> tuple[Any, ...]:
-        return (program.metallib(),)
+    def generate(self, program: AIRProgram) -> Binary:
+        return Binary(program.metallib())
 
 
 def _atomic(b: Function, type_: str, name: str, pointer: Value, *operands: Value) -> Value:

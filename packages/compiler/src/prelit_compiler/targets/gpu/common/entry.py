@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import reduce
 
 from prelit_abi import device_layout as layout
-from prelit_abi.artefact import GEOMETRY, WORD, lay_out
 from prelit_abi.device_layout import WATCH_BYTES
+from prelit_abi.layout import GEOMETRY, WORD
 from prelit_compiler.analysis.alignment import Alignments
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op
@@ -51,9 +51,9 @@ class _Entry:
         self._reserved = WATCH_BYTES * self._is_watched + COMBINED_BYTES * len(self._combined)
         self._sizes = [kernel.memory_sizes.get(space, integer(0)) for space in (LOCAL, PRIVATE)]
         local, private = (constant_of(size) for size in self._sizes)
-        words = layout.HEADER_WORDS + lay_out(launch.edges, launch.rank)[1]
+        words = layout.HEADER_WORDS + launch.buffer_words
         # The host appends structured scalars to the block, which must then have an address.
-        has_structure = any(edge[-1][0] == "struct" for edge in launch.edges)
+        has_structure = any(edge.target.kind == "struct" for edge in launch.edges)
         self._needs = needs = layout.Needs(
             is_direct=words <= layout.DIRECT_WORDS and not has_structure,
             local_bytes=None if local is None else local + self._reserved,
@@ -116,7 +116,7 @@ class _Entry:
                 control.lower(self._kernel.body)
         b.start(exit_)
         b.terminate("ret void")
-        lanes, needs = self._target.subgroup_size, self._needs.fields()
+        lanes, needs = self._target.subgroup_size, self._needs.stored()
         return Lowered(str(b.module), lanes, emitter.messages, [], needs)
 
     def _prepare_local_memory(self) -> None:

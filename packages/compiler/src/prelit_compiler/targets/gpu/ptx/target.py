@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from prelit_abi.artefact import Binary
 from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.gpu.common import validation
@@ -72,5 +71,5 @@ class PTXTarget(GPUTarget):
         validation.validate(read_module(program.text()), self.name, _OPCODES, _INTRINSICS, _TYPES)
         return program
 
-    def generate(self, program: Program) -> tuple[Any, ...]:
-        return (program.assembly().encode(),)
+    def generate(self, program: Program) -> Binary:
+        return Binary(program.assembly().encode())

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from prelit_abi.artefact import Binary
 from prelit_compiler.ir.scalars import FLOAT32, Scalar
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.gpu.common.primitives import LOCAL_POINTER
@@ -98,13 +98,13 @@ class SPIRVTarget(GPUTarget):
         module.triple = module.data_layout = ""
         return Program(print_module(module), _TRIPLE, "", effort=0)
 
-    def generate(self, program: Program) -> tuple[Any, ...]:
+    def generate(self, program: Program) -> Binary:
         text = program.text()
 
         def attempt() -> bytes:  # a target machine crashes if it is used twice
             return Program(text, _TRIPLE, "", effort=0).object_code()
 
-        return (with_fresh_labels(attempt, self.name),)
+        return Binary(with_fresh_labels(attempt, self.name))
 
 
 def _atomic(b: Function, name: str, pointer: Value, *operands: Value) -> Value:

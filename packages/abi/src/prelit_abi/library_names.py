@@ -1,0 +1,93 @@
+"""Recognise what Python and NumPy provide, which the compiler knows by name and never reads."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    WrapperDescriptorType,
+)
+from typing import Any
+
+_LIBRARIES = (
+    "builtins",
+    "math",
+    "cmath",
+    "operator",
+    "numpy",
+    "prelit_abi.language",
+    "types",
+    "dataclasses",
+)
+#: The classes that the module `types` exports under another name than their own.
+_NAMES_IN_TYPES = {
+    "function": "FunctionType",
+    "module": "ModuleType",
+    "method": "MethodType",
+    "ellipsis": "EllipsisType",
+    "builtin_function_or_method": "BuiltinFunctionType",
+}
+_METHODS_IN_C = WrapperDescriptorType, MethodDescriptorType, GetSetDescriptorType
+_CLASS_LIBRARIES = "abc", "collections", "enum", "typing"
+_COMPARISONS = "__eq__", "__lt__", "__le__", "__gt__", "__ge__"
+
+
+def is_generated(function: Any) -> bool:
+    """Whether this is a method that `dataclass` or `namedtuple` wrote."""
+    if type(function) is not FunctionType:
+        return False
+    if function.__code__.co_filename not in ("<string>", "<dynamic-code>"):  # after cloudpickle
+        return False
+    by_namedtuple = str(function.__globals__.get("__name__")).startswith("namedtuple_")
+    return by_namedtuple or function.__code__.co_qualname.startswith("__create_fn__.")
+
+
+def compared_fields(generated: FunctionType) -> tuple[str, ...] | None:
+    """The fields that a dataclass's comparison reads, or None for another generated method."""
+    code = generated.__code__
+    if code.co_name not in _COMPARISONS:
+        return None
+    return tuple(name for name in code.co_names if name not in ("__class__", "NotImplemented"))
+
+
+def standard_member(value: Any) -> str | None:
+    """Name a member that Python gives to classes, in the same words on every version."""
+    cls = type(value)
+    if cls is FunctionType:
+        home, code = value.__globals__.get("__name__"), value.__code__
+        is_hook = code.co_name.startswith("__") or code.co_name in ("_make", "_replace")
+        return f"{home}.{code.co_qualname}" if is_hook and home in _CLASS_LIBRARIES else None
+    if cls in _METHODS_IN_C or (cls is BuiltinFunctionType and value.__name__ == "__new__"):
+        # Only some versions give tuples an entry of their own for this.
+        return str(value.__qualname__).replace("tuple.__getattribute__", "object.__getattribute__")
+    if cls is MemberDescriptorType:
+        return f"slot {value.__name__}"
+    if cls.__name__ == "_tuplegetter":  # a field of a named tuple
+        _, (position, _) = value.__reduce__()
+        return f"item {position}"
+    return None
+
+
+def library_name(value: Any) -> str | None:
+    """Name an object of the libraries whose meaning the compiler builds in."""
+    if value is None:
+        return "builtins:None"
+    name = getattr(value, "__name__", None) if callable(value) else None
+    if not isinstance(name, str):
+        return None
+    if isinstance(value, type):
+        name = _NAMES_IN_TYPES.get(name, name)
+        name = "BuiltinFunctionType" if value is BuiltinFunctionType else name
+    libraries: Iterable[str] = _LIBRARIES
+    if type(value) is FunctionType:  # one that a user has patched into a library is not its own
+        home = value.__globals__.get("__name__", "")
+        libraries = filter(home.startswith, _LIBRARIES) if home.startswith(_LIBRARIES) else ()
+    for library in libraries:
+        if getattr(sys.modules.get(library), "__dict__", {}).get(name) is value:
+            return f"{library}:{name}"
+    return None

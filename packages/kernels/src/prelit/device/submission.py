@@ -1,0 +1,269 @@
+"""Take a launch from the packed buffer to the driver."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import math
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from prelit.device.interface import Program, Triple
+from prelit.device.queue import Allocation, Queue
+from prelit.device.replay import Replay
+from prelit.dispatch.call import own_array
+from prelit.dispatch.launch import message_reader
+from prelit.runtime.plans import Runner
+from prelit_abi import device_layout as layout
+from prelit_abi.artefact import Specialisation
+from prelit_abi.describe import RemoteArray, ValueDescription
+from prelit_abi.device_layout import HEADER_WORDS, Needs
+from prelit_abi.layout import GEOMETRY, WORD, lay_out
+from prelit_cache.edges import EdgeGraph
+
+_LEAST_AUTOMATIC, _LARGEST_AUTOMATIC = 64, 256
+#: A launch whose private arrays need more than this runs in parts, one after another.
+_SCRATCH_BYTES = 256 << 20
+_MEASUREMENTS_KEPT = 1024
+_WEAK_FLOATS = "float", "complex"
+_ONE: Triple = (1, 1, 1)
+_HEADER_BYTES = HEADER_WORDS * WORD
+#: The address space. Slicing it costs a fifth of what ctypes.memmove does.
+_MEMORY = memoryview((ctypes.c_char * (1 << 62)).from_address(0)).cast("B")
+
+_tags = itertools.count(1)
+
+
+class Loaded:
+    """A kernel that a device has built."""
+
+    def __init__(self, program: Program, needs: Needs) -> None:
+        self.program = program
+        self.needs = needs
+        #: The bytes of local and private memory, by the words that they depend on.
+        self.measured: dict[tuple[int, ...], tuple[int, int]] = {}
+
+
+class Submission:
+    """Serves the launches of one plan."""
+
+    def __init__(
+        self,
+        queue: Queue,
+        name: str,
+        rank: int,
+        specialisation: Specialisation,
+        loaded: Loaded,
+        graph: EdgeGraph,
+    ) -> None:
+        self._queue, self._name, self._rank, self._loaded = queue, name, rank, loaded
+        self._needs = needs = loaded.needs
+        positions, buffer_words = lay_out(graph.edges, rank)
+        words = HEADER_WORDS + buffer_words
+        self._block = (ctypes.c_int64 * words).from_address
+        self._block_bytes = (words if needs.is_direct else 1) * WORD
+        with queue.lock:
+            self._start = loaded.program.submitter(self._block_bytes, needs.local_bytes != 0)
+        self._tag = next(_tags)
+        self._reader = message_reader(specialisation, graph)
+        self._header = struct.pack(f"{HEADER_WORDS}Q", queue.log, self._tag, 0, 0, 0, 0, 0)
+        self._geometry_bytes = len(GEOMETRY) * rank * WORD
+        self._shapes: dict[bytes, tuple[Triple, Triple, int]] = {}
+        self._weak_floats: list[tuple[int, int]] = []
+        self._structures: list[tuple[int, int]] = []
+        self._host_arrays: list[Any] = []
+        #: Whether it must end before its caller goes on, because the memory is not ours.
+        self._borrows = False
+        for number, position in positions.items():
+            is_written = number in specialisation.written
+            self._note(graph.edges[number].target, graph.values[number], position, is_written)
+        is_fixed = needs.local_bytes is not None and needs.scratch_bytes == 0 and needs.is_direct
+        self._is_plain = is_fixed and rank > 0 and not (self._weak_floats or self._borrows)
+        self._replay = Replay(queue.gate, words, len(GEOMETRY) * rank)
+        self._last_geometry = b""
+
+    def _note(
+        self, description: ValueDescription, value: Any, position: int, is_written: bool
+    ) -> None:
+        """Note data that the buffer does not yet hold as the device needs it."""
+        position += HEADER_WORDS
+        if (
+            self._needs.narrow
+            and description.kind == "number"
+            and description.dtype in _WEAK_FLOATS
+        ):
+            self._weak_floats.append((position, description.words))
+        elif description.kind == "struct":
+            self._structures.append((position, value.dtype.itemsize))
+        elif description.kind == "array" and not isinstance(value, RemoteArray):
+            self._borrows = True
+            if not isinstance(value := own_array(value), np.ndarray):
+                return
+            from prelit.device.staging import HostArgument
+
+            alignment = layout.alignment_of(description.dtype)
+            self._host_arrays.append(
+                HostArgument(position, value.ndim, value.itemsize, alignment, is_written)
+            )
+
+    def runner(self) -> Runner:
+        limit = min(self._loaded.program.group_limit, self._queue.device.group_limit)
+        # Padding may multiply the items of a group that is narrow along its last axis.
+        unpadded = limit // self._needs.padding if self._rank > 1 else limit
+        largest = min(_LARGEST_AUTOMATIC, unpadded, *self._queue.device.group_axis_limits)
+        return Runner(
+            self._submit,
+            pool=self._replay.address,
+            spare_words=HEADER_WORDS,
+            least_automatic=_LEAST_AUTOMATIC,
+            largest_automatic=max(largest, 1),
+            largest_group=limit,
+        )
+
+    def _submit(self, _: int, buffer: int) -> Any:
+        """Any launch that is not replayed. One like an earlier one only writes the header."""
+        address, queue, replay = buffer - _HEADER_BYTES, self._queue, self._replay
+        _MEMORY[address:buffer] = self._header
+        geometry = _MEMORY[buffer : buffer + self._geometry_bytes].tobytes()
+        with queue.lock:
+            queue.gate.value, queue.readers[self._tag] = 0, self._reader
+            replay.check()
+            if not (shape := self._shapes.get(geometry)):
+                return self._submit_generally(self._block(address), geometry)
+            self._start(address, *shape)
+            if geometry == self._last_geometry != replay.geometry:
+                calls = self._loaded.program.calls(replay.block_address, self._block_bytes, *shape)
+                replay.learn(geometry, address, calls)
+            self._last_geometry = geometry
+            replay.allow(queue.epoch)
+            queue.gate.value = queue.epoch
+            return None
+
+    def _submit_generally(self, block: Any, geometry: bytes) -> Any:
+        counts, sizes = self._hardware_shape(block[HEADER_WORDS : HEADER_WORDS + 3 * self._rank])
+        if 0 in counts:
+            return None
+        for position, count in self._weak_floats:
+            with np.errstate(over="ignore"):
+                narrow = np.frombuffer(block, np.float64, count, position * WORD).astype(np.float32)
+            np.frombuffer(block, np.float32, count, position * WORD)[:] = narrow
+        if self._borrows or not self._rank:
+            return self._run_to_end(block, counts, sizes)
+        if self._start_parts(block, counts, sizes) == 1 and self._is_plain:
+            if len(self._shapes) >= _MEASUREMENTS_KEPT:
+                self._shapes.clear()
+            self._shapes[geometry] = counts, sizes, self._needs.local_bytes or 0
+        return None
+
+    def _run_to_end(self, block: Any, counts: Triple, sizes: Triple) -> Any:
+        from prelit.device.staging import Staging
+
+        queue = self._queue
+        queue.wait()  # an earlier launch's messages are not this one's
+        queue.readers[self._tag] = self._reader
+        staging = Staging(queue, self._host_arrays, block)
+        try:
+            staging.copy_in()
+            self._start_parts(block, counts, sizes)
+            staging.copy_back()
+            queue.settle()
+        except BaseException:  # the caller may free its arrays, and Ctrl-C may strike in `settle`
+            queue.settle()
+            raise
+        return queue.wait()
+
+    def _hardware_shape(self, geometry: list[int]) -> tuple[Triple, Triple]:
+        """Return the number of groups and their size, on the hardware's axes."""
+        sizes, counts = geometry[self._rank : 2 * self._rank], geometry[2 * self._rank :]
+        *others, x = sizes or [1]
+        width, height = x + -x % self._needs.padding, math.prod(others)
+        device = self._queue.device
+        (most_x, most_y), most = device.group_axis_limits, self._loaded.program.group_limit
+        if width > most_x or height > most_y or width * height > most:
+            padded = f", padded to {width} on its last axis for sub-groups," if width != x else ""
+            raise ValueError(
+                f"workgroup {tuple(sizes)}{padded} is over the limits of {device.name}: {most:,} "
+                f"work-items, with {most_x:,} on the last axis and {most_y:,} on the others"
+            )
+        count_x, count_y = math.prod(counts[-1:]), math.prod(counts[-2:-1])  # 1 without that axis
+        return (count_x, count_y, math.prod(counts[:-2])), (width, height, 1)
+
+    def _start_parts(self, block: Any, counts: Triple, sizes: Triple) -> int:
+        """Start as many launches as the device's limits call for, and return their number."""
+        local_bytes, scratch_bytes = self._memory_sizes(block)
+        device = self._queue.device
+        if local_bytes > device.local_bytes:
+            is_close = local_bytes <= device.local_bytes + layout.WATCH_BYTES
+            note = f"; barriers in loops or branches may add {layout.WATCH_BYTES}"
+            raise ValueError(
+                f"the local arrays of {self._name}() take {local_bytes:,} bytes, over the limit "
+                f"of {device.local_bytes:,} on {device.name}{note if is_close else ''}"
+            )
+        scratch_bytes *= sizes[0] * sizes[1]
+        most = math.prod(counts)
+        if scratch_bytes:
+            most = min(most, max(_SCRATCH_BYTES // scratch_bytes, 1))
+            scratch = Allocation(self._queue, most * scratch_bytes)
+        started = 0
+        for (x, y, z), part in _parts(counts, device.group_count_limits, most):
+            block[layout.FIRST_GROUP : layout.FIRST_GROUP + 3] = x, y, z
+            if scratch_bytes:
+                earlier_groups = x + counts[0] * (y + counts[1] * z)
+                block[layout.SCRATCH] = scratch.address - earlier_groups * scratch_bytes
+            self._start_block(block, part, sizes, local_bytes)
+            started += 1
+        return started
+
+    def _memory_sizes(self, block: Any) -> tuple[int, int]:
+        """Return a group's bytes of local memory, and an item's of scratch."""
+        needs, measured, queue = self._needs, self._loaded.measured, self._queue
+        if needs.local_bytes is not None and needs.scratch_bytes is not None:
+            return needs.local_bytes, needs.scratch_bytes
+        key = tuple(block[HEADER_WORDS + word] for word in needs.sized_by)
+        if key not in measured:
+            block[layout.MEASURING] = 1
+            self._start_block(block, _ONE, _ONE, 0 if needs.local_bytes == 0 else WORD)
+            block[layout.MEASURING] = 0
+            log = queue.download(queue.log, layout.FAILURE * WORD)
+            has_failed, _, local_bytes, private_bytes = struct.unpack("IIQQ", log.data)
+            if has_failed:
+                queue.wait()
+            if len(measured) >= _MEASUREMENTS_KEPT:
+                measured.clear()
+            # A kernel that has local memory must be given some.
+            local_bytes = max(local_bytes, WORD) if needs.local_bytes != 0 else 0
+            measured[key] = local_bytes, private_bytes if needs.scratch_bytes != 0 else 0
+        return measured[key]
+
+    def _start_block(self, block: Any, counts: Triple, sizes: Triple, local_bytes: int) -> None:
+        if not self._needs.is_direct:
+            copy = self._copy_to_device(block)
+            block = ctypes.c_uint64(copy.address)
+        self._start(ctypes.addressof(block), counts, sizes, local_bytes)
+
+    def _copy_to_device(self, block: Any) -> Allocation:
+        data, places = bytearray(block), []
+        for position, size in self._structures:
+            places.append((position, len(data)))
+            data += ctypes.string_at(block[position], size) + bytes(-size % WORD)
+        copy, words = Allocation(self._queue, len(data)), np.frombuffer(data, np.uint64)
+        for position, offset in places:
+            words[position] = copy.address + offset
+        self._queue.upload(copy.address, words)
+        return copy
+
+
+def _parts(counts: Triple, limits: Triple, most: int) -> Iterator[tuple[Triple, Triple]]:
+    """Yield each part's first group and its counts. A part is consecutive groups, up to `most`."""
+    steps = []
+    for count, limit in zip(counts, limits, strict=True):
+        steps.append(min(count, limit, most))
+        most = most // count if steps[-1] == count else 1
+    for z in range(0, counts[2], steps[2]):
+        for y in range(0, counts[1], steps[1]):
+            for x in range(0, counts[0], steps[0]):
+                a, b, c = map(min, steps, (counts[0] - x, counts[1] - y, counts[2] - z))
+                yield (x, y, z), (a, b, c)

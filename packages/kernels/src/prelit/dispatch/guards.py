@@ -1,0 +1,457 @@
+"""Turn a specialisation's edges into a plan, whose *guards* check them again at each launch.
+
+An object that a look-up starts from is guarded by identity, and the plan keeps it alive. The
+exception is a function that comes with the launch, which is guarded by *structure*: its code, its
+namespace, and whichever cells and defaults were read. A fresh closure therefore fits the same plan.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import EnumType
+from functools import cached_property
+from itertools import combinations
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from prelit.dispatch import Dispatcher
+from prelit.dispatch.call import Call
+from prelit.overloads import fitting_methods, generation, has_overloads, overloaded
+from prelit.runtime import structs as s
+from prelit.runtime.loader import python_function
+from prelit.runtime.plans import Access, PlanBuilder
+from prelit.runtime.structs import OBJECT_HEADER
+from prelit_abi.artefact import Specialisation
+from prelit_abi.describe import (
+    CONSTANT,
+    DATA_KINDS,
+    VARYING,
+    RemoteArray,
+    extra_attributes,
+    is_foreign,
+)
+from prelit_abi.layout import ADDRESS, WORD, edge_name, lay_out
+from prelit_cache.edges import (
+    IDENTITY_KINDS,
+    MISSING,
+    Edge,
+    EdgeGraph,
+    default_position,
+    find_cell,
+    follow,
+)
+
+_OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400
+#: Where an ndarray keeps its base, and where PUT_ARRAY has its flags.
+_BASE, _FLAGS_OPERAND = OBJECT_HEADER + 4 * WORD, 5
+_BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous"}
+_FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
+#: For each step, the special methods by which a class may take it over.
+_HOOKS = {
+    "attribute": ("__getattribute__", "__getattr__"),
+    "item": ("__getitem__", "__missing__"),
+    "length": ("__len__",),
+}
+#: Functions of one code need a guard for each pair, so any more than this go by identity.
+_MOST_ALIKE = 8
+
+
+class _HostArray:
+    """A NumPy array in a plan: its edge, itself, and where its PUT_ARRAY starts in the words."""
+
+    def __init__(self, edge: int, array: Any, start: int) -> None:
+        self.edge, self.array, self.start = edge, array, start
+        self.bases = _bases(array)
+
+
+class Plan(PlanBuilder):
+    """Without `guarded`, the table serves only this call, whose edges were just replayed."""
+
+    def __init__(self, call: Call, specialisation: Specialisation, graph: EdgeGraph, guarded: bool):
+        self._positions, buffer_words = lay_out(graph.edges, len(call.ndrange))
+        super().__init__(len(call.ndrange), call.workgroup is None, buffer_words)
+        self.shape += call.signature, call.routes, call.backend
+        #: The edges to the functions that are guarded by structure.
+        self.by_structure: list[int] = []
+        self._call = call
+        self._written = specialisation.written
+        self._arrays: list[_HostArray] = []
+        self._messages = specialisation.messages
+        self._graph = graph
+        if guarded:
+            self._guard_call()
+            self._guard_edges(graph)
+        else:
+            for position, size in enumerate(call.ndrange + (call.workgroup or ())):
+                self._emit(s.PUT, size, position)
+            for number in self._positions:
+                self._put(number, self._address(graph.values[number]), graph)
+        if len(self._arrays) > 1:
+            self._rule_out_mappings()
+
+    @cached_property
+    def _shown(self) -> set[Any]:
+        """The references to the objects that the kernel's messages print or return."""
+        shown = set()
+        pending = [piece for _, _, pieces, _ in self._messages for piece in pieces]
+        for part in pending:
+            if type(part) is tuple:
+                match part:
+                    case ("object", reference):
+                        shown.add(reference)
+                pending += part
+        return shown
+
+    @cached_property
+    def _has_varying_numbers(self) -> bool:
+        return any(edge.mode == VARYING for edge in self._graph.edges)
+
+    @cached_property
+    def _alike(self) -> dict[int, list[int]]:
+        """The first edge to each Python function, grouped by the id of its code."""
+        groups: dict[int, list[int]] = {}
+        for number, value in enumerate(self._graph.values):
+            if type(value) is FunctionType and self._graph.edges[number].target.kind != "same":
+                groups.setdefault(id(value.__code__), []).append(number)
+        return groups
+
+    # The call itself
+
+    def _guard_call(self) -> None:
+        call = self._call
+        self._emit(s.EXPECT, s.POSITIONALS, len(call.arguments))
+        self._emit(s.EXPECT, s.KEYWORDS, len(call.keywords))
+        self._expect_constant(s.BACKEND, call.backend)
+        self._expect_identical(self._in_dict(generation, "current"), call.generation)
+        rank = len(call.ndrange)
+        for source, given, first in (
+            (s.NDRANGE, call.given_ndrange, 0),
+            (s.WORKGROUP, call.given_workgroup, rank),
+        ):
+            if given is None:
+                self._expect_constant(source, None)
+                continue
+            sizes = self._guard_sizes(source, given)
+            if len(sizes) < rank:  # workgroup=1
+                self._emit(s.EXPECT_EQUAL, sizes[0], self._address(1))
+            for axis in range(rank):
+                self._emit(s.PUT_INTEGER, sizes[axis % len(sizes)], first + axis)
+
+    def _guard_sizes(self, source: int, given: Any) -> list[int]:
+        self._expect_type(source, given)
+        if not isinstance(given, tuple | list) and getattr(given, "ndim", 0) != 1:
+            return [source]
+        if not isinstance(given, tuple):
+            self._expect_call("PyObject_Size", source, len(given))
+        sizes = [self._read(self._item(source, given, axis)) for axis in range(len(given))]
+        for size, value in zip(sizes, given, strict=True):
+            self._expect_type(size, value)
+        return sizes
+
+    # Edges
+
+    def _guard_edges(self, graph: EdgeGraph) -> None:
+        sources = [0]  # for each edge so far, the source of its value
+        for number in range(1, len(graph.edges)):
+            sources.append(self._guard_edge(number, sources))
+        if self.by_structure:
+            self._guard_distinct(sources)
+        for edge in graph.edges if self._written else ():
+            owner = graph.values[edge.parent]
+            if edge.step in _HOOKS and (getters := _getters(owner, edge.step, edge.key)):
+                self._guard_getters(edge, getters, sources)
+
+    def _guard_edge(self, number: int, sources: list[int]) -> int:
+        """Check one edge, put its data into the buffer, and return the source of its value."""
+        graph = self._graph
+        edge = graph.edges[number]
+        parent, step, key, target = edge.parent, edge.step, edge.key, edge.target
+        value = graph.values[number]
+        if step == "method" and has_overloads():
+            function, *classes = map(graph.resolve, key)
+            self._guard_modules(function, classes)
+        if step == "method" and value is MISSING:  # the guard on `generation` covers the rest
+            return 0
+        key = graph.resolve(key) if step == "subclass" else key
+        access = self._access(sources[parent], graph.values[parent], step, key, value)
+        if access and access.comes_with_launch:
+            self.shape.append(target)
+        if access and self._goes_by_identity(number, access, graph, sources):
+            self._expect_identical(access, value)
+            access = None
+        if step == ADDRESS:
+            source = sources[parent]
+        else:
+            source = self._read(access) if access else self._address(value)
+        kind = target.kind
+        if kind == "function":
+            self._guard_function(source, value)
+            if source < 0:
+                self.by_structure.append(number)
+        elif kind == "same":
+            if source != sources[target.first_edge]:
+                self._emit(s.EXPECT_ALIAS, source, sources[target.first_edge], True)
+        elif kind == "class":
+            bases = self._call_access(s.FETCH, "PyObject_GetAttr", source, "__mro__")
+            self._expect_identical(bases, value.__mro__)
+        elif kind == "dtype" or (access and kind == "constant"):
+            self._expect_constant(source, value)
+        elif access or kind in DATA_KINDS:
+            self._expect_type(source, value)
+        if kind == "record" and hasattr(value, "__dict__"):
+            self._guard_attributes(source, value, target.field_names)
+        if number in self._positions:
+            self._put(number, source, graph)
+        return source
+
+    def _guard_getters(self, edge: Edge, getters: list[Any], sources: list[int]) -> None:
+        """What a look-up runs before the launch must not read what the kernel writes."""
+        from prelit.interop.getters import arrays_read, is_apart, refusal
+
+        edges, values, call = self._graph.edges, self._graph.values, self._call
+        parent, look_up = edge.parent, (edge.step, edge.key, getters)
+        if not arrays_read(*look_up, values[parent]):
+            return
+        check = self._address(MethodType(is_apart, look_up))
+        check = self._emit(s.FETCH, check, python_function("PyMethod_New"), sources[parent])
+        for number in self._written:
+            if not is_apart(look_up, values[parent], values[number]):
+                written = edge_name(edges, number, call.names)
+                raise refusal(values[parent], edge.step, edge.key, call.name, written)
+            ask = python_function("PyObject_CallOneArg")
+            answer = self._emit(s.FETCH, check, ask, sources[number])
+            self._emit(s.EXPECT, answer, self._address(True))
+
+    def _guard_distinct(self, sources: list[int]) -> None:
+        """`is` may have told apart functions of one code."""
+        for numbers in self._alike.values():
+            if any(sources[number] < 0 for number in numbers):
+                for first, second in combinations(numbers, 2):
+                    self._emit(s.EXPECT_ALIAS, sources[first], sources[second], False)
+
+    def _goes_by_identity(
+        self, number: int, access: Access, graph: EdgeGraph, sources: list[int]
+    ) -> bool:
+        edge = graph.edges[number]
+        kind = edge.target.kind
+        if kind == "same":
+            return bool(sources[edge.target.first_edge] > 0)
+        if kind == "wrapper" and edge.target.details:  # Numba's options belong to the one object
+            return True
+        if not access.comes_with_launch:
+            rarely_changes = edge.mode == CONSTANT and access.opcode == s.BORROW
+            rarely_changes &= kind != "tuple" or not self._has_varying_numbers
+            return kind in _BY_IDENTITY or (rarely_changes and kind in _FIXED_WHEN_GLOBAL)
+        if kind == "function":
+            function = graph.values[number]
+            is_one_of_many = len(self._alike[id(function.__code__)]) > _MOST_ALIKE
+            return is_one_of_many or number in self._shown or function in overloaded
+        return kind in _BY_IDENTITY
+
+    def _guard_function(self, source: int, function: FunctionType) -> None:
+        if source < 0:
+            self._expect_type(source, function)
+            self._expect_call("PyFunction_GetGlobals", source, self._address(function.__globals__))
+            if overloaded:  # a method belongs to one function, not to all of its code
+                lookup = python_function("PyDict_GetItem")
+                self._emit(s.EXPECT_CALL, self._address(overloaded), lookup, source, 0)
+            self.shape += id(function.__code__), id(function.__globals__)
+        self._expect_call("PyFunction_GetCode", source, self._address(function.__code__))
+
+    def _guard_modules(self, function: object, classes: Iterable[type]) -> None:
+        """Check that no module which has a method for this call was reloaded or imported anew."""
+        for method in fitting_methods(function, classes):
+            for namespace, key in method.deciding_items():
+                self._expect_identical(self._in_dict(namespace, key), namespace.get(key, MISSING))
+
+    def _guard_attributes(self, source: int, record: object, fields: tuple[str, ...]) -> None:
+        """Check that the record has gained no attribute, which might hide one of its class."""
+        names = self._read(self._call_access(s.FETCH, "PyObject_GetAttr", source, "__dict__"))
+        self._expect_type(names, vars(record))
+        self._expect_call("PyDict_Size", names, len(vars(record)))
+        # A field with a default is still found once another name has taken its place.
+        with_default = [x for x in fields if x in vars(record) and hasattr(type(record), x)]
+        for name in (*extra_attributes(record, fields), *with_default):
+            found = self._read(self._call_access(s.BORROW, "PyDict_GetItem", names, name))
+            self._expect_type(found, vars(record)[name])
+
+    def _access(self, source: int, owner: Any, step: str, key: Any, value: Any) -> Access | None:
+        """Say how to take a step, or return None if guards so far settle where it leads."""
+        if step == "argument":
+            route = self._call.routes[key]
+            if route is None:
+                return self._default(
+                    id(self._call.function), self._call.function, self._call.names[key]
+                )
+            if isinstance(route, int):
+                return Access(s.LOAD, s.VALUES, WORD * route)
+            return Access(s.KEYWORD, self._address(route))
+        if step == "global":
+            if key in owner.__globals__:
+                return self._in_dict(owner.__globals__, key)
+            self._expect_identical(self._in_dict(owner.__globals__, key), MISSING)
+            if source < 0:
+                found = self._call_access(s.FETCH, "PyObject_GetAttr", source, "__builtins__")
+                self._expect_identical(found, owner.__builtins__)
+            return self._in_dict(owner.__builtins__, key)
+        if step == "cell":
+            if source > 0:
+                cell = self._address(find_cell(owner, key))
+            else:  # the code settles how many cells there are
+                cells = self._emit(s.BORROW, source, python_function("PyFunction_GetClosure"))
+                cell = self._read(self._item(cells, (), owner.__code__.co_freevars.index(key)))
+            return self._call_access(s.FETCH, "PyCell_Get", cell, None)
+        if step == "default":
+            return self._default(source, owner, key)
+        if step == "attribute":
+            if type(owner) is ModuleType and key in vars(owner):
+                return self._in_dict(vars(owner), key)
+            if follow(type(owner), "member", key) is vars(Dispatcher)["function"]:
+                key = "_function"  # the slot behind the property, which is several times faster
+            return self._call_access(s.FETCH, "PyObject_GetAttr", source, key)
+        if step == "member":
+            return self._call_access(s.BORROW, "_PyType_Lookup", source, key)
+        if step == "item":
+            return (
+                None if source > 0 and isinstance(owner, tuple) else self._item(source, owner, key)
+            )
+        if step == "subclass":
+            check = type(owner).__subclasscheck__.__get__(owner)
+            return self._call_access(s.FETCH, "PyObject_CallOneArg", self._address(check), key)
+        if step == "length":
+            self._expect_call("PyObject_Size", source, value)
+        return Access(s.LOAD, source, OBJECT_HEADER - WORD) if step == "type" else None
+
+    def _default(self, source: int, function: Any, name: str) -> Access | None:
+        position = default_position(function, name)
+        defaults = function.__kwdefaults__ if position is None else function.__defaults__
+        getter = "PyFunction_GetKwDefaults" if position is None else "PyFunction_GetDefaults"
+        if source > 0 or defaults is None:
+            self._expect_call(getter, source, 0 if defaults is None else self._address(defaults))
+            return self._in_dict(defaults, name) if position is None else None
+        found = self._emit(s.BORROW, source, python_function(getter))
+        self._expect_type(found, defaults)
+        if position is None:
+            return self._call_access(s.BORROW, "PyDict_GetItem", found, name)
+        position += len(defaults)
+        return self._item(found, defaults, position) if position >= 0 else None
+
+    def _put(self, number: int, source: int, graph: EdgeGraph) -> None:
+        edge = graph.edges[number]
+        target, kind = edge.target, edge.target.kind
+        value, position = graph.values[number], self._positions[number]
+        if kind == "array" and is_foreign(value):
+            source, value = self._view_foreign(source, value, number in self._written)
+        if edge.step == ADDRESS or kind == "reference":
+            self._emit(s.PUT, source, position)
+        elif isinstance(value, RemoteArray):
+            description, leaves = (
+                self._read(self._call_access(s.FETCH, "PyObject_GetAttr", source, name))
+                for name in ("_description", "_leaves")
+            )
+            self._emit(s.EXPECT_EQUAL, description, self._address(value._description))
+            for word in range(len(value._leaves) // WORD):
+                self._emit(s.PUT_WORD, leaves, position + word, s.BYTES_DATA + WORD * word)
+        elif kind == "array":
+            flags = _ALIGNED | _WRITEABLE * (number in self._written)
+            dtype = self._dtype(value.dtype)
+            stride = value.itemsize if target.is_contiguous else -value.itemsize
+            self._arrays.append(_HostArray(number, value, len(self.words)))
+            self._emit(s.PUT_ARRAY, source, position, dtype, value.ndim, flags, stride)
+        elif kind == "struct":
+            dtype = self._read(self._call_access(s.FETCH, "PyObject_GetAttr", source, "dtype"))
+            self._emit(s.EXPECT_EQUAL, dtype, self._dtype(value.dtype))
+            self._emit(s.PUT_WORD, source, position, OBJECT_HEADER + WORD)
+        elif isinstance(value, int):
+            if target.bits:  # a varying int, whose size the code relies on
+                fits = self._address(range(1 - 2**target.bits, 2**target.bits).__contains__)
+                answer = self._emit(s.FETCH, fits, python_function("PyObject_CallOneArg"), source)
+                self._emit(s.EXPECT, answer, self._address(True))
+            self._emit(s.PUT_INTEGER, source, position)
+        else:
+            for word in range(target.words):
+                self._emit(s.PUT_WORD, source, position + word, OBJECT_HEADER + WORD * word)
+
+    def _rule_out_mappings(self) -> None:
+        """Arrays at different addresses may still overlap, if they map one file."""
+        doubtful = [each for each in self._arrays if each.bases is None]  # these may be mapped
+        writes_doubtful = any(each.edge in self._written for each in doubtful)
+        for each in self._arrays:
+            if each.bases is not None and (writes_doubtful or each.edge in self._written):
+                self._guard_bases(each.array, each.bases, each.start)
+        self.shape.append([each.edge for each in doubtful if writes_doubtful])
+        if writes_doubtful and len(doubtful) > 1:
+            self._put_through_one_mapping(doubtful)
+
+    def _guard_bases(self, array: Any, bases: list[Any], start: int) -> None:
+        self.shape.append(len(bases))
+        if not bases and array.flags.owndata:
+            self.words[start + _FLAGS_OPERAND] |= _OWNS_DATA
+            return
+        source = self.words[start + s.SOURCE]
+        for base in bases:
+            source = self._emit(s.LOAD, source, _BASE)
+            self._expect_type(source, base)
+        if isinstance(bases[-1] if bases else array, np.ndarray):
+            self._emit(s.EXPECT_WORD, source, _BASE, 0)
+
+    def _put_through_one_mapping(self, arrays: list[_HostArray]) -> None:
+        """Each launch passes the arrays to Python, and puts those that it returns instead."""
+        from prelit.interop.mappings import through_one_mapping
+
+        edges, names = self._graph.edges, self._call.names
+        written = [
+            edge_name(edges, x.edge, names) if x.edge in self._written else None for x in arrays
+        ]
+        through_one_mapping(written, *(each.array for each in arrays))  # to raise its error here
+        function = self._address(MethodType(through_one_mapping, written))
+        puts = [self.words[x.start + s.SOURCE : x.start + s.INSTRUCTION_WORDS] for x in arrays]
+        for source, *_ in puts:  # an instruction passes one argument, so each is bound in turn
+            function = self._emit(s.FETCH, function, python_function("PyMethod_New"), source)
+        views = self._emit(s.FETCH, function, python_function("PyObject_CallNoArgs"))
+        self._expect_type(views, (None,) * len(puts))
+        for position, (_, *operands) in enumerate(puts):
+            self._emit(s.PUT_ARRAY, self._read(self._item(views, (), position)), *operands)
+
+    def _view_foreign(self, source: int, value: Any, is_written: bool) -> tuple[int, Any]:
+        """Each launch takes a view of its own, and holds it to the end."""
+        from prelit.interop.foreign import view, view_to_write
+
+        viewer, array = self._address(view_to_write if is_written else view), view(value)
+        source = self._emit(s.FETCH, viewer, python_function("PyObject_CallOneArg"), source)
+        self._expect_type(source, array)
+        return source, array
+
+
+def _getters(owner: Any, step: str, key: Any) -> list[Any]:
+    """The properties, descriptors and special methods in Python that a step runs."""
+    cls, hooks = type(owner), _HOOKS[step]
+    if cls is ModuleType:
+        return [] if key in vars(owner) else [vars(owner).get("__getattr__")]
+    if isinstance(owner, tuple) and step == "item":
+        return []
+    found = []
+    if step == "attribute":
+        if isinstance(owner, Dispatcher | EnumType):
+            return []
+        member = follow(cls, "member", key)
+        if member is MISSING and isinstance(owner, type):
+            member = follow(owner, "member", key)
+        is_own = not isinstance(owner, type) and key in getattr(owner, "__dict__", ())
+        is_descriptor = type(follow(type(member), "member", "__get__")) is FunctionType
+        if isinstance(member, property) or (is_descriptor and not is_own):
+            found.append(member)
+        if is_own or member is not MISSING:
+            hooks = ("__getattribute__",)  # Python asks `__getattr__` only if it finds nothing
+    return found + [x for name in hooks if type(x := follow(cls, "member", name)) is FunctionType]
+
+
+def _bases(array: Any) -> list[Any] | None:
+    """The array's base, that one's, and so on, or None if they may lead to a mapping."""
+    bases = []
+    while isinstance(array, np.ndarray) and (array := array.base) is not None:
+        bases.append(array)
+    # What lies behind DLPack's capsule cannot be seen.
+    return bases if array is None or type(array).__name__ == "PyCapsule" else None

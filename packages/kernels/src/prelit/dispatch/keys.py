@@ -1,0 +1,89 @@
+"""What decides whether stored code fits a call: the job, the compiler's identity, and the edges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+from prelit.dispatch.call import Call, describe_value, is_writable
+from prelit.overloads import user_tables
+from prelit_abi.artefact import Specialisation
+from prelit_abi.describe import CELL, VARYING, describe, lineage
+from prelit_abi.job import CompileJob
+from prelit_cache import IMPORTED_AT
+from prelit_cache.edges import EdgeGraph, StoredEdge, follow
+from prelit_cache.keys.fingerprint import fingerprint
+from prelit_cache.keys.identity import content_identity, package_folder
+
+#: The edge from the call to the kernel's own function, which every compile follows first.
+KERNEL_EDGE = 1
+
+_COMPILER_PACKAGES = "prelit_llvm", "prelit_cache", "prelit_abi", "prelit_compiler"
+
+
+def job_of(call: Call, target: str) -> CompileJob:
+    function = call.function
+    cells = {name: follow(function, "cell", name) for name in function.__code__.co_freevars}
+    constants = {name: value for name, value in cells.items() if type(value) in (bool, int, str)}
+    return CompileJob.of(
+        target=target,
+        fingerprint=fingerprint(function),
+        signature=call.signature,
+        rank=len(call.ndrange),
+        closure=tuple((name, tuple(describe(value, CELL))) for name, value in constants.items()),
+        fastmath=call.owner.fastmath,
+        boundscheck=call.owner.boundscheck,
+    )
+
+
+def key_of(job: CompileJob, graph: EdgeGraph) -> CompileJob:
+    """The one of the job's keys that new code with these edges is kept under."""
+    read = {
+        edge.key
+        for edge in graph.edges
+        if edge.parent == KERNEL_EDGE and edge.step == "cell" and edge.mode != VARYING
+    }
+    return job if all(name in read for name, _ in job.closure) else job.without_closure()
+
+
+def compiler_paths(backend_package: str) -> list[str]:
+    """All that can change a back-end's code. Other targets count too, so that none is missed."""
+    folders = [package_folder(name) for name in (*_COMPILER_PACKAGES, backend_package)]
+    return [*folders, package_folder(__package__), f"{package_folder('llvmlite')}/_version.py"]
+
+
+def present_identity(backend_package: str) -> str | None:
+    return content_identity(compiler_paths(backend_package), IMPORTED_AT)
+
+
+@cache
+def compiler_identity(backend_package: str) -> str:
+    """It is empty if the compiler was upgraded under this process, which then stores nothing."""
+    return present_identity(backend_package) or ""
+
+
+class Failure:
+    """Stored `edges` that do not hold. The `graph` ends with what the first to fail found."""
+
+    def __init__(self, edges: Sequence[StoredEdge], expected: StoredEdge, graph: EdgeGraph) -> None:
+        self.edges = edges
+        self.expected = expected
+        self.graph = graph
+
+
+def verify(
+    call: Call, specialisation: Specialisation, backend: str, failures: list[Failure]
+) -> EdgeGraph | None:
+    """Return what the edges lead to if the code serves this call. Note an edge that fails."""
+    graph = EdgeGraph(call, describe_value)
+    if failed := graph.replay(specialisation.edges, user_tables(backend), lineage):
+        failures.append(Failure(specialisation.edges, failed, graph))
+        return None
+    return None if may_write_needlessly(specialisation, graph) else graph
+
+
+def may_write_needlessly(specialisation: Specialisation, graph: EdgeGraph) -> bool:
+    """Whether an array is read-only, and code with constants for its numbers might not write it."""
+    if not any(edge.mode == VARYING for edge in graph.edges):
+        return False
+    return not all(is_writable(graph.values[number]) for number in specialisation.written)

@@ -1,0 +1,118 @@
+"""The runtime: native code, compiled once, that runs the plans of every back-end.
+
+A *plan* is a table that checks a launch and packs its buffer; `plans` builds one. The *launcher*
+runs a kernel's plans, and `pool` has the CPU's threads. `native` has the source of both, `loader`
+loads their code and that of kernels, and `structs` lists what Python and native code both know.
+
+This module connects a Python object to the launcher.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+import warnings
+from collections.abc import Callable
+from ctypes import c_int64, c_void_p, py_object
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from prelit.runtime import structs
+from prelit.runtime.loader import allocate_forever, c_function, host_machine, load_shared
+from prelit_abi.layout import WORD
+
+PLANS_KEPT = 64
+
+# From CPython's headers: flags, and the words of a type object.
+_FASTCALL_WITH_KEYWORDS, _HAS_VECTORCALL, _MAY_BE_A_BASE = 0x82, 1 << 11, 1 << 10
+_TYPE_VECTORCALL_OFFSET, _TYPE_FLAGS = 7, 21
+# ctypes would make this class again after each garbage collection. Only known words are touched.
+_Words = c_int64 * (_TYPE_FLAGS + 1)
+
+
+def _class_with_raw_words(name: bytes, count: int) -> type:
+    """Slots cannot hold raw words, as the garbage collector would take them for objects."""
+    size = object.__basicsize__ + count * ctypes.sizeof(c_void_p)
+    no_slots = bytes(16)
+    name_address, slots_address = (id(each) + structs.BYTES_DATA for each in (name, no_slots))
+    spec = struct.pack("PiiIP", name_address, size, 0, _MAY_BE_A_BASE, slots_address)
+    cls: type = c_function("PyType_FromSpec", py_object, ctypes.c_char_p)(spec)
+    return cls
+
+
+if TYPE_CHECKING:
+
+    class _NativeEntry: ...
+
+else:
+    _NativeEntry = _class_with_raw_words(b"prelit.runtime._NativeEntry", structs.OWNER_PLANS)
+
+
+def _no_plan_holds(plans: object, /, *_: object, **__: object) -> Any:
+    return plans
+
+
+class PlanHolder(_NativeEntry):
+    """An object that Python calls through the launcher, once it has a plan.
+
+    The launcher calls the subclass's `__call__` only when no plan holds.
+    """
+
+    # Python sorts slots by name. `_plans` must come first, where native code looks for it.
+    __slots__ = ("_plans", "_run_plans")
+
+    #: What the launcher stands for: the method, and its names for range, group and back-end.
+    _convention: tuple[Any, ...]
+
+    def __init__(self) -> None:
+        self._plans: tuple[Any, ...] = ()
+        #: Runs the first of the plans whose guards hold, or else returns the plans.
+        self._run_plans: Callable[..., Any] = _no_plan_holds
+
+    def _install(self, plan: tuple[Any, ...]) -> None:
+        """Try `plan` first from now on, in place of any with the same shape."""
+        others = [each for each in self._plans if each[structs.SHAPE] != plan[structs.SHAPE]]
+        self._run_plans = launcher()
+        self._plans = (plan, *others[: PLANS_KEPT - 1])
+        _enable_vectorcall(self)
+
+
+def _enable_vectorcall(holder: PlanHolder) -> None:
+    """Have Python call the launcher with no dict or frame, which no class statement can ask for."""
+    cls = type(holder)
+    type_words = _Words.from_address(id(cls))
+    own_words = _Words.from_address(id(holder) + structs.OBJECT_HEADER)
+    found = type_words[structs.TYPE_SIZE], type_words[_TYPE_FLAGS], own_words[structs.OWNER_PLANS]
+    if found != (cls.__basicsize__, cls.__flags__, id(holder._plans)):
+        message = "prelit does not know how this Python lays out a class, so launches are slower"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return
+    own_words[structs.OWNER_CONVENTION] = _convention(*holder._convention)
+    own_words[structs.OWNER_ENTRY] = _entries()["call"]
+    type_words[_TYPE_VECTORCALL_OFFSET] = structs.OBJECT_HEADER + structs.OWNER_ENTRY * WORD
+    type_words[_TYPE_FLAGS] |= _HAS_VECTORCALL
+
+
+@cache  # which keeps the objects alive
+def _convention(method: object, *keywords: str | None) -> int:
+    objects = "__call__", method, *keywords
+    words = allocate_forever(len(objects))
+    words[:] = [0 if each is None else id(each) for each in objects]
+    return ctypes.addressof(words)
+
+
+@cache
+def _entries() -> dict[str, int]:
+    return load_shared("launch", host_machine(), ["launch", "call"])
+
+
+@cache
+def launcher() -> Callable[..., Any]:
+    """The launcher as a built-in function, for Python code that has plans to run."""
+    definition = allocate_forever(5)  # a PyMethodDef, followed by its name
+    definition[4] = int.from_bytes(b"launch", "little")
+    name = ctypes.addressof(definition) + 4 * WORD
+    definition[:3] = name, _entries()["launch"], _FASTCALL_WITH_KEYWORDS
+    make = c_function("PyCFunction_NewEx", py_object, c_void_p, c_void_p, c_void_p)
+    function: Callable[..., Any] = make(ctypes.addressof(definition), None, None)
+    return function

@@ -1,0 +1,152 @@
+"""The Python side of the CPU's thread pool, whose threads start when a launch first proves long."""
+
+from __future__ import annotations
+
+import _thread
+import ctypes
+import os
+import sys
+from ctypes import c_int, c_int64, c_void_p
+from numbers import Integral
+
+from prelit.runtime import structs
+from prelit.runtime.loader import (
+    allocate_forever,
+    c_function,
+    compile_lock,
+    host_machine,
+    load_shared,
+    python_function,
+)
+from prelit_abi.layout import WORD
+
+MAXIMUM_THREADS = 1024
+
+#: Python's own monotonic clock is on every platform, under one of two names.
+_CLOCK = "PyTime_MonotonicRaw" if sys.version_info >= (3, 13) else "_PyTime_GetMonotonicClock"
+
+
+class ThreadPool:
+    def __init__(self) -> None:
+        self._words = allocate_forever(structs.POOL_WORDS)
+        self._words[structs.POOL_THREADS] = default_thread_count(with_quotas=False)
+        self._words[structs.POOL_CLOCK] = python_function(_CLOCK)
+        self.address = ctypes.addressof(self._words)
+        self._is_size_chosen = False
+        #: The size to return to, while a ban on compiling keeps the pool from starting.
+        self._suspended_size = 0
+        self._code: dict[str, int] = {}
+        self._forget_threads()
+        threading = sys.modules.get("threading")  # without it there is most likely one thread
+        if threading is not None:
+            self._words[structs.POOL_MAIN_THREAD] = threading.main_thread().ident
+        os.register_at_fork(after_in_child=self._forget_threads)
+
+    @property
+    def size(self) -> int:
+        """The most threads that one launch uses, the calling thread included."""
+        self._apply_limits()
+        return int(self._words[structs.POOL_THREADS])
+
+    @size.setter
+    def size(self, count: int) -> None:
+        self._words[structs.POOL_THREADS] = count
+        self._is_size_chosen = True
+
+    def _forget_threads(self) -> None:
+        self._words[structs.POOL_STARTED] = 1
+        self._words[structs.POOL_MAIN_THREAD] = _thread.get_ident()
+        for word in range(structs.POOL_SHARE, structs.POOL_WORDS):
+            self._words[word] = 0
+
+    def _apply_limits(self) -> None:
+        """This is put off: quotas are slow to read, and a worker may be pinned after a fork."""
+        if not self._is_size_chosen:
+            count = min(self._words[structs.POOL_THREADS], default_thread_count())
+            self._words[structs.POOL_THREADS] = count
+
+    def start(self) -> None:
+        """Start the threads that are missing."""
+        from prelit_abi.errors import CompileError
+
+        words = self._words
+        with compile_lock():
+            self._apply_limits()
+            try:
+                exports = "share", "finish", "serve"
+                self._code = self._code or load_shared("pool", host_machine(), exports)
+            except CompileError:  # this system has no shipped code, and compiling is forbidden
+                self._suspended_size = max(self._suspended_size, words[structs.POOL_THREADS])
+                words[structs.POOL_THREADS] = 1
+                self.resume()  # another thread may have just lifted the ban
+                return
+            if not words[structs.POOL_SHARE]:
+                helpers = allocate_forever(MAXIMUM_THREADS * structs.HELPER_WORDS)
+                words[structs.POOL_HELPERS] = ctypes.addressof(helpers)
+                words[structs.POOL_DONE] = _held_lock()
+                words[structs.POOL_FINISH] = self._code["finish"]
+                words[structs.POOL_SHARE] = self._code["share"]
+            while (number := words[structs.POOL_STARTED]) < words[structs.POOL_THREADS]:
+                if self._start_helper(number):
+                    words[structs.POOL_STARTED] = number + 1
+                else:
+                    words[structs.POOL_THREADS] = number  # the system allows no more
+
+    def _start_helper(self, number: int) -> bool:
+        address = self._words[structs.POOL_HELPERS] + number * structs.HELPER_WORDS * WORD
+        helper = (c_int64 * structs.HELPER_WORDS).from_address(address)
+        helper[structs.HELPER_POOL] = self.address
+        helper[structs.HELPER_LOCK] = _held_lock()
+        start_thread = c_function("PyThread_start_new_thread", c_int64, c_void_p, c_void_p)
+        return bool(start_thread(self._code["serve"], address) != -1)
+
+    def resume(self) -> None:
+        """Let the next long launch try to start the threads again, if it may now compile."""
+        from prelit.runtime.permission import compiling_is_forbidden
+
+        if self._suspended_size and not compiling_is_forbidden():
+            size, self._suspended_size = self._suspended_size, 0
+            self._words[structs.POOL_THREADS] = max(size, self._words[structs.POOL_THREADS])
+
+
+_pool: ThreadPool | None = None
+
+
+def thread_pool() -> ThreadPool:
+    """The one pool of this process."""
+    global _pool
+    with compile_lock():
+        _pool = _pool or ThreadPool()
+        return _pool
+
+
+def resume_thread_pool() -> None:
+    if _pool is not None:
+        _pool.resume()
+
+
+def _held_lock() -> int:
+    lock: int = c_function("PyThread_allocate_lock", c_void_p)()
+    c_function("PyThread_acquire_lock", c_int, c_void_p, c_int)(lock, 1)
+    return lock
+
+
+def default_thread_count(with_quotas: bool = True) -> int:
+    chosen = os.environ.get("PRELIT_NUM_THREADS", "").strip()
+    if chosen:
+        return checked_thread_count(
+            int(chosen) if chosen.isdecimal() else chosen, "PRELIT_NUM_THREADS"
+        )
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [usable or 1, MAXIMUM_THREADS]
+    if with_quotas:
+        from prelit.runtime.cpu_quotas import cpu_quotas
+
+        limits += cpu_quotas()
+    return min(limits)
+
+
+def checked_thread_count(count: object, name: str) -> int:
+    if not isinstance(count, Integral) or not 1 <= int(count) <= MAXIMUM_THREADS:
+        raise ValueError(f"{name} must be an int from 1 to {MAXIMUM_THREADS}, not {count!r}")
+    return int(count)

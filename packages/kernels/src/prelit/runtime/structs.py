@@ -1,0 +1,132 @@
+"""The instructions and structures that Python and the shared launch code both know."""
+
+from prelit_abi.layout import END
+
+#: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
+#: changes, raise it and run `ci/shared_code.py`; tests check both.
+LAUNCHER_VERSION = 8
+
+#: The most work-items in a range, and in a work-group.
+MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
+
+# CPython's layout, in bytes.
+OBJECT_HEADER = object.__basicsize__
+TUPLE_ITEMS = tuple.__basicsize__
+BYTES_DATA = bytes.__basicsize__ - 1
+#: The word of a class that holds its `__basicsize__`.
+TYPE_SIZE = 4
+
+#: An instruction is an opcode, a source, and operands a to e. A source, and b where it is passed
+#: to a, is an object's address, or if negative the register ~source. The first registers hold what
+#: the launch was given, and instruction n leaves its result in register `len(GIVEN) + n`.
+INSTRUCTION_WORDS = 7
+#: VALUES is the address of the positional arguments, which the values of NAMES follow. KEYWORDS
+#: counts those names that are not the launch's own.
+GIVEN = VALUES, POSITIONALS, NAMES, KEYWORDS, NDRANGE, WORKGROUP, BACKEND = range(-1, -8, -1)
+OPCODES = range(14)
+(
+    LOAD,  # the word at source + a
+    KEYWORD,  # the value of the keyword argument whose name is source
+    BORROW,  # a(source, b), a borrowed reference, which the launch then holds
+    FETCH,  # a(source, b), a new reference, or null if it finds nothing
+    EXPECT,  # source is a
+    EXPECT_ALIAS,  # source is the source a, if b; else it is not
+    EXPECT_TYPE,  # source is an object of exactly the class a
+    EXPECT_WORD,  # the word at source + a is b
+    EXPECT_CALL,  # a(source, b) is c
+    EXPECT_EQUAL,  # source == a
+    PUT,  # buffer[a] = source
+    PUT_WORD,  # buffer[a] = the word at source + b
+    PUT_INTEGER,  # buffer[a] = int(source), if it fits
+    PUT_ARRAY,  # from buffer[a]: dtype b, rank c, flags d; last stride e, or else not -e
+) = OPCODES
+#: Where an instruction has its source, and its operands a to e.
+SOURCE, OPERANDS = 1, 2
+
+#: The words of a kernel or function, after the object's header.
+OWNER_ENTRY, OWNER_CONVENTION, OWNER_PLANS = range(3)
+#: One for kernels and one for functions: the name "__call__", the method that the native entry
+#: stands for, and the names of the launch's own keywords, or 0 for one that it does not take.
+CONVENTION_NAME, CONVENTION_METHOD, CONVENTION_KEYWORDS = range(3)
+
+#: The items of a plan, which is a tuple. It keeps alive the objects whose addresses its table
+#: holds. Plans with an equal shape serve the same launches, until something is rebound.
+TABLE, CALLBACK, KEPT, SHAPE = range(4)
+#: A plan's table is these words, then the instructions.
+(
+    PLAN_ENTRY,  # the kernel's native code, or 0 in a device's plan
+    PLAN_POOL,
+    PLAN_RANK,
+    PLAN_AUTOMATIC,  # whether the launcher sizes the groups, within the next three
+    PLAN_LEAST_AUTOMATIC,
+    PLAN_WANTED_GROUPS,
+    PLAN_LARGEST_AUTOMATIC,
+    PLAN_TILE_WIDTH,  # if not 0, an automatic group's last axis has no more, if others have room
+    PLAN_SPREAD_WIDTH,  # if not 0, a small range is split into rows, and at this width
+    PLAN_LARGEST_GROUP,
+    PLAN_SPARE,  # the words before the buffer
+    PLAN_BUFFER,  # the words in it
+    PLAN_LENGTH,  # the number of instructions
+    PLAN_RESULT_MESSAGE,  # the message that returns a single number or None, which needs no Python
+    PLAN_RESULT_CLASS,  # the number's class, or 0 if its truth chooses between the next two
+    PLAN_RESULT_IF_FALSE,
+    PLAN_RESULT_IF_TRUE,
+    PLAN_HEADER,
+) = range(18)
+#: The callback takes (number, address). Numbers from 0 are the kernel's messages.
+CHECK_SIGNALS, START_POOL, SUBMIT, NO_MESSAGE = -1, -2, -3, -4
+
+#: One for each thread in a launch. A kernel knows the words up to END.
+WORKER_LAUNCH, WORKER_IS_CALLER, WORKER_WORDS = range(END + 1, END + 4)
+
+#: One for each launch, on the caller's stack.
+(
+    LAUNCH_TABLE,
+    LAUNCH_BUFFER,
+    LAUNCH_CALLBACK,
+    LAUNCH_STOP,
+    LAUNCH_RESULT,  # what the callback last returned
+    LAUNCH_ERROR,  # three words: what it raised
+    _,
+    _,
+    LAUNCH_STARTED,  # the clock at the first poll
+    LAUNCH_CHECKED,  # the clock when signals were last checked
+    LAUNCH_THREAD_STATE,  # non-zero while the caller has released the GIL
+    LAUNCH_PARTS,  # how many parts the range is in, once it is shared
+    LAUNCH_WORDS,
+) = range(13)
+
+#: One for the process.
+(
+    POOL_THREADS,  # how many may work on a launch, the caller included
+    POOL_STARTED,  # how many exist, the caller included
+    POOL_MAIN_THREAD,
+    POOL_CLOCK,  # Python's monotonic clock, whose name depends on the version
+    POOL_SHARE,  # the pool's functions, once it is loaded
+    POOL_FINISH,
+    POOL_HELPERS,  # the address of the helpers' records
+    POOL_DONE,  # a lock, released by the last helper to leave a closed launch
+    POOL_CALLER,  # the worker of the launch that has the pool, if any
+    POOL_GATE,  # 1 while helpers may join, plus 2 for each that has
+    POOL_WORDS,
+) = range(11)
+
+#: One for each thread of the pool, a cache line long; the first stands for the caller. From NEXT
+#: up to END are the groups of its part that no thread has claimed.
+HELPER_POOL, HELPER_LOCK, HELPER_SIGNAL, HELPER_NEXT, HELPER_END = range(5)
+HELPER_WORDS = 8
+
+#: One for a device's plan, at PLAN_POOL: see `prelit.device.replay`.
+#: A call is a function and its words.
+(
+    REPLAY_GATE,  # the address of a word
+    REPLAY_EPOCH,  # what that must hold
+    REPLAY_BUFFER,  # the last launch's buffer, which the calls refer to
+    REPLAY_BUFFER_WORDS,
+    REPLAY_GEOMETRY_WORDS,  # how many at its start must be the same
+    REPLAY_STATUS,  # of a call that failed
+    REPLAY_COUNT,
+    REPLAY_CALLS,
+) = range(8)
+CALL_WORDS = 10
+REPLAY_WORDS = REPLAY_CALLS + 4 * CALL_WORDS
