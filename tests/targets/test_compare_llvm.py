@@ -21,14 +21,14 @@ def dumps(tmp_path_factory):
 
 def test_the_same_source_gives_the_same_text_for_every_target(dumps, capsys):
     targets = {path.parent.name for path in dumps[0].rglob("*.ll")}
-    assert targets == {"host", "cpu-x86-64-v3", "cuda", "opencl", "metal"}
+    assert targets == {"host", "cpu-x86-64-v3", "cuda-sm_70", "opencl", "metal"}
     assert SCRIPT["compare"](*dumps) == 0
     assert "The LLVM text is the same" in capsys.readouterr().out
 
 
 def test_a_changed_instruction_and_a_missing_kernel_are_both_found(dumps, tmp_path, capsys):
     changed = shutil.copytree(dumps[1], tmp_path / "changed")
-    cuda, metal = (next((changed / target).iterdir()) for target in ("cuda", "metal"))
+    cuda, metal = (next((changed / target).iterdir()) for target in ("cuda-sm_70", "metal"))
     cuda.write_text(cuda.read_text().replace("fmul", "fdiv"))
     metal.unlink()
     assert SCRIPT["compare"](dumps[0], changed) == 1
