@@ -58,7 +58,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        environment: [matrix-heavy, regressions]
+        environment: [exhaustive, matrix-heavy, regressions]
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:

@@ -4,9 +4,11 @@ import os
 
 import pytest
 
-from prelit_test_support.generated.agreement import SEED, assert_agreement, compare
+from prelit_test_support.generated.agreement import assert_agreement, compare
 from prelit_test_support.generated.random_integer_kernels import assert_as_python
 from prelit_test_support.generated.random_kernels import RandomKernel
+from prelit_test_support.sampling import is_whole
+from prelit_test_support.sweeps import SEED
 
 
 @pytest.mark.parametrize(
@@ -19,13 +21,16 @@ def test_kernels_that_once_disagreed(seed):
     assert compare(RandomKernel(seed))
 
 
+@pytest.mark.sweep
 def test_cpu_and_interpreter_agree():
-    assert_agreement("cpu", 150)
+    assert_agreement("cpu", 150 if is_whole() else 30)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("backend", ["cpu", "interpreter"])
 def test_integers_give_the_values_and_exceptions_of_plain_python(backend):
-    assert_as_python(backend, int(os.environ.get("PRELIT_GENERATED_KERNELS", 120)), SEED)
+    count = os.environ.get("PRELIT_GENERATED_KERNELS", 120 if is_whole() else 40)
+    assert_as_python(backend, int(count), SEED)
 
 
 def test_a_seed_repeats_its_kernel():

@@ -13,6 +13,7 @@ import pytest
 from prelit_test_support.generated.number_types import (
     COMPLEXES,
     FLOATS,
+    INTEGERS,
     REALS,
     WEAK,
     edge_values,
@@ -212,7 +213,8 @@ def test_ufuncs_of_one_real(cls, backend):
 @each_backend
 @pytest.mark.parametrize(
     ("left", "right"),
-    [(cls, cls) for cls in (*REALS, int, float)]
+    [(cls, cls) for cls in (np.bool_, *FLOATS, int, float)]
+    + [pytest.param(cls, cls, marks=pytest.mark.sweep(one_in=3)) for cls in INTEGERS]
     + [(np.float32, float), (np.float32, np.int8), (np.uint8, np.int8), (np.int64, np.uint64)],
     ids=spell,
 )

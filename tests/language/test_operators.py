@@ -37,7 +37,11 @@ BINARY = {
     "<<": operator.lshift,
     ">>": operator.rshift,
 } | dict(zip(["<", "<=", ">", ">=", "==", "!="], COMPARISONS, strict=True))
-PAIRS = list(itertools.product(TYPES, repeat=2))
+# Each type's own operations always run. Mixed pairs add a conversion to them, and are sampled.
+PAIRS = [
+    pytest.param(left, right, marks=() if left is right else pytest.mark.sweep(one_in=10))
+    for left, right in itertools.product(TYPES, repeat=2)
+]
 
 each_backend = pytest.mark.parametrize("backend", ["cpu", "interpreter"])
 

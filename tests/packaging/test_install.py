@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
-pytestmark = pytest.mark.install
+pytestmark = [pytest.mark.install, pytest.mark.usefixtures("shared_bytecode")]
 
 
 def run(folder, *command):
@@ -40,8 +40,9 @@ def git_url(_):
 @pytest.mark.parametrize("requirement", [wheel, git_url])
 def test_installed_bundle_runs_the_example_and_its_report(requirement, tmp_path):
     programs = tmp_path / "environment" / "bin"
-    run(tmp_path, sys.executable, "-m", "venv", programs.parent)
-    run(tmp_path, programs / "pip", "install", "--no-compile", requirement(tmp_path))
+    run(tmp_path, sys.executable, "-m", "venv", "--without-pip", programs.parent)
+    pip = sys.executable, "-m", "pip", "--python", programs / "python"
+    run(tmp_path, *pip, "install", "--no-compile", requirement(tmp_path))
     shutil.copy(ROOT / "examples" / "heat.py", tmp_path)
 
     origin = run(tmp_path, programs / "python", "-c", "import prelit; print(prelit.__file__)")

@@ -9,8 +9,9 @@ import pytest
 
 import prelit
 from prelit_cpu import CPUBackend, runnable_machines
-from prelit_test_support.generated.agreement import SEED, compare
+from prelit_test_support.generated.agreement import compare
 from prelit_test_support.sampling import is_whole
+from prelit_test_support.sweeps import SEED
 
 from .random_row_loops import RandomRowLoops
 from .row_loops import (
@@ -93,6 +94,7 @@ def test_queued_updates_agree_with_the_interpreter(machine, dtype):
         assert_counts_agree(CPUBackend(machine), dtype, turns)
 
 
+@pytest.mark.sweep
 def test_generated_loops_give_what_python_gives():
     backends = list(map(CPUBackend, runnable_machines()))
     count, finished = 500 if is_whole() else 24, 0

@@ -1,6 +1,7 @@
 """The helpers that several folders of tests share. A helper of one folder stands in that folder.
 
-    isolation, sampling       pytest plugins, which the repository's conftest.py loads
+    isolation                 a pytest plugin that gives each run a private cache
+    sampling, sweeps          pytest plugins that sample the conformance suite, and long sweeps
     tools                     finding the drivers and programs that tests run
     scratch_projects          fresh processes, in a folder of modules with a store of its own
     kernel_text               functions from generated text
@@ -8,5 +9,6 @@
     gpus/                     stand-ins on which the GPU back-ends run without a GPU
     host_execution, llvm_14   running hand-written LLVM IR, and reading bitcode with LLVM 14
 
-The `__init__` files import nothing, so a package's tests need only what their own helpers import.
+The repository's conftest.py loads the plugins. The `__init__` files import nothing, so a package's
+tests need only what their own helpers import.
 """

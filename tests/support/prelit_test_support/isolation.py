@@ -18,7 +18,10 @@ def pytest_configure(config):
 
 
 @pytest.fixture
-def shared_bytecode(monkeypatch, tmp_path_factory):
+def shared_bytecode(monkeypatch, pytestconfig, tmp_path_factory):
     """Spare each test of the harness the compiling of NumPy and the standard library."""
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+    folder = tmp_path_factory.getbasetemp()
+    if hasattr(pytestconfig, "workerinput"):  # each worker of xdist has a folder inside the run's
+        folder = folder.parent
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

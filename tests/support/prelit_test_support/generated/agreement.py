@@ -6,8 +6,7 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 
 from prelit_test_support.generated.random_kernels import RandomKernel
-
-SEED = int(os.environ.get("PRELIT_GENERATED_SEED", "0"))
+from prelit_test_support.sweeps import SEED
 
 
 def outcome(kernel, backend):
