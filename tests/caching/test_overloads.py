@@ -242,7 +242,15 @@ def test_foreign_functions_of_one_class_are_told_apart(project):
 
 
 ARGUMENTS = ["out", "out[0]", "(1, 2)", "None", "'a'", "abs", "np.add", "np.float32", "math"]
-ARGUMENTS += ["range(2)", "lambda: 0", "Mode.A", "out.dtype", "Mode", "np.sum"]
+ARGUMENTS += [
+    "range(2)",
+    "lambda: 0",
+    "Mode.A",
+    "out.dtype",
+    "Mode",
+    "np.sum",
+    "prelit.unroll((1, 2))",
+]
 
 
 def test_method_for_any_object_is_found_for_every_kind_of_argument(project):
@@ -256,6 +264,14 @@ def test_method_for_any_object_is_found_for_every_kind_of_argument(project):
         process.do("import kinds, method")
         found = {each: process(f"launch(kinds.k{n})") for n, each in enumerate(ARGUMENTS)}
     assert found == dict.fromkeys(ARGUMENTS, compiled(1))
+
+
+def test_method_for_any_object_is_found_for_a_generator_expression(project):
+    project.write(
+        total="@prelit.kernel\ndef k(out):\n    out[0] = sum(x for x in range(4))\n",
+        method="prelit.overload(sum, object)(lambda x: 1)",
+    )
+    assert project.run("import total, method; launch(total.k)") == compiled(1)
 
 
 def test_importing_a_dropped_module_anew_retires_its_methods(project):

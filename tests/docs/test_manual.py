@@ -14,7 +14,8 @@ from .manual_runs import run_page
 NOT_CODE = {
     "docs/debugging": ["prelit.CompileError", "IndexError", "data race between"],
     "docs/harness": ["global `STEPS`", "order   "],
-    "docs/internals/architecture": ["a plan's guards hold?", "file    ="],
+    "docs/internals/architecture": ["a plan's guards hold?"],
+    "docs/internals/ir": ["; after remove-dead-code"],
 }
 API_REFERENCE = ROOT / "docs/api.rst"
 

@@ -29,6 +29,7 @@ _NAMES_IN_TYPES = {
     "function": "FunctionType",
     "module": "ModuleType",
     "method": "MethodType",
+    "generator": "GeneratorType",
     "ellipsis": "EllipsisType",
     "builtin_function_or_method": "BuiltinFunctionType",
 }

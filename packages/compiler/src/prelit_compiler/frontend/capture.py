@@ -19,6 +19,7 @@ from prelit_compiler.ir.nodes import Operation, Value
 from prelit_compiler.ir.scalars import GLOBAL, OBJECT
 from prelit_compiler.types.arrays import Array, Struct, element_of
 from prelit_compiler.types.base import Type
+from prelit_compiler.types.compounds import Unrolled
 from prelit_compiler.types.numbers import INT, NUMBERS
 from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed, compound, literal, static
@@ -36,7 +37,7 @@ def class_of(frame: Frame, value: Typed) -> type:
     is_known = isinstance(value.type, Static) and frame.inference.recorder.reference(value.object)
     if is_known and library_name(value.type.cls) is None:
         observe(frame, Path(Static(value.object), "type"))
-    return value.type.cls
+    return object if value.type.cls is Unrolled else value.type.cls  # users cannot name that one
 
 
 def user_method(frame: Frame, function: object, arguments: Sequence[Typed]) -> Any:

@@ -39,7 +39,7 @@ class CPUTarget(Target):
     def optimise(self, llvm: str) -> Program:
         program = self.program(llvm)
         # The code is vectorised, inlined and folded already. LLVM's standard pipelines cost more
-        # compile time than they give back; docs/internals/architecture.md has the figures.
+        # compile time than they give back.
         program.run_passes("sroa", "aggressive_dce", "simplify_cfg", "loop_rotate", "simplify_cfg")
         return program
 
