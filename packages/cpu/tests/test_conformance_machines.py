@@ -3,12 +3,13 @@
 Each runs a third of the tests, or with PRELIT_WHOLE_SUITE=1 all of them.
 """
 
-import os
-
 import pytest
 
 from prelit.testing import Conformance
 from prelit_cpu import CPUBackend, runnable_machines
+from prelit_test_support.sampling import is_whole
+
+pytestmark = pytest.mark.sweep
 
 MACHINES = ["x86-64-v3", "x86-64-v2", "x86-64"]
 
@@ -19,7 +20,7 @@ def suite_for(machine):
         return skip(type("Suite", (Conformance,), {}))
     names = [name for name in dir(Conformance) if name.startswith("test_")]
     share = names[MACHINES.index(machine) :: len(MACHINES)]
-    left_out = () if os.environ.get("PRELIT_WHOLE_SUITE") == "1" else set(names) - set(share)
+    left_out = () if is_whole() else set(names) - set(share)
     return type("Suite", (Conformance,), {"backend": CPUBackend(machine)} | dict.fromkeys(left_out))
 
 
