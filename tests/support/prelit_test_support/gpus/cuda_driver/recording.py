@@ -30,12 +30,12 @@ def _record(target):
         return
 
     def generate_and_record(self, program):
-        code = generate(self, program)
+        binary = generate(self, program)
         # Not beside a real driver.
         if "prelit-executor-" in os.environ.get("PRELIT_CUDA_LIBRARY", ""):
-            with open(path_of(code[0]), "w") as file:
+            with open(path_of(binary.content), "w") as file:
                 file.write(program.text())
-        return code
+        return binary
 
     target.generate = generate_and_record
 
