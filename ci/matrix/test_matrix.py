@@ -1,5 +1,6 @@
 """The load-order matrix of docs/internals/benchmarks.md. Every gate is a count or a result."""
 
+import random
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from prelit_harness.render.summaries import summarise
 from prelit_harness.render.terminal import as_text
 from prelit_harness.runs import PLAIN, Order, Script
 from prelit_test_support.gpus import environments
+from prelit_test_support.sampling import is_whole
+from prelit_test_support.sweeps import SEED
 
 # `import scipy` alone loads next to nothing.
 REAL = ("pandas", "scipy.special", "sympy", "numba_user")
@@ -26,7 +29,9 @@ KERNELS = 9
 USERS_OF_THE_CONTROL = {"saxpy", "through_helpers", "through_a_record", "through_a_generator"}
 #: With seven packages, eight permutations put prelit in each place among them.
 PERMUTATIONS = 8
+SAMPLED_ORDERS = 8
 
+pytestmark = pytest.mark.usefixtures("shared_bytecode")
 sources = pytest.mark.parametrize("source", ["store", "image"])
 
 
@@ -98,9 +103,12 @@ def assert_control_is_caught(matrix, users=USERS_OF_THE_CONTROL, loaded=KERNELS)
             assert f"mul(float32, float32) was added by {CONTROL}" in recompile.reason
 
 
-@sources
+@pytest.mark.parametrize("source", ["store", pytest.param("image", marks=pytest.mark.sweep)])
 def test_no_order_compiles_or_invalidates(script, source):
     orders = plan_orders([*REAL, *EXTENSIONS], PERMUTATIONS)
+    # An image's edges are checked by the same code as the store's, so its orders are sampled.
+    if source == "image" and not is_whole():
+        orders = random.Random(SEED).sample(orders, SAMPLED_ORDERS)
     assert_all_untouched(run_matrix(script, orders, source))
 
 
@@ -118,7 +126,9 @@ def test_control_is_caught_in_every_position_for_exactly_its_users(script, sourc
     assert_control_is_caught(run_matrix(script, orders, source))
 
 
-@sources
+@pytest.mark.parametrize(
+    "source", ["store", pytest.param("image", marks=pytest.mark.sweep(one_in=4))]
+)
 @pytest.mark.parametrize("backend", environments.BACKENDS)
 def test_gpu_is_touched_by_the_control_alone(script, monkeypatch, backend, source):
     environments.provide(backend, monkeypatch)
