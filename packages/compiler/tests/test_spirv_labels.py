@@ -29,7 +29,7 @@ def module(type_id, label_id):
 
 def test_one_kernel_gives_the_same_bytes_every_time():
     target = SPIRVTarget("opencl", None)
-    assert len({target.generate(target.optimise(KERNEL)) for _ in range(100)}) == 1
+    assert len({target.generate(target.optimise(KERNEL)).content for _ in range(100)}) == 1
 
 
 def test_a_module_with_a_stale_label_is_generated_again():
