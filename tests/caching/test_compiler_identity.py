@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from prelit.dispatch.keys import compiler_paths
+from prelit.dispatch.keys import compiler_paths, unused_marker
 from prelit_cache.keys.identity import metadata_under, package_folder
 
 BACKENDS = ["cpu", "cuda", "metal", "oneapi", "opencl"]
@@ -33,7 +33,9 @@ for name, module in sys.modules.items():
 
 
 def covered_files(backend):
-    return {Path(path) for path, *_ in metadata_under(compiler_paths(f"prelit_{backend}"))}
+    package = f"prelit_{backend}"
+    metadata = metadata_under(compiler_paths(package), unused_marker(package))
+    return {Path(path) for path, *_ in metadata}
 
 
 @cache
@@ -70,3 +72,9 @@ def test_identity_covers_all_that_a_compile_imports(backend):
     imported = set(map(Path, output.splitlines()))
     assert len(imported) > 50
     assert imported - covered_files(backend) == set()
+
+
+def test_only_the_cpu_leaves_out_the_gpu_targets():
+    targets = set(Path(package_folder("prelit_compiler"), "targets/gpu").rglob("*.py"))
+    assert targets <= covered_files("cuda")
+    assert targets - covered_files("cpu") == targets != set()

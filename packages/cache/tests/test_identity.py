@@ -51,6 +51,15 @@ def test_added_and_renamed_files_are_seen_and_undoing_restores(package):
     assert identity(package) == original
 
 
+def test_folder_with_the_marker_does_not_count(package):
+    (package / "passes" / "unused.txt").touch()
+    before = content_identity([str(package)], "unused.txt")
+    (package / "passes" / "new.py").touch()
+    assert content_identity([str(package)], "unused.txt") == before != identity(package)
+    (package / "new.py").touch()
+    assert content_identity([str(package)], "unused.txt") != before
+
+
 def test_package_in_a_zip_file_is_known_by_that_file(package, tmp_path):
     def zipped():
         archive = shutil.make_archive(tmp_path / "app", "zip", tmp_path, package.name)

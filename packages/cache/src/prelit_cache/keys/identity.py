@@ -27,14 +27,18 @@ def package_folder(name: str) -> str:
     raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
-def content_identity(paths: Sequence[str], imported_at: int | None = None) -> str | None:
+def content_identity(
+    paths: Sequence[str], marker: str = "", imported_at: int | None = None
+) -> str | None:
     """Digest the Python files at or under `paths`. They are read only after one has changed.
+
+    A folder that holds a file named `marker` is left out, with all that lies under it.
 
     Return None if one has changed since `imported_at`: modules are imported as they are needed,
     so the process may then be running a mixture of old and new ones.
     """
     try:
-        metadata = metadata_under(paths)
+        metadata = metadata_under(paths, marker)
         if imported_at and _any_changed_since(metadata, imported_at):
             return None
         return _identity(metadata)
@@ -54,7 +58,7 @@ def _any_changed_since(metadata: list[Metadata], since: int) -> bool:
     return any(since < changed <= now for _, _, _, changed in metadata)
 
 
-def metadata_under(paths: Sequence[str]) -> list[Metadata]:
+def metadata_under(paths: Sequence[str], marker: str = "") -> list[Metadata]:
     metadata: list[Metadata] = []
     pending = list(paths)
     for path in pending:
@@ -62,7 +66,7 @@ def metadata_under(paths: Sequence[str]) -> list[Metadata]:
             if path.endswith(".py"):
                 metadata.append(_metadata(path))
             else:
-                pending += _scan_folder(path, metadata)
+                pending += _scan_folder(path, marker, metadata)
         except NotADirectoryError:
             archive = _existing_part(path)  # a zip file, which counts whole
             if archive != path and _metadata(archive) not in metadata:
@@ -70,7 +74,7 @@ def metadata_under(paths: Sequence[str]) -> list[Metadata]:
     return metadata
 
 
-def _scan_folder(folder: str, metadata: list[Metadata]) -> list[str]:
+def _scan_folder(folder: str, marker: str, metadata: list[Metadata]) -> list[str]:
     """Add the folder's modules to `metadata`, and return what may be its subpackages.
 
     Every start does this for some hundreds of files. A path that is relative to an open folder
@@ -79,7 +83,8 @@ def _scan_folder(folder: str, metadata: list[Metadata]) -> list[str]:
     subpackages = []
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        for name in sorted(os.listdir(descriptor)):
+        names = os.listdir(descriptor)
+        for name in () if marker in names else sorted(names):
             if name.isidentifier():
                 if name != "__pycache__":
                     subpackages.append(f"{folder}/{name}")

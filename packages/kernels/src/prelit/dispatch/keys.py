@@ -47,13 +47,23 @@ def key_of(job: CompileJob, graph: EdgeGraph) -> CompileJob:
 
 
 def compiler_paths(backend_package: str) -> list[str]:
-    """All that can change a back-end's code. Other targets count too, so that none is missed."""
+    """The files and folders that can change a back-end's code."""
     folders = [package_folder(name) for name in (*_COMPILER_PACKAGES, backend_package)]
     return [*folders, package_folder(__package__), f"{package_folder('llvmlite')}/_version.py"]
 
 
+def unused_marker(backend_package: str) -> str:
+    """A file of this name takes its folder out of the identity, to spare each start its scan.
+
+    The file moves with its folder, and without it the identity merely covers more than it must.
+    """
+    return f"unused-by-{backend_package}.txt"
+
+
 def present_identity(backend_package: str) -> str | None:
-    return content_identity(compiler_paths(backend_package), IMPORTED_AT)
+    return content_identity(
+        compiler_paths(backend_package), unused_marker(backend_package), IMPORTED_AT
+    )
 
 
 @cache
