@@ -8,7 +8,7 @@ import sys
 import prelit
 from benchmarks.support.paths import MATRIX_PROJECT, ROOT
 from prelit.dispatch.call import Call
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_cache.images import IMAGE_FILE
 from prelit_cache.methods import MethodTable
 from prelit_compiler.driver import Compilation

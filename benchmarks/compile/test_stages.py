@@ -15,7 +15,7 @@ import prelit
 from benchmarks.throughput.suite import problems, with_prelit
 from prelit.backends import find_toolchain
 from prelit.dispatch.call import Call
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_compiler import driver
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.pipeline import passes_for

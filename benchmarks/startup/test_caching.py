@@ -7,8 +7,8 @@ import pytest
 
 import prelit
 from prelit.dispatch.call import Call
+from prelit_abi.artefact import CompileJob
 from prelit_abi.describe import describe, lineage
-from prelit_abi.job import CompileJob
 from prelit_cache.edges import EdgeGraph
 from prelit_cache.methods import MethodTable, dispatch
 from prelit_compiler.driver import Compilation

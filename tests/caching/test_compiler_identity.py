@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from prelit.dispatch.keys import compiler_paths, unused_marker
-from prelit_cache.keys.identity import metadata_under, package_folder
+from prelit_cache.keys import metadata_under, package_folder
 
 BACKENDS = ["cpu", "cuda", "metal", "oneapi", "opencl"]
 COMPILER = "prelit_llvm", "prelit_cache", "prelit_abi", "prelit_compiler"

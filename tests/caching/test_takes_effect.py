@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from prelit_cache.keys.identity import package_folder
+from prelit_cache.keys import package_folder
 from prelit_cpu import runnable_machines
 from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 

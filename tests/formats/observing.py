@@ -18,15 +18,15 @@ import prelit
 from prelit import pickling
 from prelit.overloads import method_owner
 from prelit.precompiling import precompile
+from prelit_abi import lay_out
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import ValueDescription
-from prelit_abi.layout import lay_out
 from prelit_cache import store
 from prelit_cache.digest import encode
 from prelit_cache.edges import Edge
 from prelit_cache.images import reader as image
 from prelit_cache.images.writer import encode_image
-from prelit_cache.store.files import read_file
+from prelit_cache.store import read_file
 from prelit_cache.store.reader import Store, default_store
 from prelit_harness.results import files as result_files
 

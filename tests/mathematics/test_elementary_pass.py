@@ -14,7 +14,7 @@ import pytest
 
 import prelit
 import prelit_compiler.library
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_compiler import limits
 from prelit_compiler.driver import Compilation
 from prelit_compiler.ir import opcodes as op

@@ -11,7 +11,7 @@ import pytest
 @pytest.fixture(autouse=True)
 def empty_store(tmp_path, monkeypatch):
     monkeypatch.setenv("PRELIT_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr("prelit_cache.keys.fingerprint._aliases", {})
+    monkeypatch.setattr("prelit_cache.keys._aliases", {})
 
 
 @pytest.fixture

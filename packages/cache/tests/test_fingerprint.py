@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from prelit_cache.keys.fingerprint import alias, fingerprint, learn
+from prelit_cache.keys import alias, fingerprint, learn
 from prelit_cache.keys.syntax import serialise
 
 WIDE_SYNTAX = '''
@@ -71,7 +71,7 @@ def test_second_process_finds_the_alias_and_reads_no_source(python, tmp_path):
     script.write_text(
         "def f(x): return x + 1\n"
         "import sys\n"
-        "from prelit_cache.keys.fingerprint import fingerprint\n"
+        "from prelit_cache.keys import fingerprint\n"
         "print(fingerprint(f), 'prelit_cache.keys.source' in sys.modules)"
     )
     expected = fingerprint_of(script.read_text())

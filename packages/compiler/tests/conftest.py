@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_compiler.driver import Compilation
 from prelit_compiler.targets.cpu.target import CPUTarget
 

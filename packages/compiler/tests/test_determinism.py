@@ -10,7 +10,7 @@ import numpy as np
 from prelit_compiler.ir.printer import format_function
 from prelit_abi.language import barrier, global_index
 from prelit_compiler.driver import Compilation
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_compiler.targets.cpu.target import CPUTarget
 
 def kernel(x, n):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_abi.language import barrier, global_index, subgroup_sum
 from prelit_compiler.driver import Compilation
 from prelit_compiler.ir import opcodes as op

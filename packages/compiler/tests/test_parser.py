@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_abi.language import (
     atomic_add,
     barrier,

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_abi.language import global_index
 from prelit_cache.events import events
 from prelit_cache.methods import MethodTable

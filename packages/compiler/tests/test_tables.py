@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from prelit_abi.artefact import CompileJob
 from prelit_abi.errors import CompileError
-from prelit_abi.job import CompileJob
 from prelit_cache.methods import MethodTable
 from prelit_compiler.driver import Compilation
 from prelit_compiler.frontend import iteration

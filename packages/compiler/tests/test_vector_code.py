@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from prelit_abi.job import CompileJob
+from prelit_abi.artefact import CompileJob
 from prelit_abi.language import (
     atomic_add,
     atomic_max,

@@ -7,7 +7,8 @@ import weakref
 import pytest
 
 import prelit
-from prelit.overloads import all_methods, overloaded
+from prelit.dispatch import overloaded
+from prelit.overloads import all_methods
 
 
 def make(value, backend=None):

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 import prelit
-from prelit_cache.keys.identity import package_folder
+from prelit_cache.keys import package_folder
 
 PROGRAM = """
 def scaled(a, x):
@@ -24,15 +24,15 @@ saxpy(y, 2.0, x, ndrange=5)
 report(y=y.tolist(), modules=sorted(sys.modules))
 """
 WARM_MODULES = """
-prelit prelit.backends prelit.decorators prelit.overloads
+prelit prelit.backends prelit.decorators
 prelit.dispatch prelit.dispatch.call prelit.dispatch.guards prelit.dispatch.keys
 prelit.dispatch.launch prelit.dispatch.lookup
 prelit.runtime prelit.runtime.loader prelit.runtime.plans prelit.runtime.pool prelit.runtime.structs
-prelit_abi prelit_abi.artefact prelit_abi.describe prelit_abi.job prelit_abi.language
-prelit_abi.layout prelit_abi.library_names
+prelit_abi prelit_abi.artefact prelit_abi.describe prelit_abi.language
+prelit_abi.library_names
 prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.images
-prelit_cache.keys prelit_cache.keys.fingerprint prelit_cache.keys.identity
-prelit_cache.store prelit_cache.store.files prelit_cache.store.reader
+prelit_cache.keys
+prelit_cache.store prelit_cache.store.reader
 prelit_cpu
 """
 LIGHT_MODULES = {"__future__", "_blake2", "_opcode", "_opcode_metadata", "opcode"}

@@ -10,7 +10,7 @@ import prelit
 
 @pytest.fixture(autouse=True)
 def no_overloads(monkeypatch):
-    monkeypatch.setattr("prelit.overloads._tables", {})
+    monkeypatch.setattr("prelit.dispatch.method_tables", {})
 
 
 def test_each_table_hides_those_below_it(gpu):

@@ -2,4 +2,50 @@
 
 The compiler writes to this interface and the runtime reads it, so a warm start imports this
 package and none of the compiler.
+
+This module has the layout of a launch, which is the same for every back-end.
+
+A launch passes one buffer of 8-byte words: for each axis the range's size, then the work-group's,
+then the number of groups; after those, the leaves of each piece of data, in the order of its edge.
+An array's leaves are its address, its shape and its strides in bytes. A narrow number lies at the
+start of its word.
 """
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from prelit_abi.describe import DATA_KINDS
+from prelit_cache.edges import Edge
+
+WORD = 8
+GEOMETRY = ("range", "group_size", "group_count")
+#: A CPU launch aims at this many automatic work-groups, so that its threads end together.
+USUAL_GROUPS = 256
+#: The step of an edge that puts its parent's address into the launch: the relocation table.
+ADDRESS = "address"
+
+# The words at the start of the record that a CPU thread passes to a kernel, which runs the groups
+# from GROUP up to END. POLL may lower END, and returns non-zero if the launch is to stop.
+POLL, REPORT, GROUP, END = range(4)
+
+
+def edge_name(edges: Sequence[Edge], number: int, argument_names: Sequence[str]) -> str:
+    """How the user's code spells what an edge found, as in `grid.x` or `tables[0]`."""
+    edge = edges[number]
+    if edge.step not in ("item", "attribute"):
+        return str(argument_names[edge.key] if edge.step == "argument" else edge.key)
+    owner = edge_name(edges, edge.parent, argument_names)
+    return f"{owner}[{edge.key!r}]" if edge.step == "item" else f"{owner}.{edge.key}"
+
+
+def lay_out(edges: Iterable[Edge], rank: int) -> tuple[dict[int, int], int]:
+    """Return the first word of each edge that carries data, and the number of words in all."""
+    positions = {}
+    size = len(GEOMETRY) * rank
+    for number, edge in enumerate(edges):
+        is_data = edge.target.kind in DATA_KINDS
+        if is_data or edge.step == ADDRESS:
+            positions[number] = size
+            size += edge.target.words if is_data else 1
+    return positions, size

@@ -1,16 +1,90 @@
-"""What a compile produces, and how the store and package images keep it."""
+"""What the cache keeps: a `CompileJob`, and the `Specialisation` that answers it.
+
+The job is both the request to the compiler and the key. It holds all that can be known of a launch
+without compiling. Whatever else the compiler looks up becomes an edge of the specialisation.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
-from prelit_cache.edges import StoredEdge
-from prelit_cache.keys.fingerprint import Alias
+from prelit_abi.describe import ValueDescription
+from prelit_cache.digest import digest
+from prelit_cache.edges import StoredEdge, field
+from prelit_cache.keys import Alias
 
 #: Plain data in named sections: (name, value) for each.
 Sections = tuple[tuple[str, Any], ...]
 #: The name of each symbol, and its offset in the code.
 Symbols = tuple[tuple[str, int], ...]
+#: An argument's description as a plain tuple, followed by an `Argument` for each of its parts.
+Argument = tuple[Any, ...]
+#: The name and the description of each bool, int and string in a function's closure.
+Closure = tuple[tuple[str, tuple[Any, ...]], ...]
+#: The names of a job's `options`. The last is false if Python runs with -O.
+OPTIONS = "fastmath", "boundscheck", "__debug__"
+
+
+class CompileJob(tuple[Any, ...]):
+    """It is frozen and hashable, and `tuple(job)` is plain data."""
+
+    __slots__ = ()
+    #: Such as "cpu:x86-64-v3".
+    target: str = field(0)
+    options: tuple[bool, ...] = field(1)
+    #: That of the kernel's own function.
+    fingerprint: str = field(2)
+    signature: tuple[Argument, ...] = field(3)
+    #: The range's number of axes, or 0 for a sequential function.
+    rank: int = field(4)
+    closure: Closure = field(5)
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        rank: int,
+        target: str = "",
+        fingerprint: str = "",
+        signature: tuple[Argument, ...] = (),
+        closure: Closure = (),
+        fastmath: bool = False,
+        boundscheck: bool = True,
+    ) -> CompileJob:
+        """The defaults suit a compile whose result is not cached."""
+        options = fastmath, boundscheck, __debug__
+        return cls((target, options, fingerprint, signature, rank, closure))
+
+    @property
+    def fastmath(self) -> bool:
+        return self.options[OPTIONS.index("fastmath")]
+
+    @property
+    def boundscheck(self) -> bool:
+        return self.options[OPTIONS.index("boundscheck")]
+
+    def for_target(self, target: str) -> CompileJob:
+        _, *others = self
+        return CompileJob((target, *others))
+
+    def without_closure(self) -> CompileJob:
+        *others, _ = self
+        return CompileJob((*others, ()))
+
+    def cache_keys(self) -> tuple[CompileJob, ...]:
+        """The jobs under which code for this one may be kept.
+
+        Code that does not read all the constants of its closure is kept without them, so that it
+        also serves closures which differ only in those.
+        """
+        return (self, self.without_closure()) if self.closure else (self,)
+
+    def name_in_store(self, compiler_identity: str) -> str:
+        return digest((compiler_identity, *self))
+
+    def name_in_image(self) -> str:
+        """An image's version stands in for the compiler's identity."""
+        return digest(tuple(self))
 
 
 class Binary:
@@ -70,3 +144,24 @@ class Specialisation:
 
     def __repr__(self) -> str:
         return f"Specialisation{self.stored()!r}"
+
+
+def show_signature(signature: tuple[Argument, ...]) -> str:
+    return ", ".join(map(show_argument, signature))
+
+
+def show_argument(argument: Argument) -> str:
+    plain, *parts = argument
+    description = ValueDescription(plain)
+    kind = description.kind
+    if kind == "array":
+        dtype = description.dtype if isinstance(description.dtype, str) else "struct"
+        axes = ", ".join(":" * description.rank)
+        return f"{dtype}[{axes}]" + ("" if description.is_contiguous else " strided")
+    if kind == "record":
+        (record_class,), *fields = parts
+        _, (class_name, *_), _ = record_class
+        return f"{class_name}({show_signature(tuple(fields))})"
+    if parts:
+        return f"{kind}[{show_signature(tuple(parts))}]"
+    return str(description.details[0] if kind in ("number", "named", "dtype", "constant") else kind)

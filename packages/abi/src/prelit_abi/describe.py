@@ -23,7 +23,7 @@ import numpy as np
 from prelit_abi.language import Val, Wrapper
 from prelit_abi.library_names import compared_fields, is_generated, library_name, standard_member
 from prelit_cache.edges import AMBIGUOUS, MISSING, Description, field, follow
-from prelit_cache.keys.fingerprint import fingerprint
+from prelit_cache.keys import fingerprint
 
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
 #: The mode of a captured number that has changed, and so goes as data.

@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    T = TypeVar("T")
 
+    class Val(Generic[T]):
+        """Wraps an argument to make it a compile-time constant."""
 
-class Val(Generic[T]):
-    """Wraps an argument to make it a compile-time constant. The kernel sees the value itself."""
+        value: T
 
-    __slots__ = ("value",)
+        def __init__(self, value: T) -> None: ...
 
-    def __init__(self, value: T) -> None:
-        self.value = value
+else:  # a subclass of Generic would take a warm start 0.15 ms to define
 
-    def __repr__(self) -> str:
-        return f"Val({self.value!r})"
+    class Val:
+        """Wraps an argument to make it a compile-time constant. Kernels see its value."""
+
+        __slots__ = ("value",)
+        __class_getitem__ = classmethod(GenericAlias)
+
+        def __init__(self, value: object) -> None:
+            self.value = value
+
+        def __repr__(self) -> str:
+            return f"Val({self.value!r})"
 
 
 class Wrapper:

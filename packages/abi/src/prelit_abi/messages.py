@@ -24,7 +24,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_cache.edges import Reference
 
 Resolver = Callable[[Reference], Any]

@@ -8,12 +8,11 @@ from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
-from prelit_abi.artefact import Specialisation
+from prelit_abi import lay_out
+from prelit_abi.artefact import CompileJob, Specialisation
 from prelit_abi.describe import Describer, describe
-from prelit_abi.job import CompileJob
-from prelit_abi.layout import lay_out
 from prelit_cache.events import Phase
-from prelit_cache.keys.fingerprint import alias
+from prelit_cache.keys import alias
 from prelit_cache.methods import MethodTable
 from prelit_compiler import limits
 from prelit_compiler.analysis.pointers import Pointers

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from prelit_abi import edge_name
 from prelit_abi.describe import VARYING
 from prelit_abi.device_layout import alignment_of
-from prelit_abi.layout import edge_name
 from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Input

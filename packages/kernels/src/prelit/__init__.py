@@ -1,12 +1,10 @@
 """Write a kernel once, as a Python function, and run it at once."""
 
-import copyreg as _copyreg
 import os as _os
 import typing as _typing
 
 from prelit.backends import Backend, BackendUnavailable, backend
 from prelit.decorators import Function, Kernel, function, kernel, overload
-from prelit.overloads import MethodOwner as _MethodOwner
 from prelit_abi.language import (
     Val,
     atomic_add,
@@ -123,15 +121,6 @@ else:
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
-
-
-def _reduce_methods(owner: _MethodOwner) -> _typing.Any:
-    from prelit.pickling import reduce_methods
-
-    return reduce_methods(owner)
-
-
-_copyreg.pickle(_MethodOwner, _reduce_methods)
 
 
 def _before_fork() -> None:

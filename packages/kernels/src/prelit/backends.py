@@ -26,7 +26,7 @@ DeviceStatus = tuple[str, str, str | None]
 
 # Back-ends are plug-ins, which prelit finds by name. Its own are listed here and not as
 # entry points, because a scan of those costs 30 ms.
-_BUILT_IN = {
+BUILT_IN = {
     "cpu": ("prelit_cpu", "CPUBackend"),
     "interpreter": ("prelit.interpreter", "InterpreterBackend"),
     "opencl": ("prelit_opencl.backend", "OpenCLBackend"),
@@ -165,31 +165,13 @@ def backend_names() -> list[str]:
     """The built-in back-ends, and those that other packages register."""
     from importlib.metadata import entry_points
 
-    return list(dict.fromkeys([*_BUILT_IN, *sorted(entry_points(group=_ENTRY_POINTS).names)]))
-
-
-def check_backend_name(name: str) -> None:
-    """Raise ValueError unless a back-end has this name, whether or not it can run here."""
-    if name in _BUILT_IN:
-        return
-    classes = Backend.__subclasses__()  # an instance may be given to a launch without registering
-    for cls in classes:
-        classes += cls.__subclasses__()
-    defined = [cls.name for cls in classes if isinstance(getattr(cls, "name", None), str)]
-    if name in defined or name in backend_names():
-        return
-    from difflib import get_close_matches
-
-    known = list(dict.fromkeys([*backend_names(), *defined]))
-    nearest = get_close_matches(name.partition(":")[0].lower(), known, n=1, cutoff=0.7)
-    cure = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {known}"
-    raise ValueError(f"there is no back-end {name!r}; {cure}")
+    return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=_ENTRY_POINTS).names)]))
 
 
 def backend_class(name: str) -> type[Backend]:
     try:
-        if name in _BUILT_IN:
-            module, cls = _BUILT_IN[name]
+        if name in BUILT_IN:
+            module, cls = BUILT_IN[name]
             return getattr(import_module(module), cls)  # type: ignore[no-any-return]
         from importlib.metadata import entry_points
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import sys
 import typing
 from collections.abc import Callable, Sequence
@@ -9,10 +10,9 @@ from functools import update_wrapper
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
-from prelit.backends import Backend, check_backend_name
+from prelit.backends import Backend
 from prelit.dispatch import Dispatcher
 from prelit.dispatch.call import Call, choose_backend
-from prelit.overloads import add_method
 from prelit_abi.describe import wrapped_attribute
 from prelit_cache.images import PRECOMPILE_FOLDER
 
@@ -37,6 +37,12 @@ def _support_autoreload() -> None:
         from prelit.autoreload import register
 
         register(extension)
+
+
+def _reduce_methods(owner: Any) -> Any:
+    from prelit.pickling import reduce_methods  # which imports cloudpickle
+
+    return reduce_methods(owner)
 
 
 def _hide_own_frames(error: Exception) -> None:
@@ -202,10 +208,15 @@ def overload(
     if backend is not None:
         if not isinstance(backend, str):
             raise TypeError(f"overload() takes the name of a back-end, not {backend!r}")
+        from prelit.backend_names import check_backend_name
+
         check_backend_name(backend)
     if attribute := wrapped_attribute(function):  # kernels call what it decorates
         function = getattr(function, attribute)
     _support_autoreload()
+    from prelit.overloads import MethodOwner, add_method
+
+    copyreg.pickle(MethodOwner, _reduce_methods)
 
     def register(implementation: F) -> F:
         if not isinstance(implementation, FunctionType):

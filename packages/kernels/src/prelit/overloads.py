@@ -1,24 +1,16 @@
-"""Users' method tables. Registering a method loads no compiler."""
+"""Add users' overloads to the method tables, and keep each for as long as its function lives."""
 
 from __future__ import annotations
 
 from _weakref import ref
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from prelit_abi.describe import lineage
+from prelit.dispatch import generation, method_tables, overloaded, table_for
 
 if TYPE_CHECKING:
     from prelit_cache.methods import Method, MethodTable
-
-
-_tables: dict[str | None, MethodTable] = {}
-_stacks: dict[str, list[MethodTable]] = {}
-# Launches guard on this object's identity, so that a new method makes them replay their edges.
-generation = {"current": object()}
-#: The Python functions that have a method. Launches guard that a fresh closure is none of them.
-overloaded: dict[object, bool] = {}
 
 
 class _WeakKey(ref[FunctionType]):
@@ -58,36 +50,6 @@ def method_owner(function: FunctionType) -> MethodOwner:
     return found if found is not None and is_own else MethodOwner(function)
 
 
-def user_tables(backend: str) -> list[MethodTable]:
-    """The users' tables that apply to a back-end, in the order of look-up.
-
-    The list stays up to date, since a lazy import may add the first method during a compile.
-    """
-    stack = _stacks.setdefault(backend, [])
-    stack[:] = [_tables[name] for name in (backend, None) if name in _tables]
-    return stack
-
-
-def has_overloads() -> bool:
-    return bool(_tables)
-
-
-def fitting_methods(function: object, classes: Iterable[type]) -> list[Method]:
-    """The methods in any user's table that fit these arguments, the retired ones included."""
-    tables = [table for table in list(_tables.values()) if table.knows(function)]
-    lineages = list(map(lineage, classes)) if tables else []
-    return [each for table in tables for each in table.fitting(function, lineages)]
-
-
-def _table(backend: str | None) -> MethodTable:
-    from prelit_cache.methods import MethodTable
-
-    table = _tables.setdefault(backend, MethodTable(f"overloads for {backend or 'all back-ends'}"))
-    for name in list(_stacks):
-        user_tables(name)
-    return table
-
-
 def add_method(
     backend: str | None,
     function: object,
@@ -96,7 +58,7 @@ def add_method(
     namespace: Mapping[str, Any],
 ) -> None:
     """`namespace` is the globals of the module that adds it."""
-    table = _table(backend)
+    table = table_for(backend)
     table.add(function, classes, implementation, namespace=namespace)
     if isinstance(function, FunctionType):
         if function not in overloaded:
@@ -108,4 +70,4 @@ def add_method(
 
 def all_methods() -> list[tuple[str | None, Method]]:
     """Each method in force, with the back-end that it is for."""
-    return [(name, each) for name, table in list(_tables.items()) for each in table.methods()]
+    return [(name, each) for name, table in list(method_tables.items()) for each in table.methods()]

@@ -16,6 +16,7 @@ ones, whose `__module__` is their public module, the functions of this module, a
 
 from __future__ import annotations
 
+import copyreg
 import io
 import marshal
 import operator
@@ -33,13 +34,19 @@ import cloudpickle
 import numpy as np
 
 from prelit.backends import restore_array
+from prelit.dispatch import generation
 from prelit.interop.foreign import view_to_write
-from prelit.overloads import MethodOwner, add_method, all_methods, generation, method_owner
+from prelit.overloads import MethodOwner, add_method, all_methods, method_owner
 from prelit.runtime.loader import compile_lock
 from prelit_abi.describe import RemoteArray, Unsupported, is_foreign
 from prelit_abi.language import Wrapper
 from prelit_cache.edges import LAZY_IMPORT
-from prelit_cache.keys.source import SourceUnavailable, accept_text, definitions_in, find_definition
+from prelit_cache.keys.source import (
+    SourceUnavailable,
+    accept_text,
+    definitions_in,
+    find_definition,
+)
 from prelit_cache.methods import Method
 
 _VERSION = 2
@@ -110,6 +117,10 @@ def reduce_methods(owner: MethodOwner) -> Any:
         if method.function is function
     ]
     return unpickle_methods, (function, overloads)
+
+
+# `@overload` does the same, but a process may have got all its overloads from pickles.
+copyreg.pickle(MethodOwner, reduce_methods)
 
 
 def unpickle_methods(function: FunctionType, overloads: list[Overload]) -> MethodOwner:

@@ -15,8 +15,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from prelit_cache.digest import DIGEST_SIZE
-from prelit_cache.store import MAGIC, ROOT, TEMPORARY
-from prelit_cache.store.files import check_folder, open_private
+from prelit_cache.store import MAGIC, ROOT, TEMPORARY, check_folder, open_private
 from prelit_cache.store.usage import footprint, is_temporary
 
 KINDS = ("entries", "aliases", "notes", TEMPORARY)

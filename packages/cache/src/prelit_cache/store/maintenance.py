@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from prelit_cache.store import TEMPORARY, USAGE
+from prelit_cache.store import TEMPORARY, USAGE, UntrustedError, read_file
 from prelit_cache.store.eviction import evict
-from prelit_cache.store.files import UntrustedError, read_file
 from prelit_cache.store.inventory import KINDS, File, Inventory, total_size
 from prelit_cache.store.usage import set_usage
 

@@ -8,8 +8,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from prelit_cache.digest import digest
-from prelit_cache.store import ROOT, default_folder, folders_down_to
-from prelit_cache.store.files import UntrustedError, check_folder, read_file, touch
+from prelit_cache.store import (
+    ROOT,
+    UntrustedError,
+    check_folder,
+    default_folder,
+    folders_down_to,
+    read_file,
+    touch,
+)
 
 if TYPE_CHECKING:
     from prelit_cache.store.writer import Writer
@@ -153,5 +160,6 @@ _stores: dict[str | None, Store] = {}
 
 
 def default_store() -> Store:
-    folder = default_folder()
+    chosen = os.environ.get("PRELIT_CACHE_DIR", "")
+    folder = chosen if chosen in _stores else default_folder()  # a known folder is absolute already
     return _stores.get(folder) or _stores.setdefault(folder, Store(folder))

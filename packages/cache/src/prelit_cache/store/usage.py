@@ -13,8 +13,7 @@ import re
 from contextlib import suppress
 from time import time
 
-from prelit_cache.store import TEMPORARY, USAGE
-from prelit_cache.store.files import open_private
+from prelit_cache.store import TEMPORARY, USAGE, open_private
 
 BLOCK = 4096
 DEFAULT_CAP = 2 * 1024**3

@@ -7,8 +7,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from prelit_cache.digest import encode_compactly, seal
-from prelit_cache.store import MAGIC, ROOT, TEMPORARY, USAGE, folders_down_to, usage
-from prelit_cache.store.files import check_folder, open_private, touch
+from prelit_cache.store import (
+    MAGIC,
+    ROOT,
+    TEMPORARY,
+    USAGE,
+    check_folder,
+    folders_down_to,
+    open_private,
+    touch,
+    usage,
+)
 
 _ATTEMPTS = 3
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
+from prelit_abi import ADDRESS
 from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, ValueDescription, parts
-from prelit_abi.layout import ADDRESS
 from prelit_abi.library_names import library_name
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.frame import Frame

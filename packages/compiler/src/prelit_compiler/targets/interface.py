@@ -6,9 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from prelit_abi.artefact import Binary, Sections
-from prelit_abi.job import CompileJob
-from prelit_abi.layout import USUAL_GROUPS
+from prelit_abi import USUAL_GROUPS
+from prelit_abi.artefact import Binary, CompileJob, Sections
 from prelit_cache.edges import Edge
 from prelit_cache.methods import MethodTable
 from prelit_compiler.ir.nodes import FunctionIR, KernelIR, Operation

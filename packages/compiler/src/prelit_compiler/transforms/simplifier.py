@@ -10,7 +10,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from prelit_abi.layout import GEOMETRY
+from prelit_abi import GEOMETRY
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.folding import fold

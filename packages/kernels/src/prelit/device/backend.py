@@ -19,9 +19,9 @@ from prelit.dispatch.call import own_array, refuse_mixture
 from prelit.dispatch.launch import plan_and_run
 from prelit.dispatch.lookup import CodeCache
 from prelit.runtime.plans import Runner
+from prelit_abi import edge_name
 from prelit_abi.describe import is_foreign
 from prelit_abi.device_layout import Needs
-from prelit_abi.layout import edge_name
 from prelit_cache.digest import digest
 from prelit_cache.events import Event, Phase, record
 from prelit_cache.store.reader import default_store

@@ -14,8 +14,8 @@ import numpy as np
 
 from prelit.backends import BackendUnavailable
 from prelit.device.interface import Device
+from prelit_abi import WORD
 from prelit_abi import device_layout as layout
-from prelit_abi.layout import WORD
 
 #: Acts on a kernel's message, given its number and the address of its words.
 Reader = Callable[[int, int], Any]

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 from prelit.device.interface import DriverCall, DriverError
 from prelit.runtime import structs as s
+from prelit_abi import WORD
 from prelit_abi.device_layout import HEADER_WORDS
-from prelit_abi.layout import WORD
 
 
 class Replay:

@@ -17,11 +17,11 @@ from prelit.device.replay import Replay
 from prelit.dispatch.call import own_array
 from prelit.dispatch.launch import message_reader
 from prelit.runtime.plans import Runner
+from prelit_abi import GEOMETRY, WORD, lay_out
 from prelit_abi import device_layout as layout
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import RemoteArray, ValueDescription
 from prelit_abi.device_layout import HEADER_WORDS, Needs
-from prelit_abi.layout import GEOMETRY, WORD, lay_out
 from prelit_cache.edges import EdgeGraph
 
 _LEAST_AUTOMATIC, _LARGEST_AUTOMATIC = 64, 256

@@ -2,16 +2,31 @@
 
 `call` checks the arguments, and `keys` makes the compile job. `lookup` finds its code, or has
 `compile` make it and `explain` say why. `launch` then runs it with a plan that `guards` builds.
+
+This module has what they all consult: the state of each kernel, and the users' method tables.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prelit.runtime import PLANS_KEPT, PlanHolder
+from prelit_abi.describe import lineage
 from prelit_abi.language import Wrapper
 from prelit_cache.edges import Edge
+
+if TYPE_CHECKING:
+    from prelit_cache.methods import Method, MethodTable
+
+#: The users' overloads, by the back-end that they are for, or None for all.
+method_tables: dict[str | None, MethodTable] = {}
+_stacks: dict[str, list[MethodTable]] = {}
+# Launches guard on this object's identity, so that a new method makes them replay their edges.
+generation = {"current": object()}
+#: The Python functions that have a method. Launches guard that a fresh closure is none of them.
+overloaded: dict[object, bool] = {}
 
 
 class Dispatcher(PlanHolder, Wrapper):
@@ -52,3 +67,35 @@ class Dispatcher(PlanHolder, Wrapper):
 
     def _forget_typed(self) -> None:
         self._typed = ()
+
+
+def user_tables(backend: str) -> list[MethodTable]:
+    """The users' tables that apply to a back-end, in the order of look-up.
+
+    The list stays up to date, since a lazy import may add the first method during a compile.
+    """
+    stack = _stacks.setdefault(backend, [])
+    stack[:] = [method_tables[name] for name in (backend, None) if name in method_tables]
+    return stack
+
+
+def has_overloads() -> bool:
+    return bool(method_tables)
+
+
+def fitting_methods(function: object, classes: Iterable[type]) -> list[Method]:
+    """The methods in any user's table that fit these arguments, the retired ones included."""
+    tables = [table for table in list(method_tables.values()) if table.knows(function)]
+    lineages = list(map(lineage, classes)) if tables else []
+    return [each for table in tables for each in table.fitting(function, lineages)]
+
+
+def table_for(backend: str | None) -> MethodTable:
+    """The table to add a method to. The first method makes it."""
+    from prelit_cache.methods import MethodTable
+
+    name = f"overloads for {backend or 'all back-ends'}"
+    table = method_tables.setdefault(backend, MethodTable(name))
+    for each in list(_stacks):
+        user_tables(each)
+    return table

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prelit.backends import Array, Backend, backend, default_backend, takes_numpy_arrays
-from prelit.dispatch import Dispatcher
-from prelit.overloads import generation
+from prelit.dispatch import Dispatcher, generation
 from prelit.runtime.structs import MAXIMUM_ITEMS, MAXIMUM_WORKGROUP
+from prelit_abi.artefact import Argument
 from prelit_abi.describe import (
     ARGUMENT,
     MAXIMUM_NESTING,
@@ -24,7 +24,6 @@ from prelit_abi.describe import (
     is_foreign,
     parts,
 )
-from prelit_abi.job import Argument
 from prelit_cache.edges import MISSING, follow
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from prelit.backends import Toolchain
+from prelit.dispatch import user_tables
 from prelit.dispatch.call import NUMPY_RELEASE, Call, describe_value
 from prelit.dispatch.explain import explain_compile, find_cause
 from prelit.dispatch.keys import (
@@ -21,16 +22,14 @@ from prelit.dispatch.keys import (
     present_identity,
 )
 from prelit.dispatch.promotion_rules import rules_of
-from prelit.overloads import user_tables
 from prelit.runtime.permission import compiling_is_forbidden, refusal
-from prelit_abi.artefact import Specialisation
+from prelit_abi.artefact import CompileJob, Specialisation
 from prelit_abi.describe import CONSTANT
 from prelit_abi.errors import CompileError
-from prelit_abi.job import CompileJob
 from prelit_cache.digest import digest
 from prelit_cache.edges import Edge, EdgeGraph
 from prelit_cache.events import Event, Phase, record
-from prelit_cache.keys.fingerprint import alias
+from prelit_cache.keys import alias
 from prelit_cache.store.reader import default_store
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ import numpy as np
 
 from prelit.dispatch.call import NUMPY_RELEASE, Call
 from prelit.dispatch.keys import KERNEL_EDGE, Failure
-from prelit_abi.job import OPTIONS, Argument, CompileJob, show_argument
+from prelit_abi.artefact import OPTIONS, Argument, CompileJob, show_argument
 from prelit_cache.digest import digest
 from prelit_cache.edges import Description, EdgeGraph
 from prelit_cache.images import find_images

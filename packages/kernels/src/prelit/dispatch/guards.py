@@ -8,21 +8,20 @@ namespace, and whichever cells and defaults were read. A fresh closure therefore
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import EnumType
 from functools import cached_property
 from itertools import combinations
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from prelit.dispatch import Dispatcher
+from prelit.dispatch import Dispatcher, fitting_methods, generation, has_overloads, overloaded
 from prelit.dispatch.call import Call
-from prelit.overloads import fitting_methods, generation, has_overloads, overloaded
 from prelit.runtime import structs as s
 from prelit.runtime.loader import python_function
 from prelit.runtime.plans import Access, PlanBuilder
 from prelit.runtime.structs import OBJECT_HEADER
+from prelit_abi import ADDRESS, WORD, edge_name, lay_out
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import (
     CONSTANT,
@@ -32,7 +31,6 @@ from prelit_abi.describe import (
     extra_attributes,
     is_foreign,
 )
-from prelit_abi.layout import ADDRESS, WORD, edge_name, lay_out
 from prelit_cache.edges import (
     IDENTITY_KINDS,
     MISSING,
@@ -48,12 +46,6 @@ _OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400
 _BASE, _FLAGS_OPERAND = OBJECT_HEADER + 4 * WORD, 5
 _BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous"}
 _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
-#: For each step, the special methods by which a class may take it over.
-_HOOKS = {
-    "attribute": ("__getattribute__", "__getattr__"),
-    "item": ("__getitem__", "__missing__"),
-    "length": ("__len__",),
-}
 #: Functions of one code need a guard for each pair, so any more than this go by identity.
 _MOST_ALIKE = 8
 
@@ -85,9 +77,9 @@ class Plan(PlanBuilder):
             self._guard_edges(graph)
         else:
             for position, size in enumerate(call.ndrange + (call.workgroup or ())):
-                self._emit(s.PUT, size, position)
+                self.emit(s.PUT, size, position)
             for number in self._positions:
-                self._put(number, self._address(graph.values[number]), graph)
+                self._put(number, self.address(graph.values[number]), graph)
         if len(self._arrays) > 1:
             self._rule_out_mappings()
 
@@ -121,33 +113,33 @@ class Plan(PlanBuilder):
 
     def _guard_call(self) -> None:
         call = self._call
-        self._emit(s.EXPECT, s.POSITIONALS, len(call.arguments))
-        self._emit(s.EXPECT, s.KEYWORDS, len(call.keywords))
-        self._expect_constant(s.BACKEND, call.backend)
-        self._expect_identical(self._in_dict(generation, "current"), call.generation)
+        self.emit(s.EXPECT, s.POSITIONALS, len(call.arguments))
+        self.emit(s.EXPECT, s.KEYWORDS, len(call.keywords))
+        self.expect_constant(s.BACKEND, call.backend)
+        self.expect_identical(self.in_dict(generation, "current"), call.generation)
         rank = len(call.ndrange)
         for source, given, first in (
             (s.NDRANGE, call.given_ndrange, 0),
             (s.WORKGROUP, call.given_workgroup, rank),
         ):
             if given is None:
-                self._expect_constant(source, None)
+                self.expect_constant(source, None)
                 continue
             sizes = self._guard_sizes(source, given)
             if len(sizes) < rank:  # workgroup=1
-                self._emit(s.EXPECT_EQUAL, sizes[0], self._address(1))
+                self.emit(s.EXPECT_EQUAL, sizes[0], self.address(1))
             for axis in range(rank):
-                self._emit(s.PUT_INTEGER, sizes[axis % len(sizes)], first + axis)
+                self.emit(s.PUT_INTEGER, sizes[axis % len(sizes)], first + axis)
 
     def _guard_sizes(self, source: int, given: Any) -> list[int]:
-        self._expect_type(source, given)
+        self.expect_type(source, given)
         if not isinstance(given, tuple | list) and getattr(given, "ndim", 0) != 1:
             return [source]
         if not isinstance(given, tuple):
-            self._expect_call("PyObject_Size", source, len(given))
-        sizes = [self._read(self._item(source, given, axis)) for axis in range(len(given))]
+            self.expect_call("PyObject_Size", source, len(given))
+        sizes = [self.read(self.item(source, given, axis)) for axis in range(len(given))]
         for size, value in zip(sizes, given, strict=True):
-            self._expect_type(size, value)
+            self.expect_type(size, value)
         return sizes
 
     # Edges
@@ -159,9 +151,10 @@ class Plan(PlanBuilder):
         if self.by_structure:
             self._guard_distinct(sources)
         for edge in graph.edges if self._written else ():
-            owner = graph.values[edge.parent]
-            if edge.step in _HOOKS and (getters := _getters(owner, edge.step, edge.key)):
-                self._guard_getters(edge, getters, sources)
+            if _may_run_python(graph.values[edge.parent], edge):
+                from prelit.dispatch.getter_guards import guard_getters
+
+                guard_getters(self, self._call, graph, edge, self._written, sources)
 
     def _guard_edge(self, number: int, sources: list[int]) -> int:
         """Check one edge, put its data into the buffer, and return the source of its value."""
@@ -179,12 +172,12 @@ class Plan(PlanBuilder):
         if access and access.comes_with_launch:
             self.shape.append(target)
         if access and self._goes_by_identity(number, access, graph, sources):
-            self._expect_identical(access, value)
+            self.expect_identical(access, value)
             access = None
         if step == ADDRESS:
             source = sources[parent]
         else:
-            source = self._read(access) if access else self._address(value)
+            source = self.read(access) if access else self.address(value)
         kind = target.kind
         if kind == "function":
             self._guard_function(source, value)
@@ -192,44 +185,26 @@ class Plan(PlanBuilder):
                 self.by_structure.append(number)
         elif kind == "same":
             if source != sources[target.first_edge]:
-                self._emit(s.EXPECT_ALIAS, source, sources[target.first_edge], True)
+                self.emit(s.EXPECT_ALIAS, source, sources[target.first_edge], True)
         elif kind == "class":
-            bases = self._call_access(s.FETCH, "PyObject_GetAttr", source, "__mro__")
-            self._expect_identical(bases, value.__mro__)
+            bases = self.call_access(s.FETCH, "PyObject_GetAttr", source, "__mro__")
+            self.expect_identical(bases, value.__mro__)
         elif kind == "dtype" or (access and kind == "constant"):
-            self._expect_constant(source, value)
+            self.expect_constant(source, value)
         elif access or kind in DATA_KINDS:
-            self._expect_type(source, value)
+            self.expect_type(source, value)
         if kind == "record" and hasattr(value, "__dict__"):
             self._guard_attributes(source, value, target.field_names)
         if number in self._positions:
             self._put(number, source, graph)
         return source
 
-    def _guard_getters(self, edge: Edge, getters: list[Any], sources: list[int]) -> None:
-        """What a look-up runs before the launch must not read what the kernel writes."""
-        from prelit.interop.getters import arrays_read, is_apart, refusal
-
-        edges, values, call = self._graph.edges, self._graph.values, self._call
-        parent, look_up = edge.parent, (edge.step, edge.key, getters)
-        if not arrays_read(*look_up, values[parent]):
-            return
-        check = self._address(MethodType(is_apart, look_up))
-        check = self._emit(s.FETCH, check, python_function("PyMethod_New"), sources[parent])
-        for number in self._written:
-            if not is_apart(look_up, values[parent], values[number]):
-                written = edge_name(edges, number, call.names)
-                raise refusal(values[parent], edge.step, edge.key, call.name, written)
-            ask = python_function("PyObject_CallOneArg")
-            answer = self._emit(s.FETCH, check, ask, sources[number])
-            self._emit(s.EXPECT, answer, self._address(True))
-
     def _guard_distinct(self, sources: list[int]) -> None:
         """`is` may have told apart functions of one code."""
         for numbers in self._alike.values():
             if any(sources[number] < 0 for number in numbers):
                 for first, second in combinations(numbers, 2):
-                    self._emit(s.EXPECT_ALIAS, sources[first], sources[second], False)
+                    self.emit(s.EXPECT_ALIAS, sources[first], sources[second], False)
 
     def _goes_by_identity(
         self, number: int, access: Access, graph: EdgeGraph, sources: list[int]
@@ -252,30 +227,30 @@ class Plan(PlanBuilder):
 
     def _guard_function(self, source: int, function: FunctionType) -> None:
         if source < 0:
-            self._expect_type(source, function)
-            self._expect_call("PyFunction_GetGlobals", source, self._address(function.__globals__))
+            self.expect_type(source, function)
+            self.expect_call("PyFunction_GetGlobals", source, self.address(function.__globals__))
             if overloaded:  # a method belongs to one function, not to all of its code
                 lookup = python_function("PyDict_GetItem")
-                self._emit(s.EXPECT_CALL, self._address(overloaded), lookup, source, 0)
+                self.emit(s.EXPECT_CALL, self.address(overloaded), lookup, source, 0)
             self.shape += id(function.__code__), id(function.__globals__)
-        self._expect_call("PyFunction_GetCode", source, self._address(function.__code__))
+        self.expect_call("PyFunction_GetCode", source, self.address(function.__code__))
 
     def _guard_modules(self, function: object, classes: Iterable[type]) -> None:
         """Check that no module which has a method for this call was reloaded or imported anew."""
         for method in fitting_methods(function, classes):
             for namespace, key in method.deciding_items():
-                self._expect_identical(self._in_dict(namespace, key), namespace.get(key, MISSING))
+                self.expect_identical(self.in_dict(namespace, key), namespace.get(key, MISSING))
 
     def _guard_attributes(self, source: int, record: object, fields: tuple[str, ...]) -> None:
         """Check that the record has gained no attribute, which might hide one of its class."""
-        names = self._read(self._call_access(s.FETCH, "PyObject_GetAttr", source, "__dict__"))
-        self._expect_type(names, vars(record))
-        self._expect_call("PyDict_Size", names, len(vars(record)))
+        names = self.read(self.call_access(s.FETCH, "PyObject_GetAttr", source, "__dict__"))
+        self.expect_type(names, vars(record))
+        self.expect_call("PyDict_Size", names, len(vars(record)))
         # A field with a default is still found once another name has taken its place.
         with_default = [x for x in fields if x in vars(record) and hasattr(type(record), x)]
         for name in (*extra_attributes(record, fields), *with_default):
-            found = self._read(self._call_access(s.BORROW, "PyDict_GetItem", names, name))
-            self._expect_type(found, vars(record)[name])
+            found = self.read(self.call_access(s.BORROW, "PyDict_GetItem", names, name))
+            self.expect_type(found, vars(record)[name])
 
     def _access(self, source: int, owner: Any, step: str, key: Any, value: Any) -> Access | None:
         """Say how to take a step, or return None if guards so far settle where it leads."""
@@ -287,41 +262,41 @@ class Plan(PlanBuilder):
                 )
             if isinstance(route, int):
                 return Access(s.LOAD, s.VALUES, WORD * route)
-            return Access(s.KEYWORD, self._address(route))
+            return Access(s.KEYWORD, self.address(route))
         if step == "global":
             if key in owner.__globals__:
-                return self._in_dict(owner.__globals__, key)
-            self._expect_identical(self._in_dict(owner.__globals__, key), MISSING)
+                return self.in_dict(owner.__globals__, key)
+            self.expect_identical(self.in_dict(owner.__globals__, key), MISSING)
             if source < 0:
-                found = self._call_access(s.FETCH, "PyObject_GetAttr", source, "__builtins__")
-                self._expect_identical(found, owner.__builtins__)
-            return self._in_dict(owner.__builtins__, key)
+                found = self.call_access(s.FETCH, "PyObject_GetAttr", source, "__builtins__")
+                self.expect_identical(found, owner.__builtins__)
+            return self.in_dict(owner.__builtins__, key)
         if step == "cell":
             if source > 0:
-                cell = self._address(find_cell(owner, key))
+                cell = self.address(find_cell(owner, key))
             else:  # the code settles how many cells there are
-                cells = self._emit(s.BORROW, source, python_function("PyFunction_GetClosure"))
-                cell = self._read(self._item(cells, (), owner.__code__.co_freevars.index(key)))
-            return self._call_access(s.FETCH, "PyCell_Get", cell, None)
+                cells = self.emit(s.BORROW, source, python_function("PyFunction_GetClosure"))
+                cell = self.read(self.item(cells, (), owner.__code__.co_freevars.index(key)))
+            return self.call_access(s.FETCH, "PyCell_Get", cell, None)
         if step == "default":
             return self._default(source, owner, key)
         if step == "attribute":
             if type(owner) is ModuleType and key in vars(owner):
-                return self._in_dict(vars(owner), key)
+                return self.in_dict(vars(owner), key)
             if follow(type(owner), "member", key) is vars(Dispatcher)["function"]:
                 key = "_function"  # the slot behind the property, which is several times faster
-            return self._call_access(s.FETCH, "PyObject_GetAttr", source, key)
+            return self.call_access(s.FETCH, "PyObject_GetAttr", source, key)
         if step == "member":
-            return self._call_access(s.BORROW, "_PyType_Lookup", source, key)
+            return self.call_access(s.BORROW, "_PyType_Lookup", source, key)
         if step == "item":
             return (
-                None if source > 0 and isinstance(owner, tuple) else self._item(source, owner, key)
+                None if source > 0 and isinstance(owner, tuple) else self.item(source, owner, key)
             )
         if step == "subclass":
             check = type(owner).__subclasscheck__.__get__(owner)
-            return self._call_access(s.FETCH, "PyObject_CallOneArg", self._address(check), key)
+            return self.call_access(s.FETCH, "PyObject_CallOneArg", self.address(check), key)
         if step == "length":
-            self._expect_call("PyObject_Size", source, value)
+            self.expect_call("PyObject_Size", source, value)
         return Access(s.LOAD, source, OBJECT_HEADER - WORD) if step == "type" else None
 
     def _default(self, source: int, function: Any, name: str) -> Access | None:
@@ -329,14 +304,14 @@ class Plan(PlanBuilder):
         defaults = function.__kwdefaults__ if position is None else function.__defaults__
         getter = "PyFunction_GetKwDefaults" if position is None else "PyFunction_GetDefaults"
         if source > 0 or defaults is None:
-            self._expect_call(getter, source, 0 if defaults is None else self._address(defaults))
-            return self._in_dict(defaults, name) if position is None else None
-        found = self._emit(s.BORROW, source, python_function(getter))
-        self._expect_type(found, defaults)
+            self.expect_call(getter, source, 0 if defaults is None else self.address(defaults))
+            return self.in_dict(defaults, name) if position is None else None
+        found = self.emit(s.BORROW, source, python_function(getter))
+        self.expect_type(found, defaults)
         if position is None:
-            return self._call_access(s.BORROW, "PyDict_GetItem", found, name)
+            return self.call_access(s.BORROW, "PyDict_GetItem", found, name)
         position += len(defaults)
-        return self._item(found, defaults, position) if position >= 0 else None
+        return self.item(found, defaults, position) if position >= 0 else None
 
     def _put(self, number: int, source: int, graph: EdgeGraph) -> None:
         edge = graph.edges[number]
@@ -345,34 +320,34 @@ class Plan(PlanBuilder):
         if kind == "array" and is_foreign(value):
             source, value = self._view_foreign(source, value, number in self._written)
         if edge.step == ADDRESS or kind == "reference":
-            self._emit(s.PUT, source, position)
+            self.emit(s.PUT, source, position)
         elif isinstance(value, RemoteArray):
             description, leaves = (
-                self._read(self._call_access(s.FETCH, "PyObject_GetAttr", source, name))
+                self.read(self.call_access(s.FETCH, "PyObject_GetAttr", source, name))
                 for name in ("_description", "_leaves")
             )
-            self._emit(s.EXPECT_EQUAL, description, self._address(value._description))
+            self.emit(s.EXPECT_EQUAL, description, self.address(value._description))
             for word in range(len(value._leaves) // WORD):
-                self._emit(s.PUT_WORD, leaves, position + word, s.BYTES_DATA + WORD * word)
+                self.emit(s.PUT_WORD, leaves, position + word, s.BYTES_DATA + WORD * word)
         elif kind == "array":
             flags = _ALIGNED | _WRITEABLE * (number in self._written)
-            dtype = self._dtype(value.dtype)
+            dtype = self.dtype(value.dtype)
             stride = value.itemsize if target.is_contiguous else -value.itemsize
             self._arrays.append(_HostArray(number, value, len(self.words)))
-            self._emit(s.PUT_ARRAY, source, position, dtype, value.ndim, flags, stride)
+            self.emit(s.PUT_ARRAY, source, position, dtype, value.ndim, flags, stride)
         elif kind == "struct":
-            dtype = self._read(self._call_access(s.FETCH, "PyObject_GetAttr", source, "dtype"))
-            self._emit(s.EXPECT_EQUAL, dtype, self._dtype(value.dtype))
-            self._emit(s.PUT_WORD, source, position, OBJECT_HEADER + WORD)
+            dtype = self.read(self.call_access(s.FETCH, "PyObject_GetAttr", source, "dtype"))
+            self.emit(s.EXPECT_EQUAL, dtype, self.dtype(value.dtype))
+            self.emit(s.PUT_WORD, source, position, OBJECT_HEADER + WORD)
         elif isinstance(value, int):
             if target.bits:  # a varying int, whose size the code relies on
-                fits = self._address(range(1 - 2**target.bits, 2**target.bits).__contains__)
-                answer = self._emit(s.FETCH, fits, python_function("PyObject_CallOneArg"), source)
-                self._emit(s.EXPECT, answer, self._address(True))
-            self._emit(s.PUT_INTEGER, source, position)
+                fits = self.address(range(1 - 2**target.bits, 2**target.bits).__contains__)
+                answer = self.emit(s.FETCH, fits, python_function("PyObject_CallOneArg"), source)
+                self.emit(s.EXPECT, answer, self.address(True))
+            self.emit(s.PUT_INTEGER, source, position)
         else:
             for word in range(target.words):
-                self._emit(s.PUT_WORD, source, position + word, OBJECT_HEADER + WORD * word)
+                self.emit(s.PUT_WORD, source, position + word, OBJECT_HEADER + WORD * word)
 
     def _rule_out_mappings(self) -> None:
         """Arrays at different addresses may still overlap, if they map one file."""
@@ -383,7 +358,16 @@ class Plan(PlanBuilder):
                 self._guard_bases(each.array, each.bases, each.start)
         self.shape.append([each.edge for each in doubtful if writes_doubtful])
         if writes_doubtful and len(doubtful) > 1:
-            self._put_through_one_mapping(doubtful)
+            from prelit.dispatch.mapping_guards import put_through_one_mapping
+
+            edges, names = self._graph.edges, self._call.names
+            written = [
+                edge_name(edges, x.edge, names) if x.edge in self._written else None
+                for x in doubtful
+            ]
+            put_through_one_mapping(
+                self, [x.array for x in doubtful], [x.start for x in doubtful], written
+            )
 
     def _guard_bases(self, array: Any, bases: list[Any], start: int) -> None:
         self.shape.append(len(bases))
@@ -392,60 +376,28 @@ class Plan(PlanBuilder):
             return
         source = self.words[start + s.SOURCE]
         for base in bases:
-            source = self._emit(s.LOAD, source, _BASE)
-            self._expect_type(source, base)
+            source = self.emit(s.LOAD, source, _BASE)
+            self.expect_type(source, base)
         if isinstance(bases[-1] if bases else array, np.ndarray):
-            self._emit(s.EXPECT_WORD, source, _BASE, 0)
-
-    def _put_through_one_mapping(self, arrays: list[_HostArray]) -> None:
-        """Each launch passes the arrays to Python, and puts those that it returns instead."""
-        from prelit.interop.mappings import through_one_mapping
-
-        edges, names = self._graph.edges, self._call.names
-        written = [
-            edge_name(edges, x.edge, names) if x.edge in self._written else None for x in arrays
-        ]
-        through_one_mapping(written, *(each.array for each in arrays))  # to raise its error here
-        function = self._address(MethodType(through_one_mapping, written))
-        puts = [self.words[x.start + s.SOURCE : x.start + s.INSTRUCTION_WORDS] for x in arrays]
-        for source, *_ in puts:  # an instruction passes one argument, so each is bound in turn
-            function = self._emit(s.FETCH, function, python_function("PyMethod_New"), source)
-        views = self._emit(s.FETCH, function, python_function("PyObject_CallNoArgs"))
-        self._expect_type(views, (None,) * len(puts))
-        for position, (_, *operands) in enumerate(puts):
-            self._emit(s.PUT_ARRAY, self._read(self._item(views, (), position)), *operands)
+            self.emit(s.EXPECT_WORD, source, _BASE, 0)
 
     def _view_foreign(self, source: int, value: Any, is_written: bool) -> tuple[int, Any]:
         """Each launch takes a view of its own, and holds it to the end."""
         from prelit.interop.foreign import view, view_to_write
 
-        viewer, array = self._address(view_to_write if is_written else view), view(value)
-        source = self._emit(s.FETCH, viewer, python_function("PyObject_CallOneArg"), source)
-        self._expect_type(source, array)
+        viewer, array = self.address(view_to_write if is_written else view), view(value)
+        source = self.emit(s.FETCH, viewer, python_function("PyObject_CallOneArg"), source)
+        self.expect_type(source, array)
         return source, array
 
 
-def _getters(owner: Any, step: str, key: Any) -> list[Any]:
-    """The properties, descriptors and special methods in Python that a step runs."""
-    cls, hooks = type(owner), _HOOKS[step]
-    if cls is ModuleType:
-        return [] if key in vars(owner) else [vars(owner).get("__getattr__")]
-    if isinstance(owner, tuple) and step == "item":
-        return []
-    found = []
-    if step == "attribute":
-        if isinstance(owner, Dispatcher | EnumType):
-            return []
-        member = follow(cls, "member", key)
-        if member is MISSING and isinstance(owner, type):
-            member = follow(owner, "member", key)
-        is_own = not isinstance(owner, type) and key in getattr(owner, "__dict__", ())
-        is_descriptor = type(follow(type(member), "member", "__get__")) is FunctionType
-        if isinstance(member, property) or (is_descriptor and not is_own):
-            found.append(member)
-        if is_own or member is not MISSING:
-            hooks = ("__getattribute__",)  # Python asks `__getattr__` only if it finds nothing
-    return found + [x for name in hooks if type(x := follow(cls, "member", name)) is FunctionType]
+def _may_run_python(owner: Any, edge: Edge) -> bool:
+    """Whether a property or a special method may lie behind this look-up."""
+    if type(owner) is ModuleType:
+        return edge.step == "attribute" and edge.key not in vars(owner)
+    return edge.step in ("attribute", "length") or (
+        edge.step == "item" and not isinstance(owner, tuple)
+    )
 
 
 def _bases(array: Any) -> list[Any] | None:

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
+from prelit.dispatch import user_tables
 from prelit.dispatch.call import Call, describe_value, is_writable
-from prelit.overloads import user_tables
-from prelit_abi.artefact import Specialisation
+from prelit_abi.artefact import CompileJob, Specialisation
 from prelit_abi.describe import CELL, VARYING, describe, lineage
-from prelit_abi.job import CompileJob
 from prelit_cache import IMPORTED_AT
 from prelit_cache.edges import EdgeGraph, StoredEdge, follow
-from prelit_cache.keys.fingerprint import fingerprint
-from prelit_cache.keys.identity import content_identity, package_folder
+from prelit_cache.keys import content_identity, fingerprint, package_folder
 
 #: The edge from the call to the kernel's own function, which every compile follows first.
 KERNEL_EDGE = 1

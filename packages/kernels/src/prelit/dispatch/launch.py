@@ -20,9 +20,9 @@ from prelit.dispatch.lookup import CodeCache
 from prelit.runtime import launcher
 from prelit.runtime.loader import compile_lock
 from prelit.runtime.plans import Callback, Runner
+from prelit_abi import edge_name
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import RemoteArray, is_foreign
-from prelit_abi.layout import edge_name
 from prelit_cache.edges import EdgeGraph, find_named
 from prelit_cache.events import Event, Phase, record
 

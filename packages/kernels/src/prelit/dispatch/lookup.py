@@ -9,13 +9,12 @@ from prelit.backends import Toolchain
 from prelit.dispatch.call import Call
 from prelit.dispatch.keys import Failure, compiler_identity, job_of, key_of, verify
 from prelit.runtime.loader import compile_lock
-from prelit_abi.artefact import Sections, Specialisation
-from prelit_abi.job import CompileJob, show_signature
+from prelit_abi.artefact import CompileJob, Sections, Specialisation, show_signature
 from prelit_cache.digest import encode
 from prelit_cache.edges import EdgeGraph
 from prelit_cache.events import Event, Phase
 from prelit_cache.images import find_images
-from prelit_cache.keys import fingerprint
+from prelit_cache.keys import learn
 from prelit_cache.store.reader import default_store
 
 
@@ -61,7 +60,7 @@ class CodeCache:
     ) -> tuple[Specialisation, EdgeGraph]:
         for entry, target, place in self._stored(call, job):
             specialisation = Specialisation.from_stored(entry)
-            fingerprint.learn(specialisation.aliases)
+            learn(specialisation.aliases)
             if graph := verify(call, specialisation, self._toolchain.backend, failures):
                 event.kind, event.target, event.reason = "loaded", target, f"found in {place}"
                 return specialisation, graph

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from prelit.backends import Backend
+from prelit.dispatch import user_tables
 from prelit.dispatch.call import Call
 from prelit.interpreter.conversions import INTEGERS, type_name
 from prelit.interpreter.errors import show
@@ -13,7 +14,6 @@ from prelit.interpreter.scheduler import Scheduler
 from prelit.interpreter.state import Index, RunningLaunch
 from prelit.interpreter.translate import Translator
 from prelit.interpreter.unwrapping import for_python, unwrap
-from prelit.overloads import user_tables
 from prelit_abi.errors import CompileError
 
 _AUTOMATIC_ITEMS = 64

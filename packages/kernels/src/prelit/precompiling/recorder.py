@@ -15,15 +15,14 @@ from prelit.dispatch.explain import nearest_failure, note_for_image, note_name
 from prelit.dispatch.keys import Failure, job_of, key_of, verify
 from prelit.precompiling.protocol import PrecompileError, Report, Request
 from prelit.runtime.loader import compile_lock
-from prelit_abi.artefact import Specialisation
+from prelit_abi.artefact import CompileJob, Specialisation, show_signature
 from prelit_abi.errors import CompileError
-from prelit_abi.job import CompileJob, show_signature
 from prelit_cache.digest import encode
 from prelit_cache.edges import EdgeGraph
 from prelit_cache.images import PRECOMPILE_FOLDER
 from prelit_cache.images.reader import IMAGE_VERSION, Image
 from prelit_cache.images.writer import Entry, encode_image
-from prelit_cache.keys.fingerprint import alias
+from prelit_cache.keys import alias
 
 
 @cache

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 from prelit.runtime import structs
 from prelit.runtime.loader import allocate_forever, c_function, host_machine, load_shared
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 
 PLANS_KEPT = 64
 

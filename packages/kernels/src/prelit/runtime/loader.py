@@ -17,8 +17,8 @@ from typing import Any
 
 from prelit.backends import BackendUnavailable
 from prelit.runtime.structs import BYTES_DATA, LAUNCHER_VERSION, OBJECT_HEADER
+from prelit_abi import WORD
 from prelit_abi.artefact import Binary
-from prelit_abi.layout import WORD
 from prelit_cache.digest import digest, unseal
 from prelit_cache.events import Event, Phase, record
 

@@ -16,7 +16,7 @@ import numpy as np
 from prelit.runtime import structs as s
 from prelit.runtime.loader import python_function
 from prelit.runtime.structs import MAXIMUM_WORKGROUP, OBJECT_HEADER, TUPLE_ITEMS
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_cache.edges import MISSING
 
 Callback = Callable[[int, int], Any]
@@ -109,7 +109,7 @@ class PlanBuilder:
         words[s.PLAN_RESULT_MESSAGE : s.PLAN_HEADER] = _result_words(messages)
         return struct.pack(f"{len(words)}q", *words), runner.callback, self.kept, self.shape
 
-    def _emit(
+    def emit(
         self, opcode: int, source: int, a: int = 0, b: int = 0, c: int = 0, d: int = 0, e: int = 0
     ) -> int:
         """Add an instruction, and return the source that names its result."""
@@ -117,63 +117,63 @@ class PlanBuilder:
         self._register += 1
         return ~self._register
 
-    def _read(self, access: Access) -> int:
-        return self._emit(access.opcode, access.source, access.a, access.b)
+    def read(self, access: Access) -> int:
+        return self.emit(access.opcode, access.source, access.a, access.b)
 
-    def _address(self, value: object) -> int:
+    def address(self, value: object) -> int:
         self.kept.append(value)
         return 0 if value is MISSING else id(value)
 
-    def _expect_type(self, source: int, value: object) -> None:
+    def expect_type(self, source: int, value: object) -> None:
         self.shape.append(type(value))
-        self._emit(s.EXPECT_TYPE, source, self._address(type(value)))
+        self.emit(s.EXPECT_TYPE, source, self.address(type(value)))
         if isinstance(value, tuple):
-            self._emit(s.EXPECT_WORD, source, OBJECT_HEADER, len(value))
+            self.emit(s.EXPECT_WORD, source, OBJECT_HEADER, len(value))
 
-    def _expect_call(self, function: str, source: int, result: int) -> None:
-        self._emit(s.EXPECT_CALL, source, python_function(function), 0, result)
+    def expect_call(self, function: str, source: int, result: int) -> None:
+        self.emit(s.EXPECT_CALL, source, python_function(function), 0, result)
 
-    def _expect_identical(self, access: Access, value: object) -> None:
+    def expect_identical(self, access: Access, value: object) -> None:
         if access.opcode == s.BORROW:
-            self._emit(s.EXPECT_CALL, access.source, access.a, access.b, self._address(value))
+            self.emit(s.EXPECT_CALL, access.source, access.a, access.b, self.address(value))
         elif access.opcode == s.LOAD:
-            self._emit(s.EXPECT_WORD, access.source, access.a, self._address(value))
+            self.emit(s.EXPECT_WORD, access.source, access.a, self.address(value))
         else:
-            self._emit(s.EXPECT, self._read(access), self._address(value))
+            self.emit(s.EXPECT, self.read(access), self.address(value))
 
-    def _expect_constant(self, source: int, value: object) -> None:
+    def expect_constant(self, source: int, value: object) -> None:
         if type(value) is float:  # by its bits, since 0.0 == -0.0
-            self._expect_type(source, value)
-            self._emit(
+            self.expect_type(source, value)
+            self.emit(
                 s.EXPECT_WORD, source, OBJECT_HEADER, *struct.unpack("q", struct.pack("d", value))
             )
         elif isinstance(value, np.dtype):
-            self._expect_type(source, value)
-            self._emit(s.EXPECT_EQUAL, source, self._dtype(value))
+            self.expect_type(source, value)
+            self.emit(s.EXPECT_EQUAL, source, self.dtype(value))
         elif isinstance(value, int | str | np.integer):
-            self._expect_type(source, value)
-            self._emit(s.EXPECT_EQUAL, source, self._address(value))
+            self.expect_type(source, value)
+            self.emit(s.EXPECT_EQUAL, source, self.address(value))
         else:
-            self._emit(s.EXPECT, source, self._address(value))
+            self.emit(s.EXPECT, source, self.address(value))
 
-    def _call_access(self, opcode: int, function: str, source: int, key: object) -> Access:
-        return Access(opcode, source, python_function(function), self._address(key))
+    def call_access(self, opcode: int, function: str, source: int, key: object) -> Access:
+        return Access(opcode, source, python_function(function), self.address(key))
 
-    def _in_dict(self, namespace: Any, key: object) -> Access:
+    def in_dict(self, namespace: Any, key: object) -> Access:
         # The first function is faster, but may leave an exception set when it returns null. So it
         # serves only where null fails the guard.
         is_found = namespace is not None and dict.__contains__(namespace, key)
         function = "PyDict_GetItemWithError" if is_found else "PyDict_GetItem"
-        return self._call_access(s.BORROW, function, self._address(namespace), key)
+        return self.call_access(s.BORROW, function, self.address(namespace), key)
 
-    def _item(self, source: int, container: object, key: Any) -> Access:
+    def item(self, source: int, container: object, key: Any) -> Access:
         if isinstance(container, tuple):
             return Access(s.LOAD, source, TUPLE_ITEMS + WORD * key)
-        return self._call_access(s.FETCH, "PyObject_GetItem", source, key)
+        return self.call_access(s.FETCH, "PyObject_GetItem", source, key)
 
-    def _dtype(self, dtype: np.dtype[Any]) -> int:
+    def dtype(self, dtype: np.dtype[Any]) -> int:
         # The names of a structured dtype can be changed in place, so compare with a copy.
-        return self._address(dtype if dtype.names is None else dtype.newbyteorder("|"))
+        return self.address(dtype if dtype.names is None else dtype.newbyteorder("|"))
 
 
 def _result_words(messages: tuple[Any, ...]) -> list[int]:

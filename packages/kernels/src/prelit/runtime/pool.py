@@ -6,21 +6,15 @@ import _thread
 import ctypes
 import os
 import sys
-from ctypes import c_int, c_int64, c_void_p
 from numbers import Integral
 
 from prelit.runtime import structs
 from prelit.runtime.loader import (
     allocate_forever,
-    c_function,
     compile_lock,
-    host_machine,
-    load_shared,
     python_function,
 )
-from prelit_abi.layout import WORD
-
-MAXIMUM_THREADS = 1024
+from prelit.runtime.structs import MAXIMUM_THREADS
 
 #: Python's own monotonic clock is on every platform, under one of two names.
 _CLOCK = "PyTime_MonotonicRaw" if sys.version_info >= (3, 13) else "_PyTime_GetMonotonicClock"
@@ -35,7 +29,6 @@ class ThreadPool:
         self._is_size_chosen = False
         #: The size to return to, while a ban on compiling keeps the pool from starting.
         self._suspended_size = 0
-        self._code: dict[str, int] = {}
         self._forget_threads()
         threading = sys.modules.get("threading")  # without it there is most likely one thread
         if threading is not None:
@@ -67,38 +60,18 @@ class ThreadPool:
 
     def start(self) -> None:
         """Start the threads that are missing."""
+        from prelit.runtime.threads import start_threads
         from prelit_abi.errors import CompileError
 
         words = self._words
         with compile_lock():
             self._apply_limits()
             try:
-                exports = "share", "finish", "serve"
-                self._code = self._code or load_shared("pool", host_machine(), exports)
+                start_threads(words)
             except CompileError:  # this system has no shipped code, and compiling is forbidden
                 self._suspended_size = max(self._suspended_size, words[structs.POOL_THREADS])
                 words[structs.POOL_THREADS] = 1
                 self.resume()  # another thread may have just lifted the ban
-                return
-            if not words[structs.POOL_SHARE]:
-                helpers = allocate_forever(MAXIMUM_THREADS * structs.HELPER_WORDS)
-                words[structs.POOL_HELPERS] = ctypes.addressof(helpers)
-                words[structs.POOL_DONE] = _held_lock()
-                words[structs.POOL_FINISH] = self._code["finish"]
-                words[structs.POOL_SHARE] = self._code["share"]
-            while (number := words[structs.POOL_STARTED]) < words[structs.POOL_THREADS]:
-                if self._start_helper(number):
-                    words[structs.POOL_STARTED] = number + 1
-                else:
-                    words[structs.POOL_THREADS] = number  # the system allows no more
-
-    def _start_helper(self, number: int) -> bool:
-        address = self._words[structs.POOL_HELPERS] + number * structs.HELPER_WORDS * WORD
-        helper = (c_int64 * structs.HELPER_WORDS).from_address(address)
-        helper[structs.HELPER_POOL] = self.address
-        helper[structs.HELPER_LOCK] = _held_lock()
-        start_thread = c_function("PyThread_start_new_thread", c_int64, c_void_p, c_void_p)
-        return bool(start_thread(self._code["serve"], address) != -1)
 
     def resume(self) -> None:
         """Let the next long launch try to start the threads again, if it may now compile."""
@@ -123,12 +96,6 @@ def thread_pool() -> ThreadPool:
 def resume_thread_pool() -> None:
     if _pool is not None:
         _pool.resume()
-
-
-def _held_lock() -> int:
-    lock: int = c_function("PyThread_allocate_lock", c_void_p)()
-    c_function("PyThread_acquire_lock", c_int, c_void_p, c_int)(lock, 1)
-    return lock
 
 
 def default_thread_count(with_quotas: bool = True) -> int:

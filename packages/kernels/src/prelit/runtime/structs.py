@@ -1,6 +1,6 @@
 """The instructions and structures that Python and the shared launch code both know."""
 
-from prelit_abi.layout import END
+from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
@@ -8,6 +8,7 @@ LAUNCHER_VERSION = 8
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
+MAXIMUM_THREADS = 1024
 
 # CPython's layout, in bytes.
 OBJECT_HEADER = object.__basicsize__

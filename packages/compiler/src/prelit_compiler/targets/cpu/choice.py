@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prelit_abi.layout import USUAL_GROUPS
+from prelit_abi import USUAL_GROUPS
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, Operation, walk
 from prelit_compiler.ir.scalars import PRIVATE

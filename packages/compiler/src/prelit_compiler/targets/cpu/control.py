@@ -9,7 +9,7 @@ A barrier suspends this vector. `entry` runs the group's other vectors up to it,
 
 from __future__ import annotations
 
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_compiler.analysis.loops import exact_iterations
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, Label, Operation, Region, walk

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from prelit_abi.layout import POLL, REPORT, WORD
+from prelit_abi import POLL, REPORT, WORD
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir.nodes import Constant, Operation, walk
 from prelit_compiler.ir.opcodes import Opcode

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
-from prelit_abi.layout import END, GEOMETRY, GROUP, WORD
+from prelit_abi import END, GEOMETRY, GROUP, WORD
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message

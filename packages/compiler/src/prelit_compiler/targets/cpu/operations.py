@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_compiler.analysis.uniformity import step_of
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_compiler.ir.nodes import Constant, Operation
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
 from prelit_compiler.targets.cpu.atomics import note_atomic, update_plainly

@@ -5,7 +5,7 @@ from __future__ import annotations
 from prelit.runtime import structs as s
 from prelit.runtime.native.words import Variable, Word, WordFunction
 from prelit.runtime.structs import MAXIMUM_ITEMS
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_llvm.builder import Block, constant
 
 #: A vector of long items takes up to three times as long as one of them alone, so two threads

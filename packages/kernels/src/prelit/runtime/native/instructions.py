@@ -8,7 +8,7 @@ from collections.abc import Callable
 from prelit.runtime import structs as s
 from prelit.runtime.native.words import Variable, Word, WordFunction
 from prelit.runtime.structs import GIVEN, INSTRUCTION_WORDS, OBJECT_HEADER, TYPE_SIZE
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_cache.edges import NOT_FOUND
 from prelit_llvm.builder import Block
 

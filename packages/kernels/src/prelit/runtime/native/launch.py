@@ -15,7 +15,7 @@ from prelit.runtime.native.poll import build_poll
 from prelit.runtime.native.replay import submit
 from prelit.runtime.native.words import Variable, Word, WordFunction
 from prelit.runtime.structs import BYTES_DATA, GIVEN, OBJECT_HEADER
-from prelit_abi.layout import END, GROUP, POLL, REPORT, WORD
+from prelit_abi import END, GROUP, POLL, REPORT, WORD
 from prelit_llvm.builder import Module
 
 _MISS = 1  # no object lies at this address

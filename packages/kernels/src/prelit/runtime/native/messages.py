@@ -5,7 +5,7 @@ from __future__ import annotations
 from prelit.runtime import structs as s
 from prelit.runtime.native.words import Variable, Word, WordFunction
 from prelit.runtime.structs import OBJECT_HEADER
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 
 
 def build_report(code: WordFunction) -> None:

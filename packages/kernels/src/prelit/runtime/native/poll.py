@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from prelit.runtime import structs as s
 from prelit.runtime.native.words import WordFunction
-from prelit_abi.layout import END, GROUP
+from prelit_abi import END, GROUP
 
 _LONG_NANOSECONDS = 10_000
 _SIGNAL_NANOSECONDS = 50_000_000

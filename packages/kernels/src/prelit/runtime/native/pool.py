@@ -14,7 +14,7 @@ from collections.abc import Callable
 
 from prelit.runtime import structs as s
 from prelit.runtime.native.words import Word, WordFunction
-from prelit_abi.layout import END, GROUP, POLL, REPORT, WORD
+from prelit_abi import END, GROUP, POLL, REPORT, WORD
 from prelit_llvm.builder import Module
 
 _IDLE, _CALLED, _ASLEEP = range(3)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prelit.runtime import structs as s
 from prelit.runtime.native.words import Word, WordFunction
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 
 
 def submit(code: WordFunction, replay: Word, buffer: Word, worker: Word) -> None:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from prelit.runtime.structs import POOL_CLOCK
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_llvm.builder import Block, Function, Module, Value, constant
 
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge")

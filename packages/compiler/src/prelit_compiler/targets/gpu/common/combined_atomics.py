@@ -6,7 +6,7 @@ that the threads of a sub-group do not wait for each other, and the first thread
 
 from __future__ import annotations
 
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_compiler.ir.nodes import Operation
 from prelit_compiler.ir.scalars import GLOBAL, LOCAL
 from prelit_compiler.targets.arithmetic import llvm_type, updated

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from prelit_abi.layout import WORD
+from prelit_abi import WORD
 from prelit_compiler.analysis.alignment import Alignments
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir.nodes import Constant, Operation

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import reduce
 
+from prelit_abi import GEOMETRY, WORD
 from prelit_abi import device_layout as layout
 from prelit_abi.device_layout import WATCH_BYTES
-from prelit_abi.layout import GEOMETRY, WORD
 from prelit_compiler.analysis.alignment import Alignments
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from prelit_abi import WORD
 from prelit_abi import device_layout as layout
-from prelit_abi.layout import WORD
 from prelit_compiler.ir.nodes import Operation
 from prelit_compiler.ir.scalars import GLOBAL, number_scalar
 from prelit_compiler.syntax.diagnostics import error_at
