@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import prelit
-from prelit import Val, overloads
+from prelit import Val
 
 SCALE = 2
 
@@ -66,7 +66,7 @@ class Doubled(Ratio):
 
 @pytest.fixture(autouse=True)
 def no_overloads(monkeypatch):
-    monkeypatch.setattr(overloads, "_tables", {})
+    monkeypatch.setattr("prelit.dispatch.method_tables", {})
 
 
 def test_arguments_arrive_by_every_route():
@@ -296,6 +296,5 @@ def test_no_module_of_the_compiler_is_loaded():
         "print(*sorted(name for name in sys.modules if name.startswith(packages)))"
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert output.split() == [
-        f"prelit_abi.{name}" for name in ("describe", "errors", "language", "numba_rules")
-    ]
+    names = "artefact describe errors language library_names numba_options numba_rules"
+    assert output.split() == [f"prelit_abi.{name}" for name in names.split()]

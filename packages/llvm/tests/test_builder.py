@@ -7,11 +7,11 @@ from ctypes import c_double, c_float, c_int64, c_void_p
 import pytest
 
 from prelit_llvm import builder
-from prelit_llvm.builder import Function, Module, constant
+from prelit_llvm.builder import FunctionBuilder, Module, constant
 
 
 def integer_function(parameters=1):
-    return Function(Module(), "f", "i64", ["i64"] * parameters)
+    return FunctionBuilder(Module(), "f", "i64", ["i64"] * parameters)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_integer_constants_wrap_to_their_width(type_, number, text):
 @pytest.mark.parametrize(("type_", "ctype"), [("float", c_float), ("double", c_double)])
 @pytest.mark.parametrize("number", [-0.0, 1.5, 2.0**-149, -math.inf, math.nan])
 def test_float_constants_keep_their_bits(native, type_, ctype, number):
-    b = Function(Module(), "f", type_, [])
+    b = FunctionBuilder(Module(), "f", type_, [])
     b.terminate(f"ret {constant(type_, number)}")
     assert struct.pack("d", native(b.module, ctype)()) == struct.pack("d", number)
 
@@ -102,7 +102,7 @@ def test_variable_made_in_a_loop_is_allocated_once():
 
 
 def test_vectors_are_loaded_combined_and_stored(native):
-    b = Function(Module(), "f", "double", ["ptr", "double"])
+    b = FunctionBuilder(Module(), "f", "double", ["ptr", "double"])
     pointer, scale = b.offset(b.parameters[0], 8), b.parameters[1]
     scaled = b.binary("fmul", b.load("<4 x double>", pointer, 8), b.splat(scale, 4))
     result = b.select(b.compare("ogt", scaled, 0.0), b.intrinsic("sqrt", scaled), -1.0)
@@ -116,6 +116,6 @@ def test_vectors_are_loaded_combined_and_stored(native):
 def test_function_called_before_it_is_defined_is_not_also_declared(native):
     b = integer_function()
     b.terminate(f"ret {b.call('i64', 'g', b.call('i64', 'g', b.parameters[0]))}")
-    g = Function(b.module, "g", "i64", ["i64"])
+    g = FunctionBuilder(b.module, "g", "i64", ["i64"])
     g.terminate(f"ret {g.binary('mul', g.parameters[0], 3)}")
     assert native(b.module, c_int64, c_int64)(2) == 18

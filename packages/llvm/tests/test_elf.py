@@ -3,7 +3,7 @@
 import pytest
 
 from prelit_llvm import elf
-from prelit_llvm.machine import Program
+from prelit_llvm.machine import TargetModule
 
 TEXT = """
 @table = internal constant [4 x i8] c"\\01\\02\\03\\04", align 32
@@ -16,7 +16,9 @@ define dso_local void @f() nounwind {
 
 
 def read(text, architecture="x86_64", cpu="x86-64"):
-    return elf.read_object(Program(text, f"{architecture}-unknown-linux-gnu", cpu).object_code())
+    return elf.read_object(
+        TargetModule(text, f"{architecture}-unknown-linux-gnu", cpu).object_code()
+    )
 
 
 @pytest.mark.parametrize(

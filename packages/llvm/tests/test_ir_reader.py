@@ -5,11 +5,12 @@ import random
 import llvmlite.binding as llvm
 import pytest
 
-from prelit_llvm.ir.editing import expand_constant_expressions, rewrite
-from prelit_llvm.ir.nodes import IRError, Value
+from prelit_llvm.ir.editing import rewrite
+from prelit_llvm.ir.nodes import IRError, Operand
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.reader import read_module
 from prelit_llvm.ir.types import layout_of
+from prelit_test_support.constant_expressions import expand_constant_expressions
 
 from .random_modules import random_module
 
@@ -70,7 +71,7 @@ def test_the_parts_of_a_gpu_module_are_where_passes_look_for_them():
     assert kernel.prefix == ("ptx_kernel",) and kernel.blocks[0].name == "%2"
     assert kernel.parameters[0].attributes == ("byval(%S)", "align 4", '"nvvm.grid_constant"')
     assert (tid.callee, tid.type) == ("@llvm.nvvm.read.ptx.sreg.tid.x", "i32")
-    assert printf.arguments[1] == Value("double", "1.000000e+00")
+    assert printf.arguments[1] == Operand("double", "1.000000e+00")
     assert assembly.attributes == ("convergent",)
     assert (atomic.predicate, atomic.scope, atomic.orderings) == (
         "fadd",
@@ -87,7 +88,7 @@ def test_an_edit_reaches_every_use():
     def negate_instead(editor, instruction):
         if instruction.opcode == "fneg":
             return editor.emit(
-                "fsub", instruction.type, Value(instruction.type, "-0.0"), *instruction.operands
+                "fsub", instruction.type, Operand(instruction.type, "-0.0"), *instruction.operands
             )
         return None
 

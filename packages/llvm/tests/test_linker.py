@@ -7,7 +7,7 @@ from ctypes import CFUNCTYPE, c_double, c_int64
 import pytest
 
 from prelit_llvm.linker import LinkError, link
-from prelit_llvm.machine import Program
+from prelit_llvm.machine import TargetModule
 
 SINE = """
 declare double @sin(double)
@@ -27,18 +27,18 @@ UNARY = CFUNCTYPE(c_double, c_double)
 
 @pytest.mark.parametrize("effort", [0, 2])
 def test_image_with_constants_and_a_library_call_runs_anywhere(host_program, load_image, effort):
-    image = link(host_program(SINE, effort=effort).object_code())
-    assert [name for name, _ in image.slots] == ["sin"]
-    for addresses in (load_image(image), load_image(image)):
+    linked = link(host_program(SINE, effort=effort).object_code())
+    assert [name for name, _ in linked.slots] == ["sin"]
+    for addresses in (load_image(linked), load_image(linked)):
         assert set(addresses) == {"f", "tail"}
         assert UNARY(addresses["f"])(2.0) == math.sin(2.5) + 3.375
         assert UNARY(addresses["tail"])(2.0) == math.sin(2.0)
 
 
 def test_slot_alone_decides_what_is_called(host_program, load_image):
-    image = link(host_program(SINE).object_code())
+    linked = link(host_program(SINE).object_code())
     negate = UNARY(lambda x: -x)
-    assert UNARY(load_image(image, sin=negate)["f"])(2.0) == 0.875
+    assert UNARY(load_image(linked, sin=negate)["f"])(2.0) == 0.875
 
 
 def test_outside_variable_is_read_through_its_slot(host_program, load_image):
@@ -49,8 +49,8 @@ def test_outside_variable_is_read_through_its_slot(host_program, load_image):
       ret i64 %x
     }"""
     variable = c_int64(1234)
-    image = link(host_program(text).object_code())
-    assert CFUNCTYPE(c_int64)(load_image(image, outside=ctypes.pointer(variable))["f"])() == 1234
+    linked = link(host_program(text).object_code())
+    assert CFUNCTYPE(c_int64)(load_image(linked, outside=ctypes.pointer(variable))["f"])() == 1234
 
 
 def test_vector_pool_is_aligned_after_an_odd_sized_table(native):
@@ -110,6 +110,6 @@ def test_jump_table_reaches_every_case(native):
     ids=["data", "zeroed", "preemptible", "x86-tls", "arm-tls", "machine"],
 )
 def test_what_a_flat_image_cannot_hold_is_refused(text, architecture, cpu, message):
-    object_code = Program(text, f"{architecture}-unknown-linux-gnu", cpu).object_code()
+    object_code = TargetModule(text, f"{architecture}-unknown-linux-gnu", cpu).object_code()
     with pytest.raises(LinkError, match=message):
         link(object_code)

@@ -5,12 +5,12 @@ import struct
 import pytest
 
 from prelit_llvm.linker import link
-from prelit_llvm.machine import Program
+from prelit_llvm.machine import TargetModule
 
 
 def linked(text):
-    image = link(Program(text, "aarch64-unknown-linux-gnu", "generic").object_code())
-    return image.code, dict(image.slots), dict(image.exports)
+    linked = link(TargetModule(text, "aarch64-unknown-linux-gnu", "generic").object_code())
+    return linked.code, dict(linked.slots), dict(linked.exports)
 
 
 def word_at(code, place):

@@ -4,7 +4,7 @@ from ctypes import c_int64
 
 import pytest
 
-from prelit_llvm.machine import Program
+from prelit_llvm.machine import TargetModule
 
 THROUGH_MEMORY = """
 define dso_local i64 @f(i64 %x) nounwind {
@@ -57,7 +57,7 @@ def test_emitting_leaves_the_module_as_it_was(host_program):
     ],
 )
 def test_code_is_for_the_machine_that_was_asked_for(triple, cpu, present, absent):
-    assembly = Program(WIDE, triple, cpu).assembly()
+    assembly = TargetModule(WIDE, triple, cpu).assembly()
     assert present in assembly
     assert absent not in assembly
 
@@ -75,4 +75,4 @@ def test_ir_that_parses_but_is_invalid_raises_before_any_pass(host_program):
 
 def test_unknown_triple_raises():
     with pytest.raises(RuntimeError, match="abacus"):
-        Program(WIDE, "abacus-unknown-linux-gnu", "generic")
+        TargetModule(WIDE, "abacus-unknown-linux-gnu", "generic")

@@ -44,9 +44,9 @@ def _operands(a: Any, b: Any) -> Any:
     if _is_whole(a) and _is_whole(b):
         return np.int64(a), np.int64(b)
     # Beside a float32, Numba takes a uint16 for a float64, where NumPy does not.
-    return _widened(a) if isinstance(a, np.uint16) else a, _widened(b) if isinstance(
-        b, np.uint16
-    ) else b
+    first = _widened(a) if isinstance(a, np.uint16) else a
+    second = _widened(b) if isinstance(b, np.uint16) else b
+    return first, second
 
 
 def _arithmetic(function: Any, _: bool, a: Any, b: Any) -> Any:

@@ -22,8 +22,9 @@ class Method:
     __slots__ = (
         "classes",
         "function",
+        "homes",
         "implementation",
-        "imports",
+        "module",
         "namespace",
         "spec",
         "variadic",
@@ -44,32 +45,39 @@ class Method:
         # Reloading a module gives it a new spec, which retires the methods that it added before.
         self.namespace = namespace
         self.spec = namespace.get("__spec__")
-        #: The name and spec of its own module, then of those that its function and classes are in.
-        #: Empty if no new import can retire it.
-        self.imports: list[tuple[str, Any]] = []
+        #: The name of its own module, if a new import of that can retire it.
+        self.module: str | None = None
+        #: Then also the name and spec of each module that its function and classes are in.
+        self.homes: list[tuple[str, Any]] = []
         own = str(namespace.get("__name__"))
         homes = {str(getattr(each, "__module__", None)) for each in (function, *classes)}
         if self.spec is not None and _imported_spec(own) is self.spec and own not in homes:
-            self.imports = [(name, _imported_spec(name)) for name in (own, *sorted(homes))]
+            self.module = own
+            self.homes = [(name, _imported_spec(name)) for name in sorted(homes)]
 
     @property
     def is_current(self) -> bool:
         return self.namespace.get("__spec__") is self.spec and not self._is_superseded()
+
+    def retire(self) -> None:
+        self.spec = object()  # which its namespace can never hold
 
     def _is_superseded(self) -> bool:
         """Whether its module was dropped from `sys.modules` and has been imported anew.
 
         If its function or a class went the same way, only old code can call it, and that keeps it.
         """
-        if not self.imports or not _is_imported_anew(*self.imports[0]):
-            return False
-        return not any(_is_imported_anew(*each) for each in self.imports[1:])
+        return self._has_new_module() and not any(_is_imported_anew(*x) for x in self.homes)
+
+    def _has_new_module(self) -> bool:
+        return self.module is not None and _is_imported_anew(self.module, self.spec)
 
     def deciding_items(self) -> list[tuple[Mapping[str, Any], str]]:
         """The items of dicts that `is_current` depends on, for a launch to guard."""
-        is_replaced = self.imports and _is_imported_anew(*self.imports[0])
-        imports = self.imports if is_replaced else self.imports[:1]
-        return [(self.namespace, "__spec__"), *((sys.modules, name) for name, _ in imports)]
+        modules = [] if self.module is None else [self.module]
+        if self._has_new_module():
+            modules += [name for name, _ in self.homes]
+        return [(self.namespace, "__spec__"), *((sys.modules, name) for name in modules)]
 
     def distances(self, lineages: Sequence[Lineage]) -> list[int]:
         """Return how far up each of the lineages that it matches this method's class is."""
@@ -172,7 +180,7 @@ class MethodTable:
 
     def methods(self) -> list[Method]:
         nodes = [root for each in self._functions.copy().values() if (root := each())]
-        for node in nodes:
+        for node in nodes:  # which grows
             nodes += node.children.values()
         return [each for node in nodes for each in list(node.methods.values()) if each.is_current]
 

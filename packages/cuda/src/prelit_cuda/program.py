@@ -56,18 +56,22 @@ class CUDAProgram(Program):
             static = self._attribute(api.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
             context.call("cuFuncSetAttribute", function, limit, self._local_bytes - static)
         # Given as one buffer, the parameters have a size that the driver can check.
+        # It is a list of keys and values, and here the size that it points to lies past its end.
         extra = (c_void_p * 6)()
-        extra[0], extra[2] = api.CU_LAUNCH_PARAM_BUFFER_POINTER, api.CU_LAUNCH_PARAM_BUFFER_SIZE
-        extra[4], extra[5] = api.CU_LAUNCH_PARAM_END, block_bytes
-        extra[3] = addressof(extra) + 5 * ctypes.sizeof(c_void_p)  # the size lies past the end mark
-        # Without declared types, which would treble the cost: an int goes as 32 bits.
+        size_address = addressof(extra) + 5 * ctypes.sizeof(c_void_p)
+        extra[0:2] = [api.CU_LAUNCH_PARAM_BUFFER_POINTER, None]  # each launch fills in its block
+        extra[2:4] = [api.CU_LAUNCH_PARAM_BUFFER_SIZE, size_address]
+        extra[4:6] = [api.CU_LAUNCH_PARAM_END, block_bytes]
+        # Declaring the parameters' types would treble the cost. Without them an int has 32 bits.
         launch = context.driver.library["cuLaunchKernel"]
 
         def submit(block: int, groups: Triple, size: Triple, local_bytes: int) -> None:
             extra[1] = block
-            across, down, deep = groups
+            groups_x, groups_y, groups_z = groups
             x, y, z = size
-            if launch(function, across, down, deep, x, y, z, local_bytes, stream, None, extra):
+            if launch(
+                function, groups_x, groups_y, groups_z, x, y, z, local_bytes, stream, None, extra
+            ):
                 # Nothing was launched. Most often this thread has another context, or none.
                 shape = (*groups, *size, local_bytes)
                 context.call("cuLaunchKernel", function, *shape, stream, None, extra)

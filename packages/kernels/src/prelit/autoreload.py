@@ -45,10 +45,10 @@ def _share_methods(old: Any, new: Any) -> bool:
     for backend, method in methods:
         parts: tuple[Any, ...] = method.function, *method.classes
         choices = [(old, new) if part is old or part is new else (part,) for part in parts]
-        for variant in product(*choices):
-            if (backend, id(variant[0]), variant[1:], id(method.namespace)) not in present:
+        for function, *classes in product(*choices):
+            if (backend, id(function), tuple(classes), id(method.namespace)) not in present:
                 add_method(
-                    backend, variant[0], variant[1:], method.implementation, method.namespace
+                    backend, function, tuple(classes), method.implementation, method.namespace
                 )
     return False
 

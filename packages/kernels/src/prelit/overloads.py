@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from prelit.dispatch import generation, method_tables, overloaded, table_for
+from prelit import dispatch
+from prelit.dispatch import generation, overloaded, table_for
 
 if TYPE_CHECKING:
     from prelit_cache.methods import Method, MethodTable
@@ -70,4 +71,8 @@ def add_method(
 
 def all_methods() -> list[tuple[str | None, Method]]:
     """Each method in force, with the back-end that it is for."""
-    return [(name, each) for name, table in list(method_tables.items()) for each in table.methods()]
+    return [
+        (name, each)
+        for name, table in list(dispatch.method_tables.items())
+        for each in table.methods()
+    ]

@@ -87,8 +87,8 @@ def reduce(kernel: Wrapper) -> Any:
     pickler.texts.update(dict.fromkeys(filter(None, map(definitions_in, _main_texts()))))
     if _is_importable(kernel) and not (pickler.texts or modules or overloads):
         return kernel.function.__qualname__
-    named = [each for each in overloads if isinstance(each[1], FunctionType) and _is_mains(each[1])]
-    # A pickler lists a dict's items when it gets there, by when all functions have added to it.
+    named = list(filter(_extends_function_of_main, overloads))
+    # `texts` comes after the functions, since pickling each of them adds its source to that dict.
     pickler.dump((modules, kernel, overloads, named, pickler.texts, os.getpid()))
     return unpickle, (_VERSION, file.getvalue(), pickler.outside)
 
@@ -145,6 +145,11 @@ def _is_named(value: Any) -> bool:
 
 def _is_mains(value: Any) -> bool:
     return value.__module__ in _MAIN and _is_named(value)
+
+
+def _extends_function_of_main(overload: Overload) -> bool:
+    _, function, *_ = overload
+    return isinstance(function, FunctionType) and _is_mains(function)
 
 
 def _can_import(module: str) -> bool:
@@ -316,5 +321,5 @@ def _adopt(overloads: list[Overload], sender: int) -> None:
             add_method(backend, function, classes, implementation, {"__name__": name, _CARRIED: 1})
     for method in present.values():  # from an earlier pickle, and the sender no longer has them
         if _CARRIED in method.namespace and not _is_copy(method.function):
-            method.spec = object()
+            method.retire()
             generation["current"] = object()

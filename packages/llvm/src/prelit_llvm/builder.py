@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+#: The metadata nodes that say which way a branch mostly goes.
+_LIKELY, _UNLIKELY = "!0", "!1"
+
 
 class Value(NamedTuple):
     type: str
@@ -20,7 +23,7 @@ class Value(NamedTuple):
         return f"{self.type} {self.text}"
 
 
-Operand = Value | int | float
+ValueOrNumber = Value | int | float
 
 
 def vector_of(element: str, lanes: int | None) -> str:
@@ -81,20 +84,20 @@ class Block:
 
 class Module:
     def __init__(self) -> None:
-        self.functions: list[Function] = []
+        self.functions: list[FunctionBuilder] = []
         self.declarations: dict[str, str] = {}
 
     def __str__(self) -> str:
         defined = {function.name for function in self.functions}
         declared = [text for name, text in self.declarations.items() if name not in defined]
         weights = [
-            '!0 = !{!"branch_weights", i32 2000, i32 1}',
-            '!1 = !{!"branch_weights", i32 1, i32 2000}',
+            _LIKELY + ' = !{!"branch_weights", i32 2000, i32 1}',
+            _UNLIKELY + ' = !{!"branch_weights", i32 1, i32 2000}',
         ]
         return "\n".join([*map(str, self.functions), *declared, *weights, ""])
 
 
-class Function:
+class FunctionBuilder:
     """A function under construction. Instructions go to the end of `block`."""
 
     convention = ""
@@ -131,15 +134,15 @@ class Function:
     def perform(self, instruction: str) -> None:
         self.block.instructions.append(instruction)
 
-    def binary(self, opcode: str, left: Value, right: Operand) -> Value:
+    def binary(self, opcode: str, left: Value, right: ValueOrNumber) -> Value:
         return self.emit(left.type, f"{opcode} {left}, {_typed(left.type, right).text}")
 
-    def compare(self, predicate: str, left: Value, right: Operand) -> Value:
+    def compare(self, predicate: str, left: Value, right: ValueOrNumber) -> Value:
         opcode = "fcmp" if element_of(left.type) in ("float", "double") else "icmp"
         text = f"{opcode} {predicate} {left}, {_typed(left.type, right).text}"
         return self.emit(reshaped(left.type, "i1"), text)
 
-    def select(self, condition: Value, chosen: Value, other: Operand) -> Value:
+    def select(self, condition: Value, chosen: Value, other: ValueOrNumber) -> Value:
         return self.emit(chosen.type, f"select {condition}, {chosen}, {_typed(chosen.type, other)}")
 
     def cast(self, opcode: str, value: Value, type_: str) -> Value:
@@ -219,7 +222,7 @@ class Function:
         self.start(block)
 
     def branch(self, condition: Value, yes: Block, no: Block, likely: bool | None = None) -> None:
-        weights = "" if likely is None else f", !prof !{int(not likely)}"
+        weights = "" if likely is None else f", !prof {_LIKELY if likely else _UNLIKELY}"
         self.terminate(f"br {condition}, label %{yes.name}, label %{no.name}{weights}")
 
     def require(self, condition: Value, otherwise: Block, likely: bool | None = None) -> None:
@@ -286,7 +289,7 @@ class Function:
         return value and self.emit(value.type, f"phi {value.type} {', '.join(incoming)}")
 
 
-def _typed(type_: str, operand: Operand) -> Value:
+def _typed(type_: str, operand: ValueOrNumber) -> Value:
     return operand if isinstance(operand, Value) else constant(type_, operand)
 
 

@@ -1,4 +1,4 @@
-"""Load an object with LLVM's JIT, on platforms that have no loader for flat images."""
+"""Load an object with LLVM's JIT, on platforms that have no loader for linked code."""
 
 from __future__ import annotations
 

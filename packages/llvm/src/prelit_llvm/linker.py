@@ -1,6 +1,6 @@
-"""Link a position-independent object into a flat image that runs at any page boundary.
+"""Link a position-independent object into flat code that runs at any page boundary.
 
-The image holds the object's sections, then a slot and a stub for each outside symbol. To load it,
+The code holds the object's sections, then a slot and a stub for each outside symbol. To load it,
 copy it and write each symbol's address into its slot.
 """
 
@@ -28,16 +28,16 @@ _ARM_LOW_BITS = {277: 0, 278: 0, 284: 1, 285: 2, 286: 3, 299: 4, 312: 3}
 
 
 class LinkError(Exception):
-    """The object needs something that a flat image cannot give."""
+    """The object needs something that flat code cannot give."""
 
 
-class Image(NamedTuple):
+class LinkedCode(NamedTuple):
     code: bytes
     slots: tuple[tuple[str, int], ...]
     exports: tuple[tuple[str, int], ...]
 
 
-def link(object_code: bytes) -> Image:
+def link(object_code: bytes) -> LinkedCode:
     source = read_object(object_code)
     if source.machine not in _STUBS:
         raise LinkError(f"ELF machine {source.machine} is not supported")
@@ -45,7 +45,7 @@ def link(object_code: bytes) -> Image:
     starts = {}
     for number, section in source.sections.items():
         if section.writable:
-            raise LinkError("an image cannot hold writable data")
+            raise LinkError("linked code cannot hold writable data")
         code += bytes(-len(code) % section.alignment)
         starts[number] = len(code)
         code += section.data
@@ -71,7 +71,7 @@ def link(object_code: bytes) -> Image:
         for symbol in source.symbols
         if symbol.exported and symbol.section
     )
-    return Image(bytes(code), tuple(slots.items()), exports)
+    return LinkedCode(bytes(code), tuple(slots.items()), exports)
 
 
 def _patch_x86(code: bytearray, place: int, kind: int, target: int) -> None:

@@ -17,7 +17,7 @@ def host_triple() -> str:
     return str(llvm.get_process_triple())
 
 
-class Program:
+class TargetModule:
     """One module on its way to machine code, in a context and a target machine of its own."""
 
     def __init__(self, text: str, triple: str, cpu: str, effort: int = 2) -> None:

@@ -29,7 +29,9 @@ class LevelZeroDevice(Device):
         self.name = general.name.decode(errors="replace")
         self.is_integrated = bool(general.flags & api.ZE_DEVICE_PROPERTY_FLAG_INTEGRATED)
         if api.version(modules.spirvVersionSupported) < _SPIRV_VERSION:
-            self.problem = "takes no SPIR-V" + " 1.2" * bool(modules.spirvVersionSupported)
+            self.problem = (
+                "takes no SPIR-V 1.2" if modules.spirvVersionSupported else "takes no SPIR-V"
+            )
             return
         can_round = modules.fp32flags & api.ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT
         self.build_flags = f"{_LARGE_ARRAYS} {_EXACT_DIVISION}" if can_round else _LARGE_ARRAYS
@@ -151,7 +153,7 @@ class LevelZeroProgram(Program):
 
     def submitter(self, block_bytes: int, has_local_memory: bool) -> Submit:
         kernel, launch = self._kernel, self._launch
-        # One setter serves every type: the block holds all the arguments.
+        # The block holds all the arguments, so it is set as one, whatever their types.
         set_argument = self._loader.function("zeKernelSetArgumentValue")
         set_group_size = self._loader.function("zeKernelSetGroupSize")
 

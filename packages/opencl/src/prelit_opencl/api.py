@@ -114,8 +114,10 @@ class Library:
     def call(self, name: str, *arguments: Any) -> Any:
         """Call a function, leaving out any parameter for its status, and raise if it fails."""
         signature, status = SIGNATURES[name], c_int32()
-        result = self.function(name)(*arguments, *[byref(status)] * signature.endswith("e"))
-        check(result if signature[0] == "i" else status.value, name)
+        if signature.endswith("e"):
+            arguments += (byref(status),)
+        result = self.function(name)(*arguments)
+        check(result if signature.startswith("i") else status.value, name)
         return result
 
     def query(self, name: str, *arguments: Any) -> bytes:

@@ -167,7 +167,7 @@ class _Program(Program):
             "N", library.query("clGetKernelWorkGroupInfo", *question)
         )
         self._pieces: frozenset[int] = frozenset()
-        self._specialisations: set[object] = set()
+        self._launch_shapes: set[object] = set()
         if device.is_unified:
             self._declare(api.CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, c_uint32(True))
 
@@ -214,13 +214,13 @@ class _Program(Program):
                     api.check(status, name)
 
         def submit_to_pocl(block: int, counts: Triple, sizes: Triple, local_bytes: int) -> None:
-            specialisation = pocl.specialisation(counts, sizes)
-            if specialisation in self._specialisations:
+            shape = pocl.launch_shape(counts, sizes)
+            if shape in self._launch_shapes:
                 submit(block, counts, sizes, local_bytes)
                 return
             with device.generating_code():
                 submit(block, counts, sizes, local_bytes)
-            self._specialisations.add(specialisation)
+            self._launch_shapes.add(shape)
 
         return submit if device.pocl_method is None else submit_to_pocl
 

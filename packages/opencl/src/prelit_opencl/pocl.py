@@ -2,7 +2,7 @@
 
 PoCL 7.1's default method miscompiles some kernels that have barriers, and only an environment
 variable can choose another. PoCL reads it when it builds a program, when it is asked for a
-program's binary, and, on a thread of its own, when a kernel first runs with a new specialisation.
+program's binary, and, on a thread of its own, when a kernel first runs in a new shape.
 The variable is set only for those moments, and never in `os.environ`.
 """
 
@@ -28,7 +28,7 @@ def chosen_method() -> str:
     return os.environ.get(_VARIABLE, _CONTINUATION_BASED)
 
 
-def specialisation(counts: Triple, sizes: Triple) -> tuple[object, ...]:
+def launch_shape(counts: Triple, sizes: Triple) -> tuple[object, ...]:
     """Launches of a kernel that agree in this run the same machine code."""
     pairs = zip(counts, sizes, strict=True)
     return (sizes, *(count * size >= _LARGE_AXIS for count, size in pairs))

@@ -15,7 +15,7 @@ from prelit_compiler.ir.nodes import Constant, Operation, constant_of
 from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.ir.scalars import FLOAT16, FLOAT32, Scalar, integer_range
 from prelit_compiler.targets.halves import from_half, to_half
-from prelit_llvm.builder import Function, Value, bits_of, constant, reshaped
+from prelit_llvm.builder import FunctionBuilder, Value, bits_of, constant, reshaped
 
 #: LLVM's name for each function that is an instruction.
 INTRINSICS = {name: name for name in INSTRUCTIONS} | {"popcount": "ctpop"}
@@ -53,7 +53,7 @@ def llvm_constant(value: Constant) -> Value:
 
 
 def lower_arithmetic(
-    b: Function, operation: Operation, operands: Sequence[Value], fastmath: bool
+    b: FunctionBuilder, operation: Operation, operands: Sequence[Value], fastmath: bool
 ) -> Value:
     assert operation.result is not None
     opcode, source, result = operation.opcode, operation.operands[0].type, operation.result.type
@@ -99,7 +99,7 @@ def lower_arithmetic(
     return remainder if opcode is op.MODULO else quotient
 
 
-def updated(b: Function, name: str, scalar: Scalar, old: Value, *values: Value) -> Value:
+def updated(b: FunctionBuilder, name: str, scalar: Scalar, old: Value, *values: Value) -> Value:
     """What the atomic update `name` leaves in place of `old`."""
     new = values[-1]
     if name == "cas":
@@ -125,18 +125,20 @@ def is_power_of_two(value: object) -> bool:
     return isinstance(value, Constant) and value.value > 0 and value.value.bit_count() == 1
 
 
-def _shift(b: Function, left: bool, signed: bool, bits: int, value: Value, count: Value) -> Value:
+def _shift(
+    b: FunctionBuilder, left: bool, signed: bool, bits: int, value: Value, count: Value
+) -> Value:
     if signed and not left:
         return b.binary("ashr", value, b.intrinsic("umin", count, constant(count.type, bits - 1)))
     shifted = b.binary("shl" if left else "lshr", value, count)
     return b.select(b.compare("ult", count, bits), shifted, 0)
 
 
-def _within(b: Function, value: Value, low: int, high: int) -> Value:
+def _within(b: FunctionBuilder, value: Value, low: int, high: int) -> Value:
     return b.compare("ule", b.binary("sub", value, low) if low else value, high - low)
 
 
-def _no_overflow(b: Function, operation: Operation, left: Value, right: Value) -> Value:
+def _no_overflow(b: FunctionBuilder, operation: Operation, left: Value, right: Value) -> Value:
     """LLVM's own intrinsics for this run lane by lane in vectors, and SPIR-V lacks most of them."""
     opcode, scalar = operation.attribute, operation.operands[0].type
     signed = scalar.kind == "i"
@@ -178,7 +180,9 @@ def _safe_operands(opcode: Opcode, known: Constant, is_first: bool) -> tuple[int
     return max(low, lowest), min(high, highest)
 
 
-def _divide(b: Function, signed: bool, dividend: Value, divisor: Value) -> tuple[Value, Value]:
+def _divide(
+    b: FunctionBuilder, signed: bool, dividend: Value, divisor: Value
+) -> tuple[Value, Value]:
     """The floored quotient and the remainder. Both are 0 for a divisor of 0."""
     if not signed:
         usual = b.compare("ne", divisor, 0)
@@ -199,7 +203,7 @@ def _divide(b: Function, signed: bool, dividend: Value, divisor: Value) -> tuple
     )
 
 
-def convert(b: Function, value: Value, source: Scalar, result: Scalar) -> Value:
+def convert(b: FunctionBuilder, value: Value, source: Scalar, result: Scalar) -> Value:
     type_ = reshaped(value.type, llvm_type(result))
     if source == FLOAT16:
         return convert(b, from_half(b, value), FLOAT32, result)

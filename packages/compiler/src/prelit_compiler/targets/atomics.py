@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from prelit_compiler.ir.scalars import FLOAT32, FLOAT64, Scalar
 from prelit_compiler.targets.arithmetic import convert, llvm_type, updated
-from prelit_llvm.builder import Function, Value
+from prelit_llvm.builder import FunctionBuilder, Value
 
 
 def is_instruction(name: str, scalar: Scalar, operand: Value) -> bool:
@@ -16,7 +16,9 @@ def is_instruction(name: str, scalar: Scalar, operand: Value) -> bool:
     return name != "mul" and operand.type == llvm_type(scalar)
 
 
-def after_update(b: Function, name: str, scalar: Scalar, old: Value, *operands: Value) -> Value:
+def after_update(
+    b: FunctionBuilder, name: str, scalar: Scalar, old: Value, *operands: Value
+) -> Value:
     if operands[0].type == old.type:
         return updated(b, name, scalar, old, *operands)
     wide = FLOAT32 if operands[0].type == "float" else FLOAT64

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from prelit_llvm.builder import Function, Value, constant, element_of, reshaped
+from prelit_llvm.builder import FunctionBuilder, Value, constant, element_of, reshaped
 
 _INFINITY, _QUIET_NAN, _SIGN = 0x7C00, 0x7E00, 0x8000
 _FRACTION_BITS, _BIAS = 10, 15
 
 
-def from_half(b: Function, half: Value) -> Value:
+def from_half(b: FunctionBuilder, half: Value) -> Value:
     """Return the float32 of the same value."""
     integers, floats = reshaped(half.type, "i32"), reshaped(half.type, "float")
     bits = b.cast("zext", half, integers)
@@ -25,7 +25,7 @@ def from_half(b: Function, half: Value) -> Value:
     return b.cast("bitcast", b.binary("or", unsigned, sign), floats)
 
 
-def to_half(b: Function, value: Value) -> Value:
+def to_half(b: FunctionBuilder, value: Value) -> Value:
     """Round a float32 or float64 once, to nearest with ties to even."""
     width, fraction, bias = (32, 23, 127) if element_of(value.type) == "float" else (64, 52, 1023)
     integers = reshaped(value.type, f"i{width}")

@@ -82,7 +82,7 @@ class Target(TargetDefaults, ABC):
 
     @abstractmethod
     def optimise(self, llvm: str) -> Any:
-        """Return a `prelit_llvm.machine.Program` that code generation is known to accept."""
+        """Return a `prelit_llvm.machine.TargetModule` that code generation is known to accept."""
 
     @abstractmethod
     def generate(self, program: Any) -> Binary:

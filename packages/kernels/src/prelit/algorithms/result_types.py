@@ -57,6 +57,7 @@ def _answerer(specialisation: Specialisation, _: None, graph: EdgeGraph) -> Runn
     cls: Any = bool
     for message in specialisation.messages:
         match message:
+            # As `result_type` prints them: the mark, a space, the class and a newline.
             case ("print", _, ((("constant", text), *_), _, (("object", found), *_), _), _):
                 if text == _MARK:
                     cls = graph.values[found] if type(found) is int else find_named(found)

@@ -78,7 +78,7 @@ def _sort_rows(place: Place, keys: Any, sizes: tuple[int, ...], gives_order: boo
         (place.empty(sizes, keys.dtype), place.empty(sizes, np.int64) if gives_order else None)
         for _ in range(2)
     ]
-    order = buffers[1][1]  # which the first pass does not read
+    _, order = buffers[1]  # the first pass needs its type, but does not read it
     for number in range(passes):
         width, merged = 1 << number, buffers[number % 2]
         piece = min(2 * width, _PIECE)

@@ -14,7 +14,7 @@ import numpy as np
 from prelit.interpreter.conversions import INTEGERS, NUMBERS, convert_for_store, type_name
 from prelit.interpreter.memory import READ, UPDATE, WRITE, Array, memory_of
 from prelit.interpreter.state import Index, current
-from prelit.interpreter.unwrapping import tell_owner_of_write
+from prelit.interpreter.values import tell_owner_of_write
 from prelit_abi.errors import CompileError
 
 

@@ -13,7 +13,7 @@ from prelit.interpreter.memory import Memory
 from prelit.interpreter.scheduler import Scheduler
 from prelit.interpreter.state import Index, RunningLaunch
 from prelit.interpreter.translate import Translator
-from prelit.interpreter.unwrapping import for_python, unwrap
+from prelit.interpreter.values import for_python, unwrap
 from prelit_abi.errors import CompileError
 
 _AUTOMATIC_ITEMS = 64

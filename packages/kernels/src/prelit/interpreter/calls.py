@@ -23,15 +23,15 @@ from prelit_abi.describe import lineage, wrapped_attribute
 from prelit_abi.errors import CompileError
 from prelit_cache.methods import AmbiguousMethods, dispatch
 
-Function = Callable[..., Any]
+Implementation = Callable[..., Any]
 
 #: In a Numba function an int64 is also what `int` means, so an overload may name either.
 _PYTHON_CLASSES: dict[type, type] = {np.dtype(cls).type: cls for cls in (bool, int, float, complex)}
 
 
-def find_overload(function: Any, arguments: tuple[Any, ...]) -> Function | None:
+def find_overload(function: Any, arguments: tuple[Any, ...]) -> Implementation | None:
     launch = current.get().launch
-    for table in launch.tables:
+    for table in launch.tables:  # a plain loop, since this runs for every operator
         if table.knows(function):
             break
     else:
@@ -91,11 +91,15 @@ def _user_callable(function: Any) -> Any:
     return special(function, "call") or function
 
 
-def _overloaded(function: Any, otherwise: Function, /, *arguments: Any, **keywords: Any) -> Any:
+def _overloaded(
+    function: Any, otherwise: Implementation, /, *arguments: Any, **keywords: Any
+) -> Any:
     return (find_overload(function, arguments) or otherwise)(*arguments, **keywords)
 
 
-def _by_numba_rule(function: Any, otherwise: Function, /, *arguments: Any, **keywords: Any) -> Any:
+def _by_numba_rule(
+    function: Any, otherwise: Implementation, /, *arguments: Any, **keywords: Any
+) -> Any:
     if function in (min, max) and len(arguments) > 2 and not keywords:
         return reduce(partial(_by_numba_rule, function, otherwise), arguments)
     if function is sum and len(arguments) == 1 and not keywords:
@@ -104,7 +108,7 @@ def _by_numba_rule(function: Any, otherwise: Function, /, *arguments: Any, **key
     return (rule or otherwise)(*arguments, **keywords)
 
 
-def _with_key(extreme: Function, *values: Any, key: Any = None, **keywords: Any) -> Any:
+def _with_key(extreme: Implementation, *values: Any, key: Any = None, **keywords: Any) -> Any:
     return extreme(*values, key=None if key is None else callee(key), **keywords)
 
 
@@ -124,19 +128,25 @@ def _in_place(name: str, plain: Any, left: Any, right: Any, constant_power: bool
     return callee(plain, constant_power=constant_power)(left, for_update(left, right))
 
 
+_IN_PLACE_NAMES = {name: f"i{name.rstrip('_')}" for name in ARITHMETIC}
 _IN_PLACE = {
     getattr(operator, in_place): partial(_in_place, in_place, getattr(operator, name))
-    for name in ARITHMETIC
-    for in_place in [f"i{name.rstrip('_')}"]
+    for name, in_place in _IN_PLACE_NAMES.items()
 }
-# What these functions take a member of an IntEnum or IntFlag class for.
+
+
+def _class_for_members(function: Any) -> type:
+    """The class that a function takes a member of an IntEnum or IntFlag class for."""
+    is_numpys = getattr(np, function.__name__, None) is function
+    return np.int64 if is_numpys and not isinstance(function, type) else int
+
+
 _ON_NUMBERS: dict[int, type] = {
-    id(function): np.int64 if is_numpys and not isinstance(function, type) else int
+    id(function): _class_for_members(function)
     for function in (*MATH_FUNCTIONS, *ATOMICS, *WORKGROUP_FUNCTIONS)
-    for is_numpys in [getattr(np, function.__name__, None) is function]
 }
 # By identity, since a callable need not be hashable.
-_BUILT_IN: dict[int, Function] = {
+_BUILT_IN: dict[int, Implementation] = {
     id(function): implementation
     for table in (
         OPERATORS,

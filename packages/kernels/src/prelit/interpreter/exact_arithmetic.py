@@ -36,12 +36,14 @@ def compute(function: Operator, cls: type, *operands: Any) -> Any:
         return function(*operands)
     values = list(map(int, operands))
     if function is operator.pow:
-        if values[1] < 0:
+        base, exponent = values
+        if exponent < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
-        if abs(values[0]) > 1 and values[1] > 64:
-            return Overflowed(cls, pow(values[0], values[1], 1 << 64), width_of(cls))
+        if abs(base) > 1 and exponent > 64:
+            return Overflowed(cls, pow(base, exponent, 1 << 64), width_of(cls))
     elif function is operator.lshift:
-        values[1] = min(values[1], 65)
+        number, count = values
+        values = [number, min(count, 65)]  # any further shift overflows in the same way
     result = function(*values)
     may_be_unsigned = cls is int and function in _UNSIGNED and max(values) > LARGEST
     results = [

@@ -24,7 +24,7 @@ from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.operators import get_attribute as get_attribute
 from prelit.interpreter.scheduler import Stopped, scheduler_of
 from prelit.interpreter.state import current
-from prelit.interpreter.unwrapping import captured as captured
+from prelit.interpreter.values import captured as captured
 
 #: The nesting of a target list: None for a single target, else a pattern for each part.
 Pattern = tuple["Pattern", ...] | None

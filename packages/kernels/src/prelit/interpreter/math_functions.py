@@ -33,12 +33,12 @@ from prelit.interpreter.integers import (
 )
 from prelit.interpreter.operators import iterate, special, truth
 
-Function = Callable[..., Any]
+Implementation = Callable[..., Any]
 
 # Any product of this many consecutive integers is a multiple of 2**64.
 _FACTORS_TO_ZERO = 66
 #: The ufuncs that may wrap or divide by zero, as functions of Python ints.
-_MAY_WRAP: dict[Any, Function] = {
+_MAY_WRAP: dict[Any, Implementation] = {
     np.add: operator.add,
     np.subtract: operator.sub,
     np.multiply: operator.mul,
@@ -57,7 +57,7 @@ _MAY_WRAP: dict[Any, Function] = {
 }
 
 
-def _as_floats(function: Function, values: tuple[Any, ...]) -> tuple[type, list[float]]:
+def _as_floats(function: Implementation, values: tuple[Any, ...]) -> tuple[type, list[float]]:
     """The class of the result, and the arguments rounded to it."""
     if not all(type(value) in WHOLE or type(value) in FLOATS for value in values):
         raise refusal(function, *values)
@@ -66,7 +66,7 @@ def _as_floats(function: Function, values: tuple[Any, ...]) -> tuple[type, list[
     return cls, [float(meet(value, cls)) for value in values]
 
 
-def _real(function: Function, instead: Function, *values: Any) -> Any:
+def _real(function: Implementation, instead: Implementation, *values: Any) -> Any:
     """Compute in float64 and round once. Where Python raises, `instead` gives C's result."""
     cls, floats = _as_floats(function, values)
     try:
@@ -141,11 +141,12 @@ def _prod(values: Any, /, *, start: Any = 1) -> Any:
     return accumulate(operator.mul, values, start)
 
 
-def _predicate(function: Function, *values: Any, **tolerances: Any) -> Any:
-    return function(*_as_floats(function, values)[1], **tolerances)
+def _predicate(function: Implementation, *values: Any, **tolerances: Any) -> Any:
+    _, floats = _as_floats(function, values)
+    return function(*floats, **tolerances)
 
 
-def _rounding(function: Function, value: Any) -> Any:
+def _rounding(function: Implementation, value: Any) -> Any:
     if type(value) in WHOLE or type(value) in FLOATS:
         return to_python_int(value if type(value) in WHOLE else float(function(float(value))))
     if method := special(value, function.__name__):
@@ -153,7 +154,7 @@ def _rounding(function: Function, value: Any) -> Any:
     raise refusal(function, value)
 
 
-def _integral(function: Function, *values: Any) -> Any:
+def _integral(function: Implementation, *values: Any) -> Any:
     if not all(type(value) in WHOLE for value in values):
         raise refusal(function, *values)
     integers = [int(value) for value in values]
@@ -169,7 +170,7 @@ def cast(cls: type, value: Any = 0) -> Any:
     return cls(value) if isinstance(value, str) else convert(value, cls)
 
 
-def elementwise(function: Function, *values: Any, **keywords: Any) -> Any:
+def elementwise(function: Implementation, *values: Any, **keywords: Any) -> Any:
     """Call NumPy on numbers alone: given an array, it would read it unobserved."""
     if not all(value is None or type(value) in NUMBERS for value in values):
         raise refusal(function, *values)
@@ -194,7 +195,7 @@ def _where(condition: Any, first: Any, second: Any) -> Any:
     return first if truth(condition) else second
 
 
-_INSTEAD: dict[str, Function] = {
+_INSTEAD: dict[str, Implementation] = {
     **dict.fromkeys(("acos", "acosh", "asin", "cos", "sin", "tan", "sqrt"), _nan),
     **dict.fromkeys(("fmod", "remainder"), _nan),
     **dict.fromkeys(("cosh", "exp", "exp2", "expm1", "hypot", "lgamma"), _infinity),
@@ -211,7 +212,7 @@ _INSTEAD: dict[str, Function] = {
     "sinh": np.sinh,
 }
 
-MATH_FUNCTIONS: dict[Any, Function] = {
+MATH_FUNCTIONS: dict[Any, Implementation] = {
     **{
         getattr(math, name): partial(_real, getattr(math, name), instead)
         for name, instead in _INSTEAD.items()

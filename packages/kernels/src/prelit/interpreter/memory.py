@@ -97,7 +97,7 @@ class Memory:
             self._updaters[id(history), address] = item
         compatible = {WRITE} if is_repeated else _COMPATIBLE[kind]
         word = address >> 3
-        remaining = (1 << array.itemsize) - 1 << (address & 7)
+        remaining = ((1 << array.itemsize) - 1) << (address & 7)  # a bit for each byte
         while remaining:
             _check_order(history.setdefault(word, {}), kind, compatible, remaining & 0xFF, access)
             remaining >>= 8
@@ -133,7 +133,8 @@ class Memory:
             self._owners[id(owner)] = owner
             if mapped := owner.base is not None and file_position(array):
                 # Each file gets addresses of its own, which all its mappings share.
-                address = self._files.setdefault(mapped[0], len(self._files) + 1 << 64) + mapped[1]
+                file, offset = mapped
+                address = self._files.setdefault(file, (len(self._files) + 1) << 64) + offset
         if len(self._views) >= _REMEMBERED_VIEWS:
             self._views.clear()
         view = self._views[id(array)] = array, address, scratch
@@ -157,8 +158,8 @@ def _check_order(
             for earlier in accesses:
                 if earlier.item is not item and not _barrier_between(earlier, access):
                     raise _race(earlier_kind, earlier, kind, access)
-    # Groups run in turn, so an access from another group races with all that follows. Within a
-    # group, any later item differs from one of two.
+    # Two accesses are enough to remember. One from an earlier group races with all that follow,
+    # and within a group, any later work-item differs from at least one of two others.
     alike = word.get((kind, mask))
     if alike is None or _barrier_between(alike[0], access):
         word[kind, mask] = [access]

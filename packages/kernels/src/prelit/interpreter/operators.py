@@ -20,7 +20,7 @@ from prelit.interpreter.conversions import COMPLEXES, FLOATS, NUMBERS, WHOLE, re
 from prelit.interpreter.integers import may_be_python_int
 from prelit.interpreter.members import as_number, as_operands, is_member
 from prelit.interpreter.state import current
-from prelit.interpreter.unwrapping import captured
+from prelit.interpreter.values import captured
 from prelit_abi.describe import DICT_CLASSES, NUMPY_DEFERRALS, record_fields, wrapped_attribute
 from prelit_abi.errors import CompileError
 from prelit_abi.library_names import compared_fields, is_generated
@@ -109,9 +109,8 @@ def _methods(function: Operator, left: Any, right: Any) -> list[tuple[Callable[.
     """The bound methods that Python would try, in its order, each with its argument."""
     name = function.__name__.rstrip("_")
     reflected = _MIRRORED.get(name, f"r{name}")
-    attempts = [(_method(left, name), right), (_method(right, reflected), left)]
-    if name != "matmul":
-        attempts[1] = attempts[1][0], _from_numpy(left, right)
+    reflected_operand = left if name == "matmul" else _from_numpy(left, right)
+    attempts = [(_method(left, name), right), (_method(right, reflected), reflected_operand)]
     is_done_by_int = (
         isinstance(left, int) and is_member(right) and not isinstance(right, type(left))
     )

@@ -191,7 +191,8 @@ class Rewriter(ast.NodeVisitor):
     def visit_Assign(self, node: ast.Assign) -> ast.stmt:
         target = node.targets[0]
         if isinstance(target, ast.Name) and len(node.targets) == 1:
-            return _at(node, ast.Assign([target], self._assigned(node.value, target.id)[0]))
+            value, _ = self._assigned(node.value, target.id)
+            return _at(node, ast.Assign([target], value))
         assignment: ast.Assign = self.generic_visit(node)
         pattern = _pattern(node.targets[0])
         if pattern is not None and len(node.targets) == 1:
@@ -207,9 +208,8 @@ class Rewriter(ast.NodeVisitor):
         is_update = is_left or _is_name(node.right, name)
         if not is_update or isinstance(node.op, ast.Pow):
             return self._operation(node, [left, right]), is_update
-        return _hook(
-            node, "operate_on_target", _OPERATIONS[type(node.op)], left, right, is_left
-        ), True
+        operation = _OPERATIONS[type(node.op)]
+        return _hook(node, "operate_on_target", operation, left, right, is_left), True
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
         operation = f"i{_OPERATIONS[type(node.op)].rstrip('_')}"

@@ -26,9 +26,9 @@ from prelit_cache.keys import alias
 
 
 @cache
-def recorder() -> Recorder:
+def recorder() -> LaunchRecorder:
     """The one recorder of a process that `precompile` has started."""
-    return Recorder(PRECOMPILE_FOLDER)
+    return LaunchRecorder(PRECOMPILE_FOLDER)
 
 
 class _Draft(Image):
@@ -45,7 +45,7 @@ class _Draft(Image):
         return map(marshal.loads, self._payloads.get(name, ()))
 
 
-class Recorder:
+class LaunchRecorder:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._request = request = Request.read(folder)

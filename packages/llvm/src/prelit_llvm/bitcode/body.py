@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from prelit_llvm.bitcode.stream import Record, signed
 from prelit_llvm.bitcode.tables import Attributes, Types, Values, convention_in, unwritable
-from prelit_llvm.ir.nodes import CASTS, ORDERINGS, PREDICATES, Function, Instruction, Module, Value
+from prelit_llvm.ir.nodes import (
+    CASTS,
+    ORDERINGS,
+    PREDICATES,
+    Instruction,
+    Module,
+    Operand,
+    ParsedFunction,
+)
 from prelit_llvm.ir.printer import print_instruction
 from prelit_llvm.ir.types import layout_of
 
@@ -34,7 +42,7 @@ _PLAIN = {
 _BLOCK_COUNT, _BINARY_CODE, _CAST, _BRANCH, _SWITCH, _PHI = 1, 2, 3, 11, 12, 16
 _ALLOCA, _LOAD, _COMPARE, _SELECT, _CALL, _FENCE, _ATOMIC_LOAD = 19, 20, 28, 29, 34, 36, 41
 _ELEMENT_POINTER, _STORE, _ATOMIC_STORE, _EXCHANGE, _NEGATE, _UPDATE = 43, 44, 45, 46, 56, 59
-ONE = Value("i32", "1")  # the count of an alloca that states none
+ONE = Operand("i32", "1")  # the count of an alloca that states none
 
 
 class Tables(NamedTuple):
@@ -46,7 +54,7 @@ class Tables(NamedTuple):
 
 
 class Body:
-    def __init__(self, tables: Tables, function: Function) -> None:
+    def __init__(self, tables: Tables, function: ParsedFunction) -> None:
         self._tables, self._types, self._function = tables, tables.types, function
         self._next = len(tables.values.types) + len(function.parameters)
         results = [each for each in function.instructions() if each.type != "void"]
@@ -63,10 +71,10 @@ class Body:
             self._next += instruction.type != "void"
         return records
 
-    def _absolute(self, value: Value) -> int:
+    def _absolute(self, value: Operand) -> int:
         return self._locals[value.text] if value.text[0] == "%" else self._tables.values[value]
 
-    def _operands(self, values: list[Value], marks: str) -> list[int]:
+    def _operands(self, values: list[Operand], marks: str) -> list[int]:
         """Operands count back from the instruction. One that lies ahead may need its type."""
         fields = []
         for value, mark in zip(values, marks, strict=False):

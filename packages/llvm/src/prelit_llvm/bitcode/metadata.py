@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prelit_llvm.bitcode.stream import Record, Stream
 from prelit_llvm.bitcode.tables import Values, unwritable
-from prelit_llvm.ir.nodes import Module, Value
+from prelit_llvm.ir.nodes import Module, Operand
 from prelit_llvm.ir.tokens import unquoted
 
 _BLOCK, _KIND_BLOCK = 15, 22
@@ -22,11 +22,11 @@ class Metadata:
             found.update(
                 (node, None) for kind, node in instruction.metadata.items() if kind in KINDS
             )
-        items = [Value("metadata", node) for node in found]
+        items = [Operand("metadata", node) for node in found]
         seen = set(items)
         for item in items:  # which grows
             for element in self._elements(item):
-                if element not in seen and element != Value("metadata", "null"):
+                if element not in seen and element != Operand("metadata", "null"):
                     seen.add(element)
                     items.append(element)
         self._strings = [item for item in items if item.text.startswith('!"')]
@@ -36,14 +36,14 @@ class Metadata:
         self._records = [self._record(item) for item in others]
 
     def __getitem__(self, node: str) -> int:
-        return self._numbers[Value("metadata", node)]
+        return self._numbers[Operand("metadata", node)]
 
-    def _elements(self, item: Value) -> tuple[Value, ...]:
+    def _elements(self, item: Operand) -> tuple[Operand, ...]:
         return (
             self._module.metadata.get(item.text, item).elements if item.type == "metadata" else ()
         )
 
-    def _record(self, item: Value) -> Record:
+    def _record(self, item: Operand) -> Record:
         if item.type != "metadata":
             values = self._values
             number = values.globals[item.text] if item.text in values.globals else values[item]

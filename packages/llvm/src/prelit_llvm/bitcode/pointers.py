@@ -9,7 +9,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from prelit_llvm.ir.editing import Editor
-from prelit_llvm.ir.nodes import Block, Function, Instruction, IRError, Module, Parameter, Value
+from prelit_llvm.ir.nodes import (
+    Block,
+    Instruction,
+    IRError,
+    Module,
+    Operand,
+    Parameter,
+    ParsedFunction,
+)
 from prelit_llvm.ir.types import member_of, space_of
 
 
@@ -32,7 +40,7 @@ def result_of_stepping(step: Instruction, module: Module) -> str:
     return pointing_to(member_of(step.element, indices, module.types), step.type)
 
 
-def with_typed_pointers(module: Module, function: Function) -> Function:
+def with_typed_pointers(module: Module, function: ParsedFunction) -> ParsedFunction:
     """Return a copy of a definition, with the casts."""
     blocks = [
         Block(block.name, [replace(each, operands=[*each.operands]) for each in block.instructions])
@@ -46,7 +54,7 @@ def with_typed_pointers(module: Module, function: Function) -> Function:
         if type_ != parameter.type:
             name = editor.fresh_name()
             casts.append(
-                Instruction("bitcast", parameter.type, [Value(type_, name)], parameter.name)
+                Instruction("bitcast", parameter.type, [Operand(type_, name)], parameter.name)
             )
         typed.parameters.append(Parameter(type_, name))
     editor.rewrite(_cast_pointers)
@@ -54,7 +62,7 @@ def with_typed_pointers(module: Module, function: Function) -> Function:
     return typed
 
 
-def _cast_pointers(editor: Editor, instruction: Instruction) -> Value | None:
+def _cast_pointers(editor: Editor, instruction: Instruction) -> Operand | None:
     opcode, operands, opaque = instruction.opcode, instruction.operands, instruction.type
 
     def cast(number: int, pointee: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from prelit_llvm.bitcode.pointers import parameter_type, pointing_to, result_of_stepping
 from prelit_llvm.bitcode.stream import Record, signed
-from prelit_llvm.ir.nodes import CASTS, Function, Instruction, IRError, Module, Value
+from prelit_llvm.ir.nodes import CASTS, Instruction, IRError, Module, Operand, ParsedFunction
 from prelit_llvm.ir.tokens import unquoted
 from prelit_llvm.ir.types import pointer_in, shape_of
 
@@ -66,11 +66,11 @@ class Types:
             return _STRUCT, kind == "packed", *(self[member] for member in members)
         raise unwritable(f"the type {type_}")
 
-    def signature(self, function: Function) -> int:
+    def signature(self, function: ParsedFunction) -> int:
         parameters = [self[parameter_type(parameter)] for parameter in function.parameters]
         return self._once((_FUNCTION, function.variadic, self[function.result], *parameters))
 
-    def pointer_to(self, function: Function) -> int:
+    def pointer_to(self, function: ParsedFunction) -> int:
         return self._once((_POINTER, self.signature(function), 0))
 
 
@@ -90,20 +90,21 @@ class Values:
         self.records: list[Record] = []
         self._numbers: dict[tuple[object, object], int] = {}  # by spelling, and by record
 
-    def __getitem__(self, value: Value) -> int:
+    def __getitem__(self, value: Operand) -> int:
         key = value.type, value.text
         if key not in self._numbers:
             self._numbers[key] = self._constant(value)
         return self._numbers[key]
 
     def _add(self, type_: str, *record: int) -> int:
-        key = self._types[type_], record
+        type_number = self._types[type_]
+        key = type_number, record
         if key not in self._numbers:
-            if not self.records or self.types[-1] != key[0]:
-                self.records.append((_SET_TYPE, key[0]))
+            if not self.records or self.types[-1] != type_number:
+                self.records.append((_SET_TYPE, type_number))
             self._numbers[key] = len(self.types)
             self.records.append(record)
-            self.types.append(key[0])
+            self.types.append(type_number)
         return self._numbers[key]
 
     def _cast(self, number: int, type_: str, opcode: str = "bitcast") -> int:
@@ -111,7 +112,7 @@ class Values:
             return number
         return self._add(type_, _CAST, CASTS.index(opcode), self.types[number], number)
 
-    def _constant(self, value: Value) -> int:
+    def _constant(self, value: Operand) -> int:
         type_, text = value.type, value.text
         if text in self.globals:
             return self._cast(self.globals[text], type_)

@@ -10,7 +10,7 @@ from prelit_llvm.bitcode.pointers import with_typed_pointers
 from prelit_llvm.bitcode.stream import Record, Stream
 from prelit_llvm.bitcode.tables import Attributes, Types, Values, convention_in, unwritable
 from prelit_llvm.ir.editing import definitions
-from prelit_llvm.ir.nodes import Function, Module, Variable
+from prelit_llvm.ir.nodes import Module, ParsedFunction, Variable
 from prelit_llvm.ir.tokens import unquoted
 
 _MODULE, _ATTRIBUTE_LISTS, _ATTRIBUTE_GROUPS, _CONSTANTS, _BODY, _IDENTIFICATION = range(8, 14)
@@ -41,7 +41,7 @@ def write_bitcode(module: Module) -> bytes:
         operands = instruction.arguments if instruction.callee else instruction.operands
         for operand in [*operands, ONE] if instruction.opcode == "alloca" else operands:
             if operand.text[0] != "%":
-                values[operand]
+                values[operand]  # looking a constant up gives it its number
     bodies = [Body(tables, function).records() for function in functions]
 
     stream = Stream()
@@ -100,7 +100,7 @@ def _variable(variable: Variable, tables: Tables, names: bytearray) -> Record:
     )
 
 
-def _function(function: Function, tables: Tables, names: bytearray) -> Record:
+def _function(function: ParsedFunction, tables: Tables, names: bytearray) -> Record:
     parameters = (parameter.attributes for parameter in function.parameters)
     return (
         *(_FUNCTION, *_name(function.name, names), tables.types.signature(function)),
@@ -111,7 +111,7 @@ def _function(function: Function, tables: Tables, names: bytearray) -> Record:
     )
 
 
-def _attachments(function: Function, metadata: Metadata) -> list[Record]:
+def _attachments(function: ParsedFunction, metadata: Metadata) -> list[Record]:
     records: list[Record] = []
     for number, instruction in enumerate(function.instructions()):
         kept = [

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from prelit_llvm.ir.nodes import Function, Instruction, Module, Parameter, Value
+from prelit_llvm.ir.nodes import Instruction, Module, Operand, Parameter, ParsedFunction
 from prelit_llvm.ir.printer import aggregate
 
 
 class Editor:
     """Rewrites a function instruction by instruction."""
 
-    def __init__(self, module: Module, function: Function) -> None:
+    def __init__(self, module: Module, function: ParsedFunction) -> None:
         self.module = module
         self.function = function
         self.output: list[Instruction] = []
@@ -28,33 +27,33 @@ class Editor:
             self._count += 1
         return f"%e{self._count}"
 
-    def add(self, instruction: Instruction) -> Value:
+    def add(self, instruction: Instruction) -> Operand:
         """Insert before the instruction being rewritten. A result gets a new name."""
         instruction.name = "" if instruction.type == "void" else self.fresh_name()
         self.output.append(instruction)
         return instruction.value
 
-    def emit(self, opcode: str, type_: str, *operands: Value, **fields: Any) -> Value:
+    def emit(self, opcode: str, type_: str, *operands: Operand, **fields: Any) -> Operand:
         return self.add(Instruction(opcode, type_, list(operands), **fields))
 
-    def cast(self, opcode: str, value: Value, type_: str) -> Value:
+    def cast(self, opcode: str, value: Operand, type_: str) -> Operand:
         return value if value.type == type_ else self.emit(opcode, type_, value)
 
-    def call(self, result: str, name: str, *arguments: Value) -> Value:
+    def call(self, result: str, name: str, *arguments: Operand) -> Operand:
         """Call a function, which is declared if need be."""
         if name not in self.module.functions:
             parameters = [Parameter(argument.type) for argument in arguments]
-            self.module.functions[name] = Function(
+            self.module.functions[name] = ParsedFunction(
                 name, result, parameters, attributes=("nounwind",)
             )
-        return self.emit("call", result, *arguments, Value("ptr", name))
+        return self.emit("call", result, *arguments, Operand("ptr", name))
 
-    def rewrite(self, rule: Callable[[Editor, Instruction], Value | None]) -> None:
+    def rewrite(self, rule: Callable[[Editor, Instruction], Operand | None]) -> None:
         """Apply a rule, which returns the value that replaces an instruction, or None to keep it.
 
         An instruction without a result is removed by returning `NOTHING`.
         """
-        replaced: dict[str, Value] = {}
+        replaced: dict[str, Operand] = {}
         for block in self.function.blocks:
             self.output = []
             for instruction in block.instructions:
@@ -68,19 +67,19 @@ class Editor:
             replace_uses(self.function, replaced)
 
 
-NOTHING = Value("void", "")
+NOTHING = Operand("void", "")
 
 
-def rewrite(module: Module, rule: Callable[[Editor, Instruction], Value | None]) -> None:
+def rewrite(module: Module, rule: Callable[[Editor, Instruction], Operand | None]) -> None:
     for function in definitions(module):
         Editor(module, function).rewrite(rule)
 
 
-def definitions(module: Module) -> list[Function]:
+def definitions(module: Module) -> list[ParsedFunction]:
     return [function for function in module.functions.values() if function.blocks]
 
 
-def replace_uses(function: Function, replaced: Mapping[str, Value]) -> None:
+def replace_uses(function: ParsedFunction, replaced: Mapping[str, Operand]) -> None:
     """Replace operands by name. A replacement that is itself replaced is followed."""
     for instruction in function.instructions():
         operands = instruction.operands
@@ -89,7 +88,7 @@ def replace_uses(function: Function, replaced: Mapping[str, Value]) -> None:
                 operand = operands[number] = replaced[operand.text]
 
 
-def users_in(function: Function) -> dict[str, list[Instruction]]:
+def users_in(function: ParsedFunction) -> dict[str, list[Instruction]]:
     """For each local name that is used, the instructions that use it."""
     users: dict[str, list[Instruction]] = {}
     for instruction in function.instructions():
@@ -98,34 +97,15 @@ def users_in(function: Function) -> dict[str, list[Instruction]]:
     return users
 
 
-def expand_constant_expressions(module: Module) -> None:
-    """Turn the constant expressions among operands into instructions, at the function's start."""
-    for function in definitions(module):
-        editor = Editor(module, function)
-        expanded: dict[str, Value] = {}
-        for instruction in function.instructions():
-            instruction.operands = [_expanded(editor, v, expanded) for v in instruction.operands]
-        function.blocks[0].instructions[:0] = editor.output
-
-
-def _expanded(editor: Editor, value: Value, expanded: dict[str, Value]) -> Value:
-    if value.expression is None:
-        return value
-    if value.text not in expanded:
-        operands = [_expanded(editor, each, expanded) for each in value.expression.operands]
-        expanded[value.text] = editor.add(replace(value.expression, operands=operands, metadata={}))
-    return expanded[value.text]
-
-
 def remove_unused_declarations(module: Module) -> None:
     used = {operand.text for each in module.instructions() for operand in each.operands}
     module.functions = {n: f for n, f in module.functions.items() if f.blocks or n in used}
 
 
-def add_metadata(module: Module, elements: Sequence[Value]) -> Value:
+def add_metadata(module: Module, elements: Sequence[Operand]) -> Operand:
     """Add a node, and return the reference to it."""
     number = len(module.metadata)
     while f"!{number}" in module.metadata:
         number += 1
     module.metadata[f"!{number}"] = aggregate("metadata", "node", elements)
-    return Value("metadata", f"!{number}")
+    return Operand("metadata", f"!{number}")

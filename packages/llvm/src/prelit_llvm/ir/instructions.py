@@ -12,7 +12,7 @@ from prelit_llvm.ir.nodes import (
     Instruction,
     IRError,
     Module,
-    Value,
+    Operand,
 )
 from prelit_llvm.ir.printer import aggregate, constant_expression
 from prelit_llvm.ir.tokens import EXPRESSIONS, Tokens
@@ -33,14 +33,14 @@ class InstructionReader(Tokens):
 
     # Values
 
-    def operand(self) -> Value:
+    def operand(self) -> Operand:
         return self.value(self.type())
 
-    def value(self, type_: str) -> Value:
+    def value(self, type_: str) -> Operand:
         token = self.tokens[self.position]
         if (token[0] in "%@" and len(token) > 1) or self.is_literal(token) or token[:2] == 'c"':
             self.position += 1
-            return Value(type_, token)
+            return Operand(type_, token)
         if type_ == "metadata":
             return self.metadata()
         if token in EXPRESSIONS:
@@ -50,10 +50,10 @@ class InstructionReader(Tokens):
             element = self.operand()
             self.expect(")")
             lanes = shape_of(type_, self.module.types).number
-            return Value(type_, f"splat ({element})", (element,) * lanes)
+            return Operand(type_, f"splat ({element})", (element,) * lanes)
         return self._aggregate(type_)
 
-    def _aggregate(self, type_: str) -> Value:
+    def _aggregate(self, type_: str) -> Operand:
         kind, count, members = shape_of(type_, self.module.types)
         if not members and kind not in ("struct", "packed"):
             self.refuse(f"a value of type {type_}")
@@ -67,7 +67,7 @@ class InstructionReader(Tokens):
             self.fail(f"{type_} has {count} elements, not {len(elements)}")
         return aggregate(type_, kind, elements)
 
-    def _expression(self) -> Value:
+    def _expression(self) -> Operand:
         expression = Instruction(self.take(), flags=self._flags())
         self.expect("(")
         if expression.opcode in BINARY:
@@ -78,7 +78,7 @@ class InstructionReader(Tokens):
         self.expect(")")
         return constant_expression(expression)
 
-    def metadata(self) -> Value:
+    def metadata(self) -> Operand:
         """Read a node, a reference to one, a string, null, or a typed value."""
         prefix = "distinct " if self.accept("distinct") else ""
         token = self.peek()
@@ -91,7 +91,7 @@ class InstructionReader(Tokens):
         self.position += 1
         # Debugging information is kept as it stands.
         rest = self.bracketed() if self.peek() == "(" else ""
-        return Value("metadata", prefix + token + rest)
+        return Operand("metadata", prefix + token + rest)
 
     # Instructions
 
@@ -125,7 +125,7 @@ class InstructionReader(Tokens):
             self.position += 1
         return tuple(self.tokens[start : self.position])
 
-    def _operands(self, instruction: Instruction, count: int) -> list[Value]:
+    def _operands(self, instruction: Instruction, count: int) -> list[Operand]:
         for number in range(count):
             if number:
                 self.expect(",")
@@ -168,7 +168,7 @@ class InstructionReader(Tokens):
             self.expect("[")
             instruction.operands.append(self.value(instruction.type))
             self.expect(",")
-            instruction.operands.append(Value("label", self.name("%")))
+            instruction.operands.append(Operand("label", self.name("%")))
             self.expect("]")
             if not self._goes_on():
                 return
@@ -249,7 +249,7 @@ class InstructionReader(Tokens):
         if self.accept("asm"):
             words = self.attributes()  # they end with the quoted code
             self.expect(",")
-            callee = Value("ptr", " ".join(["asm", *words]) + ", " + self.name('"'))
+            callee = Operand("ptr", " ".join(["asm", *words]) + ", " + self.name('"'))
         else:
             callee = self.value("ptr")
         self.expect("(")
@@ -258,7 +258,7 @@ class InstructionReader(Tokens):
         instruction.argument_attributes = tuple(attributes for _, attributes in arguments)
         instruction.attributes = self.attributes()
 
-    def _argument(self) -> tuple[Value, tuple[str, ...]]:
+    def _argument(self) -> tuple[Operand, tuple[str, ...]]:
         type_ = self.type()
         attributes = self.attributes()
         return self.value(type_), attributes
@@ -281,7 +281,7 @@ class InstructionReader(Tokens):
 
     def _label(self, instruction: Instruction) -> None:
         self.expect("label")
-        instruction.operands.append(Value("label", self.name("%")))
+        instruction.operands.append(Operand("label", self.name("%")))
 
     def _switch(self, instruction: Instruction) -> None:
         self._arm(instruction)

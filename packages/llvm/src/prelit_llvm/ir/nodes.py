@@ -16,12 +16,12 @@ class IRError(ValueError):
     """The IR is damaged, or uses something that this package does not handle."""
 
 
-class Value(NamedTuple):
+class Operand(NamedTuple):
     """An operand. Blocks have the type "label", and nodes and their strings "metadata"."""
 
     type: str
     text: str
-    elements: tuple[Value, ...] = ()  # of a constant aggregate or vector, or a metadata node
+    elements: tuple[Operand, ...] = ()  # of a constant aggregate or vector, or a metadata node
     expression: Instruction | None = None  # of a constant expression
 
     def __str__(self) -> str:
@@ -37,7 +37,7 @@ class Instruction:
 
     opcode: str
     type: str = "void"  # of the result
-    operands: list[Value] = field(default_factory=list)
+    operands: list[Operand] = field(default_factory=list)
     name: str = ""
     flags: tuple[str, ...] = ()  # the words after the opcode: "nsw", "volatile", "spir_func", ...
     predicate: str = ""  # of a comparison; the operation of an atomicrmw; "tail" for such a call
@@ -51,8 +51,8 @@ class Instruction:
     metadata: dict[str, str] = field(default_factory=dict)  # such as {"!tbaa": "!3"}
 
     @property
-    def value(self) -> Value:
-        return Value(self.type, self.name)
+    def value(self) -> Operand:
+        return Operand(self.type, self.name)
 
     @property
     def callee(self) -> str:
@@ -60,7 +60,7 @@ class Instruction:
         return self.operands[-1].text if self.opcode == "call" else ""
 
     @property
-    def arguments(self) -> list[Value]:
+    def arguments(self) -> list[Operand]:
         return self.operands[:-1]
 
 
@@ -78,12 +78,12 @@ class Parameter:
     pointee: str = "i8"  # what it points to in a format with typed pointers
 
     @property
-    def value(self) -> Value:
-        return Value(self.type, self.name)
+    def value(self) -> Operand:
+        return Operand(self.type, self.name)
 
 
 @dataclass(slots=True, eq=False)
-class Function:
+class ParsedFunction:
     name: str
     result: str
     parameters: list[Parameter] = field(default_factory=list)
@@ -102,7 +102,7 @@ class Function:
 class Variable:
     name: str
     element: str  # the type of its content
-    initialiser: Value | None = None
+    initialiser: Operand | None = None
     space: int = 0
     constant: bool = False
     prefix: tuple[str, ...] = ()  # linkage and the like
@@ -119,9 +119,9 @@ class Module:
     data_layout: str = ""
     types: dict[str, str] = field(default_factory=dict)  # named structs, and their bodies
     variables: dict[str, Variable] = field(default_factory=dict)
-    functions: dict[str, Function] = field(default_factory=dict)
+    functions: dict[str, ParsedFunction] = field(default_factory=dict)
     named_metadata: dict[str, list[str]] = field(default_factory=dict)
-    metadata: dict[str, Value] = field(default_factory=dict)
+    metadata: dict[str, Operand] = field(default_factory=dict)
 
     def instructions(self) -> Iterator[Instruction]:
         for function in self.functions.values():

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 
-from prelit_llvm.ir.nodes import BINARY, CASTS, Function, Instruction, Module, Value, Variable
+from prelit_llvm.ir.nodes import (
+    BINARY,
+    CASTS,
+    Instruction,
+    Module,
+    Operand,
+    ParsedFunction,
+    Variable,
+)
 
 _BRACKETS = {
     "array": "[{}]",
@@ -16,16 +24,16 @@ _BRACKETS = {
 }
 
 
-def aggregate(type_: str, kind: str, elements: Sequence[Value]) -> Value:
+def aggregate(type_: str, kind: str, elements: Sequence[Operand]) -> Operand:
     """The constant with these elements. `kind` is that of the type's shape, or "node"."""
     texts = (each.text if each.type == "metadata" else str(each) for each in elements)
-    return Value(type_, _BRACKETS[kind].format(", ".join(texts)), tuple(elements))
+    return Operand(type_, _BRACKETS[kind].format(", ".join(texts)), tuple(elements))
 
 
-def constant_expression(expression: Instruction) -> Value:
+def constant_expression(expression: Instruction) -> Operand:
     inside = _listed(expression.operands) if expression.opcode in BINARY else _operands(expression)
     text = _spaced(expression.opcode, *expression.flags, f"({inside})")
-    return Value(expression.type, text, expression=expression)
+    return Operand(expression.type, text, expression=expression)
 
 
 def print_module(module: Module) -> str:
@@ -62,9 +70,11 @@ def _variable(variable: Variable) -> str:
     return ", ".join([head, *alignment, *variable.suffix])
 
 
-def print_function(function: Function) -> str:
+def print_function(function: ParsedFunction) -> str:
     parameters = [_spaced(each.type, *each.attributes, each.name) for each in function.parameters]
-    name = f"{function.name}({', '.join(parameters + ['...'] * function.variadic)})"
+    if function.variadic:
+        parameters.append("...")
+    name = f"{function.name}({', '.join(parameters)})"
     head = _spaced(*function.prefix, function.result, name, *function.attributes)
     if not function.blocks:
         return _spaced("declare", *_attached(function.metadata), head)

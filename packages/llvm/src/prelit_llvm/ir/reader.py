@@ -13,11 +13,11 @@ from prelit_llvm.ir.instructions import InstructionReader
 from prelit_llvm.ir.nodes import (
     TERMINATORS,
     Block,
-    Function,
     IRError,
     Module,
+    Operand,
     Parameter,
-    Value,
+    ParsedFunction,
     Variable,
 )
 from prelit_llvm.ir.tokens import END
@@ -114,7 +114,7 @@ class _ModuleReader(InstructionReader):
         attachments = self._attachments()
         prefix, result, name = self.attributes(), self.type(), self.name("@")
         self._claim(name)
-        function = self.module.functions[name] = Function(name, result, prefix=prefix)
+        function = self.module.functions[name] = ParsedFunction(name, result, prefix=prefix)
         self.expect("(")
         self.listed(lambda: self._parameter(function), ")")
         function.attributes = self.attributes()
@@ -129,7 +129,7 @@ class _ModuleReader(InstructionReader):
             found[kind] = self.name("!")
         return found
 
-    def _parameter(self, function: Function) -> None:
+    def _parameter(self, function: ParsedFunction) -> None:
         if self.accept("..."):
             function.variadic = True
         else:
@@ -137,7 +137,7 @@ class _ModuleReader(InstructionReader):
             name = self.name("%") if self.peek()[0] == "%" else ""
             function.parameters.append(Parameter(type_, name, attributes))
 
-    def _body(self, function: Function) -> None:
+    def _body(self, function: ParsedFunction) -> None:
         self.expect("{")
         self.skip_lines()
         while not function.blocks or not self.accept("}"):
@@ -172,7 +172,7 @@ class _ModuleReader(InstructionReader):
                     elif defined.get(operand.text) != operand.type:
                         raise IRError(f"{function.name} uses {operand}, but does not define it")
                 for node in instruction.metadata.values():
-                    self._check_global(Value("metadata", node))
+                    self._check_global(Operand("metadata", node))
         for variable in module.variables.values():
             if variable.initialiser:
                 self._check_global(variable.initialiser)
@@ -180,7 +180,7 @@ class _ModuleReader(InstructionReader):
             self._check_global(value)
         for nodes in module.named_metadata.values():
             for node in nodes:
-                self._check_global(Value("metadata", node))
+                self._check_global(Operand("metadata", node))
 
     def _written_out(self, attributes: tuple[str, ...]) -> tuple[str, ...]:
         written: tuple[str, ...] = ()
@@ -190,7 +190,7 @@ class _ModuleReader(InstructionReader):
             written += self._groups.get(attribute, (attribute,))
         return written
 
-    def _check_global(self, value: Value) -> None:
+    def _check_global(self, value: Operand) -> None:
         module, name = self.module, value.text
         if name[0] == "@" or (name[0] == "!" and name[1].isdigit()):
             if not (
@@ -202,7 +202,7 @@ class _ModuleReader(InstructionReader):
                 self._check_global(part)
 
 
-def _entry_name(function: Function) -> str:
+def _entry_name(function: ParsedFunction) -> str:
     """Number the parameters that have no name, and give an entry without a label the next."""
     following = 0
     for parameter in function.parameters:
@@ -212,7 +212,7 @@ def _entry_name(function: Function) -> str:
     return f"%{following}"
 
 
-def _local_types(function: Function) -> dict[str, str]:
+def _local_types(function: ParsedFunction) -> dict[str, str]:
     definitions = [(parameter.name, parameter.type) for parameter in function.parameters]
     definitions += [(block.name, "label") for block in function.blocks]
     definitions += [(each.name, each.type) for each in function.instructions() if each.name]

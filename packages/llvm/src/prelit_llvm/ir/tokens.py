@@ -188,8 +188,3 @@ def unquoted(text: str) -> bytes:
         except ValueError:
             raise IRError(f"{text} has a damaged escape") from None
     return b"\\".join(pieces)
-
-
-def quoted(content: bytes) -> str:
-    plain = (chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in content)
-    return f'"{"".join(plain)}"'

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import llvmlite.binding as llvm
 
 from prelit_llvm.ir.editing import Editor, rewrite
-from prelit_llvm.ir.nodes import Block, Function, Parameter, Value
+from prelit_llvm.ir.nodes import Block, Operand, Parameter, ParsedFunction
 from prelit_llvm.ir.reader import read_module
 from prelit_test_support.gpus.executor import primitives
 from prelit_test_support.gpus.executor.air_faults import flush_subnormals, truncate_thread_pointers
@@ -75,7 +75,7 @@ def _bind_arguments(module):
     """Define `start`, which passes what the metadata asks for."""
     (node,) = module.named_metadata["!air.kernel"]
     name, _, described = fields_of(module, node)
-    start = Function("@start", "void", [Parameter("ptr", "%arguments")], [Block("%entry")])
+    start = ParsedFunction("@start", "void", [Parameter("ptr", "%arguments")], [Block("%entry")])
     editor, buffers, arguments = Editor(module, start), {}, {}
     for number, kind, *fields in described:
         if kind == "air.buffer":
@@ -98,14 +98,14 @@ def _buffer(editor, place):
     if place == (THREADGROUP, 0):
         return primitives.local_memory(editor, "ptr addrspace(3)")
     assert place == (DEVICE, 0), "only the first buffer of each space has a stand-in"
-    return editor.cast("addrspacecast", Value("ptr", "%arguments"), "ptr addrspace(1)")
+    return editor.cast("addrspacecast", Operand("ptr", "%arguments"), "ptr addrspace(1)")
 
 
 def _position(editor, name):
-    vector = Value("<3 x i32>", "undef")
+    vector = Operand("<3 x i32>", "undef")
     for axis in range(3):
         index = primitives.position(editor, name, axis)
-        vector = editor.emit("insertelement", vector.type, vector, index, Value("i32", str(axis)))
+        vector = editor.emit("insertelement", vector.type, vector, index, Operand("i32", str(axis)))
     return vector
 
 
@@ -114,19 +114,21 @@ def _stand_in(editor, call):
         return None
     match call.callee.split(".")[1:], call.arguments:
         # 3 orders both device and threadgroup memory; 1 is the threadgroup.
-        case ["wg", "barrier"], [Value(text="3"), Value(text="1")]:
+        case ["wg", "barrier"], [Operand(text="3"), Operand(text="1")]:
             return primitives.barrier(editor)
-        case ["simd_shuffle", "u", "i32"], [value, Value(type="i16") as lane]:
+        case ["simd_shuffle", "u", "i32"], [value, Operand(type="i16") as lane]:
             return primitives.shuffle(editor, value, editor.cast("zext", lane, "i32"))
         case ["simd_ballot", "i64"], [vote]:
             votes = editor.cast("zext", primitives.ballot(editor, vote), "i64")
-            return editor.emit("or", "i64", votes, Value("i64", str(0x5A << 32)))  # undefined bits
+            return editor.emit(
+                "or", "i64", votes, Operand("i64", str(0x5A << 32))
+            )  # undefined bits
         case ["atomic", memory, *name], [
             pointer,
             *values,
-            Value(text="0"),
+            Operand(text="0"),
             scope,
-            Value(type="i1"),
+            Operand(type="i1"),
         ]:
             assert (pointer.type, scope.text) == _SCOPES[memory]
             return _atomic(editor, memory, ".".join(name), pointer, values)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from prelit_llvm.ir.editing import rewrite
-from prelit_llvm.ir.nodes import Value
+from prelit_llvm.ir.nodes import Operand
 from prelit_llvm.ir.types import member_of, parts_of, shape_of
 
 
@@ -27,7 +27,7 @@ def _truncated(editor, value):
     if kind in ("pointer", "vector"):
         low = editor.cast("ptrtoint", value, value.type.replace("ptr", "i32"))
         return editor.cast("inttoptr", low, value.type)
-    whole = Value(value.type, "undef")
+    whole = Operand(value.type, "undef")
     for index in zip(range(count)):
         part = editor.emit(
             "extractvalue", member_of(value.type, index, named), value, indices=index
@@ -43,9 +43,9 @@ def flush_subnormals(module):
 
     def flushed(editor, value):
         bits = editor.cast("bitcast", value, "i32")
-        exponent = editor.emit("and", "i32", bits, Value("i32", str(0xFF << 23)))
-        is_tiny = editor.emit("icmp", "i1", exponent, Value("i32", "0"), predicate="eq")
-        zero = editor.emit("and", "i32", bits, Value("i32", str(-1 << 31)))
+        exponent = editor.emit("and", "i32", bits, Operand("i32", str(0xFF << 23)))
+        is_tiny = editor.emit("icmp", "i1", exponent, Operand("i32", "0"), predicate="eq")
+        zero = editor.emit("and", "i32", bits, Operand("i32", str(-1 << 31)))
         return editor.cast("bitcast", editor.emit("select", "i32", is_tiny, zero, bits), "float")
 
     def rule(editor, instruction):

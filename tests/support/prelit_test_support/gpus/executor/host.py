@@ -8,10 +8,10 @@ from pathlib import Path
 import llvmlite.binding as llvm
 
 from prelit_llvm.ir.editing import Editor, definitions, remove_unused_declarations, rewrite
-from prelit_llvm.ir.nodes import Value
+from prelit_llvm.ir.nodes import Operand
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.types import layout_of, pointer_in, space_of
-from prelit_llvm.machine import Program, host_triple
+from prelit_llvm.machine import TargetModule, host_triple
 from prelit_test_support import tools
 
 
@@ -42,7 +42,7 @@ def compile_module(module, spaces):
         kept = (each for each in function.attributes if not each.startswith(_TARGET_ATTRIBUTES))
         function.attributes = tuple(kept)
     # Unoptimised, each barrier stays one call, whose address tells it from the others.
-    program = Program(print_module(module), host_triple(), llvm.get_host_cpu_name(), effort=0)
+    program = TargetModule(print_module(module), host_triple(), llvm.get_host_cpu_name(), effort=0)
     with tempfile.TemporaryDirectory() as folder:
         code, library = Path(folder, "kernel.o"), Path(folder, "kernel.so")
         code.write_bytes(program.object_code())
@@ -55,11 +55,11 @@ def _check(editor, instruction, spaces):
     def check(pointer, size, alignment, writes):
         memories = spaces[space_of(pointer.type)] & (_WRITABLE if writes else ~Memory(0))
         address = editor.cast("addrspacecast", pointer, "ptr")
-        limits = Value("i64", str(alignment or 1)), Value("i32", str(int(memories)))
+        limits = Operand("i64", str(alignment or 1)), Operand("i32", str(int(memories)))
         editor.call("void", "@executor_check", address, editor.cast("zext", size, "i64"), *limits)
 
     def size_of(type_):
-        return Value("i64", str(layout_of(type_, editor.module.types).size))
+        return Operand("i64", str(layout_of(type_, editor.module.types).size))
 
     opcode, operands = instruction.opcode, instruction.operands
     if opcode == "load":
@@ -83,8 +83,8 @@ def _announce_variables(module):
     editor = Editor(module, start)
     for variable in module.variables.values():
         if variable.constant:
-            pointer = Value(pointer_in(variable.space), variable.name)
-            size = Value("i64", str(layout_of(variable.element, module.types).size))
+            pointer = Operand(pointer_in(variable.space), variable.name)
+            size = Operand("i64", str(layout_of(variable.element, module.types).size))
             address = editor.cast("addrspacecast", pointer, "ptr")
             editor.call("void", "@executor_add_constant", address, size)
     start.blocks[0].instructions[:0] = editor.output

@@ -1,9 +1,10 @@
 """Stand-ins for NVVM's intrinsics, with the meanings that the PTX ISA gives them."""
 
-from prelit_llvm.ir.editing import Editor, expand_constant_expressions, replace_uses, rewrite
-from prelit_llvm.ir.nodes import Value
+from prelit_llvm.ir.editing import Editor, replace_uses, rewrite
+from prelit_llvm.ir.nodes import Operand
 from prelit_llvm.ir.reader import read_module
 from prelit_llvm.ir.types import pointer_in
+from prelit_test_support.constant_expressions import expand_constant_expressions
 from prelit_test_support.gpus.executor import primitives
 from prelit_test_support.gpus.executor.host import Memory, compile_module
 
@@ -15,7 +16,7 @@ _SPACES = {
     4: Memory.CONSTANT,
     5: Memory.PRIVATE,
 }
-_SMALLEST_NORMAL = Value("float", "0x3810000000000000")
+_SMALLEST_NORMAL = Operand("float", "0x3810000000000000")
 _REGISTERS = {"tid": "thread", "ctaid": "group", "ntid": "group_size", "nctaid": "group_count"}
 
 
@@ -53,10 +54,13 @@ def _stand_in(editor, call):
             return primitives.position(editor, _REGISTERS[register], "xyz".index(axis))
         case ["read", "ptx", "sreg", "laneid"], []:
             return primitives.position(editor, "warp", 0)
-        case (["barrier0"], []) | (["barrier", "cta", "sync", "aligned", "all"], [Value(text="0")]):
+        case (["barrier0"], []) | (
+            ["barrier", "cta", "sync", "aligned", "all"],
+            [Operand(text="0")],
+        ):
             return primitives.barrier(editor)
         # 31 is the operand that makes the whole warp one segment.
-        case ["shfl", "sync", "idx", "i32" | "f32"], [mask, value, lane, Value(text="31")]:
+        case ["shfl", "sync", "idx", "i32" | "f32"], [mask, value, lane, Operand(text="31")]:
             return primitives.shuffle(editor, value, lane, mask)
         case ["vote", "ballot", "sync"], [mask, vote]:
             return primitives.ballot(editor, vote, mask)
@@ -74,7 +78,7 @@ def _flush_atomic_sum(editor, atomic):
     def flushed(value):
         size = editor.call("float", "@llvm.fabs.f32", value)
         is_tiny = editor.emit("fcmp", "i1", size, _SMALLEST_NORMAL, predicate="olt")
-        zero = editor.emit("fmul", "float", value, Value("float", "0.0"))
+        zero = editor.emit("fmul", "float", value, Operand("float", "0.0"))
         return editor.emit("select", "float", is_tiny, zero, value)
 
     old = editor.emit("load", "float", pointer, alignment=4)

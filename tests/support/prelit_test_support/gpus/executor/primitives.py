@@ -1,17 +1,17 @@
 """What stand-ins for intrinsics are made of. Each emits a call through an `Editor`."""
 
 from prelit_llvm.ir.editing import NOTHING
-from prelit_llvm.ir.nodes import Value
+from prelit_llvm.ir.nodes import Operand
 from prelit_llvm.ir.types import layout_of
 
-ALL_LANES = Value("i32", "-1")
+ALL_LANES = Operand("i32", "-1")
 _POSITIONS = ("thread", "group", "group_size", "group_count", "warp")
 
 
 def position(editor, name, axis):
     """An i32. The axes of "warp" are the lane, the warp's number in its group, and its width."""
-    which = Value("i32", str(_POSITIONS.index(name)))
-    return editor.call("i32", "@executor_position", which, Value("i32", str(axis)))
+    which = Operand("i32", str(_POSITIONS.index(name)))
+    return editor.call("i32", "@executor_position", which, Operand("i32", str(axis)))
 
 
 def local_memory(editor, pointer_type):

@@ -16,7 +16,7 @@ from prelit_compiler.targets.arithmetic import llvm_type
 from prelit_compiler.targets.atomics import after_update, is_instruction
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.lanes import Lanes
-from prelit_llvm.builder import Function, Value, bits_of, zero
+from prelit_llvm.builder import FunctionBuilder, Value, bits_of, zero
 
 
 def atomic(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
@@ -68,13 +68,17 @@ def update_global(
     return old
 
 
-def update_plainly(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
+def update_plainly(
+    b: FunctionBuilder, name: str, scalar: Scalar, pointer: Value, *values: Value
+) -> Value:
     old = b.load(llvm_type(scalar), pointer, 1)
     b.store(after_update(b, name, scalar, old, *values), pointer, 1)
     return old
 
 
-def _atomically(b: Function, name: str, scalar: Scalar, pointer: Value, *values: Value) -> Value:
+def _atomically(
+    b: FunctionBuilder, name: str, scalar: Scalar, pointer: Value, *values: Value
+) -> Value:
     if name == "cas":
         return _compare_and_swap(b, pointer, *values)
     if not is_instruction(name, scalar, values[0]):
@@ -86,11 +90,11 @@ def _atomically(b: Function, name: str, scalar: Scalar, pointer: Value, *values:
     return b.emit(values[0].type, f"atomicrmw {name} {pointer}, {values[0]} monotonic")
 
 
-def _bits(b: Function, value: Value) -> Value:
+def _bits(b: FunctionBuilder, value: Value) -> Value:
     return b.cast("bitcast", value, f"i{bits_of(value.type)}")
 
 
-def _compare_and_swap(b: Function, pointer: Value, *values: Value) -> Value:
+def _compare_and_swap(b: FunctionBuilder, pointer: Value, *values: Value) -> Value:
     expected, new = (_bits(b, value) for value in values)
     pair = b.emit(
         f"{{{new.type}, i1}}", f"cmpxchg {pointer}, {expected}, {new} monotonic monotonic"
@@ -98,7 +102,9 @@ def _compare_and_swap(b: Function, pointer: Value, *values: Value) -> Value:
     return b.cast("bitcast", b.emit(new.type, f"extractvalue {pair}, 0"), values[0].type)
 
 
-def _swap_until_done(b: Function, name: str, scalar: Scalar, pointer: Value, value: Value) -> Value:
+def _swap_until_done(
+    b: FunctionBuilder, name: str, scalar: Scalar, pointer: Value, value: Value
+) -> Value:
     type_ = llvm_type(scalar)
     guess = b.variable(type_)
     b.store(
@@ -113,7 +119,7 @@ def _swap_until_done(b: Function, name: str, scalar: Scalar, pointer: Value, val
     return b.load(type_, guess)
 
 
-def _swap_pair(b: Function, pointer: Value, *parts: Value) -> Value:
+def _swap_pair(b: FunctionBuilder, pointer: Value, *parts: Value) -> Value:
     places = pointer, b.offset(pointer, 8)
     found = [b.load("i64", place, 1) for place in places]
     matches = (b.compare("eq", *pair) for pair in zip(found, parts[:2], strict=True))

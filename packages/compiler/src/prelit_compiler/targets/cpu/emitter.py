@@ -24,7 +24,15 @@ from prelit_compiler.targets.cpu.lanes import (
 from prelit_compiler.targets.cpu.machines import Machine
 from prelit_compiler.targets.cpu.versions import Version
 from prelit_compiler.targets.interface import LaunchLayout
-from prelit_llvm.builder import Block, Function, Value, constant, element_of, reshaped, vector_of
+from prelit_llvm.builder import (
+    Block,
+    FunctionBuilder,
+    Value,
+    constant,
+    element_of,
+    reshaped,
+    vector_of,
+)
 
 #: Operations between two polls: a few microseconds' worth.
 BUDGET = 1 << 14
@@ -44,7 +52,7 @@ class Emitter:
     worker: Value
 
     def __init__(
-        self, b: Function, version: Version, launch: LaunchLayout, machine: Machine
+        self, b: FunctionBuilder, version: Version, launch: LaunchLayout, machine: Machine
     ) -> None:
         self.b, kernel = b, version.kernel
         self.launch = launch
@@ -344,14 +352,14 @@ def memory_type(type_: str) -> str:
     return reshaped(type_, "i8") if element_of(type_) == "i1" else type_
 
 
-def to_memory(b: Function, value: Value) -> Value:
+def to_memory(b: FunctionBuilder, value: Value) -> Value:
     return b.cast("zext", value, memory_type(value.type))
 
 
-def from_memory(b: Function, value: Value, type_: str) -> Value:
+def from_memory(b: FunctionBuilder, value: Value, type_: str) -> Value:
     return value if value.type == type_ else b.compare("ne", value, 0)
 
 
-def load_value(b: Function, type_: str, pointer: Value) -> Value:
+def load_value(b: FunctionBuilder, type_: str, pointer: Value) -> Value:
     # The fields of a structured array may lie at any address.
     return from_memory(b, b.load(memory_type(type_), pointer, 1), type_)

@@ -29,7 +29,7 @@ from prelit_compiler.targets.cpu.rows import Rows
 from prelit_compiler.targets.cpu.usual import find_usual
 from prelit_compiler.targets.cpu.versions import Version
 from prelit_compiler.targets.interface import LaunchLayout, Lowered
-from prelit_llvm.builder import Function, Module, Value, bits_of, constant
+from prelit_llvm.builder import FunctionBuilder, Module, Value, bits_of, constant
 
 _FINISHED = -1
 _ZEROING = op.ALLOCATE, op.BARRIER
@@ -43,7 +43,7 @@ def emit_kernel(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Low
     usual = find_usual(kernel)
     is_alone = must_run_alone(kernel, usual.rare, usual.holds)
     choice = choose_versions(kernel, launch, machine, usual.kernel)
-    b = Function(Module(), "kernel", "void", ["ptr", "ptr"])
+    b = FunctionBuilder(Module(), "kernel", "void", ["ptr", "ptr"])
     emitter = Emitter(b, choice.general, launch, machine)
     emitter.arguments, emitter.worker = b.parameters
     emitter.rare, emitter.is_alone = usual.rare, is_alone

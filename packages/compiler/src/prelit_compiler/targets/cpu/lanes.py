@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 
-from prelit_llvm.builder import Block, Function, Value, constant, element_of, lanes_of, vector_of
+from prelit_llvm.builder import (
+    Block,
+    FunctionBuilder,
+    Value,
+    constant,
+    element_of,
+    lanes_of,
+    vector_of,
+)
 
 #: A wider mask of integers takes two registers, which are quicker to merge than to pack.
 _MASK_REGISTER_LANES = 8
@@ -51,7 +59,7 @@ class Mask:
     #: Whether it is known, while compiling, that every lane runs.
     is_full = False
 
-    def __init__(self, b: Function, held: Value) -> None:
+    def __init__(self, b: FunctionBuilder, held: Value) -> None:
         self.held = held
         self._b = b
         self._block = b.block
@@ -96,11 +104,11 @@ class Mask:
             )
 
 
-def as_bits(b: Function, held: Value) -> Value:
+def as_bits(b: FunctionBuilder, held: Value) -> Value:
     return held if element_of(held.type) == "i1" else b.compare("slt", held, 0)
 
 
-def full_mask(b: Function, type_: str) -> Mask:
+def full_mask(b: FunctionBuilder, type_: str) -> Mask:
     mask, count = Mask(b, constant(type_, -1)), lanes_of(type_) or 1
     mask.is_full = True
     mask.any = mask.full = constant("i1", 1)
@@ -109,11 +117,11 @@ def full_mask(b: Function, type_: str) -> Mask:
     return mask
 
 
-def mask_bits(b: Function, vector: Value) -> Value:
+def mask_bits(b: FunctionBuilder, vector: Value) -> Value:
     return b.cast("zext", b.cast("bitcast", vector, f"i{lanes_of(vector.type)}"), "i64")
 
 
-def lowest_lane(b: Function, bits: Value) -> Value:
+def lowest_lane(b: FunctionBuilder, bits: Value) -> Value:
     return b.intrinsic("cttz", bits, constant("i1", 1))
 
 

@@ -18,7 +18,7 @@ from prelit_compiler.targets.cpu.emitter import (
     to_memory,
 )
 from prelit_compiler.targets.cpu.lanes import Lanes
-from prelit_llvm.builder import Function, Value, constant, mangled, vector_of, zero
+from prelit_llvm.builder import FunctionBuilder, Value, constant, mangled, vector_of, zero
 
 _ANY_ALIGNMENT = constant("i32", 1)
 
@@ -154,7 +154,7 @@ def made_safe(emitter: Emitter, pointer: Lanes, addresses: Value) -> Value:
     return emitter.b.select(emitter.mask.vector, addresses, safe)
 
 
-def gather(b: Function, type_: str, addresses: Value) -> Value:
+def gather(b: FunctionBuilder, type_: str, addresses: Value) -> Value:
     everywhere = constant(addresses.type.replace("ptr", "i1"), 1)
     name = f"llvm.masked.gather.{mangled(type_)}.{mangled(addresses.type)}"
     return b.call(type_, name, addresses, _ANY_ALIGNMENT, everywhere, zero(type_))

@@ -18,7 +18,7 @@ from prelit_compiler.targets.cpu.costs import is_function_call
 from prelit_compiler.targets.cpu.emitter import Emitter, load_value
 from prelit_compiler.targets.cpu.lanes import Lanes
 from prelit_compiler.targets.cpu.prefetches import prefetch_after
-from prelit_llvm.builder import Function, Value, lanes_of, mangled, reshaped
+from prelit_llvm.builder import FunctionBuilder, Value, lanes_of, mangled, reshaped
 
 _DEEPEST_PROBABLE = 16
 _EXACT_QUOTIENTS = 1 << 52
@@ -173,7 +173,7 @@ def _truncate_vector(emitter: Emitter, operation: Operation, operand: Lanes) -> 
     return result
 
 
-def _truncate(b: Function, real: Value, result: Scalar) -> Value:
+def _truncate(b: FunctionBuilder, real: Value, result: Scalar) -> Value:
     """Convert without saturating. Freezing gives some value to idle lanes, which may not fit."""
     is_signed = result.kind == "i" or result.bits < 32
     wide = reshaped(real.type, f"i{max(result.bits, 32)}")

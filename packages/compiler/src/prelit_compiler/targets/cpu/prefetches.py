@@ -7,7 +7,7 @@ from functools import reduce
 from prelit_compiler.ir.nodes import Operation, element_bytes
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.machines import CACHE_LINE
-from prelit_llvm.builder import Function, Value, constant
+from prelit_llvm.builder import FunctionBuilder, Value, constant
 
 #: A page: the hardware's own prefetches stop at the end of each.
 _STREAM_AHEAD = 4096
@@ -15,7 +15,7 @@ _STREAM_AHEAD = 4096
 _LARGE_RANGE = 1 << 21
 
 
-def prefetch(b: Function, address: Value) -> None:
+def prefetch(b: FunctionBuilder, address: Value) -> None:
     read, second_level, data = (constant("i32", number) for number in (0, 2, 1))
     b.call("void", "llvm.prefetch.p0", address, read, second_level, data)
 

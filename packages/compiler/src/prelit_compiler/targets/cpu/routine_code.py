@@ -19,7 +19,7 @@ from prelit_compiler.targets.cpu.lanes import full_mask
 from prelit_compiler.targets.cpu.versions import Version
 from prelit_compiler.targets.interface import TargetDefaults
 from prelit_compiler.transforms.math_routines import expand_math
-from prelit_llvm.builder import Function, Value, lanes_of
+from prelit_llvm.builder import FunctionBuilder, Value, lanes_of
 
 
 class _WithoutLibrary(TargetDefaults):
@@ -56,7 +56,7 @@ def _typed(operation: Operation) -> KernelIR:
 
 def _define(caller: Emitter, symbol: str, kernel: KernelIR, types: Sequence[str]) -> None:
     lanes = lanes_of(types[0])
-    b = Function(caller.b.module, symbol, types[0], types)
+    b = FunctionBuilder(caller.b.module, symbol, types[0], types)
     emitter = _RoutineEmitter(b, Version(kernel, 0, lanes or 1), caller.launch, caller.machine)
     for number, parameter in enumerate(b.parameters):
         emitter.queries["operand", number] = (emitter.varying if lanes else emitter.affine)(

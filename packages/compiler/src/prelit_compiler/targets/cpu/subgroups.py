@@ -9,7 +9,7 @@ from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.arithmetic import neutral_element
 from prelit_compiler.targets.cpu.emitter import Emitter, from_memory, to_memory
 from prelit_compiler.targets.cpu.lanes import Lanes, mask_bits
-from prelit_llvm.builder import Function, Value, constant, element_of, mangled
+from prelit_llvm.builder import FunctionBuilder, Value, constant, element_of, mangled
 
 
 def collective(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
@@ -43,7 +43,7 @@ def _shuffle(emitter: Emitter, vector: Value, source: Lanes) -> Lanes:
     return emitter.varying(from_memory(b, result, vector.type))
 
 
-def reduce_lanes(b: Function, name: str, scalar: Scalar, vector: Value) -> Value:
+def reduce_lanes(b: FunctionBuilder, name: str, scalar: Scalar, vector: Value) -> Value:
     element = element_of(vector.type)
     instruction = {"f": "f", "i": "s", "u": "u"}[scalar.kind] + name
     if name == "sum":

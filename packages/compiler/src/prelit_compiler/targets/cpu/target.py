@@ -8,7 +8,7 @@ from prelit_compiler.targets.cpu.entry import emit_kernel
 from prelit_compiler.targets.cpu.machines import MACHINES
 from prelit_compiler.targets.interface import LaunchLayout, Lowered, Target
 from prelit_llvm.linker import link
-from prelit_llvm.machine import Program, host_triple
+from prelit_llvm.machine import TargetModule, host_triple
 
 
 class CPUTarget(Target):
@@ -33,17 +33,17 @@ class CPUTarget(Target):
     def lower(self, kernel: KernelIR, launch: LaunchLayout) -> Lowered:
         return emit_kernel(kernel, launch, self._machine)
 
-    def program(self, llvm: str, effort: int = 2) -> Program:
-        return Program(llvm, self._triple, self._machine.cpu, effort)
+    def program(self, llvm: str, effort: int = 2) -> TargetModule:
+        return TargetModule(llvm, self._triple, self._machine.cpu, effort)
 
-    def optimise(self, llvm: str) -> Program:
+    def optimise(self, llvm: str) -> TargetModule:
         program = self.program(llvm)
         # The code is vectorised, inlined and folded already. LLVM's standard pipelines cost more
         # compile time than they give back.
         program.run_passes("sroa", "aggressive_dce", "simplify_cfg", "loop_rotate", "simplify_cfg")
         return program
 
-    def generate(self, program: Program) -> Binary:
+    def generate(self, program: TargetModule) -> Binary:
         """Link the code for Linux. Elsewhere LLVM's JIT loads the object as it is."""
         object_code = program.object_code()
         return Binary(*link(object_code)) if "linux" in self._triple else Binary(object_code)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.machines import CACHE_LINE
 from prelit_compiler.targets.cpu.prefetches import prefetch
-from prelit_llvm.builder import Function, Value, constant, vector_of
+from prelit_llvm.builder import FunctionBuilder, Value, constant, vector_of
 
 _ZERO = constant("i64", 0)
 _LINES_AHEAD = 4
@@ -23,7 +23,7 @@ def transfer(emitter: Emitter, action: str, step: int, *arguments: Value) -> Non
     """
     module, name = emitter.b.module, f"window.{action}.{step}"
     if all(function.name != name for function in module.functions):
-        b = Function(module, name, "void", [argument.type for argument in arguments])
+        b = FunctionBuilder(module, name, "void", [argument.type for argument in arguments])
         transposer = _Transposer(b, step, emitter.count, emitter.machine.register_bytes)
         transposer.read() if action == "read" else transposer.write()
         b.terminate("ret void")
@@ -31,7 +31,7 @@ def transfer(emitter: Emitter, action: str, step: int, *arguments: Value) -> Non
 
 
 class _Transposer:
-    def __init__(self, b: Function, step: int, lanes: int, register_bytes: int) -> None:
+    def __init__(self, b: FunctionBuilder, step: int, lanes: int, register_bytes: int) -> None:
         self._b, self._step, self._lanes = b, step, lanes
         self._size = abs(step)
         self._length = CACHE_LINE // self._size
@@ -103,7 +103,7 @@ class _Transposer:
             prefetch(b, b.offset(row, ahead))
 
 
-def _transposed(b: Function, vectors: list[Value]) -> list[Value]:
+def _transposed(b: FunctionBuilder, vectors: list[Value]) -> list[Value]:
     """Each round swaps one bit of the row's number with that of the column's."""
     side = len(vectors)
     for bit in (side >> shift for shift in range(1, side.bit_length())):

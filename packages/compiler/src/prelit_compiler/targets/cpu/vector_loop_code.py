@@ -20,7 +20,7 @@ from prelit_compiler.targets.cpu.operations import lower_operation
 from prelit_compiler.targets.cpu.outline import CheckedSum
 from prelit_compiler.targets.cpu.subgroups import reduce_lanes
 from prelit_compiler.targets.cpu.versions import VectorLoop, Version
-from prelit_llvm.builder import Function, Value, constant
+from prelit_llvm.builder import FunctionBuilder, Value, constant
 
 _ZERO = constant("i64", 0)
 #: Of the range of a total, to leave room for the rounding of the floats that bound it.
@@ -108,7 +108,7 @@ def _run_vectors(
 
 
 def _stays_in_range(
-    b: Function,
+    b: FunctionBuilder,
     checked: CheckedSum,
     scalar: Scalar,
     start: Value,

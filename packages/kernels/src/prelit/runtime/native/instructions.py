@@ -149,9 +149,10 @@ class Instructions:
         return registers[~s.VALUES][registers[~s.POSITIONALS] + position.get()]
 
     def _put_array(self, array: Word, leaves: Word, operands: Word) -> None:
-        code, dtype, rank, flags, stride = self._code, *(operands[n] for n in range(1, 5))
+        code = self._code
+        dtype, rank, flags, stride = (operands[n] for n in range(1, 5))
         with code.when(array[_DTYPE] != dtype):
-            # Most that differ do so here, which spares a slow comparison for each plan passed over.
+            # Most dtypes differ in kind or size, so a plan that does not fit fails without a call.
             found, wanted = array[_DTYPE] + OBJECT_HEADER, dtype + OBJECT_HEADER
             self._expect(((found[_KIND] ^ wanted[_KIND]) & 0xFF) == 0)
             self._expect(found[_ITEM_SIZE] == wanted[_ITEM_SIZE])

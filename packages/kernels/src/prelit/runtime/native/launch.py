@@ -48,7 +48,7 @@ def _call(code: WordFunction) -> None:
         given[~register] = none
     with code.count(0, given[~s.KEYWORDS]) as number:
         name = items_of(names)[number]
-        # By identity. An equal name matches no plan, and the method then reads it.
+        # Names are compared by identity. One that is only equal fits no plan, so the method runs.
         for position, register in enumerate(_SIZES_AND_BACKEND):
             with code.when(name == convention[s.CONVENTION_KEYWORDS + position]):
                 given[~register] = values[positionals + number]

@@ -8,13 +8,13 @@ from typing import Any
 
 from prelit.runtime.structs import POOL_CLOCK
 from prelit_abi import WORD
-from prelit_llvm.builder import Block, Function, Module, Value, constant
+from prelit_llvm.builder import Block, FunctionBuilder, Module, Value, constant
 
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge")
 
 
 def _operator(opcode: str) -> Callable[[Word, Word | int], Word]:
-    emit = Function.compare if opcode in _PREDICATES else Function.binary
+    emit = FunctionBuilder.compare if opcode in _PREDICATES else FunctionBuilder.binary
     return lambda left, right: left.code.word(
         emit(left.code.builder, opcode, left.value, _plain(right))
     )
@@ -97,7 +97,7 @@ class WordFunction:
     """A function from words to a word. C's pointers and integers are passed just as words are."""
 
     def __init__(self, module: Module, name: str, parameters: int) -> None:
-        self.builder = Function(module, name, "i64", ["i64"] * parameters)
+        self.builder = FunctionBuilder(module, name, "i64", ["i64"] * parameters)
         self.parameters = list(map(self.word, self.builder.parameters))
 
     def word(self, value: Value | Word | int) -> Word:

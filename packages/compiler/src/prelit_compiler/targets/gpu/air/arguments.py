@@ -12,14 +12,14 @@ from __future__ import annotations
 from prelit_compiler.targets.gpu.air.spaces import DEVICE
 from prelit_compiler.targets.gpu.air.thread_pointers import read_as_words
 from prelit_llvm.ir.editing import NOTHING, Editor, users_in
-from prelit_llvm.ir.nodes import Function, Instruction, Module, Parameter, Value
+from prelit_llvm.ir.nodes import Instruction, Module, Operand, Parameter, ParsedFunction
 from prelit_llvm.ir.types import layout_of, pointer_in, space_of
 
 _DEVICE_POINTER = pointer_in(DEVICE)
 _COPIES = ("@llvm.memcpy.", "@llvm.memmove.")
 
 
-def pass_arguments_by_reference(module: Module, kernel: Function) -> None:
+def pass_arguments_by_reference(module: Module, kernel: ParsedFunction) -> None:
     """Each `byval` parameter becomes a pointer to device memory, with its type as the pointee."""
     for parameter in kernel.parameters:
         by_value = [word for word in parameter.attributes if word.startswith("byval(")]
@@ -35,7 +35,7 @@ def pass_arguments_by_reference(module: Module, kernel: Function) -> None:
             parameter.attributes = ("noalias", "readonly", "captures(none)", *alignment)
 
 
-def _pointers_if_only_read(kernel: Function, argument: str) -> set[str] | None:
+def _pointers_if_only_read(kernel: ParsedFunction, argument: str) -> set[str] | None:
     """The names of all pointers into the argument, unless one is used for more than reading."""
     users = users_in(kernel)
     pointers, pending, merges = {argument}, [argument], []
@@ -59,18 +59,18 @@ def _copies_from(call: Instruction, name: str) -> bool:
     return call.callee.startswith(_COPIES) and call.operands[0].text != name
 
 
-def _move_to_device(module: Module, kernel: Function, pointers: set[str]) -> None:
-    def move(editor: Editor, instruction: Instruction) -> Value | None:
+def _move_to_device(module: Module, kernel: ParsedFunction, pointers: set[str]) -> None:
+    def move(editor: Editor, instruction: Instruction) -> Operand | None:
         operands = instruction.operands
         if not any(operand.text in pointers for operand in operands):
             return None
         if instruction.callee:
-            source = Value(_DEVICE_POINTER, operands[1].text)
+            source = Operand(_DEVICE_POINTER, operands[1].text)
             _copy(editor, operands[0], source, *operands[2:4])
             editor.output[-1].argument_attributes = instruction.argument_attributes
             return NOTHING
         instruction.operands = [
-            Value(_DEVICE_POINTER, each.text) if each.type == "ptr" else each for each in operands
+            Operand(_DEVICE_POINTER, each.text) if each.type == "ptr" else each for each in operands
         ]
         if instruction.name in pointers:
             instruction.type = _DEVICE_POINTER
@@ -79,15 +79,15 @@ def _move_to_device(module: Module, kernel: Function, pointers: set[str]) -> Non
     Editor(module, kernel).rewrite(move)
 
 
-def _copy_to_stack(module: Module, kernel: Function, parameter: Parameter) -> None:
+def _copy_to_stack(module: Module, kernel: ParsedFunction, parameter: Parameter) -> None:
     editor = Editor(module, kernel)
     size, alignment, _ = layout_of(parameter.pointee, module.types)
     stated = [int(word[6:]) for word in parameter.attributes if word.startswith("align ")]
     copy = editor.emit(
         "alloca", "ptr", element=parameter.pointee, alignment=max([alignment, *stated])
     )
-    source = Value(_DEVICE_POINTER, parameter.name)
-    _copy(editor, copy, source, Value("i64", str(size)), Value("i1", "false"))
+    source = Operand(_DEVICE_POINTER, parameter.name)
+    _copy(editor, copy, source, Operand("i64", str(size)), Operand("i1", "false"))
     for instruction in kernel.instructions():
         instruction.operands = [copy if v.text == source.text else v for v in instruction.operands]
         if instruction.callee:
@@ -95,6 +95,8 @@ def _copy_to_stack(module: Module, kernel: Function, parameter: Parameter) -> No
     kernel.blocks[0].instructions[:0] = editor.output
 
 
-def _copy(editor: Editor, target: Value, source: Value, size: Value, volatile: Value) -> None:
+def _copy(
+    editor: Editor, target: Operand, source: Operand, size: Operand, volatile: Operand
+) -> None:
     name = f"@llvm.memcpy.p{space_of(target.type)}.p{DEVICE}.{size.type}"
     editor.call("void", name, target, source, size, volatile)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prelit_llvm.ir.editing import NOTHING, Editor, remove_unused_declarations, rewrite
-from prelit_llvm.ir.nodes import Instruction, Module, Value
+from prelit_llvm.ir.nodes import Instruction, Module, Operand
 from prelit_llvm.ir.types import space_of
 
 _RENAMED = {name: name for name in ("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "fma")}
@@ -23,7 +23,7 @@ def lower_intrinsics(module: Module) -> None:
                     parameter.pointee = function.result
 
 
-def _lower(editor: Editor, instruction: Instruction) -> Value | None:
+def _lower(editor: Editor, instruction: Instruction) -> Operand | None:
     if instruction.opcode == "unreachable":  # a thread that seems never to return can hang a GPU
         return editor.emit("ret", "void")
     if not instruction.callee.startswith("@llvm."):
@@ -39,7 +39,9 @@ def _lower(editor: Editor, instruction: Instruction) -> Value | None:
         return editor.emit("select", type_, first, *arguments)
     if name == "copysign" and type_ == "float":
         parts = [
-            editor.emit("and", "i32", editor.cast("bitcast", value, "i32"), Value("i32", str(mask)))
+            editor.emit(
+                "and", "i32", editor.cast("bitcast", value, "i32"), Operand("i32", str(mask))
+            )
             for value, mask in zip(arguments, (_SIGN - 1, -_SIGN), strict=True)
         ]
         return editor.cast("bitcast", editor.emit("or", "i32", *parts), type_)

@@ -6,7 +6,7 @@ from collections import Counter
 
 from prelit_compiler.targets.gpu.air.metallib import AIR_VERSION, LANGUAGE_VERSION, MACOS_VERSION
 from prelit_llvm.ir.editing import add_metadata
-from prelit_llvm.ir.nodes import Function, Module, Parameter, Value
+from prelit_llvm.ir.nodes import Module, Operand, Parameter, ParsedFunction
 from prelit_llvm.ir.printer import aggregate
 from prelit_llvm.ir.types import layout_of, space_of
 
@@ -22,11 +22,11 @@ _LIMITS |= {"textures": 128, "read_write_textures": 8, "samplers": 16}
 _OPTIONS = ("denorms_disable", "fast_math_disable", "framebuffer_fetch_enable")
 _WARN_IF_DIFFERENT, _TAKE_THE_LARGER = 2, 7  # how a linker merges a module's flag
 
-_Field = Value | int | str
+_Field = Operand | int | str
 
 
-def describe_module(module: Module, kernel: Function) -> None:
-    def node(*fields: _Field) -> Value:
+def describe_module(module: Module, kernel: ParsedFunction) -> None:
+    def node(*fields: _Field) -> Operand:
         return add_metadata(module, [_as_value(field) for field in fields])
 
     module.source_name, module.triple, module.data_layout = kernel.name[1:], _TRIPLE, _DATA_LAYOUT
@@ -45,7 +45,7 @@ def describe_module(module: Module, kernel: Function) -> None:
         "!air.version": [node(*AIR_VERSION, 0)],
         "!air.language_version": [node("Metal", *LANGUAGE_VERSION, 0)],
         "!air.compile_options": [node(f"air.compile.{option}") for option in _OPTIONS],
-        "!air.kernel": [node(Value("ptr", kernel.name), node(), node(*arguments))],
+        "!air.kernel": [node(Operand("ptr", kernel.name), node(), node(*arguments))],
     }
     module.named_metadata = {name: [each.text for each in nodes] for name, nodes in lists.items()}
 
@@ -65,7 +65,9 @@ def _argument(module: Module, parameter: Parameter, locations: Counter[str]) -> 
     ]
 
 
-def _as_value(field: _Field) -> Value:
-    if isinstance(field, Value):
+def _as_value(field: _Field) -> Operand:
+    if isinstance(field, Operand):
         return field
-    return Value("i32", str(field)) if isinstance(field, int) else Value("metadata", f'!"{field}"')
+    return (
+        Operand("i32", str(field)) if isinstance(field, int) else Operand("metadata", f'!"{field}"')
+    )

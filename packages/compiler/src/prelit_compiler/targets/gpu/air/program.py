@@ -15,7 +15,7 @@ from prelit_compiler.targets.gpu.air.validation import validate
 from prelit_llvm.bitcode.writer import write_bitcode
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.reader import read_module
-from prelit_llvm.machine import Program
+from prelit_llvm.machine import TargetModule
 
 # LLVM's passes need a machine. This one diverges as Apple's do, and is the same on every host.
 _STAND_IN = "nvptx64-nvidia-cuda", "sm_80"
@@ -23,7 +23,7 @@ _STAND_IN = "nvptx64-nvidia-cuda", "sm_80"
 
 class AIRProgram:
     def __init__(self, llvm: str) -> None:
-        program = Program(llvm, *_STAND_IN)
+        program = TargetModule(llvm, *_STAND_IN)
         # Apple's compiler optimises. LLVM's other passes make what AIR lacks, such as i65.
         program.run_passes("sroa", "aggressive_dce", "simplify_cfg")
         self._text = program.text()

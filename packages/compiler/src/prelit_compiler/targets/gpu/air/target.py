@@ -15,7 +15,7 @@ from prelit_compiler.targets.gpu.air.validation import refuse_wide_atomics
 from prelit_compiler.targets.gpu.common.primitives import LOCAL_POINTER
 from prelit_compiler.targets.gpu.common.target import GPUTarget
 from prelit_compiler.transforms.passes import Pass
-from prelit_llvm.builder import Function, Value, constant, mangled
+from prelit_llvm.builder import FunctionBuilder, Value, constant, mangled
 
 _POSITIONS = {"item": "thread_position_in_threadgroup", "group": "threadgroup_position_in_grid"}
 _LIBRARY = {
@@ -45,14 +45,16 @@ class AIRTarget(GPUTarget):
     def passes(self) -> list[Pass]:
         return [*super().passes(), Pass("refuse-wide-atomics", refuse_wide_atomics)]
 
-    def position(self, b: Function, name: str, axis: int) -> Value:
+    def position(self, b: FunctionBuilder, name: str, axis: int) -> Value:
         position = _call(b, POSITION_TYPE, QUERY + _POSITIONS[name], effects="memory(none)")
         return b.extract(position, constant("i32", axis))
 
-    def barrier(self, b: Function) -> None:
+    def barrier(self, b: FunctionBuilder) -> None:
         _call(b, "void", "air.wg.barrier", _FENCE_DEVICE_AND_THREADGROUP, _THREADGROUP_SCOPE)
 
-    def compare_and_swap(self, b: Function, pointer: Value, expected: Value, new: Value) -> Value:
+    def compare_and_swap(
+        self, b: FunctionBuilder, pointer: Value, expected: Value, new: Value
+    ) -> Value:
         # Metal has only this form. It leaves what it found in place of what was expected.
         found = b.variable("i32")
         b.store(expected, found)
@@ -60,7 +62,7 @@ class AIRTarget(GPUTarget):
         return b.load("i32", found)
 
     def atomic(
-        self, b: Function, name: str, scalar: Scalar, pointer: Value, value: Value
+        self, b: FunctionBuilder, name: str, scalar: Scalar, pointer: Value, value: Value
     ) -> Value | None:
         if scalar.kind != "f":
             sign = "u" if scalar.kind == "u" else "s"
@@ -69,17 +71,17 @@ class AIRTarget(GPUTarget):
             return None
         return _atomic(b, value.type, name, pointer, value)
 
-    def shuffle(self, b: Function, value: Value, lane: Value) -> Value:
+    def shuffle(self, b: FunctionBuilder, value: Value, lane: Value) -> Value:
         return _call(b, "i32", "air.simd_shuffle.u.i32", value, b.cast("trunc", lane, "i16"))
 
-    def ballot(self, b: Function, condition: Value) -> Value:
+    def ballot(self, b: FunctionBuilder, condition: Value) -> Value:
         # The bits of lanes that do not exist are undefined.
         return b.cast("trunc", _call(b, "i64", "air.simd_ballot.i64", condition), "i32")
 
     def has_math(self, name: str, scalar: Scalar) -> bool:
         return name in _LIBRARY or name in INTRINSICS
 
-    def math(self, b: Function, name: str, operands: Sequence[Value]) -> Value:
+    def math(self, b: FunctionBuilder, name: str, operands: Sequence[Value]) -> Value:
         if name in INTRINSICS:
             return super().math(b, name, operands)
         return _call(b, "float", f"air.{name}.f32", *operands, effects="memory(none)")
@@ -91,7 +93,7 @@ class AIRTarget(GPUTarget):
         return Binary(program.metallib())
 
 
-def _atomic(b: Function, type_: str, name: str, pointer: Value, *operands: Value) -> Value:
+def _atomic(b: FunctionBuilder, type_: str, name: str, pointer: Value, *operands: Value) -> Value:
     is_local = pointer.type == LOCAL_POINTER
     memory, scope = ("local", _THREADGROUP_SCOPE) if is_local else ("global", _DEVICE_SCOPE)
     symbol = f"air.atomic.{memory}.{name}.{mangled(type_)}"
@@ -99,7 +101,7 @@ def _atomic(b: Function, type_: str, name: str, pointer: Value, *operands: Value
 
 
 def _call(
-    b: Function, result: str, name: str, *values: Value, effects: str = "convergent"
+    b: FunctionBuilder, result: str, name: str, *values: Value, effects: str = "convergent"
 ) -> Value:
     types = ", ".join(value.type for value in values)
     b.module.declarations[name] = f"declare {result} @{name}({types}) nounwind willreturn {effects}"

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from prelit_compiler.targets.gpu.air.spaces import THREAD
 from prelit_llvm.ir.editing import Editor, add_metadata, rewrite
-from prelit_llvm.ir.nodes import Instruction, IRError, Module, Value
+from prelit_llvm.ir.nodes import Instruction, IRError, Module, Operand
 from prelit_llvm.ir.printer import print_instruction
 from prelit_llvm.ir.types import member_of, parts_of, shape_of, space_of, spelled
 
@@ -49,7 +49,7 @@ def _reads_thread_pointer(instruction: Instruction, named: Mapping[str, str]) ->
     )
 
 
-def read_as_words(editor: Editor, read: Instruction) -> Value | None:
+def read_as_words(editor: Editor, read: Instruction) -> Operand | None:
     """Return what replaces the instruction, if it reads a thread pointer from another space."""
     named = editor.module.types
     if read.opcode not in _READS or not _reads_thread_pointer(read, named):
@@ -59,7 +59,7 @@ def read_as_words(editor: Editor, read: Instruction) -> Value | None:
     metadata = {kind: node for kind, node in read.metadata.items() if kind in _VALID_ON_INTEGERS}
     if "!nonnull" in read.metadata and read.type == "ptr":
         metadata["!range"] = add_metadata(
-            editor.module, [Value("i64", "1"), Value("i64", "0")]
+            editor.module, [Operand("i64", "1"), Operand("i64", "0")]
         ).text
     words = replace(read, type=_in_words(read.type, named), operands=operands, metadata=metadata)
     return _from_words(editor, editor.add(words), read.type)
@@ -75,16 +75,16 @@ def _in_words(type_: str, named: Mapping[str, str]) -> str:
     return spelled(shape._replace(members=tuple(_in_words(each, named) for each in shape.members)))
 
 
-def _from_words(editor: Editor, words: Value, type_: str) -> Value:
+def _from_words(editor: Editor, words: Operand, type_: str) -> Operand:
     named = editor.module.types
     kind, count, _ = shape_of(type_, named)
     if words.type == type_ or kind in ("pointer", "vector"):
         return editor.cast("inttoptr", words, type_)
-    whole = Value(type_, "undef")
+    whole = Operand(type_, "undef")
     for index in ((number,) for number in range(count)):
         member = editor.emit(
             "extractvalue", member_of(words.type, index, named), words, indices=index
         )
         member = _from_words(editor, member, member_of(type_, index, named))
         whole = editor.emit("insertvalue", type_, whole, member, indices=index)
-    return whole if count else Value(type_, "zeroinitializer")
+    return whole if count else Operand(type_, "zeroinitializer")

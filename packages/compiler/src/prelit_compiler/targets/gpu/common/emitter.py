@@ -12,7 +12,7 @@ from prelit_compiler.ir.scalars import GLOBAL, LOCAL, OBJECT, Scalar
 from prelit_compiler.targets.arithmetic import llvm_constant, llvm_type
 from prelit_compiler.targets.gpu.common.primitives import Primitives
 from prelit_compiler.targets.interface import LaunchLayout
-from prelit_llvm.builder import Function, Value, bits_of, constant
+from prelit_llvm.builder import FunctionBuilder, Value, bits_of, constant
 
 
 class Emitter:
@@ -22,7 +22,7 @@ class Emitter:
     items: Value
 
     def __init__(
-        self, b: Function, target: Primitives, launch: LaunchLayout, alignments: Alignments
+        self, b: FunctionBuilder, target: Primitives, launch: LaunchLayout, alignments: Alignments
     ) -> None:
         self.b = b
         self.target = target
@@ -84,14 +84,14 @@ class Emitter:
         return self.pointer(GLOBAL, self.b.binary("add", address, word * WORD))
 
 
-def to_bits(b: Function, value: Value, type_: str) -> Value:
+def to_bits(b: FunctionBuilder, value: Value, type_: str) -> Value:
     """The bits of a value, at the start of an integer that is at least as wide."""
     if value.type == "ptr":
         return b.cast("ptrtoint", value, type_)
     return b.cast("zext", b.cast("bitcast", value, f"i{bits_of(value.type)}"), type_)
 
 
-def from_bits(b: Function, bits: Value, type_: str) -> Value:
+def from_bits(b: FunctionBuilder, bits: Value, type_: str) -> Value:
     if type_ == "ptr":
         return b.cast("inttoptr", bits, type_)
     if type_ == "i1":

@@ -5,18 +5,20 @@ from __future__ import annotations
 from prelit_compiler.ir.scalars import Scalar
 from prelit_compiler.targets.gpu.common.emitter import from_bits, to_bits
 from prelit_compiler.targets.gpu.common.primitives import LOCAL_POINTER
-from prelit_llvm.builder import Function, Value, bits_of, constant
+from prelit_llvm.builder import FunctionBuilder, Value, bits_of, constant
 
 #: A subnormal float32 is lost in rounding beside a number this large, and no sum with it is one.
 _ABOVE_SUBNORMALS = 2.0**-101
 
 
-def compare_and_swap(b: Function, pointer: Value, expected: Value, new: Value) -> Value:
+def compare_and_swap(b: FunctionBuilder, pointer: Value, expected: Value, new: Value) -> Value:
     text = f"cmpxchg {pointer}, {expected}, {new} {_relaxed(pointer)} monotonic"
     return b.emit(new.type, f"extractvalue {b.emit(f'{{ {new.type}, i1 }}', text)}, 0")
 
 
-def update(b: Function, name: str, scalar: Scalar, pointer: Value, value: Value) -> Value | None:
+def update(
+    b: FunctionBuilder, name: str, scalar: Scalar, pointer: Value, value: Value
+) -> Value | None:
     if name == "exchange":
         bits = to_bits(b, value, f"i{bits_of(value.type)}")
         return from_bits(b, _instruction(b, "xchg", pointer, bits), value.type)
@@ -36,7 +38,7 @@ def update(b: Function, name: str, scalar: Scalar, pointer: Value, value: Value)
     )
 
 
-def _add_tiny(b: Function, pointer: Value, term: Value) -> Value:
+def _add_tiny(b: FunctionBuilder, pointer: Value, term: Value) -> Value:
     """Such a term, most often zero, seldom changes the element. Then one look is enough."""
     guess = b.variable("i32")
     b.store(constant("i32", 0), guess)
@@ -53,7 +55,7 @@ def _add_tiny(b: Function, pointer: Value, term: Value) -> Value:
     return from_bits(b, b.load("i32", guess), "float")
 
 
-def _instruction(b: Function, operation: str, pointer: Value, value: Value) -> Value:
+def _instruction(b: FunctionBuilder, operation: str, pointer: Value, value: Value) -> Value:
     return b.emit(value.type, f"atomicrmw {operation} {pointer}, {value} {_relaxed(pointer)}")
 
 

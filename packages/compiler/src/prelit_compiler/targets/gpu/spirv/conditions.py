@@ -7,15 +7,15 @@ result for a reversal of one bit, and crashes. This runs last, as LLVM's passes 
 from __future__ import annotations
 
 from prelit_llvm.ir.editing import Editor, rewrite
-from prelit_llvm.ir.nodes import Instruction, Module, Value
+from prelit_llvm.ir.nodes import Instruction, Module, Operand
 
 
 def select_for_logical_or(module: Module) -> None:
     rewrite(module, _select)
 
 
-def _select(editor: Editor, instruction: Instruction) -> Value | None:
+def _select(editor: Editor, instruction: Instruction) -> Operand | None:
     if (instruction.opcode, instruction.type) != ("or", "i1"):
         return None
     first, second = instruction.operands
-    return editor.emit("select", "i1", first, Value("i1", "true"), second)
+    return editor.emit("select", "i1", first, Operand("i1", "true"), second)

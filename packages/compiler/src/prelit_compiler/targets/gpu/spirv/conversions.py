@@ -8,7 +8,7 @@ runs last, as LLVM's passes should still see the conversions.
 from __future__ import annotations
 
 from prelit_llvm.ir.editing import Editor, rewrite
-from prelit_llvm.ir.nodes import Instruction, Module, Value
+from prelit_llvm.ir.nodes import Instruction, Module, Operand
 
 _OPENCL_NAMES = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 _MANGLED = {"i8": "c", "i16": "s", "i32": "i", "i64": "l"}
@@ -18,7 +18,7 @@ def hide_integer_conversions(module: Module) -> None:
     rewrite(module, _hide)
 
 
-def _hide(editor: Editor, instruction: Instruction) -> Value | None:
+def _hide(editor: Editor, instruction: Instruction) -> Operand | None:
     if instruction.opcode not in ("trunc", "zext", "sext"):
         return None
     (source,) = instruction.operands
@@ -30,10 +30,10 @@ def _hide(editor: Editor, instruction: Instruction) -> Value | None:
     return editor.call(instruction.type, symbol, source)
 
 
-def _convert_bool(editor: Editor, instruction: Instruction, source: Value) -> Value:
+def _convert_bool(editor: Editor, instruction: Instruction, source: Operand) -> Operand:
     type_ = instruction.type
     if type_ == "i1":
-        bit = editor.emit("and", source.type, source, Value(source.type, "1"))
-        return editor.emit("icmp", type_, bit, Value(source.type, "0"), predicate="ne")
-    one = Value(type_, "-1" if instruction.opcode == "sext" else "1")
-    return editor.emit("select", type_, source, one, Value(type_, "0"))
+        bit = editor.emit("and", source.type, source, Operand(source.type, "1"))
+        return editor.emit("icmp", type_, bit, Operand(source.type, "0"), predicate="ne")
+    one = Operand(type_, "-1" if instruction.opcode == "sext" else "1")
+    return editor.emit("select", type_, source, one, Operand(type_, "0"))

@@ -13,10 +13,10 @@ from prelit_compiler.targets.gpu.common.validation import validate
 from prelit_compiler.targets.gpu.spirv.conditions import select_for_logical_or
 from prelit_compiler.targets.gpu.spirv.conversions import hide_integer_conversions
 from prelit_compiler.targets.gpu.spirv.labels import with_fresh_labels
-from prelit_llvm.builder import Function, Module, Value, constant
+from prelit_llvm.builder import FunctionBuilder, Module, Value, constant
 from prelit_llvm.ir.printer import print_module
 from prelit_llvm.ir.reader import read_module
-from prelit_llvm.machine import Program
+from prelit_llvm.machine import TargetModule
 
 NO_FLOAT64 = "no-float64"
 
@@ -54,23 +54,25 @@ class SPIRVTarget(GPUTarget):
         if variant:
             self.weak_float = FLOAT32
 
-    def begin(self, module: Module, block_words: int, has_local_memory: bool) -> Function:
+    def begin(self, module: Module, block_words: int, has_local_memory: bool) -> FunctionBuilder:
         b = super().begin(module, block_words, has_local_memory)
         b.convention, b.attributes = "spir_kernel", "nounwind convergent"
         return b
 
-    def position(self, b: Function, name: str, axis: int) -> Value:
+    def position(self, b: FunctionBuilder, name: str, axis: int) -> Value:
         return _built_in(b, "i64", _POSITIONS[name], constant("i32", axis), types="j")
 
-    def barrier(self, b: Function) -> None:
+    def barrier(self, b: FunctionBuilder) -> None:
         operands = _WORKGROUP, _WORKGROUP, _FENCE_LOCAL_AND_GLOBAL
         _built_in(b, "void", "__spirv_ControlBarrier", *operands)
 
-    def compare_and_swap(self, b: Function, pointer: Value, expected: Value, new: Value) -> Value:
+    def compare_and_swap(
+        self, b: FunctionBuilder, pointer: Value, expected: Value, new: Value
+    ) -> Value:
         return _atomic(b, "CompareExchange", pointer, _RELAXED, new, expected)
 
     def atomic(
-        self, b: Function, name: str, scalar: Scalar, pointer: Value, value: Value
+        self, b: FunctionBuilder, name: str, scalar: Scalar, pointer: Value, value: Value
     ) -> Value | None:
         if scalar.kind == "f":  # they need extensions
             return None
@@ -82,13 +84,13 @@ class SPIRVTarget(GPUTarget):
     def has_math(self, name: str, scalar: Scalar) -> bool:
         return name in _LIBRARY or name in INTRINSICS
 
-    def math(self, b: Function, name: str, operands: Sequence[Value]) -> Value:
+    def math(self, b: FunctionBuilder, name: str, operands: Sequence[Value]) -> Value:
         if name in INTRINSICS:
             return super().math(b, name, operands)
         return _built_in(b, operands[0].type, name, *operands)
 
-    def optimise(self, llvm: str) -> Program:
-        program = Program(llvm, _TRIPLE, "", effort=0)
+    def optimise(self, llvm: str) -> TargetModule:
+        program = TargetModule(llvm, _TRIPLE, "", effort=0)
         # The driver optimises. LLVM's other passes make what SPIR-V lacks, such as i65.
         program.run_passes("sroa", "aggressive_dce", "simplify_cfg")
         module = read_module(program.text())
@@ -96,18 +98,18 @@ class SPIRVTarget(GPUTarget):
         hide_integer_conversions(module)
         select_for_logical_or(module)
         module.triple = module.data_layout = ""
-        return Program(print_module(module), _TRIPLE, "", effort=0)
+        return TargetModule(print_module(module), _TRIPLE, "", effort=0)
 
-    def generate(self, program: Program) -> Binary:
+    def generate(self, program: TargetModule) -> Binary:
         text = program.text()
 
         def attempt() -> bytes:  # a target machine crashes if it is used twice
-            return Program(text, _TRIPLE, "", effort=0).object_code()
+            return TargetModule(text, _TRIPLE, "", effort=0).object_code()
 
         return Binary(with_fresh_labels(attempt, self.name))
 
 
-def _atomic(b: Function, name: str, pointer: Value, *operands: Value) -> Value:
+def _atomic(b: FunctionBuilder, name: str, pointer: Value, *operands: Value) -> Value:
     type_, is_local = operands[-1].type, pointer.type == LOCAL_POINTER
     types = f"PU3AS{3 if is_local else 1}{_MANGLED[type_]}ii"
     types += "".join(_MANGLED[operand.type] for operand in operands)
@@ -116,7 +118,9 @@ def _atomic(b: Function, name: str, pointer: Value, *operands: Value) -> Value:
     return _built_in(b, type_, f"__spirv_Atomic{name}", *arguments, types=types)
 
 
-def _built_in(b: Function, result: str, name: str, *arguments: Value, types: str = "") -> Value:
+def _built_in(
+    b: FunctionBuilder, result: str, name: str, *arguments: Value, types: str = ""
+) -> Value:
     """LLVM's back-end knows built-ins by their names as C++ mangles them."""
     types = types or "".join(_MANGLED[argument.type] for argument in arguments)
     symbol, parameters = f"_Z{len(name)}{name}{types}", ", ".join(x.type for x in arguments)
