@@ -73,13 +73,15 @@ def compare_launches(gpu, rounds):
         totals[name].append((time.perf_counter() - started) / BATCH * 1e6)
         if not (result == 2 * BATCH * len(calls[name])).all():
             raise SystemExit(f"{name} gave a wrong result")
+    # Each side's first batch is left out, because it builds the kernel.
     figures = {name: (median(calls[name][1:]), median(totals[name][1:])) for name in sides}
     print_table(
         f"A launch of a {SIZE}-element saxpy, in batches of {BATCH}, in us",
         ("stack", "the call", "until it is done"),
         [(name, *(f"{x:.1f}" for x in pair)) for name, pair in figures.items()],
     )
-    return figures["prelit"][0] / figures["PyOpenCL"][0]
+    (our_call, _), (their_call, _) = figures["prelit"], figures["PyOpenCL"]
+    return our_call / their_call
 
 
 def compare_starts(rounds):
@@ -99,7 +101,8 @@ def compare_starts(rounds):
         ("cache", "starting the driver", "all else", "of which the driver builds or loads"),
         [(name, *(f"{x:.1f}" for x in row)) for name, row in figures.items()],
     )
-    return figures["warm"][1]
+    _, beyond_driver, _ = figures["warm"]
+    return beyond_driver
 
 
 def main():

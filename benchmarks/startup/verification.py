@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.support.markdown_table import print_table
 from prelit_abi.artefact import Specialisation
@@ -15,7 +16,7 @@ from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.phases import first_kernel_phases, first_launch
 from prelit_harness.measure.rounds import interleave
 from prelit_harness.measure.sandbox import Sandbox
-from prelit_harness.runs import Script
+from prelit_harness.runs import Run, Script
 
 HELPERS = 64
 OVERLOADS = 1_000
@@ -103,10 +104,15 @@ def crowded_cache(sandbox):
     return cache
 
 
+class Starts(NamedTuple):
+    cold: Run
+    warm: Run
+
+
 def cold_then_warm(sandbox, script, cache):
     """Run the script twice, then delete what it stored, so that the next run is cold again."""
     before = set(cache.glob("*/*/*"))
-    runs = sandbox.run(script, cache), sandbox.run(script, cache)
+    runs = Starts(sandbox.run(script, cache), sandbox.run(script, cache))
     kinds = [first_launch(run).kind for run in runs]
     if kinds != ["compiled", "loaded"]:
         raise MeasurementError(f"expected a compile and then a load, not {' and '.join(kinds)}")
@@ -126,11 +132,13 @@ def launch_milliseconds(run):
 
 def launch_row(name, pairs, plain):
     cells = []
-    for start in (0, 1):
-        own, base = (median(launch_milliseconds(x[start]) for x in each) for each in (pairs, plain))
+    for kind in Starts._fields:
+        own = median(launch_milliseconds(getattr(pair, kind)) for pair in pairs)
+        base = median(launch_milliseconds(getattr(pair, kind)) for pair in plain)
         cells += [f"{own:.2f}", "-" if pairs is plain else f"{own / base - 1:+.1%}"]
     registering = median(first_kernel_phases(warm)["register"] for _, warm in pairs) * 1e3
-    return name, *cells, f"{registering:.2f}" if pairs[0][0].script != plain[0][0].script else "-"
+    adds_overloads = pairs[0].warm.script != plain[0].warm.script
+    return name, *cells, f"{registering:.2f}" if adds_overloads else "-"
 
 
 def main():

@@ -5,16 +5,14 @@ from importlib.util import find_spec
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.probes.stacks import JAX, NUMBA, TAICHI, WARP
 
-_PEERS = {
-    "Numba": (NUMBA, "numba"),
-    "Warp": (WARP, "warp-lang"),
-    "Taichi": (TAICHI, "taichi"),
-    "JAX": (JAX, "jax"),
-}
-PEERS = {title: stack for title, (stack, _) in _PEERS.items() if find_spec(stack.name)}
+_PEERS = {"Numba": NUMBA, "Warp": WARP, "Taichi": TAICHI, "JAX": JAX}
+#: For a peer that is not installed under the name by which it is imported.
+_DISTRIBUTIONS = {"warp": "warp-lang"}
+PEERS = {title: stack for title, stack in _PEERS.items() if find_spec(stack.name)}
 
 
 def describe_setting():
-    text = describe_machine("numpy", "llvmlite", *(_PEERS[title][1] for title in PEERS))
+    distributions = [_DISTRIBUTIONS.get(stack.name, stack.name) for stack in PEERS.values()]
+    text = describe_machine("numpy", "llvmlite", *distributions)
     missing = [title for title in _PEERS if title not in PEERS]
     return f"{text}." + (f" Not installed: {', '.join(missing)}." if missing else "")

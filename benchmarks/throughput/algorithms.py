@@ -5,7 +5,9 @@ import os
 import time
 import timeit
 import tracemalloc
+from collections.abc import Callable
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,13 +29,33 @@ def fused(x, y):
     return 2 * x + y * y  # three operations
 
 
-#: prelit's, NumPy's, and the goal for the speed-up.
+class Case(NamedTuple):
+    ours: Callable
+    numpys: Callable
+    least_speed_up: float | None = None
+
+
+class Cost(NamedTuple):
+    seconds: float
+    #: Of the arrays that it makes, its result included.
+    peak_bytes: float
+
+
+class Comparison(NamedTuple):
+    ours: Cost
+    numpys: Cost
+
+    @property
+    def speed_up(self):
+        return self.numpys.seconds / self.ours.seconds
+
+
 CASES = {
-    "map of 2 * x + y * y": (lambda x, y: algorithms.map(fused, x, y), fused, 2),
-    "sum": (lambda x, _: algorithms.sum(x), lambda x, _: np.sum(x), 1),
-    "max": (lambda x, _: algorithms.max(x), lambda x, _: np.max(x), None),
-    "scan": (lambda x, _: algorithms.scan(np.add, x), lambda x, _: np.cumsum(x), 1),
-    "sort": (lambda x, _: algorithms.sort(x), lambda x, _: np.sort(x), None),
+    "map of 2 * x + y * y": Case(lambda x, y: algorithms.map(fused, x, y), fused, 2),
+    "sum": Case(lambda x, _: algorithms.sum(x), lambda x, _: np.sum(x), 1),
+    "max": Case(lambda x, _: algorithms.max(x), lambda x, _: np.max(x)),
+    "scan": Case(lambda x, _: algorithms.scan(np.add, x), lambda x, _: np.cumsum(x), 1),
+    "sort": Case(lambda x, _: algorithms.sort(x), lambda x, _: np.sort(x)),
 }
 
 
@@ -49,36 +71,39 @@ def check(name, x, y):
 
 
 def run_once(function, *arrays):
-    """Return the seconds, and the peak bytes of the arrays that it makes, its result included."""
     tracemalloc.start()
     started = time.perf_counter()
     result = function(*arrays)
     seconds = time.perf_counter() - started
-    peak = tracemalloc.get_traced_memory()[1]
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     del result
-    return seconds, peak
+    return Cost(seconds, peak)
 
 
 def measure(name, rounds, *arrays):
-    """Return the median (seconds, bytes) of prelit and of NumPy."""
-    samples = {function: [] for function in CASES[name][:2]}
+    """Compare the medians of prelit and of NumPy."""
+    case = CASES[name]
+    samples = {case.ours: [], case.numpys: []}
     for function in interleave(list(samples), rounds):
         samples[function].append(run_once(function, *arrays))
-    return [tuple(map(median, zip(*each, strict=True))) for each in samples.values()]
+    return Comparison(median_cost(samples[case.ours]), median_cost(samples[case.numpys]))
+
+
+def median_cost(costs):
+    return Cost(median(cost.seconds for cost in costs), median(cost.peak_bytes for cost in costs))
 
 
 def compare_large(size, dtype, rounds):
-    """Print the table, and return each case's (seconds, bytes) and speed-up."""
+    """Print the table, and return each case's comparison."""
     random = np.random.default_rng(0)
     x, y = random.random(size, dtype), random.random(size, dtype)
     rows, results = [], {}
     for name in CASES:
-        ours, numpys = measure(name, max(rounds // 3, 1) if name == "sort" else rounds, x, y)
-        results[name] = *ours, numpys[0] / ours[0]
-        times = (f"{each[0] * 1e3:.1f}" for each in (ours, numpys))
-        memory = (f"{each[1] / 1e6:.1f}" for each in (ours, numpys))
-        rows.append((name, *times, f"{results[name][2]:.2f}x", *memory))
+        results[name] = measure(name, max(rounds // 3, 1) if name == "sort" else rounds, x, y)
+        times = (f"{cost.seconds * 1e3:.1f}" for cost in results[name])
+        memory = (f"{cost.peak_bytes / 1e6:.1f}" for cost in results[name])
+        rows.append((name, *times, f"{results[name].speed_up:.2f}x", *memory))
     headings = "algorithm", "prelit, ms", "NumPy, ms", "speed-up", "prelit, MB", "NumPy, MB"
     print_table(f"{size:,} elements of {dtype}", headings, rows)
     return results
@@ -86,7 +111,8 @@ def compare_large(size, dtype, rounds):
 
 def compare_small(dtype):
     x, rows = np.random.default_rng(0).random(SMALL, dtype), []
-    for name, (*functions, _) in CASES.items():
+    for name, case in CASES.items():
+        functions = case.ours, case.numpys
         best = (min(timeit.repeat(lambda f=f: f(x, x), number=SMALL_CALLS)) for f in functions)
         rows.append((name, *(f"{seconds / SMALL_CALLS * 1e6:.1f}" for seconds in best)))
     print_table(f"A call on {SMALL} elements", ("algorithm", "prelit, us", "NumPy, us"), rows)
@@ -110,10 +136,10 @@ def main():
         compare_small(options.dtype)
 
     goals = []
-    for name, (*_, goal) in CASES.items():
-        time_growth, memory_growth, _ = np.divide(tenfold[name], usual[name])
-        if goal:
-            goals.append(at_least(f"{name}: speed / NumPy's", usual[name][2], goal))
+    for name, case in CASES.items():
+        time_growth, memory_growth = np.divide(tenfold[name].ours, usual[name].ours)
+        if goal := case.least_speed_up:
+            goals.append(at_least(f"{name}: speed / NumPy's", usual[name].speed_up, goal))
         goals.append(at_most(f"{name}: time at ten times the size", time_growth, LINEAR_TIME))
         goals.append(at_most(f"{name}: memory at ten times the size", memory_growth, LINEAR_MEMORY))
     print_goals(goals)

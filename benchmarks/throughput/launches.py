@@ -11,6 +11,7 @@ import timeit
 import tracemalloc
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -91,6 +92,11 @@ def saxpy_samplers(size, numba_function, pause=0.0):
     return samplers
 
 
+class Pair(NamedTuple):
+    ours: float
+    numbas: float
+
+
 def print_pairs(title, heading, pairs, digits=2):
     rows = [
         (name, f"{ours:.{digits}f}", f"{theirs:.{digits}f}", f"{ours / theirs:.2f}")
@@ -103,7 +109,7 @@ def compare_pairs(samplers, rounds):
     """`samplers` has prelit's and Numba's for each case."""
     flat = {(case, side): each for case in samplers for side, each in samplers[case].items()}
     found = medians(flat, rounds)
-    return {case: (found[case, "prelit"], found[case, "Numba"]) for case in samplers}
+    return {case: Pair(found[case, "prelit"], found[case, "Numba"]) for case in samplers}
 
 
 def compare_imports(folder, rounds):
@@ -161,14 +167,14 @@ def compare_launches(folder, rounds):
     titles["result"] = "`@function` of a float, with its result"
     print_pairs("A warm launch, us", "kernel", {titles[x]: found[x] for x in found}, 3)
     early, late = (
-        (found[more][0] - found[fewer][0]) / (more - fewer)
+        (found[more].ours - found[fewer].ours) / (more - fewer)
         for fewer, more in itertools.pairwise(ARGUMENT_COUNTS)
     )
     print(f"\nAn array adds {early * 1e3:.0f} ns up to 32 of them, and {late * 1e3:.0f} ns beyond.")
     return [
-        at_most("warm launch / Numba's", found["saxpy"][0] / found["saxpy"][1], 2),
+        at_most("warm launch / Numba's", found["saxpy"].ours / found["saxpy"].numbas, 2),
         at_most("cost of a late argument / an early one", late / early, 1.5),
-        at_most(f"{HELPERS} helpers, added us", found["helpers"][0] - found[1][0], 0.5),
+        at_most(f"{HELPERS} helpers, added us", found["helpers"].ours - found[1].ours, 0.5),
     ]
 
 
