@@ -199,7 +199,7 @@ def test_unchanged_package_is_up_to_date_and_a_dropped_launch_is_not(project):
 
 def test_image_survives_an_upgrade_which_the_next_write_takes_up(project):
     copy = shutil.copytree(prelit.__path__[0], project.folder / "new" / "prelit")
-    with (copy / "compiling.py").open("a") as file:
+    with (copy / "dispatch/compile.py").open("a") as file:
         file.write("# another release\n")
     upgraded = {"first_on_path": [copy.parent]}
     assert project.run(FIRST, **upgraded) == loaded(8)

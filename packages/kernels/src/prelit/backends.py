@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
@@ -67,7 +66,7 @@ class Toolchain:
         self.image_targets = image_targets
 
 
-class Backend(ABC):
+class Backend:
     """What runs kernels. The defaults suit a back-end that works in the host's memory."""
 
     name: str
@@ -105,9 +104,10 @@ class Backend(ABC):
         """List the devices, usable or not, or raise BackendUnavailable."""
         return [(cls.name, device, None) for device in cls().devices()]
 
-    @abstractmethod
     def launch(self, call: Any) -> Any:
         """Run a checked `prelit.dispatch.call.Call`. Return what a sequential function returns."""
+        # Not an abstract method: a subclass without it must still be able to list its devices.
+        raise NotImplementedError
 
     @classmethod
     def toolchain(cls, variant: str | None) -> Toolchain:
@@ -120,7 +120,6 @@ class Backend(ABC):
 
     def synchronize(self) -> None:
         """Wait until every launch has finished, and raise the first failure among them."""
-        return  # a launch in the host's memory has finished when it returns
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = float) -> Any:
         """A new array on this back-end, whose contents are undefined."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +52,7 @@ def _load_program(device: Device, portable: bytes) -> Program:
     return program
 
 
-class DeviceBackend(Backend):
+class DeviceBackend(Backend, ABC):
     """Runs kernels on one device. A subclass names itself, and finds its devices and targets."""
 
     #: The top-level package whose content is part of the compiler's identity.

@@ -28,7 +28,7 @@ from prelit_cache.store.reader import default_store
 
 _COMPILES_KEPT = 16
 _RECOMPILES_BEFORE_WARNING = 8
-_OWN_MODULE = re.compile(r"prelit(_\w+)?\.")
+_OWN_MODULE = re.compile(r"prelit(_\w+)?(\.|$)")
 
 _recompiles: Counter[tuple[str, str]] = Counter()
 
