@@ -21,6 +21,8 @@ TABLES = {
     "threads": "throughput.threads",
     "algorithms": "throughput.algorithms",
     "launching": "throughput.launches",
+    "sequential": "functions.sequential",
+    "library": "functions.library",
     "compile_time": "compile.compile_time",
     "verification": "startup.verification",
 }

@@ -18,6 +18,7 @@ from prelit.dispatch.call import Call
 from prelit_abi.artefact import CompileJob
 from prelit_compiler import driver
 from prelit_compiler.frontend.inference import Inference
+from prelit_compiler.ir.nodes import KernelIR
 from prelit_compiler.pipeline import passes_for
 
 ROUNDS = 15
@@ -74,7 +75,7 @@ def make_target(name):
 
 
 def pass_names(target):
-    return [each.name for each in passes_for(target, 1, True, launch=mock.Mock())]
+    return [each.name for each in passes_for(target, KernelIR("k", 1), launch=mock.Mock())]
 
 
 @pytest.mark.benchmark(group="stages that targets share", timer=CLOCK)

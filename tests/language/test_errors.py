@@ -34,9 +34,8 @@ def marked(lines):
         ("y = {1: 2}", "{1: 2}", "a dict or set is not supported"),
         ("import os", "import os", "`import` is not supported"),
         ("with x: pass", "with x: pass", "`with` is not supported"),
-        ("try: pass\nfinally: pass", "try: pass", "`try` is not supported"),
         ("match i:\n case 1: pass", "match i:", "`match` is not supported"),
-        ("y = yield", "yield", "`yield` is not supported"),
+        ("y = yield", "yield", "a kernel cannot be a generator"),
         ("abs(**x)", "abs(**x)", "`**` arguments are not supported"),
         ("x[i] = np.sum(x)", "np.sum(x)", "`np.sum` is not supported"),
         ("return 1", "return 1", "a kernel cannot return a value"),
@@ -100,7 +99,7 @@ def test_an_error_two_helpers_deep():
 @pytest.mark.parametrize(
     "body",
     [
-        "y = np.int64(1)\nif i:\n    y = x[i]\nx[i] = y",
+        "y = np.uint64(1)\nif i:\n    y = np.int8(i)\nx[i] = y",
         "y = x\nfor k in range(n):\n    y = x[k]\nx[i] = y",
         "if i: y = 1\nelse:\n    y = (1, 2)\nx[i] = y",
     ],

@@ -37,16 +37,17 @@ def test_work_items():
     assert launch("barrier()\natomic_add(x, 0, 1)", ndrange=65536, workgroup=65536) == 65536
 
 
-def test_recursion():
+def test_recursion_with_barriers_must_end_at_compile_time():
     total = "def total(v): return v + total(v - 1) if v else 0"
-    assert launch("x[0] = total(31)", total) == sum(range(32))
-    assert_refused("limit of 32", "x[0] = total(32)", total)
-    assert_refused("`total` calls itself", "x[0] = total(n)", total)
+    assert launch("x[0] = total(n)", total, n=40) == sum(range(41))
+    assert launch("barrier()\nx[0] = total(31)", total) == sum(range(32))
+    assert_refused("`total` calls itself", "barrier()\nx[0] = total(40)", total)
+    assert_refused("`total` calls itself", "barrier()\nx[0] = total(n)", total)
 
 
 def test_depth_of_calls():
-    assert launch("x[0] = h1(n)", chain(32, "{0}(v)")) == 2
-    assert_refused("limit of 32", "x[0] = h1(n)", chain(33, "{0}(v)"))
+    assert launch("x[0] = h1(n)", chain(500, "{0}(v)")) == 2
+    assert_refused("limit of 500", "x[0] = h1(n)", chain(501, "{0}(v)"))
 
 
 def test_unrolling():
@@ -67,7 +68,7 @@ def test_nested_expressions_and_blocks():
     assert launch("x[0] = " + "-" * 190 + "n") == 1
     assert_refused("limit of 200", "x[0] = " + "-" * 200 + "n")
     assert_refused("limit of 200", "if n: pass\n" + "elif n: pass\n" * 200)
-    assert_refused("limit of 200", "x[0] = h1(n)", chain(10, "-" * 20 + "{0}(v)"))
+    assert launch("x[0] = h1(n)", chain(10, "-" * 100 + "{0}(v)")) == 2  # each function has its own
 
 
 def test_a_long_sum_is_not_nesting():
@@ -87,7 +88,9 @@ def test_nested_tuples():
 
 def test_operations():
     assert launch("x[0] = h1(n)", chain(8, "{0}({0}(v))")) == 129
-    assert_refused("limit of 200,000 operations", "x[0] = h1(n)", chain(30, "{0}({0}(v))"))
+    assert launch("x[0] = h1(n)", chain(20, "{0}({0}(v))")) == 2**19 + 1
+    inlined = "barrier()\nx[0] = h1(n)"
+    assert_refused("limit of 200,000 operations", inlined, chain(30, "{0}({0}(v))"))
 
 
 @pytest.mark.parametrize(("function", "mebibytes"), [("local_array", 16), ("private_array", 1)])

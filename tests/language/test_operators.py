@@ -166,9 +166,9 @@ TYPICAL_PAIRS = [
 
 
 def meeting_type(left, right):
-    """The type of a meeting, or None if it would turn 64-bit integers into floats."""
+    """The type of a meeting, or None if it would turn two integers into a float."""
     dtype = np.result_type(left(1), right(1))
-    if dtype.kind in "fc" and {left, right} & {np.int64, np.uint64}:
+    if dtype.kind == "f" and {np.dtype(left).kind, np.dtype(right).kind} == {"i", "u"}:
         return None
     return type(dtype.type(1).item()) if left in WEAK and right in WEAK else dtype.type
 
@@ -208,12 +208,19 @@ def test_paths_meet_alike_everywhere(body, results):
         assert_meets(function, left, right, results)
 
 
+def test_an_integer_that_a_float_would_round_does_not_become_one():
+    function = meeting(MEETINGS["branch"])
+    assert function(0.5, np.int64(2**53), True) == 2**53
+    with pytest.raises(OverflowError):
+        function(0.5, np.int64(2**53 + 1), True)
+
+
 @pytest.mark.parametrize(
-    "other", [np.zeros(3), (1, 2), np.int64(1)], ids=["array", "tuple", "int64"]
+    "other", [np.zeros(3), (1, 2), np.uint64(1)], ids=["array", "tuple", "uint64"]
 )
 def test_a_refused_meeting_shows_both_lines(other):
     with pytest.raises(prelit.CompileError) as caught:
-        meeting(MEETINGS["branch"])(0.5, other, False, backend="cpu")
+        meeting(MEETINGS["branch"])(np.int8(1), other, False, backend="cpu")
     assert "x = a" in str(caught.value)
     assert "x = b" in str(caught.value)
 

@@ -20,7 +20,7 @@ from prelit_compiler.driver import Compilation
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, walk
 from prelit_compiler.ir.scalars import FLOAT32, FLOAT64
-from prelit_compiler.library import math_lookup as routines
+from prelit_compiler.library import lookup as routines
 from prelit_compiler.library.math import elementary
 from prelit_compiler.library.math import functions as mathematics
 from prelit_compiler.library.scalars import arithmetic
@@ -72,7 +72,7 @@ def test_a_float32_routine_has_no_wider_float_and_cannot_fail(name):
         operands[1] = NUMBERS["int32"].scalar
     routine, inlined = routines.typed_routine(name, *operands), KernelIR(name)
     inlined.body, inlined.end = routine.body, routine.end
-    inline_calls(inlined, {})
+    inline_calls(inlined, {}, lambda _: True)
     body = list(walk([*inlined.prologue, *inlined.body]))
     computed = [each for each in body if each.result]
     types = {x.type for each in computed for x in (each.result, *each.operands)}

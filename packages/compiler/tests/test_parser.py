@@ -22,6 +22,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import walk, with_callees
 from prelit_compiler.ir.parser import ParseError, parse_function
 from prelit_compiler.ir.printer import format_function
+from prelit_compiler.targets.cpu.target import CPUTarget
 from prelit_compiler.targets.gpu.spirv.target import SPIRVTarget
 
 
@@ -54,12 +55,36 @@ def everything(x, counts, n):
             return
 
 
+def countdown(n):
+    while n:
+        yield np.zeros(n)
+        n -= 1
+
+
+def depth(n):
+    return depth(n - 1) + 1 if n else 0
+
+
+def sequential(n):
+    for row in countdown(n):
+        try:
+            row[depth(n)] = 1
+        except IndexError:
+            return row[1:], np.float16(n)
+        finally:
+            n += 1
+    return None
+
+
 def test_the_ir_after_every_pass_is_read_back_as_it_was_printed(monkeypatch, capsys):
     monkeypatch.setenv("PRELIT_DUMP_IR", "all")
+    call = SimpleNamespace(function=sequential, names=["n"], values=(3,))
+    Compilation(call, CompileJob.of(rank=0), CPUTarget("x86-64"), ())
     values = np.zeros(8, np.float32), np.zeros(8, np.int64), 3
     call = SimpleNamespace(function=everything, names=["x", "counts", "n"], values=values)
     Compilation(call, CompileJob.of(rank=1), WithoutExp("opencl", None), ())
     _, *dumps = re.split(r"; after \S+\n", capsys.readouterr().err)
+    dumps.append("function f(%0: heap*) -> ^0() {\n  %1: owner* = take %0\n  jump ^0\n}")
     seen = set()
     for text in dumps:
         kernel = parse_function(text)

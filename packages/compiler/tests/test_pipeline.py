@@ -39,15 +39,12 @@ def test_a_name_that_is_no_pass_is_refused_with_the_choices(compiled, monkeypatc
 def test_the_verifier_names_the_pass_that_left_what_its_stage_forbids(monkeypatch):
     kernel = parse_function("""
         kernel k rank 1 -> ^end() {
-          call helper -> ^after()
-          jump ^end
-        }
-        function helper() -> ^end() {
+          %x: i64 = input ["n" leaf 0]
           jump ^end
         }
     """)
-    passes = [Pass("harmless", lambda _: None), Pass("lazy", lambda _: None, Stage.INLINED)]
-    with pytest.raises(InvalidIR, match=r"(?s)`call` is not legal.*after the pass lazy"):
+    passes = [Pass("harmless", lambda _: None), Pass("lazy", lambda _: None, Stage.BOUND)]
+    with pytest.raises(InvalidIR, match=r"(?s)is not legal.*after the pass lazy"):
         run_passes(kernel, passes)
     monkeypatch.delenv("PRELIT_VERIFY_IR")
     run_passes(kernel, passes)

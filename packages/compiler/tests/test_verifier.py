@@ -104,7 +104,7 @@ def test_a_prologue_only_computes_and_checks():
 @pytest.mark.parametrize(
     ("added", "first", "last"),
     [
-        ("call helper %n -> ^x()", Stage.TYPED, Stage.TYPED),
+        ("%x: owner* = catch\nrelease %x", Stage.COUNTED, Stage.TARGET),
         ('%x: i64 = input ["n" leaf 0]', Stage.TYPED, Stage.INLINED),
         ("store [update] %pointer, %n", Stage.TYPED, Stage.BOUND),
         ("check_exact [OverflowError] True, %n", Stage.TYPED, Stage.RACE_FREE),

@@ -21,7 +21,10 @@ def pause_in_import(module):
     sys.addaudithook(hook)
 
 def double():
-    assert prelit.function(lambda x: (2 * x, x))(4) == (8, 4)
+    try:
+        prelit.function(lambda x: 2 // x)(0)
+    except ZeroDivisionError:
+        pass
 
 {work}
 
@@ -50,7 +53,7 @@ IN_IMPORT = "pause_in_import({!r})\nwork = double"
 PLACES = {
     "loading the back-end": IN_IMPORT.format("prelit_cpu/__init__.py"),
     "importing the compiler": IN_IMPORT.format("frontend/inference.py"),
-    "reading a result": IN_IMPORT.format("prelit_abi/messages.py"),
+    "reading a message": IN_IMPORT.format("prelit_abi/messages.py"),
     "in LLVM": IN_LLVM,
 }
 

@@ -29,7 +29,7 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
     module = Module()
     launch.build(module)
     pool.build(module)
-    assert (LAUNCHER_VERSION, digest(str(module))) == (8, "b78b38fec88943435194f89565e1d60f")
+    assert (LAUNCHER_VERSION, digest(str(module))) == (9, "20d3648f6e84fe5e3fcd476c4d8e2b17")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)

@@ -19,6 +19,8 @@ define dso_local double @f(double %x) nounwind "no-builtins" {{
 
 def test_objects_with_the_same_export_stay_apart_and_outlive_a_collection(host_program):
     scales = 1.25, 3.5
-    loaded = [load_object(host_program(SCALED_SINE.format(x)).object_code(), ["f"]) for x in scales]
+    loaded = [
+        load_object(host_program(SCALED_SINE.format(x)).object_code(), ["f"], {}) for x in scales
+    ]
     gc.collect()
     assert [UNARY(each["f"])(2.0) for each in loaded] == [math.sin(2.0) * x for x in scales]

@@ -1,5 +1,6 @@
 """A pytest plugin that keeps tests away from the user's cache, and has all IR verified."""
 
+import sys
 import tempfile
 
 import pytest
@@ -15,6 +16,19 @@ def pytest_configure(config):
     for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_DUMP_IR", "PRELIT_LOG"):
         patch.delenv(name, raising=False)
     patch.setenv("PRELIT_VERIFY_IR", "1")
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_blocks():
+    """Compiled code must free all that it has allocated and has not returned."""
+
+    def count():
+        functions = sys.modules.get("prelit.runtime.functions")
+        return functions.leaked_blocks() if functions else 0
+
+    before = count()
+    yield
+    assert count() == before
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ This module has the layout of a launch, which is the same for every back-end.
 
 A launch passes one buffer of 8-byte words: for each axis the range's size, then the work-group's,
 then the number of groups; after those, the leaves of each piece of data, in the order of its edge.
-An array's leaves are its address, its shape and its strides in bytes. A narrow number lies at the
+An array's leaves are its address, its shape and its strides in bytes. In a sequential launch the
+object's address follows, so that it can be returned. A narrow number lies at the
 start of its word.
 """
 
@@ -28,6 +29,9 @@ ADDRESS = "address"
 # The words at the start of the record that a CPU thread passes to a kernel, which runs the groups
 # from GROUP up to END. POLL may lower END, and returns non-zero if the launch is to stop.
 POLL, REPORT, GROUP, END = range(4)
+#: What code with calls may report in place of a message's number: an error that nothing has caught,
+#: with its address; and that it needs the true limit of the stack, with that of its context.
+UNCAUGHT_ERROR, FIND_STACK_LIMIT = -5, -6
 
 
 def edge_name(edges: Sequence[Edge], number: int, argument_names: Sequence[str]) -> str:
@@ -48,4 +52,5 @@ def lay_out(edges: Iterable[Edge], rank: int) -> tuple[dict[int, int], int]:
         if is_data or edge.step == ADDRESS:
             positions[number] = size
             size += edge.target.words if is_data else 1
+            size += not rank and edge.target.kind == "array"
     return positions, size

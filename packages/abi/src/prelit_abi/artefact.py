@@ -98,6 +98,15 @@ class Binary:
         self.slots = slots
         self.exports = exports
 
+    def stored(self) -> Sections:
+        return tuple(vars(self).items())
+
+
+#: A function that the entry calls, or the entry itself: its `Binary` in sections, or () for the
+#: entry; the words of its table below and above the middle; and the numbers of its callees, whose
+#: addresses follow those words. `heap` describes the table.
+LinkedFunction = tuple[Sections, tuple[int, ...], tuple[int, ...], tuple[int, ...]]
+
 
 class Specialisation:
     """The code for one compile job, with the edges that must hold for it to be valid."""
@@ -110,6 +119,7 @@ class Specialisation:
         written: tuple[int, ...],
         messages: tuple[Any, ...],
         binary: Binary,
+        functions: tuple[LinkedFunction, ...],
         needs: Sections,
         least_group: int,
         wanted_groups: int,
@@ -124,6 +134,8 @@ class Specialisation:
         #: `messages.deliver` takes one of these.
         self.messages = messages
         self.binary = binary
+        #: The entry first, unless it is alone and needs no table.
+        self.functions = functions
         #: For a GPU, the fields of `device_layout.Needs`.
         self.needs = needs
         # These four shape the automatic work-groups of a CPU.
@@ -133,7 +145,7 @@ class Specialisation:
         self.spread_width = spread_width
 
     def stored(self) -> Sections:
-        sections = vars(self) | {"binary": tuple(vars(self.binary).items())}
+        sections = vars(self) | {"binary": self.binary.stored()}
         return tuple(sections.items())
 
     @classmethod

@@ -245,7 +245,9 @@ def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
     if kind == "val":
         return [("attribute", "value", CONSTANT)]
     if kind == "wrapper":
-        return [("attribute", wrapped_attribute(value), mode)]
+        options = ("fastmath", "boundscheck") if isinstance(value, Wrapper) else ()
+        function: Part = "attribute", wrapped_attribute(value), mode
+        return [function, *(("attribute", name, CONSTANT) for name in options)]
     return [("attribute", name, mode) for name in _PART_ATTRIBUTES.get(type(value), ())]
 
 

@@ -21,6 +21,7 @@ _LIBRARIES = (
     "operator",
     "numpy",
     "prelit_abi.language",
+    "prelit_abi.boundary",
     "types",
     "dataclasses",
 )

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prelit_abi import lay_out
-from prelit_abi.artefact import CompileJob, Specialisation
+from prelit_abi.artefact import CompileJob, LinkedFunction, Specialisation
 from prelit_abi.describe import Describer, describe
 from prelit_cache.events import Phase
 from prelit_cache.keys import alias
 from prelit_cache.methods import MethodTable
 from prelit_compiler import limits
 from prelit_compiler.analysis.pointers import Pointers
+from prelit_compiler.analysis.writes import written_arguments
 from prelit_compiler.frontend.changes import Changes
+from prelit_compiler.frontend.dialects import Dialect, Options
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.frontend.recorder import Recorder
-from prelit_compiler.ir.nodes import KernelIR, Operation
+from prelit_compiler.ir.nodes import FunctionIR, KernelIR, Operation
 from prelit_compiler.launch_data import LaunchData
 from prelit_compiler.library.catalogue import BUILT_IN_TABLES
 from prelit_compiler.pipeline import passes_for, run_passes
@@ -27,7 +29,12 @@ from prelit_compiler.syntax.diagnostics import error_at
 from prelit_compiler.targets.interface import LaunchLayout, Target
 from prelit_compiler.types.objects import Static
 
+if TYPE_CHECKING:
+    from prelit_compiler.linkage import Linkage, ObjectCache
+
 _PYTHON_FRAMES_PER_LEVEL = 20
+#: Sequential code of up to so many operations is inlined whole, without asking what that costs.
+_SMALL = 600
 
 
 class Compilation:
@@ -46,53 +53,94 @@ class Compilation:
         changes: Changes | None = None,
         describe: Describer = describe,
     ) -> None:
-        self._target = target
+        self._target, self._job = target, job
         self._recorder = Recorder(call, user_tables, changes, describe)
         self.graph = self._recorder.graph
         with Phase("import"):
             tables = [*target.method_tables(), *BUILT_IN_TABLES]
         with _deep_stack():
             with Phase("infer"):
-                inference = Inference(self._recorder, job.rank, user_tables, tables)
+                inference = Inference(
+                    self._recorder, user_tables, tables, job.rank, target.has_runtime
+                )
+                options = Options(Dialect.PYTHON, job.fastmath, job.boundscheck)
                 #: Keep this for as long as later compiles should share its typed functions.
-                self.instance = inference.infer_launch(call.names)
+                self.instance = inference.infer_launch(call.names, options)
                 self.typed = self.instance.function
             with Phase("optimise"):
-                self.kernel = self._run_passes(call, job)
-                self._written = self._find_writes(Pointers(self.kernel))
-                edges = self.graph.edges
-                launch = LaunchLayout(job, *lay_out(edges, job.rank), edges)
-                self._lowered = target.lower(self.kernel, launch)
-                self.program = target.optimise(self._lowered.llvm)
-        self.remarks = [*self.instance.remarks, *self._lowered.remarks]
+                self._optimise(call, job)
+        lowered = self._linkage.lowered.values() if self._linkage else [self._lowered]
+        remarks = (remark for each in lowered for remark in each.remarks)
+        self.remarks = [*self.instance.remarks, *dict.fromkeys(remarks)]
 
-    def _run_passes(self, call: Any, job: CompileJob) -> KernelIR:
-        kernel = KernelIR(call.function.__name__, job.rank)
+    def _optimise(self, call: Any, job: CompileJob) -> None:
+        kernel = self.kernel = KernelIR(call.function.__name__, job.rank)
         kernel.body, kernel.end = self.typed.body, self.typed.end
-        launch = LaunchData(call, self._recorder)
-        run_passes(kernel, passes_for(self._target, job.rank, job.boundscheck, launch))
-        return kernel
+        target, launch = self._target, LaunchData(call, self._recorder)
+        self._linkage = linkage = self._plan_calls(launch)
+        policy = linkage.policy.is_inlined if linkage else lambda _: True
+        run_passes(kernel, passes_for(target, kernel, launch, policy))
+        Pointers(kernel).refuse_carried_allocations()
+        edges = self.graph.edges
+        layout = LaunchLayout(job, *lay_out(edges, job.rank), edges)
+        if linkage and kernel.uses_runtime:
+            linkage.add(kernel, lambda each: target.lower(each, layout))
+            self._written = self._find_writes(linkage.kernels, launch)
+            self._lowered, self._classes = linkage.lowered[kernel], linkage.pass_classes()
+        else:
+            self._linkage, self._written = None, self._find_writes({kernel: kernel}, launch)
+            self._lowered = target.lower(kernel, layout)
+            self.program = target.optimise(self._lowered.llvm)
 
-    def _find_writes(self, pointers: Pointers) -> tuple[int, ...]:
-        pointers.refuse_carried_allocations()
-        written = pointers.written_arguments()
+    def _plan_calls(self, launch: LaunchData) -> Linkage | None:
+        """Decide what is inlined. Most kernels inline everything, and need no more than that."""
+        instance, rank, target = self.instance, self._job.rank, self._target
+        is_whole = instance.operations <= (limits.OPERATIONS if rank else _SMALL)
+        if is_whole and not instance.uses_runtime:
+            return None
+        from prelit_compiler.linkage import Linkage
+
+        linkage = Linkage(target, launch, rank, not target.has_runtime or instance.converges)
+        linkage.policy.decide(self.typed, is_launch=True)
+        self.kernel.uses_runtime = instance.uses_runtime or linkage.policy.leaves_calls(self.typed)
+        if self.kernel.uses_runtime and (instance.converges or not target.has_runtime):
+            raise linkage.refusal(self.typed)
+        return linkage
+
+    def programs(self) -> list[Any]:
+        """The optimised LLVM of the entry, and of each function that it calls."""
+        if self._linkage is None:
+            return [self.program]
+        return [self._target.optimise(each.llvm) for each in self._linkage.lowered.values()]
+
+    def _find_writes(
+        self, kernels: Mapping[FunctionIR, KernelIR], launch: LaunchData
+    ) -> tuple[int, ...]:
+        written = written_arguments(kernels)
         for number, write in written.items():
-            if self.kernel.arguments[number].kind == "struct":
+            if launch.describe(number).kind == "struct":
                 problem = "a structured scalar from outside the kernel cannot be written"
                 raise error_at(write.site, problem, "pass its array and its index")
         return tuple(sorted(written))
 
-    def finish(self) -> Specialisation:
+    def finish(self, cache: ObjectCache = lambda _, generate: generate()) -> Specialisation:
+        linked: tuple[LinkedFunction, ...] = ()
         with Phase("generate"):
-            binary = self._target.generate(self.program)
+            if self._linkage is None:
+                binary, messages = self._target.generate(self.program), self._lowered.messages
+            else:
+                positions, _ = lay_out(self.graph.edges, self._job.rank)
+                binary, linked = self._linkage.link(positions, self._classes, cache)
+                messages = self._linkage.messages
         functions = [value for value in self.graph.values if isinstance(value, FunctionType)]
         compiled = [each for each in functions if id(each) in self.graph.numbers]
         return Specialisation(
             edges=self.graph.stored(),
             aliases=tuple(sorted(set(map(alias, compiled)))),
             written=self._written,
-            messages=tuple(map(self._stored_message, self._lowered.messages)),
+            messages=tuple(map(self._stored_message, messages)),
             binary=binary,
+            functions=linked,
             needs=self._lowered.needs,
             least_group=self._lowered.least_group,
             wanted_groups=self._lowered.wanted_groups,
@@ -120,7 +168,7 @@ class Compilation:
 @contextmanager
 def _deep_stack() -> Iterator[None]:
     """Make room for the deepest nesting that is allowed, however deep the caller is already."""
-    extra = limits.NESTING * _PYTHON_FRAMES_PER_LEVEL
+    extra = (limits.NESTING + limits.CALL_DEPTH) * _PYTHON_FRAMES_PER_LEVEL
     sys.setrecursionlimit(sys.getrecursionlimit() + extra)
     try:
         yield

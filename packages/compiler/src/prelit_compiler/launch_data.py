@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from prelit_abi import edge_name
+from prelit_abi import ADDRESS, edge_name
 from prelit_abi.describe import VARYING
 from prelit_abi.device_layout import alignment_of
-from prelit_compiler.frontend.recorder import Recorder
+from prelit_compiler.frontend.recorder import Path, Recorder
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Input
 from prelit_compiler.ir.nodes import Argument, KernelIR, Operation
 from prelit_compiler.types.arrays import Struct, element_of
+from prelit_compiler.types.objects import Static
 
 
 class LaunchData:
@@ -26,9 +27,16 @@ class LaunchData:
                 assert edge is not None
                 operation.attribute = Input(edge, operation.attribute.leaf)
                 if edge not in kernel.arguments:
-                    kernel.arguments[edge] = self._describe(edge)
+                    kernel.arguments[edge] = self.describe(edge)
 
-    def _describe(self, edge: int) -> Argument:
+    def edge_to_class(self, subject: Static | str) -> int:
+        """Have the launch pass the address of an exception's class, and return that edge."""
+        owner = subject if isinstance(subject, Static) else Path(None, "named", subject)
+        edge = self._recorder.number(Path(owner, ADDRESS))
+        assert edge is not None
+        return edge
+
+    def describe(self, edge: int) -> Argument:
         edges = self._recorder.graph.edges
         target, mode = edges[edge].target, edges[edge].mode
         kind = target.kind
@@ -57,7 +65,7 @@ class LaunchData:
             sizes = getattr(self._call, field, None) if field else None
             return sizes[axis] if sizes else None
         edge, leaf = operation.attribute
-        argument, value = self._describe(edge), self._recorder.graph.values[edge]
+        argument, value = self.describe(edge), self._recorder.graph.values[edge]
         if argument.kind == "array" and isinstance(shape := getattr(value, "shape", None), tuple):
             return int(shape[leaf - 1]) if leaf in argument.shape_leaves else None
         is_integer = operation.result is not None and operation.result.type.kind in "biu"

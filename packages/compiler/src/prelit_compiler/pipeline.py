@@ -19,7 +19,7 @@ from prelit_compiler.transforms.allocation import lay_out_allocations
 from prelit_compiler.transforms.checks import simplify_checks
 from prelit_compiler.transforms.convergence import check_convergence
 from prelit_compiler.transforms.dead_code import remove_dead_code
-from prelit_compiler.transforms.inline import inline_calls
+from prelit_compiler.transforms.inline import Policy, inline_calls
 from prelit_compiler.transforms.math_routines import expand_math
 from prelit_compiler.transforms.passes import Pass
 from prelit_compiler.transforms.races.resolve import resolve_races
@@ -27,10 +27,12 @@ from prelit_compiler.transforms.races.resolve import resolve_races
 _FRONT_END, _ALL = "infer", "all"
 
 
-def passes_for(target: Target, rank: int, boundscheck: bool, launch: LaunchData) -> list[Pass]:
-    queries = target.known_queries(rank)
+def passes_for(
+    target: Target, kernel: KernelIR, launch: LaunchData, policy: Policy = lambda _: True
+) -> list[Pass]:
+    queries = target.known_queries(0 if kernel.uses_runtime else kernel.rank)
     return [
-        Pass("inline", partial(inline_calls, known_queries=queries), Stage.INLINED),
+        Pass("inline", partial(inline_calls, known_queries=queries, policy=policy), Stage.INLINED),
         Pass("expand-math", partial(expand_math, target=target)),
         Pass("bind-inputs", launch.bind_inputs, Stage.BOUND),
         Pass("check-despecialised", partial(_check_despecialised, target=target)),
@@ -39,19 +41,37 @@ def passes_for(target: Target, rank: int, boundscheck: bool, launch: LaunchData)
             partial(resolve_races, target=target, this_launch=launch.value_of),
             Stage.RACE_FREE,
         ),
-        Pass("simplify-checks", partial(simplify_checks, boundscheck=boundscheck), Stage.CHECKED),
+        Pass("simplify-checks", simplify_checks, Stage.CHECKED),
         Pass(
             "lay-out-allocations",
             partial(lay_out_allocations, interleave=queries["private_interleave"]),
         ),
         Pass("remove-dead-code", remove_dead_code),
         Pass("check-convergence", check_convergence),
+        Pass("hoist-invariants", _hoist_invariants),
+        Pass("count-references", _count_references, Stage.COUNTED),
         *target.passes(),
     ]
 
 
+# A plain kernel needs none of the next three, and is spared their imports.
+
+
+def _hoist_invariants(kernel: KernelIR) -> None:
+    if not kernel.rank:
+        from prelit_compiler.transforms.hoisting import hoist_invariants
+
+        hoist_invariants(kernel)
+
+
+def _count_references(kernel: KernelIR) -> None:
+    if kernel.uses_runtime or not kernel.rank:
+        from prelit_compiler.transforms.ownership import count_references
+
+        count_references(kernel)
+
+
 def _check_despecialised(kernel: KernelIR, target: Target) -> None:
-    """Few kernels have such a number, so the others are spared the import."""
     if any(argument.is_despecialised for argument in kernel.arguments.values()):
         from prelit_compiler.transforms.despecialised import check_despecialised
 

@@ -15,6 +15,7 @@ from prelit.runtime import structs
 from prelit.runtime.loader import host_machine, load
 from prelit.runtime.plans import Runner
 from prelit.runtime.pool import checked_thread_count, thread_pool
+from prelit_abi import FIND_STACK_LIMIT, UNCAUGHT_ERROR
 from prelit_abi.artefact import Specialisation
 from prelit_cache.edges import EdgeGraph
 
@@ -51,6 +52,10 @@ def _make_toolchain(machine: str, runnable: Sequence[str]) -> Toolchain:
 
 
 def _load(specialisation: Specialisation) -> int:
+    if specialisation.functions:
+        from prelit.runtime.functions import load_functions
+
+        return load_functions(specialisation)
     return load(specialisation.binary, ["kernel"])["kernel"]
 
 
@@ -97,7 +102,12 @@ class CPUBackend(Backend):
             """Entering it runs any signal handlers, which is all that CHECK_SIGNALS asks."""
             if number == structs.START_POOL:
                 self._pool.start()
-            return read_message(number, address) if number >= 0 else None
+            elif number == FIND_STACK_LIMIT:
+                from prelit.runtime.functions import set_stack_limit
+
+                set_stack_limit(address)
+            is_message = number >= 0 or number == UNCAUGHT_ERROR
+            return read_message(number, address) if is_message else None
 
         return Runner(
             callback,

@@ -28,8 +28,8 @@ class Compiled:
             return format_function(self._compilation.typed)
         if stage not in ("llvm", "native"):
             raise ValueError(f"stage must be 'typed', 'llvm' or 'native', not {stage!r}")
-        program = self._compilation.program
-        return str(program.text() if stage == "llvm" else program.assembly())
+        programs = self._compilation.programs()
+        return "\n".join(each.text() if stage == "llvm" else each.assembly() for each in programs)
 
     @cached_property
     def binary(self) -> bytes:

@@ -86,6 +86,19 @@ class Module:
     def __init__(self) -> None:
         self.functions: list[FunctionBuilder] = []
         self.declarations: dict[str, str] = {}
+        self._constants: dict[bytes, str] = {}
+
+    def external(self, name: str) -> Value:
+        """The address of a symbol that the loader supplies."""
+        self.declarations.setdefault(name, f"@{name} = external constant i8")
+        return Value("ptr", f"@{name}")
+
+    def constant_bytes(self, content: bytes) -> Value:
+        name = self._constants.setdefault(content, f"bytes.{len(self._constants)}")
+        text = "".join(f"\\{byte:02x}" for byte in content)
+        definition = f'private constant [{len(content)} x i8] c"{text}", align 8'
+        self.declarations[name] = f"@{name} = {definition}"
+        return Value("ptr", f"@{name}")
 
     def __str__(self) -> str:
         defined = {function.name for function in self.functions}

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import llvmlite.binding as llvm
 
 
-def load_object(object_code: bytes, exports: Iterable[str]) -> dict[str, int]:
-    """Return the exports' addresses. Outside symbols are those of this process."""
+def load_object(
+    object_code: bytes, exports: Iterable[str], symbols: Mapping[str, int]
+) -> dict[str, int]:
+    """Return the exports' addresses. Outside symbols are `symbols`, or else those of this process.
+
+    LLVM's table of symbols is global, so no two threads may be in here at once.
+    """
+    for name, address in symbols.items():
+        llvm.add_symbol(name, address)
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()

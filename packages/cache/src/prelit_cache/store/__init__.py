@@ -4,6 +4,7 @@
     entry     = root entries/KEY/VARIANT
     alias     = root aliases/DIGEST
     index     = root aliases/DIGEST           of a source file's path
+    object    = root objects/DIGEST
     note      = root notes/DIGEST
     temporary = root temporary/.RANDOM        a file that is being written
     usage     = root usage                    its length is the store's size in blocks

@@ -18,11 +18,11 @@ from prelit_cache.digest import DIGEST_SIZE
 from prelit_cache.store import MAGIC, ROOT, TEMPORARY, check_folder, open_private
 from prelit_cache.store.usage import footprint, is_temporary
 
-KINDS = ("entries", "aliases", "notes", TEMPORARY)
+KINDS = ("entries", "aliases", "notes", "objects", TEMPORARY)
 
 _DIGEST = f"[0-9a-f]{{{2 * DIGEST_SIZE}}}"
 _KEY_FOLDER = re.compile(f"entries/{_DIGEST}")
-_OWN_NAME = re.compile(f"(aliases|notes)/{_DIGEST}|entries/{_DIGEST}/({_DIGEST}|code)")
+_OWN_NAME = re.compile(f"(aliases|notes|objects)/{_DIGEST}|entries/{_DIGEST}/({_DIGEST}|code)")
 
 
 class File(NamedTuple):

@@ -1,4 +1,4 @@
-"""Look up entries, aliases and notes in the store. A failure is a miss, or else a warning."""
+"""Look things up in the store. A failure is a miss, or else a warning."""
 
 from __future__ import annotations
 
@@ -70,6 +70,13 @@ class Store:
         if (index := self._indexes.get(source)) is None:
             index = self._indexes[source] = (source and self._read(_index_name(source))) or {}
         return index
+
+    def read_object(self, name: str) -> Any:
+        return self._read(f"objects/{name}")
+
+    def write_object(self, name: str, value: object) -> None:
+        """Keep a part of an entry, which only saves time when another entry is compiled."""
+        self._write(f"objects/{name}", value, quietly=True)
 
     def read_note(self, name: str) -> Any:
         return self._read(f"notes/{name}")

@@ -37,6 +37,8 @@ Box = tuple[Operation, Hashable, tuple[Hashable, ...]]
 
 def find_written_first(kernel: KernelIR, interleave: int) -> dict[Operation, Value]:
     """For each allocation, a value of the prologue: whether no read can see how it starts."""
+    if kernel.uses_runtime:  # a callee may read it, or a failure may skip a write
+        return {each: FALSE for each in walk(kernel.body) if each.opcode is op.ALLOCATE}
     finder = _Finder(kernel, interleave)
     finder.visit(kernel.body)
     return finder.is_written_first

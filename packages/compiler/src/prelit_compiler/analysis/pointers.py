@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, incoming_values, walk
+from prelit_compiler.ir.scalars import OWNER
 from prelit_compiler.syntax.diagnostics import error_at
 
 
@@ -20,7 +21,9 @@ class Pointers:
                 if operation.opcode in (op.INPUT, op.ALLOCATE):
                     self._roots[operation.result] = operation
                 else:
-                    self._sources[operation.result] = list(operation.operands)
+                    self._sources[operation.result] = [
+                        x for x in operation.operands if x.type != OWNER
+                    ]
 
     def roots_of(self, pointer: Value) -> list[Operation]:
         return self._roots_of(pointer, set())
@@ -34,17 +37,6 @@ class Pointers:
                 pending += self._sources.get(value, ())
                 roots += [self._roots[value]] if value in self._roots else []
         return roots
-
-    def written_arguments(self) -> dict[int, Operation]:
-        """The numbers of the arguments that the kernel may write, each with one write."""
-        seen: set[Value] = set()
-        return {
-            root.attribute.argument: operation
-            for operation in walk(self._kernel.body)
-            if operation.opcode.writes and operation.operands
-            for root in self._roots_of(operation.operands[0], seen)
-            if root.opcode is op.INPUT
-        }
 
     def refuse_carried_allocations(self) -> None:
         """Each `allocate` has one array, so the last iteration's would alias this one's."""

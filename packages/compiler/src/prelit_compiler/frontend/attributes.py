@@ -16,6 +16,7 @@ from prelit_abi.describe import record_fields
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend import hints
 from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.objects import enums
 from prelit_compiler.frontend.objects.records import get_member
@@ -35,6 +36,7 @@ def attribute(name: str, cls: type, table: MethodTable = BASE) -> Callable[[F], 
 
 def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
     """A name that is not registered goes to the method of this function, as to `__getattr__`."""
+    value = without_none(frame, value, AttributeError)
     is_captured = isinstance(value.type, Static) and not isinstance(value.object, str | np.dtype)
     if value.kind == "record":
         found = get_member(frame, value, name)
@@ -52,6 +54,7 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
 
 
 def set_attribute(frame: Frame, owner: Typed, name: str, value: Typed) -> None:
+    owner = without_none(frame, owner, AttributeError)
     setter = frame.built_in_method(set_attribute, owner.type.cls)
     if setter is None:
         hint = "records are immutable here; build a new one" if owner.kind == "record" else None

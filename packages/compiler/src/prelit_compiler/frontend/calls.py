@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -12,9 +13,9 @@ from prelit_abi.describe import lineage, record_fields
 from prelit_abi.library_names import library_name
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
-from prelit_compiler.frontend import hints
+from prelit_compiler.frontend import hints, unions
 from prelit_compiler.frontend.capture import look_up, user_method
-from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.frontend.dialects import Dialect, Options
 from prelit_compiler.frontend.frame import Frame, Keywords
 from prelit_compiler.frontend.objects import enums, records, special_methods
 from prelit_compiler.frontend.tables import no_method
@@ -23,6 +24,7 @@ from prelit_compiler.syntax.scopes import Scope
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import WEAK_OF_KIND, Number
+from prelit_compiler.types.objects import Decorated
 from prelit_compiler.types.values import DYNAMIC, Typed, compound
 
 
@@ -30,6 +32,10 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
     if callee.kind == "method":
         function, first = callee.members
         return call(frame, function, [first, *arguments], keywords)
+    if callee.kind == "union":
+        return unions.call(frame, callee, lambda each: call(frame, each, arguments, keywords))
+    if isinstance(callee.type, Decorated):
+        return _call_decorated(frame, callee.type, arguments, keywords)
     if callee.kind == "numba":
         return _call_numba(frame, callee, arguments, keywords)
     if callee.kind == "closure":
@@ -89,6 +95,17 @@ def _as_python_number(value: Typed) -> Typed:
     return Typed(WEAK_OF_KIND[value.kind], value.leaves) if is_default else value
 
 
+def _call_decorated(
+    frame: Frame, callee: Decorated, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    function = callee.value
+    if (method := _overload(frame, function, arguments)) is not MISSING:
+        function = method
+    dialect = frame.dialect if frame.dialect.is_numba else Dialect.PYTHON
+    options = Options(dialect, callee.fastmath, callee.boundscheck)
+    return _call_function(frame, function, arguments, keywords, options)
+
+
 def _call_numba(
     frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords
 ) -> Typed:
@@ -100,12 +117,21 @@ def _call_numba(
         return _call_function(frame, method, arguments, keywords)
 
     def call_plain(values: Sequence[Typed], dialect: Dialect) -> Typed:
-        return _call_function(frame, function, values, keywords, dialect)
+        return _call_function(
+            frame, function, values, keywords, frame.options._replace(dialect=dialect)
+        )
 
     return call_decorated(frame, callee.type.tag, arguments, call_plain)
 
 
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
+    is_helper = isinstance(function, FunctionType) and library_name(function) is None
+    if not is_helper and any(each.kind == "union" for each in arguments):
+        return unions.apply(frame, function, arguments, partial(_apply, frame, function, keywords))
+    return _apply(frame, function, keywords, arguments)
+
+
+def _apply(frame: Frame, function: Any, keywords: Keywords, arguments: Sequence[Typed]) -> Typed:
     if result := special_methods.apply_special_method(frame, function, arguments, keywords):
         return result
     if result := enums.apply_to_members(frame, function, arguments):
@@ -154,11 +180,11 @@ def _call_function(
     function: FunctionType,
     arguments: Sequence[Typed],
     keywords: Keywords,
-    dialect: Dialect | None = None,
+    options: Options | None = None,
 ) -> Typed:
     scope = frame.inference.scope_of(frame, function)
     values = _Signature.of(scope).bind(frame, arguments, keywords, _defaults(frame, function))
-    return frame.inference.call_instance(frame, scope, values, {}, dialect)
+    return frame.inference.call_instance(frame, scope, values, {}, options)
 
 
 def _call_closure(

@@ -11,17 +11,17 @@ from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, ValueDescriptio
 from prelit_abi.library_names import library_name
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Capture
 from prelit_compiler.ir.despecialised import Despecialised
 from prelit_compiler.ir.nodes import Operation, Value
-from prelit_compiler.ir.scalars import GLOBAL, OBJECT
+from prelit_compiler.ir.scalars import GLOBAL, INT64, OBJECT, OWNER
 from prelit_compiler.types.arrays import Array, Struct, element_of
 from prelit_compiler.types.base import Type
-from prelit_compiler.types.compounds import Unrolled
 from prelit_compiler.types.numbers import INT, NUMBERS
-from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.objects import REFERENCE, Decorated, Member, Static
 from prelit_compiler.types.values import Typed, compound, literal, static
 
 
@@ -35,9 +35,9 @@ def observe(frame: Frame, path: Path) -> Any:
 def class_of(frame: Frame, value: Typed) -> type:
     """Return a value's class, having made sure that an edge can name it."""
     is_known = isinstance(value.type, Static) and frame.inference.recorder.reference(value.object)
-    if is_known and library_name(value.type.cls) is None:
+    if is_known and library_name(value.type.python_class) is None:
         observe(frame, Path(Static(value.object), "type"))
-    return object if value.type.cls is Unrolled else value.type.cls  # users cannot name that one
+    return value.type.python_class
 
 
 def user_method(frame: Frame, function: object, arguments: Sequence[Typed]) -> Any:
@@ -62,7 +62,7 @@ def look_up(frame: Frame, owner: object, step: str, key: Any) -> Typed | None:
 
 def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     """Return the typed value at the end of a path."""
-    frame.inference.spend(frame)
+    frame.spend()
     value = observe(frame, path)
     description = frame.instance.dependencies[path]
     if not isinstance(description, ValueDescription):
@@ -76,6 +76,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         return _capture_member(frame, path, name, *description.details[0])
     if frame.inference.recorder.is_despecialised(path):
         return _despecialised_number(frame, path, *description.details)
+    if kind == "array" and frame.setting(IS_HOST_CODE):
+        return _capture_owned_array(frame, path, description)
     if (type_ := _data_type(description)) is not None:
         leaves = [
             frame.ir.emit(op.INPUT, scalar, (), Capture(path, leaf))
@@ -92,9 +94,25 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         return compound(kind, members[1:], type(value))
     if kind == "wrapper" and description.details:
         return compound("numba", members, description.details)
-    if kind in ("val", "wrapper"):
+    if kind == "wrapper" and len(members) > 1:
+        function, fastmath, boundscheck = members
+        return Typed(Decorated(function.object, fastmath.constant, boundscheck.constant))
+    if kind in ("val", "wrapper"):  # the wrapper of Numba's object mode has no options
         return members[0]
     return compound(kind, members) if members or kind == "tuple" else static(value)
+
+
+def _capture_owned_array(frame: Frame, path: Path, description: Any) -> Typed:
+    """Its owner is minus the address of its object, which follows its other words."""
+    element = element_of(description.dtype)
+    type_ = Array(element, description.rank, description.is_contiguous, GLOBAL, is_owned=True)
+    leaves = [
+        frame.ir.emit(op.INPUT, scalar, (), Capture(path, leaf))
+        for leaf, scalar in enumerate(type_.scalars[:-1])
+    ]
+    address = frame.ir.emit(op.INPUT, INT64, (), Capture(path, description.words))
+    owner = frame.ir.emit(op.BITCAST, OWNER, [frame.ir.emit(op.NEGATE, INT64, [address])])
+    return Typed(type_, [*leaves, owner])
 
 
 def _capture_member(

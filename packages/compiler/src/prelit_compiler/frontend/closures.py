@@ -64,11 +64,31 @@ def make(
 def refresh(frame: Frame, value: Typed, opened: tuple[str, ...] = ()) -> Typed:
     if not frame.has_closures or not isinstance(value.type, Compound):
         return value
-    frame.inference.spend(frame)
+    frame.spend()
     if value.kind == "cell" and value.type.tag.owner is frame.instance:
         return _cell(frame, value.type.tag.name, opened)
     members = [refresh(frame, member, opened) for member in value.members]
     return compound(value.kind, members, value.type.tag)
+
+
+def require_fixed(frame: Frame, value: Typed, is_used_at_once: bool = False) -> None:
+    """Refuse a closure whose variables may change, since `refresh` cannot reach where it is going.
+
+    If it `is_used_at_once`, only an assignment further down matters.
+    """
+    pending = [value.type]
+    for type_ in pending:
+        if not isinstance(type_, Compound):
+            continue
+        pending += type_.members
+        if type_.kind == "cell":
+            owner, name = type_.tag
+            site = frame.ir.site if is_used_at_once and owner is frame.instance else None
+            if owner.scope.may_change(name, site.node if site else None):
+                problem = (
+                    f"`{name}` may change while a generator or a stored function still reads it"
+                )
+                raise frame.error(problem, "pass it as an argument, or as a default")
 
 
 def _cell(frame: Frame, name: str, opened: tuple[str, ...]) -> Typed:

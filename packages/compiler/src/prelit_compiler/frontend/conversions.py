@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -13,7 +14,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.folding import make_constant
-from prelit_compiler.ir.nodes import Constant, Value, is_constant
+from prelit_compiler.ir.nodes import NO_OWNER, Constant, Value, is_constant
 from prelit_compiler.ir.scalars import BOOL, INT64, OBJECT, integer_range
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.base import Type
@@ -32,9 +33,10 @@ from prelit_compiler.types.numbers import (
     number_of,
     real_part,
 )
-from prelit_compiler.types.objects import REFERENCE, Member
+from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import NONE, UNBOUND, Typed, weak_bool, weak_int
 
+_EXACT_IN_FLOAT = 1 << 53
 _LARGEST_FLOAT = int(np.finfo(float).max)
 
 
@@ -170,7 +172,7 @@ def as_numba_number(frame: Frame, value: Typed) -> Typed:
 
 def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
     """An integer of any type as 64 signed bits. Those that do not fit saturate, and never wrap."""
-    value = as_number(value)
+    value = as_number(without_none(frame, value))
     if value.kind not in ("i", "u") and value.type is not PYTHON_BOOL:
         hint = {
             "f": "convert it with int(); `/` gives a float, and so does `//` on a float",
@@ -198,7 +200,7 @@ def common_number(first: Number, second: Number) -> Number:
 def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
     """Return the type that holds values of both, or None if there is none.
 
-    With `may_round`, a float is taken to hold the NumPy integers of 64 bits.
+    With `may_round`, as in Numba's dialect, integers that share no integer type meet in a float.
     """
     if first == second:
         return first
@@ -208,9 +210,8 @@ def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
         return inner and Compound("maybe", [PYTHON_BOOL, inner])
     if isinstance(first, Number) and isinstance(second, Number):
         common = common_number(first, second)
-        loses_digits = common.kind in "fc" and {first.name, second.name} & {"int64", "uint64"}
-        if loses_digits and not may_round:
-            return None
+        if common.kind == "f" and first.kind in "iu" and second.kind in "iu" and not may_round:
+            return None  # uint64 and a signed integer
         return as_mixed(common) if any(map(may_be_python_int, (first, second))) else common
     if all(isinstance(x, Member) or x in (REFERENCE, NONE.type) for x in (first, second)):
         return REFERENCE
@@ -220,15 +221,47 @@ def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
             return join(as_mixed(NUMBERS["int64"]), other)
     if isinstance(first, Array) and isinstance(second, Array):
         if (first.element, first.rank, first.space) == (second.element, second.rank, second.space):
-            return Array(first.element, first.rank, False, first.space)
+            contiguous, is_owned = (
+                first.contiguous and second.contiguous,
+                first.is_owned or second.is_owned,
+            )
+            return Array(first.element, first.rank, contiguous, first.space, is_owned)
     elif isinstance(first, Compound) and isinstance(second, Compound):
         shapes = [(each.kind, each.tag, len(each.members)) for each in (first, second)]
-        if shapes[0] == shapes[1]:
+        if shapes[0] == shapes[1] and first.kind != "union":
             pairs = zip(first.members, second.members, strict=True)
             members = [joined for pair in pairs if (joined := join(*pair, may_round))]
             if len(members) == len(first.members):
                 return Compound(first.kind, members, first.tag)
-    return None
+    return first.joined(second) or second.joined(first) or _join_as_union(first, second, may_round)
+
+
+def alternatives_of(type_: Type) -> Sequence[Type]:
+    return type_.members[1:] if isinstance(type_, Compound) and type_.kind == "union" else [type_]
+
+
+def _join_as_union(first: Type, second: Type, may_round: bool) -> Type | None:
+    """A union has None and one other type, or else any number of functions."""
+    alternatives = list(alternatives_of(first))
+    others = alternatives_of(second)
+    is_union = len(alternatives) + len(others) > 2
+    for other in others:
+        if other in alternatives:
+            continue
+        values = [x for x in alternatives if x != NONE.type]
+        if other == NONE.type or not values or all(map(_is_function, (other, *values))):
+            alternatives.append(other)
+        elif is_union and len(values) == 1 and (joined := join(values[0], other, may_round)):
+            alternatives[alternatives.index(values[0])] = joined
+        else:
+            return None
+    return Compound("union", [INT, *alternatives])
+
+
+def _is_function(type_: Type) -> bool:
+    if isinstance(type_, Static):
+        return callable(type_.value) and not isinstance(type_.value, type)
+    return isinstance(type_, Compound) and type_.kind in ("closure", "method", "numba")
 
 
 def _may_be_unbound(type_: Type) -> bool:
@@ -254,11 +287,9 @@ def meet(frame: Frame, values: list[Typed], subject: str) -> Typed:
 def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Exception:
     hint = "give it one type on every path"
     if all(isinstance(_when_bound(each.type), Number) for each in (first, second)):
-        hint = "a float cannot hold every 64-bit integer; cast one of them"
+        hint = "no integer type holds both a uint64 and a signed integer; cast one of them"
     elif any(isinstance(_when_bound(each.type), Member) for each in (first, second)):
         hint = "take the member's .value, or use members on every path"
-    elif str(first.type) == str(second.type):
-        hint = "functions must be known at compile time; call each in its own branch"
     frame.ir.site = second.origin or frame.ir.site
     if first.origin is None:
         return frame.error(f"{subject} may be {first.type} or {second.type}", hint)
@@ -273,18 +304,74 @@ def widen(frame: Frame, value: Typed, target: Type) -> Typed:
     if target in PYTHON_INTS and isinstance(target, Number):
         return to_python_int(frame, value, target)
     if isinstance(target, Number):
+        _require_exact_as_float(frame, value, target)
         return promote(frame, value, target)
     if isinstance(target, Compound):
         if value.type == UNBOUND.type:
-            return Typed(target, [make_constant(scalar, 0) for scalar in target.scalars])
+            return zeros_of(target)
+        if target.kind == "union":
+            return _widen_to_union(frame, value, target)
         members = value.members if value.kind == target.kind else [weak_bool(True), value]
         widened = map(lambda member, type_: widen(frame, member, type_), members, target.members)
         return Typed(target, [leaf for member in widened for leaf in member.leaves])
     if value.type == target:
         return value
-    if isinstance(target, Array):
-        return Typed(target, [*value.leaves, integer(target.element.size)])
-    return as_reference(frame, value)
+    if isinstance(target, Array) and isinstance(value.type, Array):
+        leaves = list(value.leaves)
+        owner = leaves.pop() if value.type.is_owned else NO_OWNER
+        leaves += (
+            [integer(target.element.size)] if value.type.contiguous != target.contiguous else []
+        )
+        return Typed(target, [*leaves, owner] if target.is_owned else leaves)
+    if target is REFERENCE:
+        return as_reference(frame, value)
+    conversion = frame.built_in_method(widen, target.cls)
+    assert conversion is not None  # the type that has given `target` as a join must have one
+    converted: Typed = conversion.implementation(frame, value, target)
+    return converted
+
+
+def zeros_of(type_: Type) -> Typed:
+    """Leaves for a value that nothing will read."""
+    return Typed(type_, [make_constant(scalar, 0) for scalar in type_.scalars])
+
+
+def _require_exact_as_float(frame: Frame, value: Typed, target: Number) -> None:
+    """Python would go on with the integer, so it must not lose digits on meeting a float."""
+    is_wide = isinstance(value.type, Number) and value.type.name in ("int64", "uint64")
+    if is_wide and target.kind in "fc" and not frame.dialect.is_numba:
+        is_exact = frame.ir.within(value.leaf, -_EXACT_IN_FLOAT, _EXACT_IN_FLOAT)
+        problem = " meets a float here, and is too large to become one exactly; cast one of them"
+        require(frame, is_exact, OverflowError, "the integer ", value, problem)
+
+
+def _widen_to_union(frame: Frame, value: Typed, target: Compound) -> Typed:
+    ir, options = frame.ir, target.members[1:]
+    chosen, *alternatives = value.members if value.kind == "union" else [weak_int(0), value]
+    members = list(map(zeros_of, options))
+    position: Value | None = None
+    for number, alternative in enumerate(alternatives):
+        others = (place for place, option in enumerate(options) if option != NONE.type)
+        place = options.index(alternative.type) if alternative.type in options else next(others)
+        members[place] = widen(frame, alternative, options[place])
+        is_this = position and ir.binary(op.EQUAL, chosen.leaf, number)
+        position = ir.select(is_this, place, position) if is_this and position else integer(place)
+    assert position is not None
+    return Typed(target, [position, *(leaf for member in members for leaf in member.leaves)])
+
+
+def without_none(frame: Frame, value: Typed, exception: type = TypeError) -> Typed:
+    """Of a value that may be None, the other alternative. The launch raises if it is None."""
+    if value.kind != "union":
+        return value
+    chosen, *alternatives = value.members
+    types = [each.type for each in alternatives]
+    if len(types) != 2 or NONE.type not in types:
+        return value
+    place = 1 - types.index(NONE.type)
+    problem = f"this value is None, where {types[place]} is needed"
+    require(frame, frame.ir.binary(op.EQUAL, chosen.leaf, place), exception, problem)
+    return alternatives[place]
 
 
 def as_reference(frame: Frame, value: Typed) -> Typed:

@@ -1,8 +1,9 @@
-"""The rules of arithmetic that a function is compiled under."""
+"""The rules of arithmetic and the options that a function is compiled under."""
 
 from __future__ import annotations
 
 from enum import Enum
+from typing import NamedTuple
 
 from prelit_compiler.syntax.scopes import Source
 
@@ -20,6 +21,14 @@ class Dialect(Enum):
     @property
     def is_numba(self) -> bool:
         return self in (Dialect.NUMBA, Dialect.NUMBA_WITH_NUMPY_ERRORS)
+
+
+class Options(NamedTuple):
+    """A decorated function has its own, and any other has its caller's."""
+
+    dialect: Dialect = Dialect.PYTHON
+    fastmath: bool = False
+    boundscheck: bool = True
 
 
 def dialect_of(source: Source, caller: Dialect) -> Dialect:

@@ -36,10 +36,15 @@ def _merge(exit_: Exit, name: str) -> Typed:
     values = [arrival.variables.get(name, UNBOUND) for arrival in exit_.arrivals]
     if exit_.is_despecialised and not _merge_without_loss(values):
         raise NeedsConstant
-    common = meet(frame, values, exit_.subject if name == RESULT else f"`{name}`")
+    model = exit_.model if name == RESULT else None
+    common = meet(
+        frame,
+        [model, *values] if model else values,
+        exit_.subject if name == RESULT else f"`{name}`",
+    )
     if common.type is UNSIGNED_INT and any(x.leaf in frame.negative_ints for x in values):
         common = Typed(INT, (), common.origin)  # as in `h - 2**64 if h >= 2**63 else h`
-    if any(value.type != common.type for value in values) or _differ(values):
+    if model or any(value.type != common.type for value in values) or _differ(values):
         site = frame.ir.site
         for position, arrival in enumerate(exit_.arrivals):
             frame.ir.site = values[position].origin or arrival.site
@@ -51,8 +56,8 @@ def _merge(exit_: Exit, name: str) -> Typed:
     for column in zip(*(value.leaves for value in values), strict=True):
         leaf = column[0]
         agreed = len(set(map(identity_of, column))) == 1
-        if not (agreed and (isinstance(leaf, Constant) or leaf in outside)):
-            leaf = merged(column, exit_.is_despecialised)
+        if model or not (agreed and (isinstance(leaf, Constant) or leaf in outside)):
+            leaf = Value(leaf.type) if model else merged(column, exit_.is_despecialised)
             exit_.label.parameters.append(leaf)
             for arrival, operand in zip(exit_.arrivals, column, strict=True):
                 arrival.operands.append(operand)
@@ -93,10 +98,15 @@ def branch(
     return frame.variables.pop(RESULT, UNBOUND)
 
 
-def block(frame: Frame, build: Callable[[Exit], object], live: Container[str] | None) -> None:
+def block(
+    frame: Frame,
+    build: Callable[[Exit], object],
+    live: Container[str] | None,
+    subject: str = "this value",
+) -> None:
     """Run `build` in a block that it may leave early through the exit that it is given."""
     operation = frame.ir.construct(op.BLOCK)
-    end = Exit(frame, operation.end)
+    end = Exit(frame, operation.end, subject)
 
     def body() -> None:
         build(end)

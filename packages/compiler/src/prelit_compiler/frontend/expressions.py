@@ -12,18 +12,28 @@ from typing import Any
 from prelit_abi.describe import MAXIMUM_NESTING, MAXIMUM_TUPLE
 from prelit_abi.errors import CompileError
 from prelit_compiler import limits
-from prelit_compiler.frontend import closures, iteration
+from prelit_compiler.frontend import closures, iteration, services
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_numba_number, for_update
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.generators import emit_yield
+from prelit_compiler.frontend.loops import iterate
 from prelit_compiler.frontend.messages import check_format, require
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.compounds import Compound
-from prelit_compiler.types.values import NONE, UNBOUND, Typed, compound, literal, weak_bool
+from prelit_compiler.types.values import (
+    NONE,
+    NOT_KEPT,
+    UNBOUND,
+    Typed,
+    compound,
+    literal,
+    weak_bool,
+)
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -54,14 +64,9 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 _UNSUPPORTED = {
     "List ListComp": ("a list", "use a tuple, or prelit.private_array() for scratch space"),
     "Dict DictComp Set SetComp": ("a dict or set", "use a tuple or a named tuple"),
-    "Try TryStar": ("`try`", "test the condition first"),
+    "TryStar": ("`except*`", "use `except`"),
     "Import ImportFrom": ("`import`", "import at the top of the file"),
     "Global Nonlocal": ("assigning to an outer variable", "write to an array, or return the value"),
-    "GeneratorExp": (
-        "a generator expression in this place",
-        "write it directly inside sum(), min(), max(), any(), all(), tuple() or math.prod()",
-    ),
-    "Yield YieldFrom": ("`yield`", None),
     "Match": ("`match`", "use `if` and `elif`"),
     "ClassDef": ("a class definition", "define it outside the kernel"),
 }
@@ -85,7 +90,7 @@ def evaluate(frame: Frame, node: ast.expr) -> Typed:
 
 def _within_limits(frame: Frame, value: Typed) -> Typed:
     if isinstance(value.type, Compound):
-        frame.inference.spend(frame, value.type.size // _PARTS_PER_STEP)
+        frame.spend(value.type.size // _PARTS_PER_STEP)
         if value.type.size > 16 * MAXIMUM_TUPLE or value.type.depth > MAXIMUM_NESTING:
             raise frame.error(f"this value is too large, or nested over {MAXIMUM_NESTING} deep")
     return value
@@ -279,6 +284,22 @@ def _takes_generator(frame: Frame, callee: Typed) -> bool:
     return method is not None and method.classes == (GeneratorType,)
 
 
+def _generator(frame: Frame, node: ast.GeneratorExp) -> Typed:
+    return frame.apply(services.start_generator, closures.make(frame, node, evaluate))
+
+
+def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Typed:
+    if frame.finally_depth:
+        hint = "a generator that is dropped could not run the clause; move the `try` to its user"
+        raise frame.error("`yield` is not supported in a `try` that has a `finally`", hint)
+    value = evaluate(frame, node.value) if node.value else NONE
+    if isinstance(node, ast.Yield):
+        emit_yield(frame, value)
+        return NONE
+    iterate(frame, node, value, partial(emit_yield, frame))
+    return NOT_KEPT
+
+
 def _subscript(frame: Frame, node: ast.Subscript) -> Typed:
     container = evaluate(frame, node.value)
     return operate(frame, operator.getitem, container, evaluate(frame, node.slice))
@@ -311,6 +332,7 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Typed]] = {
     ast.Call: _call,
     ast.Compare: _compare,
     ast.Constant: lambda _, node: literal(node.value),
+    ast.GeneratorExp: _generator,
     ast.IfExp: _conditional,
     ast.JoinedStr: _text,
     ast.Lambda: lambda frame, node: closures.make(frame, node, evaluate),
@@ -320,4 +342,6 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Typed]] = {
     ast.Subscript: _subscript,
     ast.Tuple: lambda frame, node: compound("tuple", evaluate_all(frame, node.elts)),
     ast.UnaryOp: _operator,
+    ast.Yield: _yield,
+    ast.YieldFrom: _yield,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn, Protocol
@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 from prelit_abi.errors import CompileError
 from prelit_cache.methods import Method, MethodTable
 from prelit_compiler import limits
-from prelit_compiler.frontend.dialects import Dialect
-from prelit_compiler.frontend.instances import RANK, BuiltInDispatch, Instance
+from prelit_compiler.frontend.dialects import Options
+from prelit_compiler.frontend.instances import RANK, BuiltInDispatch, Instance, Setting
 from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder
@@ -33,6 +33,10 @@ class RegionEnded(Exception):
     """Nothing more can run in the current region: it has jumped, failed or never ends."""
 
 
+class Revised(Exception):
+    """A setting has changed, so what has been inferred with its old answer is void."""
+
+
 class Engine(Protocol):
     """What a frame may ask of the `inference` that it belongs to.
 
@@ -41,7 +45,7 @@ class Engine(Protocol):
     """
 
     recorder: Recorder
-    rank: int
+    settings: dict[Setting, Any]
     user_tables: Sequence[MethodTable]
     built_in_tables: Sequence[MethodTable]
     #: Where an error is shown if no line of the user's is being inferred.
@@ -63,12 +67,8 @@ class Engine(Protocol):
         scope: Scope,
         arguments: dict[str, Typed],
         captured: dict[str, Typed],
-        dialect: Dialect | None = None,
+        options: Options | None = None,
     ) -> Typed: ...
-
-    def spend(self, frame: Frame, steps: int = 1) -> None: ...
-
-    def check_size(self, frame: Frame) -> None: ...
 
 
 class Frame:
@@ -79,16 +79,20 @@ class Frame:
         inference: Engine,
         scope: Scope,
         caller: Frame | None,
-        dialect: Dialect = Dialect.PYTHON,
+        options: Options = Options(),  # noqa: B008 (it is immutable)
+        key: Hashable = None,
     ) -> None:
         self.inference = inference
         self.scope = scope
         self.caller = caller
         self.built_in = scope.source.built_in
-        self.dialect = dialect
+        self.options, self.dialect = options, options.dialect
+        #: What tells its instance from the function's others.
+        self.key = key
         self.instance = Instance(scope)
         self.function = self.instance.function
         self.ir = Builder(self.function.body)
+        self.ir.is_fast = options.fastmath
         self.variables: dict[str, Typed] = {}
         self.captured: dict[str, Typed] = {}
         self.signature = scope.name
@@ -106,14 +110,29 @@ class Frame:
         self.remarks = self.instance.remarks
         self.head_types: dict[object, Any] = {}
         self.depth: int = caller.depth + 1 if caller else 0
-        self.nesting: int = caller.nesting if caller else 0
-        self.deepest = self.nesting
+        self.nesting = self.steps = 0
+        #: How many operations its users' callees would add, were they all inlined.
+        self.callee_operations = 0
+        #: Those of the enclosing `try` statements.
+        self.open_exits: list[Exit] = []
+        #: The errors of the enclosing handlers, innermost last.
+        self.handled: list[Typed] = []
+        self.finally_depth = 0
 
     @property
     def rank(self) -> int:
         """The number of axes of the range, which is 0 in sequential code."""
-        self.instance.dependencies[RANK] = self.inference.rank
-        return self.inference.rank
+        rank: int = self.setting(RANK)
+        return rank
+
+    def setting(self, question: Setting) -> Any:
+        answer = self.instance.dependencies[question] = self.inference.settings.get(question)
+        return answer
+
+    def revise(self, question: Setting, answer: object, asker: Hashable = None) -> NoReturn:
+        """Infer again with another answer. `asker` is the `key` of the one frame that asked."""
+        self.inference.settings[question] = answer
+        raise Revised(asker)
 
     @contextmanager
     def at(self, node: ast.AST | None) -> Iterator[None]:
@@ -122,15 +141,26 @@ class Frame:
         if node is not None and not self.built_in:
             self.ir.site = Site(self.scope.source, node)
         self.nesting += 1
-        self.deepest = max(self.deepest, self.nesting)
         try:
-            self.inference.spend(self)
+            self.spend()
             if self.nesting > limits.NESTING:
                 raise self.error(f"this is nested over the limit of {limits.NESTING} levels")
             yield
         finally:
             self.nesting -= 1
             self.ir.site = outer
+
+    def spend(self, steps: int = 1) -> None:
+        """Count work, which may grow exponentially while it produces few operations."""
+        self.steps += steps
+        if self.steps > limits.INFERENCE_STEPS:
+            raise self.error(
+                f"inferring this takes over the limit of {limits.INFERENCE_STEPS:,} steps"
+            )
+
+    def check_size(self) -> None:
+        if self.ir.count > limits.OPERATIONS:
+            raise self.error(limits.too_many_operations())
 
     def error(
         self, problem: str, hint: str | None = None, related: Iterable[tuple[Site, str]] = ()
@@ -190,6 +220,8 @@ class Exit:
         self.label = label
         #: What an error calls the value that arrives.
         self.subject = subject
+        #: If set, the result has at least this type, and a parameter for each of its leaves.
+        self.model: Typed | None = None
         self.before = dict(frame.variables)
         self.despecialised_depth, self.despecialised_exits = (
             frame.despecialised_depth,

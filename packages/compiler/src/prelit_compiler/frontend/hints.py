@@ -18,7 +18,7 @@ from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
-_ALLOCATE = "pass the array in, or use prelit.private_array() for scratch space"
+_ALLOCATE = "pass the array in, or make it with np.empty() and fill it in a loop"
 _LOOP = "a kernel has no whole-array operations; loop over the elements"
 _RESHAPE = "do that before the launch, and pass in the result"
 
@@ -29,8 +29,7 @@ def _table(hints: dict[str, str]) -> dict[str, str]:
 
 _FUNCTIONS = _table(
     {
-        "np.array np.empty np.full np.ones np.zeros np.copy np.eye np.linspace": _ALLOCATE,
-        "np.empty_like np.full_like np.ones_like np.zeros_like np.concatenate np.stack": _ALLOCATE,
+        "np.array np.eye np.linspace np.concatenate np.stack": _ALLOCATE,
         "np.sum np.min np.max np.any np.all math.fsum": "use Python's sum(), min() and the like",
         "np.dot np.vdot np.inner math.sumprod @": "write sum(a * b for a, b in zip(x, y))",
         "np.linalg.norm": "write math.sqrt(sum(a * a for a in x))",
@@ -50,7 +49,6 @@ _ARRAY_ATTRIBUTES = _table(
         "astype": "cast each element, as in np.float32(x[i])",
         "sum min max any all": "arrays have no methods here; use sum(x), min(x) and the like",
         "fill": "arrays have no methods here; write x[:] = value",
-        "copy": _ALLOCATE,
         "reshape ravel flatten flat view squeeze swapaxes transpose": _RESHAPE,
         "real imag conj conjugate": "take it of each element, as in x[i].real",
     }

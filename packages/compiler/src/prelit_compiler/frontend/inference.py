@@ -1,37 +1,56 @@
-"""The inference engine: one instance of a function for each set of argument types."""
+"""The inference engine: one instance of a function for each set of argument types.
+
+A recursive call is first assumed never to return. The function is then inferred again with the
+result that it was found to have, until that no longer changes.
+"""
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Sequence
-from contextlib import suppress
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 from prelit_abi.describe import ARGUMENT, lineage
 from prelit_abi.errors import CompileError
-from prelit_cache.events import Event, record
 from prelit_cache.keys.source import SourceUnavailable
 from prelit_cache.methods import Method, MethodTable, dispatch
 from prelit_compiler import limits
-from prelit_compiler.frontend import calls
-from prelit_compiler.frontend.capture import capture, look_up
+from prelit_compiler.frontend import calls, services
+from prelit_compiler.frontend.capture import capture
+from prelit_compiler.frontend.closures import require_fixed
+from prelit_compiler.frontend.constants import ConstantPolicy, is_specialised, what_is_known
 from prelit_compiler.frontend.conversions import as_numba_number
-from prelit_compiler.frontend.dialects import Dialect, dialect_of
-from prelit_compiler.frontend.exits import close
-from prelit_compiler.frontend.expressions import evaluate
-from prelit_compiler.frontend.frame import RESULT, Exit, Frame, Keywords, RegionEnded
-from prelit_compiler.frontend.instances import BuiltInDispatch, Instance, family_of, source_of
-from prelit_compiler.frontend.messages import form_of
+from prelit_compiler.frontend.dialects import Options, dialect_of
+from prelit_compiler.frontend.frame import Frame, Keywords, RegionEnded, Revised
+from prelit_compiler.frontend.functions import emit_call, infer_body, sum_up
+from prelit_compiler.frontend.generators import NOTHING
+from prelit_compiler.frontend.instances import (
+    IS_HOST_CODE,
+    RANK,
+    UNROLLS_RECURSION,
+    BuiltInDispatch,
+    Instance,
+    Setting,
+    family_of,
+    source_of,
+)
+from prelit_compiler.frontend.messages import return_to_python
 from prelit_compiler.frontend.recorder import Path, Recorder
-from prelit_compiler.frontend.statements import execute
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Message
-from prelit_compiler.ir.despecialised import Despecialised, bits_of, copy_of
-from prelit_compiler.ir.nodes import Constant, FunctionIR, Label, Operation, Value
+from prelit_compiler.ir.nodes import Inlining, Value
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.syntax.sites import Site
-from prelit_compiler.types.values import NONE, Typed, compound
+from prelit_compiler.types.heap import Generator
+from prelit_compiler.types.values import Typed, compound
+
+#: The most frames of Python that inferring one level of nested calls or expressions takes.
+_PYTHON_FRAMES_PER_LEVEL = 20
+#: A type that has not settled after so many attempts keeps growing.
+_MOST_ATTEMPTS = 64
 
 
 class Inference:
@@ -42,25 +61,56 @@ class Inference:
     def __init__(
         self,
         recorder: Recorder,
-        rank: int,
         user_tables: Sequence[MethodTable],
         built_in_tables: Sequence[MethodTable],
+        rank: int = 0,
+        has_runtime: bool = True,
     ) -> None:
         self.recorder = recorder
-        self.rank = rank
+        is_host_code = has_runtime and not rank
+        self.settings: dict[Setting, Any] = {
+            RANK: rank,
+            IS_HOST_CODE: is_host_code,
+            UNROLLS_RECURSION: not is_host_code,
+        }
         self.user_tables = user_tables
         self.built_in_tables = built_in_tables
-        self._steps = 0
-        self._in_progress: set[object] = set()
-        self._checked: dict[Instance, bool] = {}
+        self._constants = ConstantPolicy()
         self._methods: dict[BuiltInDispatch, Method | None] = {}
+        self._checked: dict[Instance, bool] = {}
+        self._counts: Counter[Scope] = Counter()
+        # By their keys: the instances that are being inferred; those that are finished but wait on
+        # one of these; and the last result of each recursive one, to start from another time.
+        self._open: dict[Hashable, Instance] = {}
+        self._provisional: dict[Hashable, Instance] = {}
+        self._guesses: dict[Hashable, Typed] = {}
 
-    def infer_launch(self, names: Sequence[str]) -> Instance:
+    def infer_launch(self, names: Sequence[str], options: Options) -> Instance:
         """Return a function without parameters that runs one work-item."""
+        try:
+            return self._infer_until_settled(names, options)
+        except CompileError as error:
+            if not self._constants.has_kept_recursion:
+                raise
+            # The result of a recursion on constants may be needed as a constant.
+            self.settings[UNROLLS_RECURSION] = True
+            with suppress(CompileError):
+                return self._infer_until_settled(names, options)
+            raise error
+        finally:
+            del self.recorder  # frames are in cycles, and must not keep the arguments alive
+
+    def _infer_until_settled(self, names: Sequence[str], options: Options) -> Instance:
+        while True:
+            self._checked, self._guesses, self._constants = {}, {}, ConstantPolicy()
+            with suppress(Revised):
+                return self._infer_launch(names, options)
+
+    def _infer_launch(self, names: Sequence[str], options: Options) -> Instance:
         scope = self.scope_of(None, self.recorder.value(Path(None, "function")))
         self.definition_site = Site(scope.source, scope.node)
-        frame = Frame(self, scope, None)
-        frame.function.name = "launch"
+        frame = Frame(self, scope, None, options)
+        frame.function.name, frame.function.inlining = "launch", Inlining.ALWAYS
         arguments = [
             capture(frame, Path(None, "argument", position, ARGUMENT), f"`{name}`")
             for position, name in enumerate(names)
@@ -70,17 +120,13 @@ class Inference:
             arguments[fixed:] = [compound("tuple", arguments[fixed:])]
         with suppress(RegionEnded):
             values = dict(zip(scope.parameters, arguments, strict=False))
-            self._finish(frame, self.call_instance(frame, scope, values, {}))
-        del self.recorder  # frames are in cycles, and must not keep the arguments alive
+            result = self.call_instance(frame, scope, values, {})
+            if not frame.rank:
+                self.definition_site = result.origin or self.definition_site
+                return_to_python(frame, result)
+            frame.ir.jump(frame.function.end)
+        sum_up(frame)
         return frame.instance
-
-    def _finish(self, frame: Frame, result: Typed) -> None:
-        if not self.rank:
-            leaves: list[Value] = []
-            self.definition_site = result.origin or self.definition_site
-            form = form_of(frame, result, leaves)
-            frame.ir.perform(op.REPORT, leaves, Message("return", None, (form,)))
-        frame.ir.jump(frame.function.end)
 
     def scope_of(self, frame: Frame | None, function: FunctionType) -> Scope:
         try:
@@ -102,122 +148,140 @@ class Inference:
         scope: Scope,
         arguments: dict[str, Typed],
         captured: dict[str, Typed],
-        dialect: Dialect | None = None,
+        options: Options | None = None,
     ) -> Typed:
-        values = {
-            name: arguments[name] for name in scope.parameters if name in arguments
-        } | captured
-        dialect = dialect or dialect_of(scope.source, frame.dialect)
-        if dialect.is_numba:
+        values = {name: arguments[name] for name in scope.parameters if name in arguments}
+        values |= captured
+        options = options or frame.options._replace(dialect=dialect_of(scope.source, frame.dialect))
+        if options.dialect.is_numba:
             values = {name: as_numba_number(frame, value) for name, value in values.items()}
-        instance = self._instance(frame, scope, values, dialect)
+        instance, parameters = self._constants.choose(
+            frame, scope, values, partial(self._instance, frame, scope, options)
+        )
+        leaves = (leaf for value in values.values() for leaf in value.leaves)
+        models = (leaf for value in parameters.values() for leaf in value.leaves)
+        operands = [x for x, model in zip(leaves, models, strict=True) if not is_specialised(model)]
+        if not scope.yields:
+            return emit_call(frame, instance, operands)
+        for value in values.values():
+            require_fixed(frame, value, scope.name == TEMPLATE)
         frame.instance.dependencies[instance] = None
-        frame.instance.call_depth = max(frame.instance.call_depth, instance.call_depth + 1)
-        frame.deepest = max(frame.deepest, frame.nesting + instance.nesting)
-        frame.remarks += [each for each in instance.remarks if each not in frame.remarks]
-        operands = [x for each in values.values() for x in each.leaves if _known_integer(x) is None]
-        operation = frame.ir.append(Operation(op.CALL, operands))
-        operation.callee = instance.function
-        frame.ir.count += instance.operations
-        self.check_size(frame)
-        operation.end = Label()
-        results = {each: copy_of(each) for each in instance.function.end.parameters}
-        operation.end.parameters = list(results.values())
-        if instance.result is None:
-            frame.end_region()
-        leaves = [results.get(leaf, leaf) for leaf in instance.result.leaves]
-        return Typed(instance.result.type, leaves, None if frame.caller else instance.result.origin)
+        state = frame.apply(services.new_generator_state)
+        generator = Generator(instance, [operand.type for operand in operands])
+        return Typed(generator, [*operands, state.leaf])
 
     def _instance(
-        self, frame: Frame, scope: Scope, values: dict[str, Typed], dialect: Dialect
+        self, frame: Frame, scope: Scope, options: Options, values: dict[str, Typed]
     ) -> Instance:
-        is_kernel = bool(self.rank) and frame.caller is None
-        types = [(each.type, *map(_what_is_known, each.leaves)) for each in values.values()]
-        family = family_of(key := (scope, dialect, is_kernel, *types))
-        for instance in family.instances:
-            fits = frame.depth + instance.call_depth <= limits.CALL_DEPTH
-            if (
-                fits
-                and frame.nesting + instance.nesting <= limits.NESTING
-                and self._holds(instance)
-            ):
-                return instance
-        if key in self._in_progress:
-            raise frame.error(
-                f"`{scope.name}` calls itself, and recursion must end at compile time",
-                "use a loop, with prelit.private_array() as its stack if it needs one",
-            )
+        is_kernel = frame.caller is None and bool(self.settings[RANK])
+        types = [(each.type, *map(what_is_known, each.leaves)) for each in values.values()]
+        key = scope, options, is_kernel, *types
+        if instance := self._open.get(key):
+            instance.is_recursive = instance.must_settle = True
+            instance.effects |= op.USES_RUNTIME | op.FAILS
+            frame.instance.waits_on.add(instance)
+            return instance
+        instance = self._provisional.get(key) or next(
+            filter(self._holds, family_of(key).instances), None
+        )
+        if instance is None:
+            self._check_limits(frame, scope)
+            with _deeper_stack(), self._constants.inside(scope):
+                instance = self._infer_anew(frame, scope, options, values, key, is_kernel)
+        frame.instance.waits_on |= instance.waits_on
+        return instance
+
+    def _check_limits(self, frame: Frame, scope: Scope) -> None:
+        self._counts[scope] += 1
         if frame.depth > limits.CALL_DEPTH:
             raise frame.error(f"calls are nested over the limit of {limits.CALL_DEPTH}")
-        self._in_progress.add(key)
-        instance = self._infer(Frame(self, scope, frame, dialect), values, is_kernel)
-        self._in_progress.remove(key)
-        self._checked[instance] = True
-        family.add(instance)
-        return instance
+        if self._counts[scope] > limits.INSTANCES and not scope.source.built_in:
+            raise frame.error(
+                f"`{scope.name}` is called with over the limit of {limits.INSTANCES:,} different "
+                "types and constants"
+            )
+
+    def _infer_anew(
+        self,
+        caller: Frame,
+        scope: Scope,
+        options: Options,
+        values: dict[str, Typed],
+        key: Hashable,
+        is_kernel: bool,
+    ) -> Instance:
+        for _ in range(_MOST_ATTEMPTS):
+            frame = Frame(self, scope, caller, options, key)
+            instance = self._open[key] = frame.instance
+            guess = instance.result = self._guesses.get(key, NOTHING if scope.yields else None)
+            is_settled = False
+            try:
+                infer_body(frame, values, is_kernel)
+                result = instance.result
+                is_settled = not instance.must_settle or (result and result.type) == (
+                    guess and guess.type
+                )
+            except Revised as revision:
+                if revision.args != (key,):
+                    raise
+                continue
+            finally:
+                del self._open[key]
+                self._release_waiting(instance, is_settled)
+            if is_settled:
+                self._publish(key, instance)
+                return instance
+            assert result is not None
+            self._guesses[key] = Typed(result.type, map(Value, result.type.scalars), result.origin)
+        raise caller.error(f"a type in `{scope.name}` grows with every call")
+
+    def _release_waiting(self, instance: Instance, is_settled: bool) -> None:
+        """Keep or drop the instances that were inferred with a guess at this one's result."""
+        instance.waits_on.discard(instance)
+        for key, other in list(self._provisional.items()):
+            if instance in other.waits_on:
+                del self._provisional[key]
+                if is_settled:
+                    other.waits_on = other.waits_on - {instance} | instance.waits_on
+                    other.effects |= instance.effects
+                    self._publish(key, other)
+
+    def _publish(self, key: Hashable, instance: Instance) -> None:
+        if instance.waits_on:
+            self._provisional[key] = instance
+        else:
+            self._checked[instance] = True
+            family_of(key).add(instance)
 
     def _holds(self, instance: Instance) -> bool:
-        if instance not in self._checked:
-            source = instance.scope.source
-            self._checked[instance] = source.code is source.function.__code__ and all(
-                self._holds(asked) if isinstance(asked, Instance) else self._answer(asked) == answer
-                for asked, answer in instance.dependencies.items()
-            )
-        return self._checked[instance]
+        """Whether an earlier compile's instance and its callees would be inferred alike."""
+        if instance in self._checked:
+            return self._checked[instance]
+        reached, path = {instance}, [(instance, iter(instance.dependencies.items()))]
+        holds = _is_current(instance)
+        while holds and path:
+            _, questions = path[-1]
+            asked, answer = next(questions, (None, None))
+            if asked is None:
+                path.pop()
+            elif not isinstance(asked, Instance):
+                holds = self._answer(asked) == answer
+            elif asked in self._checked:
+                holds = self._checked[asked]
+            elif asked not in reached:
+                reached.add(asked)
+                path.append((asked, iter(asked.dependencies.items())))
+                holds = _is_current(asked)
+        # After a failure, a callee that was found to hold may call back into the path.
+        self._checked |= dict.fromkeys(reached if holds else (each for each, _ in path), holds)
+        return holds
 
-    def _answer(self, asked: Path | BuiltInDispatch | str) -> object:
+    def _answer(self, asked: Path | BuiltInDispatch | Setting) -> object:
         if isinstance(asked, Path):
             return self.recorder.finding(asked)
-        return self.built_in_method(asked) if isinstance(asked, BuiltInDispatch) else self.rank
-
-    def _infer(self, frame: Frame, values: dict[str, Typed], is_kernel: bool) -> Instance:
-        scope, instance = frame.scope, frame.instance
-        types = ", ".join(f"{name}: {value.type}" for name, value in values.items())
-        frame.signature = f"{scope.name}({types})"
-        frame.returns = Exit(frame, frame.function.end, f"the result of {scope.name}()")
-        with frame.at(scope.node):
-            if isinstance(scope.node, ast.AsyncFunctionDef) or scope.node.args.kwarg:
-                raise frame.error("`async` and `**` parameters are not supported in a kernel")
-            if scope.source.has_private_names:
-                _depend_on_class_name(frame)
-            for node in scope.yields:  # even one that never runs makes a generator
-                evaluate(frame, node)
-            for name, value in values.items():
-                leaves = [_parameter(frame.function, leaf) for leaf in value.leaves]
-                variables = frame.variables if name in scope.locals else frame.captured
-                variables[name] = Typed(value.type, leaves, frame.ir.site)
-
-            def body() -> None:
-                execute(frame, scope.body)
-                frame.returns.arrive(NONE)
-
-            frame.fill(frame.function.body, body)
-            if frame.pending_errors:
-                raise frame.pending_errors[0]
-            if is_kernel:
-                _refuse_results(frame)
-            if frame.returns.arrivals:
-                close(frame.returns, {RESULT})
-                instance.result = frame.variables[RESULT]
-        instance.operations, instance.nesting = frame.ir.count, frame.deepest - frame.nesting
-        if not frame.built_in and scope.name != TEMPLATE:
-            record(Event("inferred", scope.name, types))
-        return instance
-
-    def spend(self, frame: Frame, steps: int = 1) -> None:
-        """Count work, which may grow exponentially while it produces few operations."""
-        self._steps += steps
-        if self._steps > limits.INFERENCE_STEPS:
-            raise frame.error(
-                f"inferring this takes over the limit of {limits.INFERENCE_STEPS:,} steps"
-            )
-
-    def check_size(self, frame: Frame) -> None:
-        if frame.ir.count > limits.OPERATIONS:
-            raise frame.error(
-                f"with its helpers inlined and its loops unrolled, this is over the limit of "
-                f"{limits.OPERATIONS:,} operations"
-            )
+        if isinstance(asked, BuiltInDispatch):
+            return self.built_in_method(asked)
+        return self.settings.get(asked)
 
     def apply(
         self, frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords
@@ -228,32 +292,17 @@ class Inference:
         return calls.call(frame, callee, arguments, {})
 
 
-def _depend_on_class_name(frame: Frame) -> None:
-    """Private names take that of the class around them, which no fingerprint covers."""
-    if code := look_up(frame, frame.scope.source.function, "attribute", "__code__"):
-        look_up(frame, code.object, "attribute", "co_qualname")
+def _is_current(instance: Instance) -> bool:
+    source = instance.scope.source
+    return source.code is source.function.__code__
 
 
-def _known_integer(leaf: Value) -> int | None:
-    """Instances are specialised on constant integers, which may index a tuple or size an array."""
-    return leaf.value if isinstance(leaf, Constant) and leaf.type.kind in "biu" else None
-
-
-def _what_is_known(leaf: Value) -> object:
-    is_despecialised = isinstance(leaf, Despecialised) and leaf.type.kind != "f"
-    return (Despecialised, bits_of(leaf)) if is_despecialised else _known_integer(leaf)
-
-
-def _parameter(function: FunctionIR, leaf: Value) -> Value:
-    if _known_integer(leaf) is not None:
-        return leaf
-    function.parameters.append(Value(leaf.type) if leaf.type.kind == "f" else copy_of(leaf))
-    return function.parameters[-1]
-
-
-def _refuse_results(frame: Frame) -> None:
-    for arrival in frame.returns.arrivals:
-        if arrival.variables[RESULT].type != NONE.type:
-            frame.ir.site = arrival.site
-            hint = "write it to an array, or use @prelit.function for sequential code"
-            raise frame.error("a kernel cannot return a value", hint)
+@contextmanager
+def _deeper_stack() -> Iterator[None]:
+    """Make room for the deepest nesting that a function may have, however deep its caller is."""
+    extra = limits.NESTING * _PYTHON_FRAMES_PER_LEVEL
+    sys.setrecursionlimit(sys.getrecursionlimit() + extra)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(max(sys.getrecursionlimit() - extra, 1000))

@@ -7,11 +7,13 @@ that inferring again would. Kernels keep their instances alive, and nothing here
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from types import FunctionType
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from prelit_compiler.frontend.recorder import Path
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import FunctionIR
 from prelit_compiler.syntax.scopes import Scope, Source
 from prelit_compiler.types.objects import Static
@@ -28,12 +30,23 @@ class BuiltInDispatch(NamedTuple):
 #: A question to NumPy: a ufunc's name, then each operand's dtype, or its class if it is Python's.
 Promotion = tuple[str, ...]
 
-#: The dependency of a function that asks for the rank of the range.
-RANK = "rank"
+
+class Setting(NamedTuple):
+    """A question about the compile as a whole, on whose answer an instance may depend."""
+
+    subject: Hashable
+
+
+#: The number of axes of the range, which is 0 in sequential code.
+RANK = Setting("rank")
+#: Whether it is sequential code for a target that has calls and a heap.
+IS_HOST_CODE = Setting("host code")
+#: Whether a recursive call is specialised on its constants, so as to end at compile time.
+UNROLLS_RECURSION = Setting("unrolls recursion")
 
 
 class Instance:
-    """`result` is None if the function never returns. The counts include those of its callees."""
+    """`result` is None if the function never returns."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -41,12 +54,26 @@ class Instance:
         self.result: Typed | None = None
         self.remarks: list[str] = []
         #: Each thing asked, with its answer. A callee has none.
-        self.dependencies: dict[Path | BuiltInDispatch | Instance | str, object] = {}
+        self.dependencies: dict[Path | BuiltInDispatch | Instance | Setting, object] = {}
         self.promotions: set[Promotion] = set()
         self.family: Family | None = None
-        self.operations = 0
-        self.call_depth = 0
-        self.nesting = 0
+        #: With all its callees inlined, and with only those that always are.
+        self.operations = self.own_operations = 0
+        #: Those of all its operations, and of its callees'.
+        self.effects = 0
+        self.is_recursive = False
+        #: Whether a guess at its result has been used, and so must turn out to be right.
+        self.must_settle = False
+        #: The unfinished instances whose results were guessed in inferring it.
+        self.waits_on: set[Instance] = set()
+
+    @property
+    def uses_runtime(self) -> bool:
+        return bool(self.effects & op.USES_RUNTIME)
+
+    @property
+    def converges(self) -> bool:
+        return bool(self.effects & op.CONVERGES)
 
 
 class Family:

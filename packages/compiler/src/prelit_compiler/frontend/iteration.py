@@ -1,16 +1,22 @@
-"""The protocol of iteration. An iterable has a length, and elements by position, so a loop counts.
+"""The protocols of iteration. Each function here stands for its own methods in the tables.
 
-Each of the first four functions stands for its own methods in the tables. The library makes a class
-iterable by registering those, as in `@method(iteration.length, range)`.
+A *counted* iterable has a `length` that cannot change, and an `element` at each position, so a loop
+over it only counts. Any other has a `start`, which gives a cursor, and a `step` from each cursor.
+The library makes a class iterable by registering `prepare` and one of those pairs, as in
+`@method(iteration.length, range)`.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
 
 from prelit_abi.describe import MAXIMUM_TUPLE
-from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.messages import require
+from prelit_compiler.frontend.conversions import without_none
+from prelit_compiler.frontend.exits import block, branch
+from prelit_compiler.frontend.frame import Exit, Frame
+from prelit_compiler.frontend.messages import fail, require
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.despecialised import require_constant
@@ -20,6 +26,7 @@ from prelit_compiler.types.values import Typed, weak_int
 
 def prepare(frame: Frame, value: Typed) -> Typed:
     """Return the iterable that the other functions take. A method may refuse, by giving None."""
+    value = without_none(frame, value)
     method = frame.built_in_method(prepare, value.type.cls)
     iterable: Typed | None = method.implementation(frame, value) if method else None
     if iterable is not None:
@@ -47,6 +54,34 @@ def unrolled_length(frame: Frame, iterable: Typed) -> int | None:
     return method.implementation(frame, iterable) if method else None
 
 
+def is_counted(frame: Frame, iterable: Typed) -> bool:
+    """Only a class that has both pairs of methods needs one for this."""
+    if method := frame.built_in_method(is_counted, iterable.type.cls):
+        return bool(method.implementation(frame, iterable))
+    return frame.built_in_method(step, iterable.type.cls) is None
+
+
+def start(frame: Frame, iterable: Typed) -> Typed:
+    if is_counted(frame, iterable):
+        return weak_int(0)
+    cursor: Typed = _method_of(frame, start, iterable)(frame, iterable)
+    return cursor
+
+
+def step(
+    frame: Frame, iterable: Typed, cursor: Typed, on_end: Callable[[], NoReturn]
+) -> tuple[Typed, Typed]:
+    """Return the next element and the next cursor. If there is none, leave through `on_end`."""
+    if not is_counted(frame, iterable):
+        found: tuple[Typed, Typed] = _method_of(frame, step, iterable)(
+            frame, iterable, cursor, on_end
+        )
+        return found
+    ir = frame.ir
+    branch(frame, ir.binary(op.LESS, cursor.leaf, length(frame, iterable)), lambda: None, on_end)
+    return element(frame, iterable, cursor.leaf), weak_int(ir.binary(op.ADD, cursor.leaf, 1))
+
+
 def _method_of(frame: Frame, function: object, iterable: Typed) -> Any:
     method = frame.built_in_method(function, iterable.type.cls)
     assert method is not None  # `prepare` has accepted it
@@ -58,6 +93,8 @@ def items(frame: Frame, value: Typed, expected: int | None = None) -> list[Typed
     iterable = prepare(frame, value)
     if iterable.kind == "tuple":
         return iterable.members
+    if not is_counted(frame, iterable):
+        return _take(frame, iterable, expected)
     count = length(frame, iterable)
     require_constant(count)
     if isinstance(count, Constant):
@@ -71,6 +108,24 @@ def items(frame: Frame, value: Typed, expected: int | None = None) -> list[Typed
         frame, fits, ValueError, "cannot unpack ", weak_int(count), f" values into {expected} names"
     )
     return [element(frame, iterable, integer(position)) for position in range(expected)]
+
+
+def _take(frame: Frame, iterable: Typed, count: int | None) -> list[Typed]:
+    if count is None:
+        raise frame.error(f"the length of this {iterable.type} is not known at compile time")
+    taken: list[Typed] = []
+    cursor = start(frame, iterable)
+    for _ in range(count):
+        problem = f"not enough values to unpack (expected {count}, got {len(taken)})"
+        item, cursor = step(frame, iterable, cursor, partial(fail, frame, ValueError, problem))
+        taken.append(item)
+
+    def require_end(ended: Exit) -> None:
+        step(frame, iterable, cursor, ended.arrive)
+        fail(frame, ValueError, f"too many values to unpack (expected {count})")
+
+    block(frame, require_end, None)
+    return taken
 
 
 def limit_items(frame: Frame, count: int) -> None:

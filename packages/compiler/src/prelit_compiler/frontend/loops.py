@@ -8,6 +8,7 @@ from typing import Any
 
 from prelit_abi.describe import MAXIMUM_NESTING
 from prelit_compiler import limits
+from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.conversions import meet, widen
 from prelit_compiler.frontend.exits import block, branch, close
 from prelit_compiler.frontend.frame import Exit, Frame, LoopExits
@@ -26,21 +27,27 @@ from prelit_compiler.types.values import UNBOUND, Typed
 
 
 class Loop:
-    """`test` and `enter` take the iteration's number, from 0; `enter` runs the body."""
+    """`test` and `enter` take the iteration's number, from 0.
+
+    `test` leaves by the exit that it is given if the loop is done, and `enter` runs the body.
+    """
 
     def __init__(
         self,
         frame: Frame,
-        node: ast.For | ast.While,
-        test: Callable[[Value], Value],
+        node: ast.For | ast.While | ast.YieldFrom,
+        test: Callable[[Value, Exit], object],
         enter: Callable[[Value], object],
+        cursor: str | None = None,
     ) -> None:
+        """`cursor` names a further variable that the loop carries."""
         self._frame = frame
         self._node = node
         self._test = test
         self._enter = enter
-        self._live_at_head = frame.scope.live_at_head[node]
-        self._live_when_done = frame.scope.live_when_done[node]
+        self._own = frozenset([cursor] if cursor else [])
+        self._live_at_head = frame.scope.live_at_head.get(node, frozenset()) | self._own
+        self._live_when_done = frame.scope.live_when_done.get(node, frozenset())
 
     def infer(self, unrolled: int | None, otherwise: Callable[[], object]) -> None:
         """Build the loop, or at most `unrolled` copies of its body, and then its `else` part."""
@@ -59,7 +66,7 @@ class Loop:
                 block(frame, lambda done: self._unroll(unrolled, done, leave), self._live_when_done)
             otherwise()
 
-        if self._node.orelse:
+        if getattr(self._node, "orelse", None):
             block(frame, run, frame.scope.live_after[self._node])
         else:
             run(None)
@@ -75,7 +82,7 @@ class Loop:
 
     def _iterate(self, counter: Value, done: Exit, leave: Exit | None) -> None:
         frame = self._frame
-        branch(frame, self._test(counter), lambda: None, done.arrive)
+        self._test(counter, done)
 
         def body(repeat: Exit) -> None:
             frame.loops.append(LoopExits(leave or done, repeat))
@@ -88,7 +95,7 @@ class Loop:
 
     def _repeat(self, leave: Exit | None) -> None:
         frame = self._frame
-        assigned = assigned_names([self._node])
+        assigned = assigned_names([self._node]) | self._own
         carried = sorted(assigned & self._live_at_head)
         initial = {name: frame.variables.get(name, UNBOUND) for name in carried}
         # Without this memory, each level of nesting would double the number of attempts.
@@ -102,7 +109,8 @@ class Loop:
             frame.returns.arrivals,
         ]
         undone += [leave.arrivals] if leave else []
-        marks, count = list(map(len, undone)), frame.ir.count
+        undone += [each.arrivals for each in frame.open_exits]
+        marks, counts = list(map(len, undone)), (frame.ir.count, frame.callee_operations)
         despecialised_exits = frame.despecialised_exits
         while True:
             done, wider = self._attempt(initial, types, assigned, leave)
@@ -115,7 +123,7 @@ class Loop:
             types = wider
             for entries, mark in zip(undone, marks, strict=True):
                 del entries[mark:]
-            frame.ir.count = count
+            frame.ir.count, frame.callee_operations = counts
         frame.head_types[key] = types
         for name in carried:
             self._remark_if_narrow(name, initial[name].type, types[name].type)
@@ -171,6 +179,50 @@ class Loop:
             subject = f"`{name}`" if name.isidentifier() else "the total"  # of sum() or math.prod()
             text = f"narrow accumulator: {subject} starts as a Python {first} and becomes {settled}"
             frame.remarks.append(remark(frame.ir.site, text))
+
+
+def iterate(
+    frame: Frame,
+    node: ast.For | ast.YieldFrom,
+    iterable: Typed,
+    body: Callable[[Typed], object],
+    otherwise: Callable[[], object] = lambda: None,
+) -> None:
+    """Run `body` on each element of an iterable."""
+    with frame.at(node.iter if isinstance(node, ast.For) else node):
+        iterable = iteration.prepare(frame, iterable)
+        if is_counted := iteration.is_counted(frame, iterable):
+            length = iteration.length(frame, iterable)
+            unrolled = iteration.unrolled_length(frame, iterable)
+    if not is_counted:
+        return _iterate_by_cursor(frame, node, iterable, body, otherwise)
+
+    def test(counter: Value, done: Exit) -> None:
+        branch(frame, frame.ir.binary(op.LESS, counter, length), lambda: None, done.arrive)
+
+    loop = Loop(
+        frame, node, test, lambda counter: body(iteration.element(frame, iterable, counter))
+    )
+    loop.infer(unrolled, otherwise)
+
+
+def _iterate_by_cursor(
+    frame: Frame,
+    node: ast.For | ast.YieldFrom,
+    iterable: Typed,
+    body: Callable[[Typed], object],
+    otherwise: Callable[[], object],
+) -> None:
+    cursor, items = f"<cursor {len(frame.loops)}>", []
+    frame.variables[cursor] = iteration.start(frame, iterable)
+
+    def test(_: Value, done: Exit) -> None:
+        item, following = iteration.step(frame, iterable, frame.variables[cursor], done.arrive)
+        frame.variables[cursor] = following
+        items.append(item)
+
+    Loop(frame, node, test, lambda _: body(items.pop()), cursor).infer(None, otherwise)
+    frame.variables.pop(cursor, None)
 
 
 def _shape(value: Typed) -> object:

@@ -6,21 +6,25 @@ reference.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
 from prelit_abi.describe import record_fields
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.objects.classes import require_plain_fields
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
-from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.nodes import Constant, Value, is_constant
 from prelit_compiler.ir.scalars import BOOL
 from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.heap import is_on_heap
 from prelit_compiler.types.numbers import PYTHON_INTS, Number
 from prelit_compiler.types.objects import REFERENCE, Member, Static
-from prelit_compiler.types.values import Typed
+from prelit_compiler.types.values import Typed, compound
 
 Piece = str | Typed
 
@@ -43,6 +47,10 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
             return "dtype", type_.value.str
         if frame.inference.recorder.reference(type_.value) is not None:
             return "object", type_
+    if isinstance(type_, Compound) and type_.kind == "union":
+        chosen, *alternatives = value.members
+        leaves.append(chosen.leaf)
+        return ("union", *(form_of(frame, each, leaves) for each in alternatives))
     if isinstance(type_, Compound) and type_.kind in ("tuple", "record", "text"):
         forms: list[Any] = [form_of(frame, member, leaves) for member in value.members]
         if type_.kind == "record":
@@ -63,18 +71,36 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
 def compose(
     frame: Frame, action: str, subject: object, pieces: Iterable[Piece]
 ) -> tuple[Message, list[Value]]:
+    pieces = list(pieces)
+    values = [piece for piece in pieces if not isinstance(piece, str)]
     leaves: list[Value] = []
-    fields = tuple(
-        piece if isinstance(piece, str) else (form_of(frame, piece, leaves), "s", "")
-        for piece in pieces
-    )
+    if any(is_on_heap(value.type) for value in values):
+        leaves.append(frame.apply(services.hold, compound("tuple", values)).leaf)
+        forms: Iterator[Any] = (("held", position) for position in range(len(values)))
+    else:
+        forms = (form_of(frame, value, leaves) for value in values)
+    fields = tuple(piece if isinstance(piece, str) else (next(forms), "s", "") for piece in pieces)
     return Message(action, Static(subject) if subject else None, fields), leaves
+
+
+def return_to_python(frame: Frame, result: Typed) -> None:
+    is_composite = is_on_heap(result.type) or result.kind in ("tuple", "union")
+    if (
+        is_composite
+        and frame.setting(IS_HOST_CODE)
+        and frame.apply(services.return_object, result).constant
+    ):
+        return
+    leaves: list[Value] = []
+    form = form_of(frame, result, leaves)
+    frame.ir.perform(op.REPORT, leaves, Message("return", None, (form,)))
 
 
 def require(frame: Frame, condition: Value, exception: type, *pieces: Piece) -> None:
     """Make the launch raise `exception` unless `condition` holds."""
-    message, leaves = compose(frame, "raise", exception, pieces)
-    frame.ir.check(condition, message, *leaves)
+    if not is_constant(condition, True):
+        message, leaves = compose(frame, "raise", exception, pieces)
+        frame.ir.check(condition, message, *leaves)
 
 
 def fail(frame: Frame, exception: type, *pieces: Piece) -> NoReturn:
@@ -86,6 +112,8 @@ def check_format(frame: Frame, value: Typed, conversion: str, specification: obj
     if not isinstance(specification, str):
         raise frame.error("a format specification must be constant")
     sample: object = ()
+    if is_on_heap(value.type) or value.kind == "union":
+        return  # Python checks it when the text is made
     if conversion or value.type.cls is str or value.type is REFERENCE:
         sample = ""
     elif isinstance(value.type, Number):

@@ -18,15 +18,13 @@ from prelit_compiler.frontend.expressions import (
     bind,
     condition,
     evaluate,
-    evaluate_all,
     evaluate_assigned,
     unsupported,
 )
-from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.loops import Loop
+from prelit_compiler.frontend.frame import Exit, Frame
+from prelit_compiler.frontend.loops import Loop, iterate
 from prelit_compiler.frontend.messages import fail
 from prelit_compiler.frontend.updates import update_target
-from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.values import NONE, Typed, compound
@@ -38,7 +36,7 @@ def execute(frame: Frame, body: list[ast.stmt]) -> None:
             if type(node) not in _HANDLERS:
                 raise unsupported(frame, node)
             _HANDLERS[type(node)](frame, node)
-            frame.inference.check_size(frame)
+            frame.check_size()
 
 
 def assign(frame: Frame, target: ast.expr, value: Typed) -> None:
@@ -124,30 +122,24 @@ def _if(frame: Frame, node: ast.If) -> None:
 
 
 def _while(frame: Frame, node: ast.While) -> None:
-    loop = Loop(
-        frame, node, lambda _: condition(frame, node.test), lambda _: execute(frame, node.body)
-    )
+    def test(_: Value, done: Exit) -> None:
+        branch(frame, condition(frame, node.test), lambda: None, done.arrive)
+
+    loop = Loop(frame, node, test, lambda _: execute(frame, node.body))
     loop.infer(None, lambda: execute(frame, node.orelse))
 
 
 def _for(frame: Frame, node: ast.For) -> None:
-    iterable = evaluate(frame, node.iter)
-    with frame.at(node.iter):
-        iterable = iteration.prepare(frame, iterable)
-        length = iteration.length(frame, iterable)
-        unrolled = iteration.unrolled_length(frame, iterable)
-
-    def enter(counter: Value) -> None:
-        assign(frame, node.target, iteration.element(frame, iterable, counter))
+    def body(element: Typed) -> None:
+        assign(frame, node.target, element)
         execute(frame, node.body)
 
-    loop = Loop(frame, node, lambda counter: frame.ir.binary(op.LESS, counter, length), enter)
-    loop.infer(unrolled, lambda: execute(frame, node.orelse))
+    iterate(frame, node, evaluate(frame, node.iter), body, lambda: execute(frame, node.orelse))
 
 
 def _return(frame: Frame, node: ast.Return) -> None:
     value = NONE if node.value is None else evaluate(frame, node.value)
-    frame.returns.arrive(value)
+    frame.returns.arrive(NONE if frame.scope.yields else value)
 
 
 def _assert(frame: Frame, node: ast.Assert) -> None:
@@ -158,17 +150,19 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
         branch(frame, condition(frame, node.test), lambda: None, report)
 
 
+# Few kernels have these two statements, so the others are spared the import.
+
+
 def _raise(frame: Frame, node: ast.Raise) -> None:
-    call = node.exc
-    if call is None or node.cause is not None:
-        raise frame.error("`raise` in a kernel takes an exception, and no `from`")
-    cls = evaluate(frame, call.func if isinstance(call, ast.Call) else call).object
-    if not (isinstance(cls, type) and issubclass(cls, BaseException)):
-        raise frame.error("`raise` needs an exception class, or a call of one")
-    arguments = evaluate_all(frame, call.args) if isinstance(call, ast.Call) else []
-    if len(arguments) > 1 or getattr(call, "keywords", None):
-        raise frame.error("an exception in a kernel takes at most one argument", "use an f-string")
-    fail(frame, cls, *arguments)
+    from prelit_compiler.frontend.exceptions import infer_raise
+
+    infer_raise(frame, node)
+
+
+def _try(frame: Frame, node: ast.Try) -> None:
+    from prelit_compiler.frontend.exceptions import infer_try
+
+    infer_try(frame, node, execute)
 
 
 def _define(frame: Frame, node: ast.FunctionDef) -> None:
@@ -198,5 +192,6 @@ _HANDLERS: dict[type, Callable[[Frame, Any], object]] = {
     ast.Pass: lambda *_: None,
     ast.Raise: _raise,
     ast.Return: _return,
+    ast.Try: _try,
     ast.While: _while,
 }

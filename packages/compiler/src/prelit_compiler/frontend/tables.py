@@ -7,19 +7,43 @@ of the operands: functions and operators, and also `attributes` and `iteration`.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any, TypeVar
 
 from prelit_abi.errors import CompileError
 from prelit_abi.library_names import library_name
-from prelit_cache.methods import MethodTable
+from prelit_cache.events import Phase
+from prelit_cache.methods import Lineage, Method, MethodTable
 from prelit_compiler.frontend import hints
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.types.values import Typed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+class LazyTable(MethodTable):
+    """A table that imports the module with a function's methods when that is first asked for."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._modules: dict[int, str] = {}
+
+    def defer(self, module: str, *functions: object) -> None:
+        """The module may add only their methods, and those for classes that they make."""
+        self._modules |= {id(function): module for function in functions}
+
+    def knows(self, function: object) -> bool:
+        return id(function) in self._modules or super().knows(function)
+
+    def fitting(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
+        if id(function) in self._modules:
+            with Phase("import"):
+                import_module(self._modules[id(function)])
+        return super().fitting(function, lineages)
+
+
 #: Python, `math` and NumPy.
-BASE = MethodTable("base")
+BASE = LazyTable("base")
 #: Work-items, memory and atomics, in terms that every target lowers.
 DEVICE = MethodTable("device")
 

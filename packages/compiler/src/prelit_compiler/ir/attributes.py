@@ -23,8 +23,8 @@ class Mark(Enum):
     #: On arithmetic on Python ints. It keeps the operation from being shared with an equal one of
     #: NumPy's, whose use of all 64 bits would make the overflow check necessary.
     EXACT = "exact"
-    #: On float arithmetic that must round as it is written, even under fastmath.
-    STRICT = "strict"
+    #: On float arithmetic of a function with `fastmath`, which may be fused and reordered.
+    FAST = "fast"
     #: On the `load` and `store` of an augmented assignment to an element, such as `a[i] += v`:
     #:
     #:     old = load pointer
@@ -76,6 +76,8 @@ QUERIES = (
     *("global_index", "local_index", "subgroup_lane"),
     # A parameter of code that the CPU target has outlined. The "axis" is its position.
     "operand",
+    # The address of the thread's context; see `prelit_abi.heap`.
+    "context",
 )
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Input, Message, Query
+from prelit_compiler.ir.attributes import Input, Mark, Message, Query
 from prelit_compiler.ir.despecialised import Despecialised, result_of
 from prelit_compiler.ir.folding import fold, make_constant
 from prelit_compiler.ir.nodes import Constant, Label, Operation, Region, Value
@@ -27,11 +27,23 @@ class Builder:
         self.region = region
         self.site: Site | None = None
         self.count = 0
+        #: Whether float arithmetic is marked as fast.
+        self.is_fast = False
+        #: Those of all that it has appended.
+        self.effects = 0
+        #: Inside a `try` statement, what takes each operation that can fail, in order to wrap it.
+        self.protect: Callable[[Operation], None] | None = None
 
-    def append(self, operation: Operation) -> Operation:
+    def append(self, operation: Operation, effects: int | None = None) -> Operation:
+        """`effects` are those of a callee, which may be fewer than any call might have."""
+        effects = operation.opcode.effects if effects is None else effects
         self.count += 1
         operation.site = self.site
-        self.region.append(operation)
+        self.effects |= effects
+        if self.protect and effects & op.FAILS:
+            self.protect(operation)
+        else:
+            self.region.append(operation)
         return operation
 
     def emit(
@@ -39,6 +51,8 @@ class Builder:
     ) -> Value:
         if opcode.is_pure and (folded := fold(opcode, operands, result)) is not None:
             return folded
+        if self.is_fast and result.kind == "f" and Mark.FAST in opcode.attributes:
+            attribute = Mark.FAST
         is_despecialised = opcode.is_pure and Despecialised in map(type, operands)
         value = result_of(opcode, operands, result) if is_despecialised else Value(result)
         self.append(Operation(opcode, operands, value, attribute))
@@ -80,6 +94,9 @@ class Builder:
     def offset(self, pointer: Value, index: Operand, stride: Operand = 1) -> Value:
         return self.emit(op.OFFSET, pointer.type, [pointer, *_typed(index, stride)])
 
+    def borrow(self, pointer: Value, owner: Value) -> Value:
+        return self.emit(op.BORROW, pointer.type, [pointer, owner])
+
     def query(self, name: str, axis: int = 0) -> Value:
         return self.emit(op.QUERY, INT64, (), Query(name, axis))
 
@@ -96,9 +113,9 @@ class Builder:
             self.perform(op.CHECK_EXACT, [condition, value], message)
 
     def construct(self, opcode: Opcode, operands: Sequence[Value] = ()) -> Operation:
-        """Append an `if`, `loop` or `block` whose regions are still empty."""
+        """Append a construct whose regions are still empty."""
         operation = self.append(Operation(opcode, operands))
-        operation.regions = [[], []] if opcode is op.IF else [[]]
+        operation.regions = [[], []] if opcode in (op.IF, op.TRY) else [[]]
         operation.end = Label()
         if opcode is op.LOOP:
             operation.head = Label()

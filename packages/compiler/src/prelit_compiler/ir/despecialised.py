@@ -17,7 +17,7 @@ from prelit_compiler.ir.scalars import BOOL, Scalar
 
 #: A size beyond that of any machine integer.
 _TOO_MANY_BITS = 65
-_NEVER_FOLDED = (op.BITCAST, op.MATH, op.OFFSET)
+_NEVER_FOLDED = (op.BITCAST, op.BORROW, op.MATH, op.OFFSET)
 
 
 class Despecialised(Value):

@@ -73,6 +73,8 @@ def fold(opcode: Opcode, operands: Sequence[Value], result: Scalar) -> Value | N
         return None
     if opcode is op.SELECT:
         return operands[1 if known[0] else 2] if isinstance(operands[0], Constant) else None
+    if opcode is op.BORROW:
+        return operands[0] if isinstance(operands[1], Constant) else None
     if opcode is op.OFFSET:
         return operands[0] if 0 in known and not isinstance(operands[0], Constant) else None
     if len(known) == len(operands):

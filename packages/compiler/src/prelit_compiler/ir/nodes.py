@@ -1,18 +1,19 @@
 """The typed IR: scalar SSA values in nested regions.
 
-Control flow has three constructs, `if`, `loop` and `block`, and one way to leave a region: `jump`
-to a label of an enclosing construct, with values for the label's parameters. Tuples, records and
-arrays do not exist here; the front end has split them into scalars.
+Control flow has four constructs, `if`, `loop`, `block` and `try`, and one way to leave a region:
+`jump` to a label of an enclosing construct, with values for the label's parameters. Tuples, records
+and arrays do not exist here; the front end has split them into scalars.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from enum import Enum
 from typing import Any, NamedTuple
 
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.opcodes import Opcode
-from prelit_compiler.ir.scalars import BOOL, Scalar
+from prelit_compiler.ir.scalars import BOOL, OWNER, Scalar
 from prelit_compiler.syntax.sites import Site
 
 
@@ -35,6 +36,7 @@ class Constant(Value):
 
 TRUE: Value = Constant(BOOL, True)
 FALSE: Value = Constant(BOOL, False)
+NO_OWNER: Value = Constant(OWNER, 0)
 
 
 def constant_of(value: Value | None) -> Any:
@@ -67,8 +69,8 @@ class Operation:
     """
 
     __slots__ = (
-        *("attribute", "callee", "end", "head", "opcode", "operands", "regions", "result", "site"),
-        "target",
+        *("attribute", "callee", "cleanup", "end", "head", "opcode", "operands", "regions"),
+        *("result", "site", "target"),
     )
     callee: FunctionIR
     end: Label
@@ -89,6 +91,8 @@ class Operation:
         self.attribute = attribute
         self.site = site
         self.regions: Sequence[Region] = ()
+        #: The owners to release if it fails, or for a loop if the launch is stopped at its head.
+        self.cleanup: Sequence[Value] = ()
 
     @property
     def has_end(self) -> bool:
@@ -106,6 +110,12 @@ class Operation:
 Region = list[Operation]
 
 
+class Inlining(Enum):
+    ALWAYS = "always"
+    BY_COST = "by cost"
+    NEVER = "never"
+
+
 class FunctionIR:
     """A function returns by jumping to `end`."""
 
@@ -114,6 +124,11 @@ class FunctionIR:
         self.parameters: list[Value] = []
         self.body: Region = []
         self.end = Label()
+        self.inlining = Inlining.BY_COST
+        #: False for parts of the runtime, which must finish even if the launch is being stopped.
+        self.polls = True
+        #: Whether it has a `yield`. Its first parameter is then the owner of the generator's state.
+        self.is_generator = False
 
 
 class Argument(NamedTuple):
@@ -144,7 +159,10 @@ class Argument(NamedTuple):
 
 
 class KernelIR(FunctionIR):
-    """What one work-item runs. `prologue` is the same for all work-items, and runs first."""
+    """A function on its way through the passes: what one work-item runs, or a callee of that.
+
+    `prologue` is the same for all work-items, and runs first.
+    """
 
     def __init__(self, name: str, rank: int = 0) -> None:
         super().__init__(name)
@@ -153,6 +171,11 @@ class KernelIR(FunctionIR):
         #: By the number of the edge that leads to each.
         self.arguments: dict[int, Argument] = {}
         self.prologue: Region = []
+        #: The function that it is a copy of, if other compiled code calls it and not the launcher.
+        self.original: FunctionIR | None = None
+        #: Whether it has a context, as it needs for calls, the heap and `try`. It then has one
+        #: lane.
+        self.uses_runtime = False
         #: The bytes that its arrays take, by address space.
         self.memory_sizes: dict[Scalar, Value] = {}
 
@@ -175,11 +198,12 @@ def walk(region: Region) -> Iterator[Operation]:
 
 def with_callees(function: FunctionIR) -> list[FunctionIR]:
     """A function, and then each one that it calls, directly or not."""
-    functions = [function]
+    functions, seen = [function], {function}
     for caller in functions:
         for operation in walk(caller.body):
-            if operation.opcode is op.CALL and operation.callee not in functions:
+            if operation.opcode is op.CALL and operation.callee not in seen:
                 functions.append(operation.callee)
+                seen.add(operation.callee)
     return functions
 
 

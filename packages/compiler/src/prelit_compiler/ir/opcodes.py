@@ -26,6 +26,7 @@ FAILS = 4
 REPORTS = 8  # it sends a message to the host
 CONVERGES = 16  # every live work-item of the group must run it together
 CONTROLS = 32
+USES_RUNTIME = 64  # only code with a context has it, and on the CPU in one lane
 
 #: Every opcode, by its name.
 OPCODES: dict[str, Opcode] = {}
@@ -57,20 +58,21 @@ class Opcode:
         self.writes = bool(effects & WRITES)
         self.can_fail = bool(effects & FAILS)
         self.reports = bool(effects & REPORTS)
+        self.uses_runtime = bool(effects & USES_RUNTIME)
         self.is_convergent = bool(effects & CONVERGES)
 
     def __repr__(self) -> str:
         return self.name
 
 
-_MAY_BE_EXACT_OR_STRICT = None, Mark.EXACT, Mark.STRICT
+_MAY_BE_EXACT_OR_FAST = None, Mark.EXACT, Mark.FAST
 
 # Arithmetic
 
-ADD = Opcode("add", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_STRICT)
-SUBTRACT = Opcode("subtract", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_STRICT)
-MULTIPLY = Opcode("multiply", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_STRICT)
-DIVIDE = Opcode("divide", "T, T -> T", "f", attributes=(None, Mark.STRICT))
+ADD = Opcode("add", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_FAST)
+SUBTRACT = Opcode("subtract", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_FAST)
+MULTIPLY = Opcode("multiply", "T, T -> T", "iuf", attributes=_MAY_BE_EXACT_OR_FAST)
+DIVIDE = Opcode("divide", "T, T -> T", "f", attributes=(None, Mark.FAST))
 FLOOR_DIVIDE = Opcode("floor_divide", "T, T -> T", "iu")
 MODULO = Opcode("modulo", "T, T -> T", "iu")
 MINIMUM = Opcode("minimum", "T, T -> T", "iu")
@@ -107,7 +109,7 @@ QUERY = Opcode("query", "-> any", attributes=(Query,))
 #: pointer + index * stride, in bytes.
 OFFSET = Opcode("offset", "T, i64, i64 -> T", "p")
 
-# Checks. One that fails sends its message to the host and ends the launch.
+# Checks. One that fails raises its message. Unless a `try` catches that, it ends the launch.
 
 #: A condition that must hold, then the values that the message shows.
 CHECK = Opcode("check", "bool, any...", effects=FAILS, attributes=(Message,))
@@ -138,6 +140,38 @@ ATOMIC = Opcode("atomic", "T, any, any... -> any", "p", READS | WRITES, (Atomic,
 #: shape, until `transforms.allocation` replaces them.
 ALLOCATE = Opcode("allocate", "i64... -> T", "p", WRITES, (int,))
 
+# The heap. A `load` of an owner shares a reference with the memory, and a `store` gives it one.
+
+_RUNTIME = READS | WRITES | USES_RUNTIME
+
+#: The first operand, marked as pointing into memory that the second keeps alive. With a null
+#: pointer, it is the address of the owner's block.
+BORROW = Opcode("borrow", "any, owner* -> any", stages=before(Stage.COUNTED))
+#: An owner for a block's address, which takes over a reference that was counted by hand.
+ADOPT = Opcode("adopt", "heap* -> owner*", effects=_RUNTIME)
+#: A `load` that takes over the reference of the memory, which must be overwritten or forgotten.
+TAKE = Opcode("take", "heap* -> owner*", effects=_RUNTIME)
+RETAIN = Opcode("retain", "owner*", effects=_RUNTIME, stages=since(Stage.COUNTED))
+RELEASE = Opcode("release", "owner*", effects=_RUNTIME, stages=since(Stage.COUNTED))
+#: So many words on the stack of the function that it ends up in.
+SCRATCH = Opcode("scratch", "-> heap*", effects=WRITES, attributes=(int,))
+#: The address of constant bytes.
+DATA = Opcode("data", "-> heap*", attributes=(bytes,))
+#: A call of the C function that the attribute names, or without one of the first operand.
+FOREIGN = Opcode("foreign", "any... -> any", effects=READS | WRITES, attributes=(None, str))
+#: The address of a symbol of the process.
+SYMBOL = Opcode("symbol", "-> heap*", attributes=(str,))
+
+# Exceptions. An *error* is an owner; see `prelit_abi.heap`.
+
+CATCH = Opcode("catch", "-> owner*", effects=_RUNTIME)
+#: Fails with an error that exists already. With a message, it has a second operand, which becomes
+#: its "context" or its "cause".
+RERAISE = Opcode("reraise", "owner*...", effects=FAILS | USES_RUNTIME, attributes=(None, Message))
+CHECK_STACK = Opcode("check_stack", "", effects=FAILS | USES_RUNTIME, attributes=(Message,))
+#: Suspends a generator, whose call then returns these operands. It resumes here at the next call.
+YIELD = Opcode("yield", "any...", effects=_RUNTIME)
+
 # The work-group and the host
 
 #: It has operands only if `transforms.allocation` has made it zero some local memory.
@@ -161,7 +195,10 @@ REPORT = Opcode("report", "any...", effects=REPORTS, attributes=(Message,))
 IF = Opcode("if", "bool", effects=CONTROLS, attributes=(None, Mark.USUAL))
 LOOP = Opcode("loop", "label", effects=CONTROLS, attributes=(None, Mark.COUNTED))
 BLOCK = Opcode("block", "", effects=CONTROLS, attributes=(None, Mark.LIVE))
-CALL = Opcode("call", "label", effects=CONTROLS, stages=before(Stage.INLINED))
+#: Its operands are borrowed, and the caller owns its results.
+CALL = Opcode("call", "label", effects=CONTROLS | READS | WRITES | FAILS)
+#: If anything fails in its first region, the second runs, which starts with `catch`.
+TRY = Opcode("try", "", effects=CONTROLS | USES_RUNTIME)
 JUMP = Opcode("jump", "label", effects=CONTROLS)
 UNREACHABLE = Opcode("unreachable", "", effects=CONTROLS)
 
@@ -175,6 +212,7 @@ CHECKS = frozenset({CHECK, CHECK_EXACT})
 INDEX_CHECKS = frozenset({WRAP_INDEX, CHECK_INDEX})
 #: Their first operand is a pointer.
 ACCESSES = frozenset({LOAD, STORE, ATOMIC})
+CONSTRUCTS = frozenset({IF, LOOP, BLOCK, TRY})
 #: Their operands go to the parameters of a label.
 TRANSFERS = frozenset({JUMP, LOOP})
 #: One of these ends each region.

@@ -31,8 +31,10 @@ from prelit_compiler.ir.scalars import (
     FLOAT32,
     FLOAT64,
     GLOBAL,
+    HEAP,
     LOCAL,
     OBJECT,
+    OWNER,
     PRIVATE,
     WEAK_FLOAT,
     number_scalar,
@@ -42,12 +44,12 @@ _TOKEN = re.compile(r""";.*|"(?:\\.|[^"\\])*"|->|[\[\](){},:=]|[^\s\[\](){},:=;]
 _SCALARS = {
     scalar.name: scalar
     for scalar in (
-        *(BOOL, WEAK_FLOAT, FLOAT16, FLOAT32, FLOAT64, GLOBAL, LOCAL, PRIVATE, OBJECT),
+        *(BOOL, WEAK_FLOAT, FLOAT16, FLOAT32, FLOAT64, GLOBAL, LOCAL, PRIVATE, OBJECT, HEAP, OWNER),
         *(number_scalar(kind, bits) for kind in "iu" for bits in (8, 16, 32, 64)),
     )
 }
 _MARKS = {mark.value: mark for mark in Mark}
-_ACTIONS = ("print", "return", "truncate")
+_ACTIONS = ("print", "return", "truncate", "context", "cause")
 _END_OF_LINE = "the end of the line"
 
 Found = TypeVar("Found")
@@ -149,6 +151,7 @@ class _Parser:
         tokens = self._tokens
         tokens.expect("kernel")
         kernel = KernelIR(tokens.take())
+        kernel.parameters = self._parameters() if tokens.peek() == "(" else []
         tokens.expect("rank")
         kernel.rank = tokens.integer()
         tokens.expect("->")
@@ -205,14 +208,16 @@ class _Parser:
         elif opcode is op.LOOP:
             operation.head = self._label()
             tokens.expect("from")
-        operation.operands = tokens.separated(self._operand, "->", _END_OF_LINE)
-        if opcode in (op.CALL, op.IF, op.LOOP, op.BLOCK):
+        operation.operands = tokens.separated(self._operand, "->", "cleanup", _END_OF_LINE)
+        if opcode is op.CALL or opcode in op.CONSTRUCTS:
             tokens.expect("->")
             operation.end = self._label()
-        if opcode in (op.IF, op.LOOP, op.BLOCK):
+        if tokens.accept("cleanup"):
+            operation.cleanup = tokens.separated(self._operand)
+        if opcode in op.CONSTRUCTS:
             tokens.expect("{", _END_OF_LINE)
             operation.regions = [self._region()]
-        if opcode is op.IF:
+        if opcode in (op.IF, op.TRY):
             tokens.expect("else", "{", _END_OF_LINE)
             operation.regions = [*operation.regions, self._region()]
         return operation
@@ -233,6 +238,8 @@ class _Parser:
             return Message(word, None, ()) if word in _ACTIONS else Message("raise", word, ())
         if Opcode in opcode.attributes:
             return tokens.one_of(op.OPCODES, "an opcode")
+        if bytes in opcode.attributes:
+            return tokens.convert(lambda word: bytes.fromhex(json.loads(word)), "bytes in hex")
         if int in opcode.attributes:
             return tokens.integer()
         return tokens.take() if str in opcode.attributes else tokens.one_of(_MARKS, "a mark")

@@ -1,7 +1,8 @@
 """Show the IR as text, which `parser` reads back.
 
     module    = (kernel | function) function*
-    kernel    = "kernel" name "rank" number "->" label "{" argument* prologue? memory* region "}"
+    kernel    = "kernel" name ("(" values ")")? "rank" number "->" label "{" header region "}"
+    header    = argument* prologue? memory*
     function  = "function" name "(" values ")" "->" label "{" region "}"
     argument  = "argument" number string kind (field "=" number)*
     prologue  = "prologue" "{" region "}"
@@ -10,12 +11,13 @@
     details   = operands                                           most opcodes
               | "^" name operands                                  jump
               | name operands "->" label                           call
-              | operands "->" label "{" region ("} else {" region)? "}"         if, block
+              | operands "->" label "{" region ("} else {" region)? "}"         if, try, block
               | label "from" operands "->" label "{" region "}"    loop
     label     = "^" name "(" values ")"
     value     = "%" name ":" type
     operand   = "%" name | constant | type "(" constant ")"
 
+An operation that can fail may have "cleanup" and some operands, at its end or before its brace.
 Each operation has a line of its own, and ";" starts a comment. A constant without a type is a bool,
 an i64 or a weak float, as Python spells them. Sites are left out, and of a message there is only
 its exception or its action.
@@ -69,7 +71,9 @@ class _Printer:
 
     def _kernel_header(self, kernel: KernelIR) -> None:
         lines = self._lines
-        lines.append(f"kernel {kernel.name} rank {kernel.rank} -> {self._label(kernel.end)} {{")
+        parameters = f"({self._definitions(kernel.parameters)})" if kernel.parameters else ""
+        end = self._label(kernel.end)
+        lines.append(f"kernel {kernel.name}{parameters} rank {kernel.rank} -> {end} {{")
         for number, argument in kernel.arguments.items():
             words = ["argument", str(number), json.dumps(argument.name), argument.kind]
             optional = {field: getattr(argument, field) for field in Argument._field_defaults}
@@ -113,6 +117,8 @@ class _Printer:
             words.append(", ".join(map(self._use, operation.operands)))
         if operation.has_end:
             words.append(f"-> {self._label(operation.end)}")
+        if operation.cleanup:
+            words.append(f"cleanup {', '.join(map(self._use, operation.cleanup))}")
         return " ".join(words)
 
     def _label(self, label: Label) -> str:
@@ -133,6 +139,8 @@ def _attribute(attribute: object) -> str:
     match attribute:
         case Mark():
             return str(attribute.value)
+        case bytes():
+            return json.dumps(attribute.hex())
         case Capture(path, leaf):
             return f"{json.dumps(str(path))} leaf {leaf}"
         case Input(argument, leaf):

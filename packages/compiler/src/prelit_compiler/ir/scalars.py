@@ -18,6 +18,7 @@ def number_scalar(kind: str, bits: int) -> Scalar:
 
 
 BOOL = Scalar("bool", "b", 8)
+INT32 = number_scalar("i", 32)
 INT64, UINT64 = number_scalar("i", 64), number_scalar("u", 64)
 FLOAT16, FLOAT32, FLOAT64 = (number_scalar("f", bits) for bits in (16, 32, 64))
 #: A Python float. Each target chooses its width.
@@ -25,6 +26,10 @@ WEAK_FLOAT = Scalar("float", "f", 64)
 GLOBAL, LOCAL, PRIVATE, OBJECT = (
     Scalar(space, "p", 64) for space in ("global*", "local*", "private*", "object*")
 )
+#: An address within the structures of the runtime or of Python, and never that of an array's data.
+HEAP = Scalar("heap*", "p", 64)
+#: What keeps memory alive; see `prelit_abi.heap`.
+OWNER = Scalar("owner*", "p", 64)
 
 
 def integer_range(scalar: Scalar) -> tuple[int, int]:

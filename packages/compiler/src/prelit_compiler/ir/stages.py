@@ -11,7 +11,8 @@ from enum import IntEnum
 class Stage(IntEnum):
     #: As the front end makes it: functions that call each other.
     TYPED = 0
-    #: One kernel without calls. What is the same for all its work-items lies in its prologue.
+    #: A copy of one function, with its callees inlined or else compiled on their own. What is the
+    #: same for all its work-items lies in its prologue.
     INLINED = 1
     #: Each input names one of the kernel's arguments, and no longer a path to a Python object.
     BOUND = 2
@@ -19,8 +20,10 @@ class Stage(IntEnum):
     RACE_FREE = 3
     #: The checks that remain are all needed.
     CHECKED = 4
+    #: Each reference to a block is retained and released.
+    COUNTED = 5
     #: A target's own passes have added what only that target can lower.
-    TARGET = 5
+    TARGET = 6
 
 
 EVERY_STAGE = range(len(Stage))

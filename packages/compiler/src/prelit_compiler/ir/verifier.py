@@ -29,10 +29,10 @@ from prelit_compiler.ir.nodes import (
     with_callees,
 )
 from prelit_compiler.ir.opcodes import Opcode
-from prelit_compiler.ir.scalars import BOOL, FLOAT16, INT64, Scalar, integer_range
+from prelit_compiler.ir.scalars import BOOL, FLOAT16, HEAP, INT64, OWNER, Scalar, integer_range
 from prelit_compiler.ir.stages import EVERY_STAGE, Stage
 
-_NAMED_TYPES = {scalar.name: scalar for scalar in (BOOL, INT64)}
+_NAMED_TYPES = {scalar.name: scalar for scalar in (BOOL, INT64, HEAP, OWNER)}
 _ARITHMETIC = op.BINARY | op.COMPARISONS | {op.NEGATE, op.MATH}
 
 
@@ -41,8 +41,8 @@ class InvalidIR(Exception):
 
 
 def verify(function: FunctionIR, stage: Stage) -> None:
-    """Check a function and all that it calls."""
-    for each in with_callees(function):
+    """Check a function. As the front end has made it, check all that it calls too."""
+    for each in with_callees(function) if stage is Stage.TYPED else [function]:
         _Verifier(each, stage).run()
 
 
@@ -103,7 +103,8 @@ class _Verifier:
             self._visible.popitem()
 
     def _check_operands(self, operation: Operation) -> None:
-        for operand in operation.operands:
+        at_head = operation.head.parameters if operation.opcode is op.LOOP else []
+        for operand in (*operation.operands, *(x for x in operation.cleanup if x not in at_head)):
             if not isinstance(operand, Constant):
                 _require(operand in self._visible, operation, "uses a value that is not in scope")
             elif operand.type.kind in "iu":

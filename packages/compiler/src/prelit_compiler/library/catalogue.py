@@ -1,6 +1,11 @@
-"""Load the library. Importing a module adds its methods to the tables."""
+"""Load the library. Importing a module adds its methods to the tables.
+
+What every kernel may need is imported here. The other families wait until a compile calls them.
+"""
 
 from __future__ import annotations
+
+import numpy as np
 
 import prelit_compiler.library.arrays.attributes
 import prelit_compiler.library.arrays.indexing
@@ -18,7 +23,22 @@ import prelit_compiler.library.scalars.attributes
 import prelit_compiler.library.scalars.casts
 import prelit_compiler.library.scalars.comparisons
 import prelit_compiler.library.workitems  # noqa: F401
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.tables import BASE, DEVICE
+
+_LIBRARY = "prelit_compiler.library"
+
+BASE.defer(
+    f"{_LIBRARY}.arrays.creation",
+    *(np.empty, np.zeros, np.ones, np.full, np.empty_like, np.zeros_like, np.ones_like),
+    *(np.full_like, np.copy, np.ndarray.copy),
+)
+BASE.defer(f"{_LIBRARY}.boundary.boxing", services.hold, services.return_object)
+BASE.defer(
+    f"{_LIBRARY}.containers.generators",
+    *(services.new_generator_state, services.start_generator, iter, next),
+)
+BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
 
 #: In the order in which they are asked.
 BUILT_IN_TABLES = (DEVICE, BASE)

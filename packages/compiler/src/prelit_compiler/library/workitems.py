@@ -109,7 +109,7 @@ def _atomic(name: str, frame: Frame, array: Typed, index: Typed, *values: Typed)
     kinds = "iu" if name in ("and", "or", "xor") else "iuf"
     if not isinstance(number, Number) or number.kind not in kinds or number.scalar == FLOAT16:
         raise frame.error(f"atomic_{name}() is not defined for an array of {number}")
-    operands = [view.pointer, *(convert_for_store(frame, x, number).leaf for x in values)]
+    operands = [view.accessed(frame), *(convert_for_store(frame, x, number).leaf for x in values)]
     return Typed(number, [frame.ir.emit(op.ATOMIC, number.scalar, operands, Atomic(name))])
 
 

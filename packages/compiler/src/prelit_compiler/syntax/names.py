@@ -50,9 +50,10 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 def assigned_names(roots: Iterable[ast.AST]) -> Names:
     return frozenset(
-        node.id if isinstance(node, ast.Name) else node.name
+        node.id if isinstance(node, ast.Name) else str(node.name)
         for node in own_nodes(roots)
         if isinstance(node, ast.FunctionDef)
+        or (isinstance(node, ast.ExceptHandler) and node.name)
         or (isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from types import FunctionType
+from typing import NamedTuple
 
 from prelit_cache.keys.source import FunctionNode, find_definition
 from prelit_cache.keys.syntax import serialise
@@ -47,6 +48,17 @@ class Source:
         return self._scopes[node]
 
 
+class LiveInTry(NamedTuple):
+    """The variables that are live at some points of a `try` statement."""
+
+    in_handlers: Names
+    before_else: Names
+    #: Or without a `finally`, after the statement.
+    before_finally: Names
+    #: Those that the enclosing statements need if a failure leaves this one.
+    for_outer: Names
+
+
 class Scope:
     """One function. Only live variables meet where paths do, so dead ones never conflict."""
 
@@ -61,6 +73,9 @@ class Scope:
         self.live_after: dict[ast.AST, Names] = {}
         self.live_at_head: dict[ast.AST, Names] = {}
         self.live_when_done: dict[ast.AST, Names] = {}
+        self.live_in_try: dict[ast.AST, LiveInTry] = {}
+        # What the enclosing handlers need, which is live wherever something may fail.
+        self._for_handlers = _NO_NAMES
         # A closure reads its variables when it is called, which may be anywhere.
         functions = [each for each in own_nodes(self.body) if isinstance(each, FunctionNode)]
         self._captured = _NO_NAMES.union(*map(free_names, functions))
@@ -73,9 +88,23 @@ class Scope:
         nodes = (node for statement in self.body for node in ast.walk(statement))
         return sum(getattr(x, "id", None) == name and name in used_names([x]) for x in nodes)
 
+    def may_change(self, name: str, after: ast.AST | None) -> bool:
+        """Whether a variable is assigned more than once, or if given a node, further down."""
+        nodes = list(own_nodes(self.body))
+        writes = [
+            x
+            for x in nodes
+            if isinstance(x, ast.Name | ast.FunctionDef) and name in assigned_names([x])
+        ]
+        if after is not None:
+            return any(x.lineno > getattr(after, "lineno", 0) for x in writes)
+        loops = (x for x in nodes if isinstance(x, ast.For | ast.While))
+        return len(writes) + (name in self.parameters) > 1 or name in assigned_names(loops)
+
     def _live_before(self, body: list[ast.stmt], live: Names, leave: Names, repeat: Names) -> Names:
         """`leave` and `repeat` are live where `break` and `continue` go."""
         for node in reversed(body):
+            live |= self._for_handlers
             if isinstance(node, ast.If):
                 self.live_after[node] = live | self._captured
                 arms = [
@@ -84,13 +113,33 @@ class Scope:
                 live = used_names([node.test]).union(*arms)
             elif isinstance(node, ast.While | ast.For):
                 live = self._live_before_loop(node, live, leave, repeat)
+            elif isinstance(node, ast.Try):
+                live = self._live_before_try(node, live, leave, repeat)
             elif isinstance(node, ast.Break | ast.Continue):
                 live = leave if isinstance(node, ast.Break) else repeat
             elif isinstance(node, ast.Return | ast.Raise):
                 live = used_names([node])
             else:
                 live = live - _surely_assigned(node) | used_names([node])
-        return live
+        return live | self._for_handlers
+
+    def _live_before_try(self, node: ast.Try, after: Names, leave: Names, repeat: Names) -> Names:
+        outer = self._for_handlers
+        if node.finalbody:
+            after = self._live_before(node.finalbody, after | leave | repeat, leave, repeat)
+            self._for_handlers = after
+        in_handlers = self._for_handlers.union(
+            *(self._live_before(each.body, after, leave, repeat) for each in node.handlers),
+            used_names(each.type for each in node.handlers if each.type),
+        )
+        after_body = self._live_before(node.orelse, after, leave, repeat)
+        self._for_handlers = in_handlers
+        before = self._live_before(node.body, after_body, leave, repeat)
+        self._for_handlers = outer
+        if self._recording:
+            sets = in_handlers, after_body, after | outer, outer
+            self.live_in_try[node] = LiveInTry(*(each | self._captured for each in sets))
+        return before
 
     def _live_before_loop(
         self, node: ast.While | ast.For, after: Names, leave: Names, repeat: Names

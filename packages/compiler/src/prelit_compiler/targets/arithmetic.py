@@ -52,16 +52,13 @@ def llvm_constant(value: Constant) -> Value:
     return constant(llvm_type(value.type), value.value)
 
 
-def lower_arithmetic(
-    b: FunctionBuilder, operation: Operation, operands: Sequence[Value], fastmath: bool
-) -> Value:
+def lower_arithmetic(b: FunctionBuilder, operation: Operation, operands: Sequence[Value]) -> Value:
     assert operation.result is not None
     opcode, source, result = operation.opcode, operation.operands[0].type, operation.result.type
     column = {"f": _FLOAT, "i": _SIGNED}.get(source.kind, _UNSIGNED)
     first = operands[0]
     if opcode in _INSTRUCTIONS:
-        is_fast = fastmath and source.kind == "f" and operation.attribute is not Mark.STRICT
-        flags = f" {_FAST}" if is_fast else ""
+        flags = f" {_FAST}" if operation.attribute is Mark.FAST else ""
         return b.binary(_INSTRUCTIONS[opcode][column] + flags, *operands)
     if opcode in _PREDICATES:
         return b.compare(_PREDICATES[opcode][column], *operands)
@@ -69,6 +66,8 @@ def lower_arithmetic(
         return b.select(*operands)
     if opcode is op.CONVERT:
         return convert(b, first, source, result)
+    if opcode is op.BITCAST and (source.kind == "p") != (result.kind == "p"):
+        return b.cast("ptrtoint" if source.kind == "p" else "inttoptr", first, llvm_type(result))
     if opcode is op.BITCAST:
         return b.cast("bitcast", first, reshaped(first.type, llvm_type(result)))
     if opcode is op.MATH:

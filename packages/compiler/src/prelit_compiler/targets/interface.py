@@ -37,6 +37,8 @@ class Lowered(NamedTuple):
     tile_width: int = 0  # if not 0, automatic work-groups are tiles this wide
     wanted_groups: int = USUAL_GROUPS  # how many automatic work-groups a range is split into
     spread_width: int = 0  # if not 0, a small range is split into rows, and at this width
+    #: In the order of its table. A name stands for a routine of the runtime.
+    callees: Sequence[FunctionIR | str] = ()
 
 
 class TargetDefaults:
@@ -58,12 +60,15 @@ class TargetDefaults:
 
     def math_routine(self, name: str, *operands: Scalar) -> FunctionIR:
         """The routine that stands in for a C function. Most compiles need none."""
-        from prelit_compiler.library.math_lookup import typed_routine
+        from prelit_compiler.library.lookup import typed_routine
 
         return typed_routine(name, *operands)
 
 
 class Target(TargetDefaults, ABC):
+    #: Whether it lowers calls, the heap and `try`. If not, all calls are inlined.
+    has_runtime = False
+
     def method_tables(self) -> list[MethodTable]:
         """Tables that come before the shared ones, to replace or add functions."""
         return []

@@ -19,6 +19,7 @@ from prelit_compiler.ir.nodes import (
     Region,
     Value,
     identity_of,
+    walk,
 )
 from prelit_compiler.syntax.sites import Site
 from prelit_compiler.transforms.if_conversion import convert_to_selects, is_cheap
@@ -73,6 +74,8 @@ class Copier:
         self, old: Operation, operands: list[Value], renaming: Renaming
     ) -> list[Value] | None:
         """Return the construct's results, or None if nothing can run after it."""
+        if old.opcode is op.CALL:
+            return self.simplifier.call(old.callee, operands)
         if old.opcode is op.IF and isinstance(operands[0], Constant):
             then, otherwise = old.regions
             new, regions = self.ir.construct(op.BLOCK), [then if operands[0].value else otherwise]
@@ -80,7 +83,7 @@ class Copier:
             new, regions = self.ir.construct(old.opcode, operands), list(old.regions)
         renaming.labels[old.end] = new.end
         if old.opcode is op.LOOP:
-            self.simplifier.enter_loop()
+            self.simplifier.forget_loads()  # a later part of the loop may write
             new.attribute = old.attribute
             new.head.parameters = [
                 self.simplifier.new_parameter(x.type) for x in old.head.parameters
@@ -96,6 +99,10 @@ class Copier:
         ir, simplifier = self.ir, self.simplifier
         started, available = ir.count, len(simplifier.available)
         for region, copy in zip(regions, construct.regions, strict=True):
+            is_handler = construct.opcode is op.TRY and region is regions[1]
+            if is_handler and not any(x.opcode.can_fail for x in walk(construct.regions[0])):
+                construct.opcode, construct.regions = op.BLOCK, construct.regions[:1]
+                break
             simplifier.keep_available(available)
             with ir.inside(copy):
                 self.copy(region, renaming)

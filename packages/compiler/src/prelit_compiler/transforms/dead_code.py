@@ -34,6 +34,7 @@ def _live_values(kernel: KernelIR, operations: list[Operation]) -> set[Value]:
     sources = incoming_values(kernel.body)
     pending = [*kernel.memory_sizes.values(), *kernel.end.parameters]
     for operation in operations:
+        pending += operation.cleanup
         if _must_stay(operation) and operation.opcode not in op.TRANSFERS:
             pending += operation.operands
         elif operation.result is not None:

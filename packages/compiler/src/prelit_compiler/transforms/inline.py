@@ -1,20 +1,23 @@
-"""Inline every call. The `copier` simplifies the callee's body for its arguments on the way."""
+"""Inline calls. The `copier` simplifies the callee's body for its arguments on the way."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, Label, Operation, Region, Value
 from prelit_compiler.transforms.copier import Copier, Renaming
 
+#: Says whether a call is to be inlined.
+Policy = Callable[[Operation], bool]
 
-def inline_calls(kernel: KernelIR, known_queries: Mapping[str, int]) -> None:
+
+def inline_calls(kernel: KernelIR, known_queries: Mapping[str, int], policy: Policy) -> None:
     """The callees stay as they are, since other kernels share them."""
     operations, renaming = [*kernel.prologue, *kernel.body], Renaming({}, {kernel.end: kernel.end})
     kernel.prologue, kernel.body = [], []
-    inliner = Inliner(kernel, known_queries)
-    if not _ends_with_tail_call(operations, kernel.end):
+    inliner = Inliner(kernel, known_queries, policy)
+    if not (_ends_with_tail_call(operations, kernel.end) and policy(operations[-2])):
         inliner.copy(operations, renaming)
         return
     # The kernel's own returns go straight to its end, which is what lets them pass barriers.
@@ -33,10 +36,14 @@ def _ends_with_tail_call(operations: Region, end: Label) -> bool:
 class Inliner(Copier):
     """A call becomes a block, and the callee's returns jump to the end of that."""
 
+    def __init__(self, kernel: KernelIR, known_queries: Mapping[str, int], policy: Policy) -> None:
+        super().__init__(kernel, known_queries)
+        self._policy = policy
+
     def copy_construct(
         self, old: Operation, operands: list[Value], renaming: Renaming
     ) -> list[Value] | None:
-        if old.opcode is not op.CALL:
+        if old.opcode is not op.CALL or not self._policy(old):
             return super().copy_construct(old, operands, renaming)
         block = self.ir.construct(op.BLOCK)
         return self.fill(block, [old.callee.body], _enter(old, renaming, block.end))

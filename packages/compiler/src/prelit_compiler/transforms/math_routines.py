@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from prelit_compiler import limits
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import INSTRUCTIONS, Mark
+from prelit_compiler.ir.attributes import INSTRUCTIONS
 from prelit_compiler.ir.nodes import KernelIR, Operation, Value, identity_of, walk
 from prelit_compiler.ir.scalars import WEAK_FLOAT, Scalar
 from prelit_compiler.syntax.diagnostics import error_at
@@ -39,15 +39,13 @@ def _lacks(target: TargetFacts, operation: Operation, operands: Sequence[Value])
 
 class _Expander(Inliner):
     def __init__(self, kernel: KernelIR, target: TargetFacts) -> None:
-        super().__init__(kernel, {})
+        super().__init__(kernel, {}, lambda _: self._is_in_routine)
+        self._is_in_routine = False
         self._target = target
-        self._routine_depth = 0
 
     def copy_plain(self, old: Operation, operands: list[Value], renaming: Renaming) -> Value | None:
         if _lacks(self._target, old, operands):
             return self._expand(old.attribute, operands)
-        if self._routine_depth and old.opcode in op.BINARY and operands[0].type.kind == "f":
-            return self.simplifier.emit(old.opcode, operands[0].type, operands, Mark.STRICT)
         return super().copy_plain(old, operands, renaming)
 
     def _expand(self, name: str, operands: Sequence[Value]) -> Value | None:
@@ -64,9 +62,9 @@ class _Expander(Inliner):
         call = Operation(op.CALL, operands)
         call.callee = self._target.math_routine(function, *(x.type for x in operands))
         site = self.ir.site
-        self._routine_depth += 1
+        was_in_routine, self._is_in_routine = self._is_in_routine, True
         results = self.copy_construct(call, operands, Renaming({}, {}, site))
-        self._routine_depth -= 1
+        self._is_in_routine = was_in_routine
         if self.ir.count > limits.OPERATIONS:
             problem = (
                 f"with its mathematical functions inlined for {self._target.name}, this is over "

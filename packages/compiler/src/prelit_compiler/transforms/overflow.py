@@ -85,7 +85,7 @@ class _Demands:
     def __init__(self, kernel: KernelIR, intervals: Intervals, operations: list[Operation]) -> None:
         self.found: dict[Value, Demand] = {}
         self._intervals = intervals
-        self._invariants = {operation.result for operation in kernel.prologue}
+        self._invariants = {*kernel.parameters, *(each.result for each in kernel.prologue)}
         self._prologue = Builder(kernel.prologue)
         self._provisos: dict[tuple[Value, bool], Value] = {}
         sources = {x.result: x for x in (*kernel.prologue, *operations) if x.result is not None}

@@ -14,9 +14,18 @@ from prelit_abi import GEOMETRY
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.folding import fold
-from prelit_compiler.ir.nodes import Constant, KernelIR, Operation, Value, constant_of, identity_of
+from prelit_compiler.ir.nodes import (
+    Constant,
+    FunctionIR,
+    KernelIR,
+    Label,
+    Operation,
+    Value,
+    constant_of,
+    identity_of,
+)
 from prelit_compiler.ir.opcodes import Opcode
-from prelit_compiler.ir.scalars import Scalar
+from prelit_compiler.ir.scalars import HEAP, Scalar
 
 
 class Simplifier:
@@ -31,8 +40,10 @@ class Simplifier:
         self._invariant: dict[object, Value] = {}
         # How many operations there were when each value of the body was defined.
         self._defined_at: dict[Value, int] = {}
-        # A load is reused only while this count of writes stays as it is.
-        self._writes = 0
+        # A load is reused only while the count of writes that may reach it stays as it is.
+        self._writes = self._heap_writes = 0
+        # A prologue runs at each call, so a callee's holds nothing that might be needless.
+        self._hoists = kernel.original is None
 
     def emit(
         self,
@@ -50,9 +61,18 @@ class Simplifier:
             return None
         if result and opcode.is_pure and (folded := fold(opcode, operands, result)):
             return folded
-        self._writes += opcode.writes
+        if opcode is op.BORROW and self._is_borrowed(operands[1]) and not _is_null(operands[0]):
+            return operands[0]
+        if opcode.writes or (opcode.reports and any(each.type == HEAP for each in operands)):
+            is_plain = opcode in op.ACCESSES
+            self._writes += not is_plain or operands[0].type != HEAP
+            self._heap_writes += not is_plain or operands[0].type == HEAP
         # Two checks of one thing are equal whatever their messages: only the first can fail.
-        detail = attribute if opcode.is_pure else self._writes if opcode is op.LOAD else None
+        detail = attribute if opcode.is_pure else None
+        if opcode is op.LOAD:
+            detail = self._heap_writes if operands[0].type == HEAP else self._writes
+        elif opcode is op.WRAP_INDEX:  # one function may check what another has not
+            detail = attribute is None
         key = opcode, result, detail, *map(identity_of, operands)
         if key in self._invariant or key in self.available:
             return self._invariant.get(key) or self.available[key]
@@ -65,7 +85,7 @@ class Simplifier:
         self.ir.append(operation)
         if value:
             self._defined_at[value] = self.ir.count
-        if opcode.is_removable or opcode.can_fail:
+        if opcode.is_removable or (opcode.can_fail and not opcode.uses_runtime):
             self.available[key] = value
         return value
 
@@ -74,7 +94,21 @@ class Simplifier:
         assert value is not None
         return value
 
+    def call(self, callee: FunctionIR, operands: Sequence[Value]) -> list[Value]:
+        """Add a call that stays one, and return its results."""
+        self.forget_loads()
+        call = self.ir.append(Operation(op.CALL, operands))
+        call.callee, call.end = callee, Label()
+        call.end.parameters = [self.new_parameter(each.type) for each in callee.end.parameters]
+        return call.end.parameters
+
+    def _is_borrowed(self, owner: Value) -> bool:
+        """Whether it is a parameter or in the prologue, so that the caller keeps it alive."""
+        return owner not in self._defined_at
+
     def _is_invariant(self, operation: Operation) -> bool:
+        if not self._hoists:
+            return operation.opcode is op.INPUT
         if operation.opcode is op.QUERY:
             return operation.attribute.name in GEOMETRY
         return operation.opcode.is_pure and self._defined_at.keys().isdisjoint(operation.operands)
@@ -88,14 +122,18 @@ class Simplifier:
         """Whether the body has defined it since it had `count` operations."""
         return self._defined_at.get(value, 0) >= count
 
-    def enter_loop(self) -> None:
-        """No earlier load is reused in a loop, as a later part of it may write."""
+    def forget_loads(self) -> None:
         self._writes += 1
+        self._heap_writes += 1
 
     def keep_available(self, count: int) -> None:
         """Forget all but the first results, on leaving the region that computed the others."""
         while len(self.available) > count:
             self.available.popitem()
+
+
+def _is_null(pointer: Value) -> bool:
+    return isinstance(pointer, Constant)
 
 
 def _exact_reciprocal(value: Value) -> Constant | None:

@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.ir.scalars import GLOBAL, INT64, Scalar
+from prelit_abi.boundary import build_dtype
+from prelit_compiler.ir.scalars import GLOBAL, INT64, OWNER, Scalar
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.numbers import NUMBERS, Number
 from prelit_compiler.types.objects import REFERENCE, Reference
 
 
 class Struct(Type):
-    """An element of a structured dtype: a pointer into its array."""
+    """An element of a structured dtype: a pointer into its array, and perhaps that one's owner."""
 
-    def __init__(self, description: Any, space: Scalar = GLOBAL) -> None:
-        super().__init__(("struct", description, space), np.void, [space])
+    def __init__(self, description: Any, space: Scalar = GLOBAL, is_owned: bool = False) -> None:
+        scalars = [space, OWNER] if is_owned else [space]
+        super().__init__(("struct", description, space, is_owned), np.void, scalars)
+        self.is_owned = is_owned
         self.description = description
         self.size: int = description[0]
         self.fields = {name: tuple(details) for name, *details in description[1]}
@@ -35,32 +38,29 @@ def element_of(description: Any) -> Element:
 
 
 def dtype_of(element: Element) -> np.dtype[Any]:
-    if not isinstance(element, Struct):
-        return element.dtype if isinstance(element, Number) else np.dtype(object)
-    fields = element.fields.values()
-    layout: Any = {
-        "names": list(element.fields),
-        "formats": [(dtype_of(element_of(dtype)), shape) for _, shape, dtype in fields],
-        "offsets": [offset for offset, _, _ in fields],
-        "itemsize": element.size,
-    }
-    dtype: np.dtype[Any] = np.dtype(layout)
-    return dtype
+    if isinstance(element, Struct):
+        return build_dtype(element.description)
+    return element.dtype if isinstance(element, Number) else np.dtype(object)
 
 
 class Array(Type):
     """The leaves are a pointer, the shape and the strides in bytes.
 
-    If `contiguous`, the last stride is the element's size and has no leaf.
+    If `contiguous`, the last stride is the element's size and has no leaf. If it `is_owned`, a last
+    leaf keeps its memory alive; see `prelit_abi.heap`. The arrays that a kernel is given need none.
     """
 
-    def __init__(self, element: Element, rank: int, contiguous: bool, space: Scalar) -> None:
+    def __init__(
+        self, element: Element, rank: int, contiguous: bool, space: Scalar, is_owned: bool = False
+    ) -> None:
         self.element = element
         self.rank = rank
         self.contiguous = contiguous and rank > 0
         self.space = space
         scalars = [space] + [INT64] * (2 * rank - self.contiguous)
-        super().__init__(("array", element, rank, self.contiguous, space), np.ndarray, scalars)
+        self.is_owned = is_owned
+        key = "array", element, rank, self.contiguous, space, is_owned
+        super().__init__(key, np.ndarray, [*scalars, OWNER] if is_owned else scalars)
 
     def __str__(self) -> str:
         space = "" if self.space == GLOBAL else self.space.name[:-1] + " "

@@ -13,6 +13,8 @@ class Type:
     def __init__(self, key: object, cls: type, scalars: Sequence[Scalar]) -> None:
         self.key = key
         self.cls = cls
+        #: What `type()` gives, and users' overloads see, if methods dispatch on a class of ours.
+        self.python_class = cls
         self.scalars = tuple(scalars)
         self._hash = hash(key)
 
@@ -22,5 +24,12 @@ class Type:
     def __hash__(self) -> int:
         return self._hash
 
+    def joined(self, other: Type) -> Type | None:
+        """A type on the heap may say here what it becomes where it meets a different one.
+
+        The method of `conversions.widen` for the class of that type then converts the values.
+        """
+        return None
+
     def __str__(self) -> str:
-        return self.cls.__name__
+        return self.python_class.__name__

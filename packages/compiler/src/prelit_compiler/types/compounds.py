@@ -41,6 +41,7 @@ class Compound(Type):
     "numba"     its options                 the function that Numba has decorated
     "method"    -                           the function and its first argument
     "text"      the f-string's pieces       the values to format
+    "union"     -                           the position of the alternative that it is, and them all
     "maybe"     -                           whether a variable is bound, and its value
     others      -                           the items, or the arguments that made it
     """
@@ -54,10 +55,13 @@ class Compound(Type):
         cls = tag if kind == "record" else _COMPOUND_CLASSES.get(kind, object)
         scalars = [scalar for member in self.members for scalar in member.scalars]
         super().__init__((kind, tag, self.members), cls, scalars)
+        self.python_class = object if cls is Unrolled else cls
 
     def __str__(self) -> str:
         if self.kind == "maybe":
             return str(self.members[1])
+        if self.kind == "union":
+            return " or ".join(map(str, self.members[1:]))
         if self.kind not in ("tuple", "record"):
             return "str" if self.kind == "text" else self.kind
         shown = [*map(str, self.members[:6]), *(["..."] if len(self.members) > 6 else [])]

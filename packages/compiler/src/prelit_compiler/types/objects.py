@@ -27,6 +27,14 @@ class Static(Type):
         return f"{self.cls.__name__} {name}" if isinstance(name, str) else self.cls.__name__
 
 
+class Decorated(Static):
+    """The function behind one of prelit's decorators, with the options that it was given there."""
+
+    def __init__(self, function: Any, fastmath: bool, boundscheck: bool) -> None:
+        Type.__init__(self, ("decorated", id(function), fastmath, boundscheck), type(function), [])
+        self.value, self.fastmath, self.boundscheck = function, fastmath, boundscheck
+
+
 class Reference(Type):
     size = 8
 

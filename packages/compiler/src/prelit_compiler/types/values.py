@@ -100,5 +100,7 @@ def literal(value: Any) -> Typed:
 #: The `object` of a value that is not static.
 DYNAMIC: Any = type("Dynamic", (), {})()
 NONE = static(None)
+#: The value of `yield from`, on which nothing is defined.
+NOT_KEPT = static(type("DroppedResult", (), {})())
 #: What a variable holds before it is assigned.
 UNBOUND = static(type("Unbound", (), {})())

@@ -6,7 +6,8 @@ Importing it loads no compiler yet, as the miss may be refused.
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ from prelit.dispatch.keys import (
 )
 from prelit.dispatch.promotion_rules import rules_of
 from prelit.runtime.permission import compiling_is_forbidden, refusal
-from prelit_abi.artefact import CompileJob, Specialisation
+from prelit_abi.artefact import Binary, CompileJob, Specialisation
 from prelit_abi.describe import CONSTANT
 from prelit_abi.errors import CompileError
 from prelit_cache.digest import digest
@@ -117,10 +118,24 @@ def _compile_with_changes(
         except (CompileError, NeedsConstant):
             if (middle := len(group) // 2) > 0:
                 groups += group[:middle], group[middle:]
-    specialisation = best.finish()
+    objects = partial(_stored_object, toolchain, job)
+    specialisation = best.finish(objects)
     if may_write_needlessly(specialisation, best.graph):
-        return plain.finish(), plain.graph
+        return plain.finish(objects), plain.graph
     return specialisation, best.graph
+
+
+def _stored_object(
+    toolchain: Toolchain, job: CompileJob, llvm: str, generate: Callable[[], Binary]
+) -> Binary:
+    """One function's machine code. Its text is its key, so it needs no edges and is never stale."""
+    store, name = default_store(), digest((compiler_identity(toolchain.package), job.target, llvm))
+    if stored := store.read_object(name):
+        return Binary(**dict(stored))
+    binary = generate()
+    if _is_one_compiler(toolchain.package):
+        store.write_object(name, binary.stored())
+    return binary
 
 
 def _is_one_compiler(backend_package: str) -> bool:

@@ -50,6 +50,9 @@ _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
 _MOST_ALIKE = 8
 
 
+_DISPATCHER_PROPERTIES = [vars(Dispatcher)[x] for x in ("function", "fastmath", "boundscheck")]
+
+
 class _HostArray:
     """A NumPy array in a plan: its edge, itself, and where its PUT_ARRAY starts in the words."""
 
@@ -283,8 +286,8 @@ class Plan(PlanBuilder):
         if step == "attribute":
             if type(owner) is ModuleType and key in vars(owner):
                 return self.in_dict(vars(owner), key)
-            if follow(type(owner), "member", key) is vars(Dispatcher)["function"]:
-                key = "_function"  # the slot behind the property, which is several times faster
+            if any(follow(type(owner), "member", key) is x for x in _DISPATCHER_PROPERTIES):
+                key = f"_{key}"  # the slot behind the property, which is several times faster
             return self.call_access(s.FETCH, "PyObject_GetAttr", source, key)
         if step == "member":
             return self.call_access(s.BORROW, "_PyType_Lookup", source, key)
@@ -335,6 +338,8 @@ class Plan(PlanBuilder):
             stride = value.itemsize if target.is_contiguous else -value.itemsize
             self._arrays.append(_HostArray(number, value, len(self.words)))
             self.emit(s.PUT_ARRAY, source, position, dtype, value.ndim, flags, stride)
+            if not self._call.ndrange:
+                self.emit(s.PUT, source, position + target.words)
         elif kind == "struct":
             dtype = self.read(self.call_access(s.FETCH, "PyObject_GetAttr", source, "dtype"))
             self.emit(s.EXPECT_EQUAL, dtype, self.dtype(value.dtype))

@@ -23,7 +23,7 @@ from prelit.runtime.plans import Callback, Runner
 from prelit_abi import edge_name
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import RemoteArray, is_foreign
-from prelit_cache.edges import EdgeGraph, find_named
+from prelit_cache.edges import EdgeGraph, Reference, find_named
 from prelit_cache.events import Event, Phase, record
 
 
@@ -83,14 +83,15 @@ def message_reader(specialisation: Specialisation, graph: EdgeGraph) -> Callback
     """Return what prints, raises or returns the kernel's message, given its number and address."""
     # Only what messages can name: the graph itself would keep the arguments alive.
     objects = {number: graph.values[number] for number in graph.numbers.values()}
-    messages = specialisation.messages
+    messages, is_sequential = specialisation.messages, not graph.values[0].ndrange
 
     def read(number: int, address: int) -> Any:
-        from prelit_abi.messages import deliver
+        from prelit_abi.messages import Messages
 
-        return deliver(
-            messages[number], address, lambda x: objects[x] if x in objects else find_named(str(x))
-        )
+        def resolve(reference: Reference) -> Any:
+            return objects[reference] if reference in objects else find_named(str(reference))
+
+        return Messages(messages, resolve, is_sequential).deliver(number, address)
 
     return read
 

@@ -10,7 +10,7 @@ import ctypes
 import os
 import sys
 from _thread import RLock
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from ctypes import c_int, c_int64, c_long, c_size_t, c_void_p
 from functools import cache
 from typing import Any
@@ -25,6 +25,7 @@ from prelit_cache.events import Event, Phase, record
 # Linux's values on both architectures.
 _READ, _WRITE, _EXECUTE = 1, 2, 4
 _PRIVATE_ANONYMOUS, _POPULATE = 0x22, 0x8000
+_CACHE_LINE, _ARM_PAGE = 64, 4096
 _LARGEST_BATCH = 1 << 17
 _FAILED = c_void_p(-1).value
 
@@ -153,16 +154,43 @@ _free_pages = _FreePages()
 
 def load(binary: Binary, names: Iterable[str]) -> dict[str, int]:
     """Return the addresses of the exports `names` of code for this CPU."""
-    if binary.slots is None or binary.exports is None:
+    if binary.exports is None:
         from prelit_llvm.jit import load_object
 
-        return load_object(binary.content, names)
+        return load_object(binary.content, names, {})
+    start, offsets = _place(_filled(binary, {})), dict(binary.exports)
+    return {name: start + offsets[name] for name in names}
+
+
+def load_all(pieces: Sequence[tuple[Binary, str, Mapping[str, int]]]) -> list[int]:
+    """Load code into one mapping. Each piece names an export, and has some symbols of its own."""
+    # AArch64's code finds its data by the page.
+    alignment = _ARM_PAGE if host_machine() == "aarch64" else _CACHE_LINE
+    code, offsets = bytearray(), []
+    for binary, name, symbols in pieces:
+        if binary.exports is None:
+            from prelit_llvm.jit import load_object
+
+            offsets.append(load_object(binary.content, [name], symbols)[name])
+            continue
+        code += bytes(-len(code) % alignment)
+        offsets.append(len(code) + dict(binary.exports)[name])
+        code += _filled(binary, symbols)
+    start = _place(code) if code else 0
+    return [start + offset for offset in offsets]
+
+
+def _filled(binary: Binary, symbols: Mapping[str, int]) -> bytearray:
     linked = bytearray(binary.content)
-    for name, offset in binary.slots:
-        linked[offset : offset + WORD] = _symbol(name)
-    start, size = _free_pages.take(len(linked)), len(linked)
-    ctypes.memmove(start, bytes(linked), size)
+    for name, offset in binary.slots or ():
+        address = symbols[name].to_bytes(WORD, "little") if name in symbols else _symbol(name)
+        linked[offset : offset + WORD] = address
+    return linked
+
+
+def _place(code: bytearray) -> int:
+    start, size = _free_pages.take(len(code)), len(code)
+    ctypes.memmove(start, bytes(code), size)
     if c_function("mprotect", c_int, c_void_p, c_size_t, c_int)(start, size, _READ | _EXECUTE):
         raise BackendUnavailable("the system does not let this process make memory executable")
-    offsets = dict(binary.exports)
-    return {name: start + offsets[name] for name in names}
+    return start

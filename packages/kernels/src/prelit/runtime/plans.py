@@ -177,7 +177,8 @@ class PlanBuilder:
 
 
 def _result_words(messages: tuple[Any, ...]) -> list[int]:
-    """Say how native code builds a function's result, if it is None or a number of one word.
+    """Say how native code builds a function's result, if it is None, a number of one word,
+    or an object that the function has made.
 
     The words are those from PLAN_RESULT_MESSAGE on.
     """
@@ -186,6 +187,8 @@ def _result_words(messages: tuple[Any, ...]) -> list[int]:
         match pieces[0] if action == "return" else None:
             case ("object", "builtins:None"):
                 fields = [number, 0, id(None), id(None)]
+            case ("python",):
+                fields = [number, id(object), 0, 0]
             case ("number", "bool"):
                 fields = [number, 0, id(False), id(True)]
             case ("number", "bool_"):

@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 8
+LAUNCHER_VERSION = 9
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -69,7 +69,7 @@ TABLE, CALLBACK, KEPT, SHAPE = range(4)
     PLAN_BUFFER,  # the words in it
     PLAN_LENGTH,  # the number of instructions
     PLAN_RESULT_MESSAGE,  # the message that returns a single number or None, which needs no Python
-    PLAN_RESULT_CLASS,  # the number's class, or 0 if its truth chooses between the next two
+    PLAN_RESULT_CLASS,  # its class; `object` if it is one; or 0 if its truth picks one of these:
     PLAN_RESULT_IF_FALSE,
     PLAN_RESULT_IF_TRUE,
     PLAN_HEADER,

@@ -126,13 +126,13 @@ class Constructs(Group):
     def test_construct_iteration_over_arrays(self):
         def iterate(i, table, weights):
             dot = weighted = corners = backwards = 0
-            for value, weight in zip(table[i], weights):  # noqa: B905
+            for value, weight in zip(table[i], weights):
                 dot += value * weight
             for k, value in enumerate(table[i], 1):
                 weighted += k * value
             for row in table[: i % 4]:
                 corners += row[-1]
-            for k, (a, b) in enumerate(zip(reversed(table[i]), range(i))):  # noqa: B905
+            for k, (a, b) in enumerate(zip(reversed(table[i]), range(i))):
                 backwards = 2 * backwards + a * b + k
             return dot, weighted, corners, backwards
 

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from prelit_compiler.frontend.attributes import attribute, get_attribute, set_attribute
+from prelit_compiler.frontend.attributes import (
+    attribute,
+    bound_method,
+    get_attribute,
+    set_attribute,
+)
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
@@ -47,6 +52,11 @@ def _dtype(frame: Frame, array: Typed) -> Typed:
 def _transposed(frame: Frame, array: Typed) -> Typed:
     view = View.of(array)
     return view._replace(shape=view.shape[::-1], strides=view.strides[::-1]).as_array()
+
+
+@attribute("copy", np.ndarray)
+def _copy(frame: Frame, array: Typed) -> Typed:
+    return bound_method(np.ndarray.copy, array)
 
 
 @attribute("dtype", np.void)

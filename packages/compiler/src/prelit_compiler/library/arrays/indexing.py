@@ -61,7 +61,7 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
             size, stride = extent.leaves[1], ir.binary(op.MULTIPLY, stride, step.leaf)
         shape.append(size)
         strides.append(stride)
-    return View(view.element, pointer, shape, strides)
+    return View(view.element, pointer, shape, strides, view.owner)
 
 
 def _expand(frame: Frame, array: Typed, index: Typed, rank: int) -> list[Typed | None]:
@@ -99,6 +99,8 @@ def _check(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Val
     if index.type.scalars == (UINT64,):  # so that the error shows it as it was before saturating
         fits = ir.binary(op.LESS_EQUAL, index.leaf, integer_range(INT64)[1])
         ir.check(fits, message(("number", "uint64")), index.leaf, *shape)
+    if not frame.options.boundscheck:
+        return ir.emit(op.WRAP_INDEX, INT64, [position, shape[axis]])
     return ir.emit(op.WRAP_INDEX, INT64, [position, shape[axis], *shape], message(number))
 
 

@@ -29,22 +29,31 @@ class View(NamedTuple):
     pointer: Value
     shape: Sequence[Value] = ()
     strides: Sequence[Value] = ()
+    owner: Value | None = None
 
     @classmethod
     def of(cls, value: Typed) -> View:
         type_, (pointer, *rest) = value.type, value.leaves
+        assert isinstance(type_, Array | Struct)
+        owner = rest.pop() if type_.is_owned else None
         if isinstance(type_, Struct):
-            return cls(Struct(type_.description), pointer)
-        assert isinstance(type_, Array)
+            return cls(Struct(type_.description), pointer, owner=owner)
         if type_.contiguous:
             rest.append(integer(type_.element.size))
-        return cls(type_.element, pointer, rest[: type_.rank], rest[type_.rank :])
+        return cls(type_.element, pointer, rest[: type_.rank], rest[type_.rank :], owner)
 
     def as_array(self) -> Typed:
         last = self.strides[-1] if self.strides else None
         contiguous = isinstance(last, Constant) and last.value == self.element.size
-        type_ = Array(self.element, len(self.shape), contiguous, self.pointer.type)
-        return Typed(type_, [self.pointer, *self.shape, *self.strides][: len(type_.scalars)])
+        type_ = Array(
+            self.element, len(self.shape), contiguous, self.pointer.type, bool(self.owner)
+        )
+        leaves = [self.pointer, *self.shape, *(self.strides[:-1] if contiguous else self.strides)]
+        return Typed(type_, [*leaves, self.owner] if self.owner else leaves)
+
+    def accessed(self, frame: Frame) -> Value:
+        """The pointer for a load or a store, which keeps the memory alive until then."""
+        return frame.ir.borrow(self.pointer, self.owner) if self.owner else self.pointer
 
 
 def read(frame: Frame, view: View) -> Typed:
@@ -53,7 +62,8 @@ def read(frame: Frame, view: View) -> Typed:
     if view.shape:
         return view.as_array()
     if isinstance(element, Struct):
-        return Typed(Struct(element.description, view.pointer.type), [view.pointer])
+        type_ = Struct(element.description, view.pointer.type, bool(view.owner))
+        return Typed(type_, [view.pointer, view.owner] if view.owner else [view.pointer])
     scalar = element.scalar if isinstance(element, Number) else OBJECT
     return Typed(
         element, [ir.emit(op.LOAD, scalar, [each]) for each in _leaf_pointers(frame, view)]
@@ -83,8 +93,8 @@ def write(frame: Frame, view: View, value: Typed) -> None:
 
 
 def _leaf_pointers(frame: Frame, view: View) -> list[Value]:
-    count = len(view.element.scalars)
-    return [frame.ir.offset(view.pointer, n * view.element.size // count) for n in range(count)]
+    pointer, count = view.accessed(frame), len(view.element.scalars)
+    return [frame.ir.offset(pointer, n * view.element.size // count) for n in range(count)]
 
 
 def _write_fields(frame: Frame, view: View, value: Typed) -> None:
@@ -126,7 +136,7 @@ def all_fields(frame: Frame, view: View) -> list[View]:
 def row(frame: Frame, view: View, position: Value) -> View:
     """Index the first axis, unchecked."""
     pointer = frame.ir.offset(view.pointer, position, view.strides[0])
-    return View(view.element, pointer, view.shape[1:], view.strides[1:])
+    return View(view.element, pointer, view.shape[1:], view.strides[1:], view.owner)
 
 
 def field(frame: Frame, view: View, name: str) -> View:
@@ -141,6 +151,7 @@ def field(frame: Frame, view: View, name: str) -> View:
         frame.ir.offset(view.pointer, offset),
         [*view.shape, *map(integer, shape)],
         [*view.strides, *map(integer, strides)],
+        view.owner,
     )
 
 

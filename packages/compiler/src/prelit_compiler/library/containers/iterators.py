@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from functools import reduce
+from typing import NoReturn
 
 from prelit_abi import language
 from prelit_compiler.frontend import iteration
@@ -29,6 +31,8 @@ def _enumerate(frame: Frame, iterable: Typed, start: Typed | None = None) -> Typ
 @method(zip)
 def _zip(frame: Frame, *iterables: Typed, strict: Typed | None = None) -> Typed:
     sources = [iteration.prepare(frame, iterable) for iterable in iterables]
+    if strict is not None and not all(iteration.is_counted(frame, each) for each in sources):
+        raise frame.error("zip(strict=) takes only tuples, ranges and arrays")
     if strict is not None:
         lenient = frame.ir.invert(frame.apply(operator.truth, strict).leaf)
         for source in sources[1:]:
@@ -42,12 +46,18 @@ def _zip(frame: Frame, *iterables: Typed, strict: Typed | None = None) -> Typed:
 
 @method(reversed)
 def _reversed(frame: Frame, sequence: Typed, /) -> Typed:
-    return compound("reversed", [measured(frame, sequence)])
+    return compound("reversed", [_counted(frame, measured(frame, sequence), "reversed")])
 
 
 @method(language.unroll)
 def _unroll(frame: Frame, iterable: Typed) -> Typed:
-    return compound("unroll", [iteration.prepare(frame, iterable)])
+    return compound("unroll", [_counted(frame, iteration.prepare(frame, iterable), "unroll")])
+
+
+def _counted(frame: Frame, iterable: Typed, name: str) -> Typed:
+    if not iteration.is_counted(frame, iterable):
+        raise frame.error(f"{name}() is not defined for {iterable.type}")
+    return iterable
 
 
 def _sources(iterator: Typed) -> list[Typed]:
@@ -62,6 +72,40 @@ def _prepare(frame: Frame, iterator: Typed) -> Typed | None:
 def _length(frame: Frame, iterator: Typed) -> Value:
     lengths = [iteration.length(frame, source) for source in _sources(iterator)] or [integer(0)]
     return reduce(lambda a, b: frame.ir.binary(op.MINIMUM, a, b), lengths)
+
+
+@method(iteration.is_counted, enumerate)
+@method(iteration.is_counted, zip)
+def _is_counted(frame: Frame, iterator: Typed) -> bool:
+    return all(iteration.is_counted(frame, source) for source in _sources(iterator))
+
+
+@method(iteration.start, enumerate)
+@method(iteration.start, zip)
+def _start(frame: Frame, iterator: Typed) -> Typed:
+    """The cursor has those of the sources, and then for `enumerate` the next number."""
+    cursors = [iteration.start(frame, source) for source in _sources(iterator)]
+    return compound("tuple", [*cursors, *iterator.members[len(cursors) :]])
+
+
+@method(iteration.step, enumerate)
+def _step_numbered(
+    frame: Frame, iterator: Typed, cursor: Typed, on_end: Callable[[], NoReturn]
+) -> tuple[Typed, Typed]:
+    (source, _), (inner, number) = iterator.members, cursor.members
+    element, inner = iteration.step(frame, source, inner, on_end)
+    following = frame.apply(operator.add, number, weak_int(1))
+    return compound("tuple", [number, element]), compound("tuple", [inner, following])
+
+
+@method(iteration.step, zip)
+def _step_zipped(
+    frame: Frame, iterator: Typed, cursor: Typed, on_end: Callable[[], NoReturn]
+) -> tuple[Typed, Typed]:
+    pairs = zip(iterator.members, cursor.members, strict=True)
+    steps = [iteration.step(frame, source, inner, on_end) for source, inner in pairs]
+    elements, cursors = zip(*steps, strict=True)
+    return compound("tuple", elements), compound("tuple", cursors)
 
 
 for _class in (enumerate, zip, reversed, Unrolled):

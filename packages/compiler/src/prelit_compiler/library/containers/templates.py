@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from prelit_compiler.frontend.closures import ClosureCode
 from prelit_compiler.frontend.conversions import for_update
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.iteration import length, prepare
+from prelit_compiler.frontend.iteration import is_counted, length, prepare
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir.nodes import Constant
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
@@ -49,7 +49,7 @@ def _apply(frame: Frame, function: Typed, *arguments: Typed) -> Typed:
 def _unrolled(frame: Frame, iterable: Typed) -> Typed:
     """A tuple's length is part of its type, so the loops that build one must be unrolled."""
     iterable = prepare(frame, iterable)
-    if not isinstance(length(frame, iterable), Constant):
+    if not is_counted(frame, iterable) or not isinstance(length(frame, iterable), Constant):
         hint = "pass the bound as prelit.Val(n), or fill a prelit.private_array()"
         raise frame.error("the length of this tuple is not known at compile time", hint)
     return compound("unroll", [iterable])

@@ -9,7 +9,10 @@ from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value
 
 
 class Crossings:
-    """`values` are defined before some barrier and may be used after it."""
+    """`values` are defined before some barrier and may be used after it.
+
+    A generator's `yield` counts as a barrier.
+    """
 
     def __init__(self, kernel: KernelIR) -> None:
         self.barriers: list[int] = []
@@ -30,14 +33,16 @@ class Crossings:
     def _visit(self, region: Region) -> None:
         for operation in region:
             self._time += 1
-            for operand in operation.operands:
+            for operand in (*operation.operands, *operation.cleanup):
                 self._use(operand)
-            if operation.opcode is op.BARRIER:
+            if operation.opcode in (op.BARRIER, op.YIELD):
                 self.barriers.append(self._time)
             elif operation.result is not None:
                 self._defined[operation.result] = self._time
             elif operation.regions:
                 self._visit_construct(operation)
+            elif operation.has_end:
+                self._defined.update(dict.fromkeys(operation.end.parameters, self._time))
 
     def _use(self, value: Value) -> None:
         if value in self._defined:

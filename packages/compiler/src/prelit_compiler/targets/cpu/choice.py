@@ -101,8 +101,9 @@ def choose_versions(
 
 def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
     rank, axis = launch.rank, launch.rank - 1
-    general = Version(kernel, axis, machine.lanes if rank else 1)
-    if not rank:
+    has_lanes = rank and not kernel.uses_runtime
+    general = Version(kernel, axis, machine.lanes if has_lanes else 1)
+    if not has_lanes:
         give_loops_lanes(general, launch, machine)
         return Choice(general)
     operations, cost = list(walk(kernel.body)), cost_of(kernel.body, general.lanes)

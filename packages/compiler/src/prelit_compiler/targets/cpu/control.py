@@ -13,6 +13,7 @@ from prelit_abi import WORD
 from prelit_compiler.analysis.loops import exact_iterations
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, Label, Operation, Region, walk
+from prelit_compiler.ir.scalars import OWNER
 from prelit_compiler.targets.cpu.costs import cost_of, is_brief
 from prelit_compiler.targets.cpu.emitter import BUDGET, Buffer, Emitter
 from prelit_compiler.targets.cpu.lanes import Mask, full_mask
@@ -71,7 +72,7 @@ class Control:
     def lower_region(self, region: Region) -> None:
         for operation in region:
             if len(self._b.block.instructions) > _LONGEST_BLOCK:
-                self._emitter.poll(1)  # for its branch
+                self._emitter.end_block()
             if operation.regions:
                 self._lower_construct(operation)
             elif operation.opcode is op.JUMP:
@@ -99,6 +100,8 @@ class Control:
         emitter.buffers |= buffers
         if operation.opcode is op.IF:
             self._lower_if(operation)
+        elif operation.opcode is op.TRY:
+            self._lower_try(operation)
         elif operation.opcode is op.LOOP:
             self._lower_loop(operation, changes_mask or is_divergent)
         else:
@@ -158,6 +161,14 @@ class Control:
         b.start(otherwise)
         self._lower_masked(operation.regions[1], b.binary("xor", mask.held, taken))
 
+    def _lower_try(self, operation: Operation) -> None:
+        (body, handler), block = operation.regions, self._b.new_block("handler")
+        self._emitter.handlers.append(block)
+        self.lower_region(body)
+        self._emitter.handlers.pop()
+        self._b.start(block)
+        self.lower_region(handler)
+
     def _lower_masked(self, region: Region, lanes: Value) -> None:
         self._emitter.mask = Mask(self._b, lanes)
         if not self._is_cheaper_than_a_test(region[0]):
@@ -179,12 +190,16 @@ class Control:
         cost = cost_of(body, self._emitter.count)
         vector_loop = self._emitter.version.vector_loops.get(operation)
         wants_strips = vector_loop or (polls and self._has_few_loops)
-        if wants_strips and (limit := self._known_iterations(operation)):
-            self._test_in_strips(body.pop(0), head, limit, cost, vector_loop)
+        carries_owner = any(each.type == OWNER for each in operation.head.parameters)
+        if wants_strips and not carries_owner and (limit := self._known_iterations(operation)):
+            self._test_in_strips(operation, body.pop(0), head, limit, cost, vector_loop)
             polls = False
         else:
             self._b.jump(head.block)
             self._arrive(head)
+        if polls and self._emitter.version.kernel.uses_runtime:
+            self._emitter.poll(cost, operation)  # only here is it known what to release
+            polls = False
         self.lower_region(body)
         if polls:
             self._emitter.poll(cost)
@@ -200,7 +215,13 @@ class Control:
         return self._emitter.get(limit).base if is_innermost else None
 
     def _test_in_strips(
-        self, test: Operation, head: _Place, limit: Value, cost: int, vector_loop: VectorLoop | None
+        self,
+        loop: Operation,
+        test: Operation,
+        head: _Place,
+        limit: Value,
+        cost: int,
+        vector_loop: VectorLoop | None,
     ) -> None:
         """Strip-mine the loop: poll for many iterations at once, so each has only its own test."""
         emitter, b = self._emitter, self._b
@@ -210,7 +231,7 @@ class Control:
 
         def start_strip(first: Value, left: Value) -> None:
             length = b.intrinsic("smin", left, constant("i64", longest))
-            emitter.poll(b.binary("mul", length, cost))
+            emitter.poll(b.binary("mul", length, cost), loop)
             b.store(b.binary("add", first, length), pause)
             b.jump(strip)
 

@@ -110,7 +110,7 @@ def cost_of(region: Region, lanes: int) -> int:
     for operation in region:
         if operation.opcode.reports:
             cost += _REPORT_COST
-        elif operation.opcode is op.ATOMIC or is_function_call(operation):
+        elif operation.opcode in (op.ATOMIC, op.CALL, op.FOREIGN) or is_function_call(operation):
             cost += _LIBRARY_CALL_COST * lanes
         elif operation.opcode is not op.LOOP:
             cost += 1 + sum(cost_of(inner, lanes) for inner in operation.regions)

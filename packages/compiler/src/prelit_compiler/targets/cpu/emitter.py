@@ -7,7 +7,7 @@ from typing import Protocol
 
 from prelit_abi import POLL, REPORT, WORD
 from prelit_compiler.ir import nodes
-from prelit_compiler.ir.nodes import Constant, Operation, walk
+from prelit_compiler.ir.nodes import Constant, FunctionIR, Operation, walk
 from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.ir.scalars import BOOL, Scalar
 from prelit_compiler.syntax.diagnostics import remark
@@ -66,6 +66,8 @@ class Emitter:
         self.along_rows: set[tuple[Opcode, Site | None]] = set()
         #: The routines that are called, by symbol: one such call, and the types of its arguments.
         self.routines: dict[str, tuple[Operation, list[str]]] = {}
+        #: By their places in the table; see `runtime`.
+        self.callees: dict[FunctionIR | str, int] = {}
         self.queries: dict[tuple[str, int], Lanes] = {}
         self.buffers: dict[Operation, Buffer] = {}
         #: By an atomic and a number of lanes, what combines its updates until the group ends.
@@ -83,6 +85,10 @@ class Emitter:
         self.exit = b.new_block("exit")
         #: If set, a failing check goes there and reports nothing.
         self.fallback: Block | None = None
+        #: Whether it has begun to call Python, to box its result. A poll would release the GIL.
+        self.may_hold_gil = False
+        #: Those of the enclosing `try` operations, innermost last.
+        self.handlers: list[Block] = []
         self._values: dict[nodes.Value, Lanes] = {}
         self._masks: dict[Value, Value] = {}
         self._scratch: list[Value] = []
@@ -330,14 +336,25 @@ class Emitter:
     def _in_first(self, lanes: Lanes) -> Value:
         return lanes.base if lanes.is_uniform else self.in_lane(lanes, self.mask.first)
 
-    def poll(self, cost: Value | int) -> None:
-        """Spend from the budget. When it is gone, let the host start threads or stop the launch."""
+    def end_block(self) -> None:
+        """Start a new block, by a branch that LLVM cannot remove."""
+        if not self.may_hold_gil:
+            self.poll(1)
+
+    def poll(self, cost: Value | int, loop: Operation | None = None) -> None:
+        """Spend from the budget. When it is gone, let the host start threads or stop the launch.
+
+        This is at the head of `loop`, or else between two work-items.
+        """
         b = self.b
         left = b.binary("sub", b.load("i64", self._budget), cost)
         b.store(left, self._budget)
         with b.when(b.compare("slt", left, 0), likely=False):
             b.store(constant("i64", BUDGET), self._budget)
             b.require(b.compare("eq", self._call_host(POLL, "i64"), 0), self.exit)
+
+    def lower_with_runtime(self, operation: Operation, operands: Sequence[Lanes]) -> Lanes | None:
+        raise NotImplementedError(f"`{operation.opcode}` needs a `RuntimeEmitter`")
 
     def finish(self) -> None:
         """Add the ways out, and leave the builder just before the return."""

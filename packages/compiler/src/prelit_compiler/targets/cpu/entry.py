@@ -44,7 +44,12 @@ def emit_kernel(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Low
     is_alone = must_run_alone(kernel, usual.rare, usual.holds)
     choice = choose_versions(kernel, launch, machine, usual.kernel)
     b = FunctionBuilder(Module(), "kernel", "void", ["ptr", "ptr"])
-    emitter = Emitter(b, choice.general, launch, machine)
+    if kernel.uses_runtime:
+        from prelit_compiler.targets.cpu.runtime import EntryEmitter
+
+        emitter: Emitter = EntryEmitter(b, choice.general, launch, machine)
+    else:
+        emitter = Emitter(b, choice.general, launch, machine)
     emitter.arguments, emitter.worker = b.parameters
     emitter.rare, emitter.is_alone = usual.rare, is_alone
     emitter.along_rows = {(access.opcode, access.site) for access in choice.along_rows}
@@ -60,6 +65,7 @@ def emit_kernel(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Low
         tile_width=choice.tile_width,
         wanted_groups=choice.wanted_groups,
         spread_width=choice.spread_width,
+        callees=list(emitter.callees),
     )
 
 

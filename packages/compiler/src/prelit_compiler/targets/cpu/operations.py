@@ -28,6 +28,8 @@ def lower_operation(emitter: Emitter, operation: Operation) -> None:
     operands = list(map(emitter.get, operation.operands))
     if operation in emitter.buffers:
         lanes = emitter.buffers[operation].access(operands)
+    elif emitter.version.kernel.uses_runtime and _is_for_runtime(operation):
+        lanes = emitter.lower_with_runtime(operation, operands)
     else:
         lanes = _LOWERINGS.get(operation.opcode, _compute)(emitter, operation, operands)
     if operation.result is not None and lanes is not None:
@@ -36,6 +38,10 @@ def lower_operation(emitter: Emitter, operation: Operation) -> None:
         emitter.define(operation.result, lanes)
     if operation.opcode in (op.LOAD, op.STORE):
         prefetch_after(emitter, operation)
+
+
+def _is_for_runtime(operation: Operation) -> bool:
+    return operation.opcode.uses_runtime or operation.opcode in (op.CALL, op.INPUT)
 
 
 def _has_routine(emitter: Emitter, operation: Operation) -> bool:
@@ -116,7 +122,7 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
         wraps = b.emit("i1", f"extractvalue {b.call('{i64, i1}', name, *values)}, 1")
         return b.binary("xor", wraps, 1)
     if not is_function_call(operation):
-        return lower_arithmetic(b, operation, values, emitter.launch.job.fastmath)
+        return lower_arithmetic(b, operation, values)
     if _has_routine(emitter, operation):
         symbol = f"routine.{operation.attribute}.{mangled(values[0].type)}"
         emitter.routines[symbol] = operation, [value.type for value in values]
@@ -246,6 +252,25 @@ def _input(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes:
     )
 
 
+def _data(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes:
+    return emitter.affine(emitter.b.module.constant_bytes(operation.attribute))
+
+
+def _foreign(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
+    assert operation.result is not None and emitter.count == 1
+    values, emitter.may_hold_gil = [each.base for each in operands], True
+    callee = operation.attribute or values.pop(0)
+    return emitter.affine(emitter.b.call(llvm_type(operation.result.type), callee, *values))
+
+
+def _symbol(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes:
+    if operation.attribute == "release_capsule":
+        from prelit_compiler.targets.cpu.blocks import capsule_destructor
+
+        return emitter.affine(capsule_destructor(emitter.b.module))
+    return emitter.affine(emitter.b.module.external(operation.attribute))
+
+
 def _allocate(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
     assert operation.result is not None
     b, space = emitter.b, operation.result.type
@@ -277,11 +302,17 @@ _LOWERINGS: dict[Opcode, Callable[[Emitter, Operation, Sequence[Lanes]], Lanes |
     op.ATOMIC: _atomic,
     op.CHECK: lambda emitter, each, operands: emitter.require_all(operands[0], each, operands[1:]),
     op.CHECK_INDEX: memory.index,
+    op.DATA: _data,
+    op.FOREIGN: _foreign,
     op.INPUT: _input,
     op.LOAD: memory.load,
     op.QUERY: lambda emitter, operation, _: emitter.queries[operation.attribute],
     op.REPORT: _report,
+    op.SCRATCH: lambda emitter, each, _: emitter.affine(
+        emitter.b.variable(f"[{each.attribute} x i64]")
+    ),
     op.STORE: memory.store,
     op.SUBGROUP: subgroups.collective,
+    op.SYMBOL: _symbol,
     op.WRAP_INDEX: memory.index,
 }

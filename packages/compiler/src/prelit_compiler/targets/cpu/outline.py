@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from prelit_compiler.analysis.loops import TEST_LENGTH, exact_iterations
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Query
+from prelit_compiler.ir.attributes import Mark, Query
 from prelit_compiler.ir.builder import Builder, integer
 from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, incoming_values, walk
 from prelit_compiler.ir.opcodes import Opcode
@@ -49,7 +49,7 @@ class Outline(NamedTuple):
     checked_sums: list[CheckedSum]
 
 
-def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline | None:
+def outline_loop(loop: Operation, axis: int) -> Outline | None:
     """The loop's counter becomes the index on `axis`."""
     if exact_iterations(loop) is None or loop.regions[0][-1].opcode is not op.JUMP:
         return None
@@ -60,11 +60,17 @@ def outline_loop(loop: Operation, axis: int, reorders_floats: bool) -> Outline |
         return None
     body, steps = _without_sum_checks(body, totals)
     reductions = []
+    arithmetic = [x for x in walk(body) if x.result and x.result.type.kind == "f"]
+    reorders_floats = all(
+        x.attribute is Mark.FAST for x in arithmetic if Mark.FAST in x.opcode.attributes
+    )
     for number, total in enumerate(totals, 1):
         name = _reduction(total, body, repeat, number)
         # The IR has no arithmetic on float16.
         is_float = total.type.kind == "f" and total.type != FLOAT16
-        if name is None or not (total.type.kind in "iu" or (is_float and reorders_floats)):
+        if name is None or not (
+            total.type.kind in "iu" or (is_float and reorders_floats and name == "sum")
+        ):
             return None
         reductions.append(name)
     kernel = KernelIR("loop")

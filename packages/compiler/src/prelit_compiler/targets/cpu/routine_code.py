@@ -30,7 +30,7 @@ class _WithoutLibrary(TargetDefaults):
 
 
 class _RoutineEmitter(Emitter):
-    def poll(self, cost: Value | int) -> None:
+    def poll(self, cost: Value | int, loop: Operation | None = None) -> None:
         """A routine's loops are short, and it cannot reach the host."""
 
 

@@ -12,6 +12,8 @@ from prelit_llvm.machine import TargetModule, host_triple
 
 
 class CPUTarget(Target):
+    has_runtime = True
+
     def __init__(self, machine: str, portable: bool = False) -> None:
         """`portable` code is for Linux, and the same whatever system compiles it."""
         if machine not in MACHINES:
@@ -31,7 +33,11 @@ class CPUTarget(Target):
         return dict.fromkeys(("subgroup_size", "private_interleave"), self._lanes(rank))
 
     def lower(self, kernel: KernelIR, launch: LaunchLayout) -> Lowered:
-        return emit_kernel(kernel, launch, self._machine)
+        if kernel.original is None:
+            return emit_kernel(kernel, launch, self._machine)
+        from prelit_compiler.targets.cpu.callees import emit_callee
+
+        return emit_callee(kernel, launch, self._machine)
 
     def program(self, llvm: str, effort: int = 2) -> TargetModule:
         return TargetModule(llvm, self._triple, self._machine.cpu, effort)

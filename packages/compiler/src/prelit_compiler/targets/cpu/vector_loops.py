@@ -13,6 +13,7 @@ from prelit_compiler.analysis.loops import most_iterations
 from prelit_compiler.analysis.pointers import addressing
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Constant, Operation, element_bytes, walk
+from prelit_compiler.ir.scalars import HEAP, OWNER
 from prelit_compiler.targets.cpu.costs import is_function_call
 from prelit_compiler.targets.cpu.interior import find_interior
 from prelit_compiler.targets.cpu.machines import Machine
@@ -24,7 +25,17 @@ from prelit_compiler.targets.interface import LaunchLayout
 _MOST_LOOPS, _MOST_OPERATIONS = 16, 200
 #: Each pair of accesses is tested whenever the loop starts.
 _MOST_PAIRS = 256
-_UNSUITABLE = (op.LOOP, op.ATOMIC, op.ALLOCATE, op.SUBGROUP, op.BARRIER, op.REPORT)
+_UNSUITABLE = (
+    op.LOOP,
+    op.ATOMIC,
+    op.ALLOCATE,
+    op.SUBGROUP,
+    op.BARRIER,
+    op.REPORT,
+    op.CALL,
+    op.FOREIGN,
+    op.SCRATCH,
+)
 
 
 def give_loops_lanes(version: Version, launch: LaunchLayout, machine: Machine) -> None:
@@ -41,7 +52,7 @@ def _in_lanes(loop: Operation, launch: LaunchLayout, machine: Machine) -> Vector
         return None
     if len(operations) > _MOST_OPERATIONS or not all(_suits(x, routines) for x in operations):
         return None
-    outline = outline_loop(loop, launch.rank, launch.job.fastmath)
+    outline = outline_loop(loop, launch.rank)
     if outline is None:
         return None
     interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants)
@@ -80,6 +91,8 @@ def _pairs_with_a_store(accesses: Iterable[Operation]) -> list[tuple[Operation, 
 def _suits(operation: Operation, routines: Container[str]) -> bool:
     if is_function_call(operation):
         return operation.attribute in routines
+    if operation.opcode.uses_runtime or any(x.type in (HEAP, OWNER) for x in operation.operands):
+        return False
     return operation.opcode not in _UNSUITABLE and not operation.is_query("subgroup_lane")
 
 

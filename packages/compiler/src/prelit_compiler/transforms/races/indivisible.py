@@ -103,11 +103,13 @@ class _Chooser:
     # Plain or indivisible
 
     def _may_be_plain(self, update: Update) -> Value:
-        keys = self._keys(self._access[update.loads[0]])
+        is_untraced = self._memory.kernel.uses_runtime  # a callee or a list may reach any array
+        keys = [] if is_untraced else self._keys(self._access[update.loads[0]])
         for key in keys:
             if key not in self._separations:
                 self._separations[key] = self._separate(key, update)
         condition = self._launch.all(self._separations[key].condition for key in keys)
+        condition = FALSE if is_untraced else condition
         if not is_constant(condition, True) and (obstacle := self._obstacle(update)):
             reason, cure = obstacle
             problem = f"work-items may update one element here, and {reason}"
@@ -186,6 +188,7 @@ class _Chooser:
 
     def _shares_address(self, update: Update) -> bool:
         is_candidate = bool(update.steps) and update.pointer.type == GLOBAL
+        is_candidate &= not self._memory.kernel.uses_runtime
         return is_candidate and self._along_rows.step(update.pointer) == 0
 
     def _may_wait(self, update: Update, combined: Sequence[Update]) -> Value:

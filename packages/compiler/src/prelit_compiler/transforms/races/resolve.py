@@ -16,7 +16,8 @@ def resolve_races(kernel: KernelIR, target: TargetFacts, this_launch: LaunchValu
     if kernel.rank:
         memory = MemoryAccesses(kernel)
         shared = [access for access in memory.accesses if access.pointer.type != PRIVATE]
-        suspects = list(suspect_groups(memory))
+        # With calls and handlers, it is not known which accesses an item is sure to make.
+        suspects = [] if kernel.uses_runtime else list(suspect_groups(memory))
         has_updates = any(access.operation.attribute is Mark.UPDATE for access in shared)
         if suspects or has_updates:
             from prelit_compiler.transforms.races.launch_tests import LaunchTests

@@ -53,6 +53,12 @@ def _box(code: WordFunction, table: Word, address: Word) -> Word:
             result.set(code.select(is_true, table[s.PLAN_RESULT_IF_TRUE], result.get()))
         code.call("Py_IncRef", result.get())
         code.builder.jump(done)
+    with code.when(cls == code.address("PyBaseObject_Type")):
+        result.set(address[0])
+        with code.when(code.call("PyErr_Occurred") != 0):  # it may have failed to make a part
+            code.call("Py_DecRef", address[0])
+            result.set(0)
+        code.builder.jump(done)
     with code.when(cls == code.address("PyLong_Type")):
         result.set(code.call("PyLong_FromLongLong", address[0]))
         code.builder.jump(done)

@@ -44,7 +44,7 @@ def lower_operation(
             return emitter.target.math(b, attribute, operands)
         case op.LESS | op.LESS_EQUAL if operands[0].type == "i1":  # SPIR-V has no order on them
             operands = [b.cast("zext", operand, "i32") for operand in operands]
-    return lower_arithmetic(b, operation, operands, emitter.launch.job.fastmath)
+    return lower_arithmetic(b, operation, operands)
 
 
 def _access(emitter: Emitter, operation: Operation, address: Value, *values: Value) -> Value | None:

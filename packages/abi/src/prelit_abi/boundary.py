@@ -1,0 +1,51 @@
+"""What compiled code calls in Python, to make the objects that C's interface cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {"r": repr, "s": str, "a": ascii}
+
+
+def build_record(cls: Any, names: Iterable[str], values: Iterable[Any]) -> Any:
+    # The fields are final already, so no constructor may run again.
+    if issubclass(cls, tuple):
+        return tuple.__new__(cls, values)
+    record = object.__new__(cls)
+    for name, value in zip(names, values, strict=True):
+        object.__setattr__(record, name, value)
+    return record
+
+
+def build_dtype(description: Any) -> np.dtype[Any]:
+    """The inverse of `describe.describe_dtype`."""
+    if isinstance(description, str):
+        cls: type[np.generic] = getattr(np, description)
+        return np.dtype(cls)
+    size, fields = description
+    layout: Any = {
+        "names": [name for name, _, _, _ in fields],
+        "formats": [(build_dtype(inner), shape) for _, _, shape, inner in fields],
+        "offsets": [offset for _, offset, _, _ in fields],
+        "itemsize": size,
+    }
+    dtype: np.dtype[Any] = np.dtype(layout)
+    return dtype
+
+
+def first_element(array: Any) -> Any:
+    """A structured scalar that shares the memory of an array without axes."""
+    return array[()]
+
+
+def format_text(pieces: tuple[Any, ...], values: tuple[Any, ...]) -> str:
+    """An f-string. A piece is text, or the conversion and the specification for the next value."""
+    remaining = iter(values)
+    return "".join(x if isinstance(x, str) else format_field(next(remaining), *x) for x in pieces)
+
+
+def format_field(value: Any, conversion: str, specification: str) -> str:
+    return format(_CONVERSIONS[conversion](value) if conversion else value, specification)

@@ -1,0 +1,61 @@
+"""What compiled functions on the CPU share at run time: blocks, errors, the context and the tables.
+
+All are arrays of 8-byte words, and the names here are positions in them.
+
+An *owner* is a word that keeps memory alive. If it is positive, it is the address of a block and
+holds one of its references. If it is negative, it is minus the address of an array that the launch
+was given, which outlives the call. It may also be 0, which keeps nothing alive.
+"""
+
+from __future__ import annotations
+
+#: A block is this header, and then its items. Each item starts with its owners, if it has any.
+(
+    BLOCK_REFERENCES,
+    BLOCK_OWNERS,  # how many owners each item has, or one of the two kinds below
+    BLOCK_ITEM_BYTES,
+    BLOCK_ITEMS,
+    BLOCK_HEADER,
+) = range(5)
+#: The block's only word is a reference to a Python object.
+HOLDS_OBJECT = -1
+#: It has the elements of an array, and a NumPy array has been given a reference to it.
+IS_EXPORTED = -2
+
+#: An error is a block with one item. A `raise` makes the first. Each frame that it passes makes
+#: another, which owns the last as its first owner, so that an error that was caught never changes.
+#: The owners are followed by these words, and then by the values that the message shows.
+ERROR_MESSAGE, ERROR_CLASS, ERROR_WORDS = range(3)
+
+#: The state of a generator is a block with one item: the owner of what it saves while it is
+#: suspended, and the number of the `yield` at which it waits, counted from 1.
+GENERATOR_SAVED, GENERATOR_PLACE, GENERATOR_WORDS = range(3)
+NOT_STARTED, FINISHED = 0, -1
+
+#: One for each thread of a launch. It lies on the stack of the entry, which passes it to each call.
+(
+    CONTEXT_WORKER,
+    CONTEXT_ARGUMENTS,  # the launch's buffer
+    CONTEXT_BUDGET,  # the work that is left before the next poll
+    CONTEXT_STACK_LIMIT,
+    CONTEXT_ERROR,  # the owner of the error that is passing, or 0 if the launch is being stopped
+    CONTEXT_BLOCKS,  # how many exist
+    CONTEXT_GIL,  # non-zero while the code holds the GIL to call Python, and so must not poll
+    CONTEXT_WORDS,
+) = range(8)
+
+#: Each function has a table, so that its code is the same in every program that calls it. It has
+#: the address of the count of leaked blocks, then the place in the launch's buffer of each piece
+#: of captured data, then the address of each callee.
+#: From word -1 downwards lie the messages, in the order of their numbers, each with these fields.
+TABLE_SYMBOL = "prelit.table"
+TABLE_LEAKS, TABLE_INPUTS = range(2)
+(
+    MESSAGE_NUMBER,  # among all those of the program
+    MESSAGE_OWNERS,  # how many of its values are owners, which come first
+    MESSAGE_WORDS,  # how many others it has
+    MESSAGE_CLASS,  # where the launch's buffer has its exception's class, or one of the two below
+    MESSAGE_FIELDS,
+) = range(5)
+#: No handler asks for the class. Or the message adds to an error, and keeps that one's class.
+NO_CLASS, SAME_CLASS = -1, -2

@@ -1,0 +1,30 @@
+"""What the front end asks of the library. Each function only stands for its methods."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+def hold(values: Any) -> Any:
+    """Make a Python object, and give an owner that holds it."""
+    raise TypeError("only compiled code can call this")
+
+
+def return_object(value: Any) -> Any:
+    """Make a Python object and return it from the launch, or else give False."""
+    raise TypeError("only compiled code can call this")
+
+
+def matches(error: Any, cls: Any) -> Any:
+    """Whether a caught error is of an exception class."""
+    raise TypeError("only compiled code can call this")
+
+
+def new_generator_state() -> Any:
+    """The owner of a block for a generator that has not started; see `prelit_abi.heap`."""
+    raise TypeError("only compiled code can call this")
+
+
+def start_generator(expression: Any) -> Any:
+    """The generator for a generator expression that no reduction takes directly."""
+    raise TypeError("only compiled code can call this")

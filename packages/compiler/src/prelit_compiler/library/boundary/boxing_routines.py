@@ -1,0 +1,134 @@
+"""Make Python's objects through its C interface, and NumPy's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prelit_abi import WORD, heap
+from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.library.memory.primitives import (
+    as_address,
+    block_of,
+    c_call,
+    context,
+    symbol,
+    uninterrupted,
+)
+from prelit_compiler.library.memory.runtime_routines import allocate
+from prelit_compiler.types.heap import Address
+
+DIALECT = Dialect.MACHINE
+SPECIALISES = False
+
+# Places in NumPy's table of functions, which its ABI fixes.
+_ARRAY_TYPE, _DTYPE_FROM_NUMBER, _NEW_ARRAY, _ARE_EQUIVALENT, _SET_BASE = 2, 45, 94, 182, 282
+# The words of an ndarray, and one of its flags.
+_DATA, _RANK, _SHAPE, _STRIDES, _DTYPE, _FLAGS = 2, 3, 4, 5, 7, 8
+_WRITEABLE = 0x400
+_LOW_HALF = 0xFFFFFFFF
+
+
+def box(value: Any) -> Address:
+    """Stands for the methods that make an object."""
+    raise TypeError("only compiled code can call this")
+
+
+def new_reference(value: Address) -> Address:
+    c_call("Py_IncRef", int, value)
+    return value
+
+
+def call_python(function: Address, arguments: Address) -> Address:
+    """Call with the items of a tuple, and give up the reference to that."""
+    result = as_address(0)
+    if not c_call("PyErr_Occurred", Address):
+        result = c_call("PyObject_Call", Address, function, arguments, as_address(0))
+    c_call("Py_DecRef", int, arguments)
+    return result
+
+
+def box_tuple(values: Any) -> Address:
+    result: Address = c_call("PyTuple_New", Address, len(values))
+    if result:
+        position = 0
+        for value in values:
+            c_call("PyTuple_SetItem", np.int32, result, position, box(value))
+            position += 1
+    return result
+
+
+def hold(value: Any) -> Any:
+    """The owner of a block that holds the value's object."""
+    owner = allocate(heap.HOLDS_OBJECT, WORD, 1)
+    state = c_call("PyGILState_Ensure", np.int32)
+    block_of(owner)[heap.BLOCK_HEADER] = box(value)
+    has_failed = bool(c_call("PyErr_Occurred", Address))
+    c_call("PyErr_Clear", int)
+    c_call("PyGILState_Release", int, state)
+    if has_failed:
+        raise MemoryError("the objects for a message cannot be made")
+    return owner
+
+
+def dtype_from_number(numpy: Address, number: int) -> Address:
+    result: Address = c_call(as_address(numpy[_DTYPE_FROM_NUMBER]), Address, np.int32(number))
+    return result
+
+
+def _is_whole_argument(
+    numpy: Address, dtype: Address, owner: int, data: Address, rank: int, sizes: Address
+) -> bool:
+    """Whether a view is just the array that the launch was given. `sizes` ends with the strides."""
+    if owner >= 0:
+        return False
+    given = as_address(-owner)
+    is_same = given[_DATA] == int(data) and given[_RANK] & _LOW_HALF == rank
+    axis = 0
+    while is_same and axis < rank:
+        size, stride = as_address(given[_SHAPE])[axis], as_address(given[_STRIDES])[axis]
+        is_same = size == sizes[axis] and (size < 2 or stride == sizes[rank + axis])
+        axis += 1
+    # A field of a structured array may start where that does, and have its shape and strides.
+    are_equivalent = as_address(numpy[_ARE_EQUIVALENT])
+    return is_same and bool(c_call(are_equivalent, np.uint8, dtype, given[_DTYPE]))
+
+
+@uninterrupted
+def box_array(
+    numpy: Address,
+    dtype: Address,
+    owner: int,
+    data: Address,
+    rank: int,
+    sizes: Address,
+    may_be_whole: bool,
+) -> Address:
+    """It gives up the reference to `dtype`. The array's base keeps its memory alive."""
+    if not dtype:
+        return dtype
+    if may_be_whole and _is_whole_argument(numpy, dtype, owner, data, rank, sizes):
+        c_call("Py_DecRef", int, dtype)
+        return new_reference(as_address(-owner))
+    flags = np.int32(_WRITEABLE if owner > 0 else as_address(-owner)[_FLAGS] & _WRITEABLE)
+    make, cls, strides = as_address(numpy[_NEW_ARRAY]), numpy[_ARRAY_TYPE], sizes + rank * WORD
+    array: Address = c_call(
+        make, Address, cls, dtype, np.int32(rank), sizes, strides, data, flags, 0
+    )
+    if array:
+        base = _export(as_address(owner)) if owner > 0 else new_reference(as_address(-owner))
+        if base:
+            c_call(as_address(numpy[_SET_BASE]), np.int32, array, base)
+    return array
+
+
+def _export(block: Address) -> Address:
+    """A capsule with a reference to the block, which the launch no longer answers for."""
+    capsule: Address = c_call("PyCapsule_New", Address, block, 0, symbol("release_capsule"))
+    if capsule:
+        block[heap.BLOCK_REFERENCES] += 1
+        if block[heap.BLOCK_OWNERS] != heap.IS_EXPORTED:
+            block[heap.BLOCK_OWNERS] = heap.IS_EXPORTED
+            context()[heap.CONTEXT_BLOCKS] -= 1
+    return capsule

@@ -1,0 +1,63 @@
+"""Generators: iterating over them, `next` and `iter`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from prelit_abi import WORD, heap
+from prelit_compiler.frontend import iteration, services
+from prelit_compiler.frontend.exits import branch
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.functions import emit_call
+from prelit_compiler.frontend.tables import method, routine
+from prelit_compiler.library.containers.templates import Template, run_template
+from prelit_compiler.library.memory.runtime_routines import allocate
+from prelit_compiler.types.heap import Generator, Running
+from prelit_compiler.types.values import NONE, UNBOUND, Typed
+
+_YIELD = Template("yield ITEM", "return")
+
+
+@routine(services.new_generator_state)
+def _new_state() -> Any:
+    return allocate(1, heap.GENERATOR_WORDS * WORD, 1)
+
+
+@method(services.start_generator)
+def _start_generator(frame: Frame, expression: Typed) -> Typed:
+    return run_template(frame, _YIELD, expression)
+
+
+method(iteration.prepare, Running)(lambda frame, generator: generator)
+method(iteration.start, Running)(lambda frame, generator: NONE)
+
+
+@method(iteration.step, Running)
+def _step(
+    frame: Frame, generator: Typed, cursor: Typed, on_end: Callable[[], NoReturn]
+) -> tuple[Typed, Typed]:
+    assert isinstance(generator.type, Generator)
+    *arguments, state = generator.leaves
+    has_item, item = emit_call(frame, generator.type.instance, [state, *arguments]).members
+    if item.type == UNBOUND.type:
+        on_end()
+    branch(frame, has_item.leaf, lambda: None, on_end)
+    return item, cursor
+
+
+method(iter, Running)(lambda frame, generator, /: generator)
+
+
+@routine(iter)
+def _iterate(iterable: Any, /) -> Any:
+    yield from iterable
+
+
+@routine(next, Running)
+def _next(generator: Any, /, *default: Any) -> Any:
+    for item in generator:
+        return item
+    if len(default) != 1:
+        raise StopIteration
+    return default[0]

@@ -1,0 +1,133 @@
+"""Make and destroy blocks, and record errors. `prelit_abi.heap` describes what these work on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prelit_abi import WORD, heap
+from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.library.memory.primitives import (
+    adopt,
+    as_address,
+    block_of,
+    c_call,
+    context,
+    uninterrupted,
+)
+from prelit_compiler.types.heap import Address
+
+DIALECT = Dialect.MACHINE
+SPECIALISES = False
+
+HEADER_BYTES = heap.BLOCK_HEADER * WORD
+#: No system has more, and below it no size can overflow.
+_MOST_BYTES = 1 << 60
+
+
+@uninterrupted
+def try_allocate(owners: int, item_bytes: int, items: int) -> Address:
+    """A block with one reference, or null. If it has owners, it is filled with zeros."""
+    size = HEADER_BYTES + item_bytes * items
+    if owners > 0:
+        block: Address = c_call("PyMem_RawCalloc", Address, 1, size)
+    else:
+        block = c_call("PyMem_RawMalloc", Address, size)
+    if block:
+        block[heap.BLOCK_REFERENCES], block[heap.BLOCK_OWNERS] = 1, owners
+        block[heap.BLOCK_ITEM_BYTES], block[heap.BLOCK_ITEMS] = item_bytes, items
+        context()[heap.CONTEXT_BLOCKS] += 1
+    return block
+
+
+def allocate(owners: int, item_bytes: int, items: int) -> Any:
+    """The owner of a new block."""
+    block = as_address(0)
+    if 0 <= items <= _MOST_BYTES // max(item_bytes, 1):
+        block = try_allocate(owners, item_bytes, items)
+    if not block:
+        raise MemoryError(f"cannot allocate {items} items of {item_bytes} bytes")
+    return adopt(block)
+
+
+def allocate_zeros(size: int) -> Any:
+    """The system gives fresh pages as zeros, so this may touch none of them."""
+    owner = allocate(1, 1, size)
+    block_of(owner)[heap.BLOCK_OWNERS] = 0
+    return owner
+
+
+def move(new: Address, old: Address, size: int, leaves_zeros: bool) -> None:
+    c_call("memmove", Address, new, old, size)
+    if leaves_zeros:
+        distance = int(new) - int(old)
+        left = min(abs(distance), size)
+        c_call("memset", Address, old if distance > 0 else old + (size - left), np.int32(0), left)
+
+
+@uninterrupted
+def release(owner: Address) -> None:
+    """Drop a reference. Dead blocks wait in a list, since a long chain would exhaust the stack."""
+    dead = _drop(int(owner), 0)
+    while dead:
+        block = as_address(dead)
+        dead, owners = block[heap.BLOCK_REFERENCES], block[heap.BLOCK_OWNERS]
+        item, items = block + HEADER_BYTES, block[heap.BLOCK_ITEMS] if owners > 0 else 0
+        while items:
+            position = 0
+            while position < owners:
+                dead = _drop(item[position], dead)
+                position += 1
+            item, items = item + block[heap.BLOCK_ITEM_BYTES], items - 1
+        if owners == heap.HOLDS_OBJECT:
+            state = c_call("PyGILState_Ensure", np.int32)
+            c_call("Py_DecRef", int, item[0])
+            c_call("PyGILState_Release", int, state)
+        if owners != heap.IS_EXPORTED:
+            context()[heap.CONTEXT_BLOCKS] -= 1
+        c_call("PyMem_RawFree", int, block)
+
+
+def _drop(owner: int, dead: int) -> int:
+    """Return the list of dead blocks, which are linked through their counts."""
+    if owner <= 0:
+        return dead
+    block = as_address(owner)
+    references = block[heap.BLOCK_REFERENCES] - 1
+    block[heap.BLOCK_REFERENCES] = references if references else dead
+    return dead if references else owner
+
+
+@uninterrupted
+def add_to_error(message: Address, values: Address) -> None:
+    """Start the context's error with a message, or add one to it."""
+    earlier, place = context()[heap.CONTEXT_ERROR], message[heap.MESSAGE_CLASS]
+    owners, words = 1 + message[heap.MESSAGE_OWNERS], message[heap.MESSAGE_WORDS]
+    if place == heap.SAME_CLASS and not earlier:
+        return  # the launch is being stopped
+    error = try_allocate(owners, (owners + heap.ERROR_WORDS + words) * WORD, 1)
+    if not error:
+        return
+    item = error + HEADER_BYTES
+    item[0] = earlier
+    if owners > 1 and values[0] > 0:
+        item[1] = values[0]
+        as_address(values[0])[heap.BLOCK_REFERENCES] += 1
+    fields = item + owners * WORD
+    fields[heap.ERROR_MESSAGE] = message[heap.MESSAGE_NUMBER]
+    if place == heap.SAME_CLASS:
+        fields[heap.ERROR_CLASS] = _class_of(as_address(earlier))
+    elif place != heap.NO_CLASS:
+        fields[heap.ERROR_CLASS] = as_address(context()[heap.CONTEXT_ARGUMENTS])[place]
+    c_call("memcpy", Address, fields + heap.ERROR_WORDS * WORD, values, words * WORD)
+    context()[heap.CONTEXT_ERROR] = error
+
+
+def _class_of(error: Address) -> int:
+    return error[heap.BLOCK_HEADER + error[heap.BLOCK_OWNERS] + heap.ERROR_CLASS]
+
+
+def is_of_class(error: Any, cls: Address) -> bool:
+    """This only reads the bases of a class that the launch keeps alive, so it needs no GIL."""
+    return bool(c_call("PyType_IsSubtype", np.int32, _class_of(block_of(error)), cls))

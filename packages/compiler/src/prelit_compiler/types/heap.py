@@ -1,0 +1,83 @@
+"""The types of what lies on the heap, and of the addresses that the runtime computes with."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from types import GeneratorType
+from typing import TYPE_CHECKING, Any
+
+from prelit_compiler.ir.scalars import HEAP, OWNER, Scalar
+from prelit_compiler.types.base import Type
+
+
+class Address:
+    """The class of a raw address. In a routine, `a + n` moves it by bytes and `a[n]` is a word."""
+
+    if TYPE_CHECKING:
+
+        def __add__(self, distance: int) -> Address: ...
+        def __int__(self) -> int: ...
+        def __getitem__(self, position: int) -> int: ...
+        def __setitem__(self, position: int, word: int | Address) -> None: ...
+
+
+class Owner:
+    """The class of a counted reference to a block whose content has no type."""
+
+
+class Error:
+    """The class of an exception that has been caught."""
+
+
+ADDRESS_TYPE = Type("address", Address, [HEAP])
+OWNER_TYPE = Type("owner", Owner, [OWNER])
+ERROR_TYPE = Type("error", Error, [OWNER])
+ERROR_TYPE.python_class = BaseException
+
+
+def is_on_heap(type_: Type) -> bool:
+    return OWNER in type_.scalars
+
+
+class Running:
+    """The class that methods dispatch on for a generator."""
+
+
+class Generator(Type):
+    """Its leaves are those that its function was called with, and then the owner of its state.
+
+    `instance` is that function's, which resumes it when it is called with them again.
+    """
+
+    def __init__(self, instance: Any, scalars: Sequence[Scalar]) -> None:
+        super().__init__(("generator", instance), Running, [*scalars, OWNER])
+        self.instance, self.python_class = instance, GeneratorType
+
+
+class Items:
+    """The class of a `Buffer`. In a routine, `buffer[i]` reads or replaces an item, unchecked."""
+
+
+class Buffer(Type):
+    """A block of items of one type, which start as zeros if they have owners."""
+
+    def __init__(self, item: Type) -> None:
+        super().__init__(("buffer", item), Items, [OWNER])
+        self.item = item
+
+
+class Mutable:
+    """The base of the classes that methods dispatch on for a `HeapObject`."""
+
+
+class HeapObject(Type):
+    """A block with named fields, which routines read and assign as its attributes.
+
+    `cls` is a subclass of `Mutable`, and `python_class` the class that it stands for.
+    """
+
+    def __init__(
+        self, cls: type, python_class: type, fields: Mapping[str, Type], tag: Hashable = None
+    ) -> None:
+        super().__init__(("object", cls, *fields.items(), tag), cls, [OWNER])
+        self.python_class, self.fields, self.tag = python_class, dict(fields), tag

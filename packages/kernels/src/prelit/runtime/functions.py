@@ -1,0 +1,75 @@
+"""Load code that calls other functions, and answer what it asks of the host.
+
+Each function is loaded as it was stored, and finds all else through a table of its own; see
+`prelit_abi.heap`.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from _thread import _local
+from ctypes import c_int, c_int64, c_size_t, c_void_p
+
+from prelit.runtime.loader import allocate_forever, c_function, load_all
+from prelit_abi import WORD, heap
+from prelit_abi.artefact import Binary, Specialisation
+
+#: Room below the deepest compiled frame: for its callees, for Python, and for signal handlers.
+_LARGEST_MARGIN = 256 << 10
+#: Recursion ends here even if the system sets no limit.
+_LARGEST_STACK = 256 << 20
+_ATTRIBUTES_BYTES = 128  # more than any system's pthread_attr_t
+
+_leaks = allocate_forever(1)
+_thread = _local()
+
+
+def leaked_blocks() -> int:
+    """How many blocks launches have left behind. Anything but 0 is a fault of prelit's."""
+    return int(_leaks[0])
+
+
+def load_functions(specialisation: Specialisation) -> int:
+    """Return the address of the entry."""
+    functions = specialisation.functions
+    sizes = [heap.TABLE_INPUTS + sum(map(len, parts)) for _, *parts in functions]
+    tables = allocate_forever(sum(sizes))
+    pieces, start = [], ctypes.addressof(tables)
+    for (stored, below, _, _), size in zip(functions, sizes, strict=True):
+        binary = Binary(**dict(stored)) if stored else specialisation.binary
+        symbols = {heap.TABLE_SYMBOL: start + len(below) * WORD}
+        pieces.append((binary, "function" if stored else "kernel", symbols))
+        start += size * WORD
+    addresses, words = load_all(pieces), []
+    for _, below, inputs, callees in functions:
+        words += [*below, ctypes.addressof(_leaks), *inputs, *(addresses[x] for x in callees)]
+    tables[:] = words
+    return addresses[0]
+
+
+def set_stack_limit(context: int) -> None:
+    if not hasattr(_thread, "stack_limit"):
+        top, size = _stack_of_thread()
+        size = min(size, _LARGEST_STACK)
+        _thread.stack_limit = top - size + min(_LARGEST_MARGIN, size // 2)
+    c_int64.from_address(context + heap.CONTEXT_STACK_LIMIT * WORD).value = _thread.stack_limit
+
+
+def _stack_of_thread() -> tuple[int, int]:
+    """Its highest address, from which it grows down, and its size."""
+    thread = c_function("pthread_self", c_void_p)()
+    if sys.platform == "darwin":
+        top = c_function("pthread_get_stackaddr_np", c_void_p, c_void_p)(thread)
+        return top, c_function("pthread_get_stacksize_np", c_size_t, c_void_p)(thread)
+    attributes, bottom, size = (
+        ctypes.create_string_buffer(_ATTRIBUTES_BYTES),
+        c_size_t(),
+        c_size_t(),
+    )
+    if c_function("pthread_getattr_np", c_int, c_void_p, c_void_p)(thread, attributes):
+        raise RecursionError("the size of this thread's stack cannot be found")
+    get_stack = c_function("pthread_attr_getstack", c_int, c_void_p, c_void_p, c_void_p)
+    get_stack(attributes, ctypes.byref(bottom), ctypes.byref(size))
+    c_function("pthread_attr_destroy", c_int, c_void_p)(attributes)
+    return bottom.value + size.value, size.value

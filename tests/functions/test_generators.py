@@ -1,0 +1,127 @@
+"""Generator functions and expressions."""
+
+import numpy as np
+import pytest
+
+import prelit
+
+from .as_python import check
+
+X = np.array([3.0, -1.0, 4.0, 1.5])
+
+
+def countdown(n):
+    while n > 0:
+        yield n
+        n -= 1
+
+
+def windows(x, width):
+    for start in range(len(x) - width + 1):
+        window = x[start : start + width].copy()
+        yield window
+        window[0] = 0
+        yield window[::-1]
+
+
+def subsets(n):
+    """Each as the bits of an int."""
+    if n == 0:
+        yield 0
+        return
+    yield from subsets(n - 1)
+    for rest in subsets(n - 1):
+        yield rest | 1 << (n - 1)
+
+
+def mixed(n):
+    yield 1
+    if n:
+        yield n / 2
+    yield None
+
+
+def silent():
+    return
+    yield
+
+
+def test_a_generator_is_iterated_and_reduced():
+    check(lambda n: (sum(countdown(n)), max(countdown(n + 1)), any(silent())), 0, 5)
+    check(lambda x, n: sum(w[0] * k for k, w in enumerate(windows(x, n), 1)), (X, 2), (X, 4))
+    check(lambda n: sum(k * bits for k, bits in enumerate(subsets(n))), 0, 1, 6)
+    check(lambda n: sum(v for v in mixed(n) if v is not None), 0, 3, types=False)
+
+
+def test_a_generator_goes_on_where_it_stopped():
+    def function(x, n):
+        numbers, total = countdown(n), 0.0
+        for value, number in zip(x, numbers):
+            total += value * number
+        first = next(numbers, -1)
+        a, b = countdown(n - 3)
+        return total, first, a, b, sum(numbers), next(numbers, None), next(numbers)
+
+    check(function, (X, 5), (X, 4), (X, 6))
+    check(lambda x: (next(values := iter(x)), next(values), sum(values)), X)
+
+
+def test_a_generator_that_is_dropped_or_fails_frees_what_it_holds():
+    def function(x, n):
+        total = 0.0
+        pending = windows(x, 2)
+        try:
+            for window in pending:
+                total += window[n]
+                if total > 2:
+                    break
+        except IndexError:
+            total = -1.0
+        return total, next(pending)
+
+    def failing(x, n):
+        kept = x.copy()
+        yield kept[0]
+        yield kept[n]
+
+    check(function, (X, 0), (X, 5), types=False)
+    check(lambda x, n: sum(failing(x, n)), (X, 1), (X, 9))
+
+
+def test_a_generator_catches_across_its_yields():
+    def safely(x, n):
+        for k in range(n):
+            try:
+                yield x[k]
+                yield x[k + 2]
+            except IndexError:
+                yield -float(k)
+
+    check(lambda x, n: sum(k * v for k, v in enumerate(safely(x, n))), (X, 6))
+
+
+def test_a_generator_expression_is_a_value():
+    def function(x, scale):
+        scaled = (scale * v for v in x if v > 0)
+        return next(scaled), sum(a * b for a, b in zip(scaled, x)), sum(scaled) == 0
+
+    check(function, (X, 2.0), types=False)
+
+
+def test_what_would_differ_from_python_is_refused():
+    def rebinds(x):
+        scale = 1
+        scaled = (scale * v for v in x)
+        scale = 2
+        return sum(scaled)
+
+    def cleans_up(x):
+        try:
+            yield x[0]
+        finally:
+            x[0] = 0
+
+    with pytest.raises(prelit.CompileError, match="`scale` may change"):
+        prelit.function(rebinds)(X)
+    with pytest.raises(prelit.CompileError, match="`finally`"):
+        prelit.function(lambda x: next(cleans_up(x)))(X)

@@ -1,0 +1,75 @@
+"""Values that may be None, ints that meet floats, and functions that are chosen at run time."""
+
+import math
+
+import numpy as np
+import pytest
+
+import prelit
+
+from .as_python import check
+
+X = np.array([3.0, -1.0, 4.0])
+
+
+def find(x, wanted):
+    for i in range(len(x)):
+        if x[i] == wanted:
+            return i
+
+
+def test_a_result_may_be_none():
+    check(find, (X, 4.0), (X, 5.0))
+    check(lambda x, v: (find(x, v), find(x, v) is None, find(x, v) == 0), (X, 3.0), (X, 5.0))
+    check(lambda x, v: find(x, v) + 1, (X, 4.0), (X, 5.0))
+    check(lambda x, v: x[i] if (i := find(x, v)) is not None else None, (X, 4.0), (X, 5.0))
+    check(lambda x, v: not find(x, v), (X, 3.0), (X, 4.0), (X, 5.0))
+
+
+def test_a_variable_may_start_as_none():
+    def function(x, limit):
+        best, kept = None, None
+        for value in x:
+            if value < limit and (best is None or value > best):
+                best, kept = value, np.full(2, value)
+        return best, kept, kept.shape
+
+    check(function, (X, 4.0), (X, 9.0), (X, -5.0))
+
+
+def test_a_kernel_may_have_none_too(capsys):
+    @prelit.kernel
+    def kernel(out, x):
+        i = find(x, prelit.global_index())
+        out[prelit.global_index()] = -1 if i is None else i
+        if prelit.global_index() == 4:
+            print(i, find(x, 9.0))
+
+    out = np.zeros(40, int)
+    kernel(out, X, ndrange=40)
+    assert out[:6].tolist() == [-1, -1, -1, 0, 2, -1] and capsys.readouterr().out == "2 None\n"
+    assert kernel.compile(out, X, ndrange=40, target="cuda").binary
+
+
+def test_an_integer_meets_a_float_only_if_it_keeps_its_value():
+    def function(n, halves):
+        return n / 2 if halves else n
+
+    check(function, (np.int64(3), True), (np.int64(2**53), False), types=False)
+    with pytest.raises(OverflowError, match="too large to become one exactly"):
+        prelit.function(function)(np.int64(2**53 + 1), False)
+
+
+def double(x):
+    return 2 * x
+
+
+def test_a_function_is_chosen_at_run_time():
+    def function(x, n):
+        chosen = None
+        for k in range(n):
+            chosen = (math.sqrt, double, lambda y: y + k)[k % 3]
+        return chosen(x)
+
+    check(function, *((4.0, n) for n in range(5)))
+    check(lambda x, up: (max if up else min)(x, 1.0), (2.0, True), (2.0, False))
