@@ -55,6 +55,13 @@ def everything(x, counts, n):
             return
 
 
+TAKING = """kernel k rank 0 -> ^0() {
+  %0: heap* = scratch [1]
+  %1: owner* = take %0
+  jump ^0
+}"""
+
+
 def countdown(n):
     while n:
         yield np.zeros(n)
@@ -84,7 +91,7 @@ def test_the_ir_after_every_pass_is_read_back_as_it_was_printed(monkeypatch, cap
     call = SimpleNamespace(function=everything, names=["x", "counts", "n"], values=values)
     Compilation(call, CompileJob.of(rank=1), WithoutExp("opencl", None), ())
     _, *dumps = re.split(r"; after \S+\n", capsys.readouterr().err)
-    dumps.append("function f(%0: heap*) -> ^0() {\n  %1: owner* = take %0\n  jump ^0\n}")
+    dumps.append(TAKING)
     seen = set()
     for text in dumps:
         kernel = parse_function(text)
