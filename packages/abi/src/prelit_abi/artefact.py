@@ -71,13 +71,20 @@ class CompileJob(tuple[Any, ...]):
         *others, _ = self
         return CompileJob((*others, ()))
 
+    def without_strings(self) -> CompileJob:
+        target, options, fingerprint, signature, *others = self
+        return CompileJob((target, options, fingerprint, _without_strings(signature), *others))
+
     def cache_keys(self) -> tuple[CompileJob, ...]:
         """The jobs under which code for this one may be kept.
 
         Code that does not read all the constants of its closure is kept without them, so that it
-        also serves closures which differ only in those.
+        also serves closures which differ only in those. Sequential code that takes any string
+        as data is likewise kept without the strings among its arguments.
         """
-        return (self, self.without_closure()) if self.closure else (self,)
+        general = self if self.rank else self.without_strings()
+        jobs = (self,) if general == self else (self, general)
+        return (*jobs, *(job.without_closure() for job in jobs)) if self.closure else jobs
 
     def name_in_store(self, compiler_identity: str) -> str:
         return digest((compiler_identity, *self))
@@ -85,6 +92,15 @@ class CompileJob(tuple[Any, ...]):
     def name_in_image(self) -> str:
         """An image's version stands in for the compiler's identity."""
         return digest(tuple(self))
+
+
+def _without_strings(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
+    def general(description: tuple[Any, ...], *parts: Argument) -> Argument:
+        if description[:2] == ("constant", "str"):
+            return (("string",),)
+        return (description, *(parts if description == ("val",) else _without_strings(parts)))
+
+    return tuple(general(*argument) for argument in arguments)
 
 
 class Binary:

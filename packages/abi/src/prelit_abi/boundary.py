@@ -49,3 +49,17 @@ def format_text(pieces: tuple[Any, ...], values: tuple[Any, ...]) -> str:
 
 def format_field(value: Any, conversion: str, specification: str) -> str:
     return format(_CONVERSIONS[conversion](value) if conversion else value, specification)
+
+
+def call_method(request: str, owner: Any, *values: Any) -> Any:
+    """`request` is the method's name, and then the keywords of the last values."""
+    name, *keywords = request.split()
+    count = len(values) - len(keywords)
+    return getattr(owner, name)(*values[:count], **dict(zip(keywords, values[count:], strict=True)))
+
+
+def parse_int(string: str, base: int = 10) -> int:
+    number = int(string, base)
+    if not -(1 << 63) <= number < 1 << 63:
+        raise OverflowError(f"int() of {string!r} does not fit in 64 bits with a sign")
+    return number

@@ -26,9 +26,9 @@ from prelit_cache.edges import AMBIGUOUS, MISSING, Description, field, follow
 from prelit_cache.keys import fingerprint
 
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
-#: The mode of a captured number that has changed, and so goes as data.
+#: The mode of a captured number that has changed, or of a string, that goes as data.
 VARYING = "varying"
-DATA_KINDS = frozenset({"array", "number", "reference", "struct"})
+DATA_KINDS = frozenset({"array", "number", "reference", "string", "struct"})
 MAXIMUM_NESTING = 32
 MAXIMUM_TUPLE = 4096
 
@@ -80,8 +80,8 @@ class ValueDescription(Description):
         ("named" | "object", name)
         ("unsupported", problem)
 
-    The kinds "missing", "ambiguous", "module", "val", "method", "property", "staticmethod" and
-    "classmethod" have no details.
+    The kinds "missing", "ambiguous", "module", "val", "string", "method", "property",
+    "staticmethod" and "classmethod" have no details.
     """
 
     __slots__ = ()
@@ -165,6 +165,8 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         return "unsupported", str(error)
     if isinstance(value, RemoteArray):
         return value._description
+    if cls is str and mode == VARYING:
+        return ("string",)
     if value is None or value is Ellipsis or cls is str:
         return "constant", cls.__name__, value
     if isinstance(value, Enum):

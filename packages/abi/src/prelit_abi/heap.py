@@ -54,8 +54,9 @@ TABLE_LEAKS, TABLE_INPUTS = range(2)
     MESSAGE_NUMBER,  # among all those of the program
     MESSAGE_OWNERS,  # how many of its values are owners, which come first
     MESSAGE_WORDS,  # how many others it has
-    MESSAGE_CLASS,  # where the launch's buffer has its exception's class, or one of the two below
+    MESSAGE_CLASS,  # where the launch's buffer has its exception's class, or one of those below
     MESSAGE_FIELDS,
 ) = range(5)
-#: No handler asks for the class. Or the message adds to an error, and keeps that one's class.
-NO_CLASS, SAME_CLASS = -1, -2
+#: No handler asks for the class. Or the message adds to an error, and keeps that one's class. Or
+#: its only value holds an exception that Python has raised.
+NO_CLASS, SAME_CLASS, HELD_CLASS = -1, -2, -3

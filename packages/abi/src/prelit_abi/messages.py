@@ -3,6 +3,7 @@
     message = (action, subject, pieces, chain)
     action  = "raise" (subject: the exception's class; the pieces are its text)
             | "construct" (the same, but each piece is an argument of the class)
+            | "held" (raise the exception that a block holds, which came from Python)
             | "truncate" (a float that is NaN or too large; then the name of what it must fit in)
             | "print" | "return" (one piece: the form)
             | "frame" | "context" | "cause" (each adds to an error; see `heap`)
@@ -104,6 +105,8 @@ class Messages:
 
     def _raised(self, message: Any, reader: _Reader, callers: list[Any]) -> BaseException:
         action, subject, pieces, chain = message
+        if action == "held":
+            return _with_trace(reader.held(), self._trace([*callers, *reversed(chain)]))
         if action == "truncate":
             (form, _, _), integer_type = pieces
             subject, text = _truncation_error(float(reader.value(form)), integer_type)
@@ -141,6 +144,13 @@ class Messages:
         return lines
 
 
+def _with_trace(exception: BaseException, trace: list[str]) -> BaseException:
+    """It has a shorter trace already if compiled code has caught it and looked at it."""
+    notes = [x for x in getattr(exception, "__notes__", ()) if not x.startswith('  File "')]
+    exception.__notes__ = [*notes, "\n".join(trace)]
+    return exception
+
+
 def _word(address: int, position: int) -> int:
     return ctypes.c_int64.from_address(address + WORD * position).value
 
@@ -167,6 +177,10 @@ class _Reader:
     def text(self, pieces: Iterable[Any]) -> str:
         return "".join(piece if isinstance(piece, str) else self._field(*piece) for piece in pieces)
 
+    def held(self) -> Any:
+        address = _word(_word(self._address, 0), heap.BLOCK_HEADER)
+        return ctypes.cast(address, ctypes.py_object).value
+
     def _field(self, form: Any, conversion: str, specification: str) -> str:
         return format_field(self.value(form), conversion, specification)
 
@@ -189,8 +203,7 @@ class _Reader:
                 chosen = self._number("int")
                 return list(map(self.value, alternatives))[chosen]
             case ("held", position):
-                held = _word(_word(self._address, 0), heap.BLOCK_HEADER)
-                return ctypes.cast(held, ctypes.py_object).value[position]
+                return self.held()[position]
             case ("dtype", text):
                 return np.dtype(text)
             case ("text", *pieces):

@@ -118,7 +118,7 @@ def is_subclass(cls: type, base: type) -> Any:
 
 def find_named(name: str) -> Any:
     module, _, attribute = name.partition(":")
-    return getattr(sys.modules.get(module) or __import__(module), attribute)
+    return getattr(sys.modules.get(module) or __import__(module, fromlist=[attribute]), attribute)
 
 
 _STEPS: dict[str, Callable[[Any, Any], object]] = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, Any
 from prelit_abi import lay_out
 from prelit_abi.artefact import CompileJob, LinkedFunction, Specialisation
 from prelit_abi.describe import Describer, describe
+from prelit_abi.errors import CompileError
 from prelit_cache.events import Phase
 from prelit_cache.keys import alias
 from prelit_cache.methods import MethodTable
 from prelit_compiler import limits
 from prelit_compiler.analysis.pointers import Pointers
 from prelit_compiler.analysis.writes import written_arguments
-from prelit_compiler.frontend.changes import Changes
+from prelit_compiler.frontend.changes import Changes, NeedsData, StringArguments
 from prelit_compiler.frontend.dialects import Dialect, Options
 from prelit_compiler.frontend.inference import Inference
+from prelit_compiler.frontend.instances import Instance
 from prelit_compiler.frontend.recorder import Recorder
 from prelit_compiler.ir.nodes import FunctionIR, KernelIR, Operation
 from prelit_compiler.launch_data import LaunchData
@@ -54,18 +56,26 @@ class Compilation:
         describe: Describer = describe,
     ) -> None:
         self._target, self._job = target, job
-        self._recorder = Recorder(call, user_tables, changes, describe)
-        self.graph = self._recorder.graph
+        strings = changes.strings if changes else StringArguments()
+        is_host_code = target.has_runtime and not job.rank
         with Phase("import"):
             tables = [*target.method_tables(), *BUILT_IN_TABLES]
+
+        def infer() -> Instance:
+            if changes:
+                changes.places.clear()  # those of an attempt that was given up
+            recorder = Recorder(
+                call, user_tables, changes, describe, strings if is_host_code else None
+            )
+            self._recorder, self.graph = recorder, recorder.graph
+            inference = Inference(recorder, user_tables, tables, job.rank, target.has_runtime)
+            options = Options(Dialect.PYTHON, job.fastmath, job.boundscheck)
+            return inference.infer_launch(call.names, options)
+
         with _deep_stack():
             with Phase("infer"):
-                inference = Inference(
-                    self._recorder, user_tables, tables, job.rank, target.has_runtime
-                )
-                options = Options(Dialect.PYTHON, job.fastmath, job.boundscheck)
                 #: Keep this for as long as later compiles should share its typed functions.
-                self.instance = inference.infer_launch(call.names, options)
+                self.instance = _infer_with_strings(infer, strings)
                 self.typed = self.instance.function
             with Phase("optimise"):
                 self._optimise(call, job)
@@ -163,6 +173,21 @@ class Compilation:
         if isinstance(part, Static):
             return self._recorder.reference(part.value)
         return tuple(map(self._with_references, part)) if isinstance(part, tuple) else part
+
+
+def _infer_with_strings(infer: Callable[[], Instance], strings: StringArguments) -> Instance:
+    """Start again whenever a string must go as data, as edges cannot be taken back."""
+    while True:
+        try:
+            instance = infer()
+        except NeedsData as request:
+            strings.add(*request.args)
+        except CompileError:
+            if not strings.withdraw():
+                raise
+        else:
+            strings.is_open = False
+            return instance
 
 
 @contextmanager

@@ -144,4 +144,6 @@ def _fields_of(message: Operation, number: int, class_position: int | None) -> l
     fields[heap.MESSAGE_CLASS] = heap.NO_CLASS if class_position is None else class_position
     if message.attribute.action in ("frame", "context", "cause"):
         fields[heap.MESSAGE_CLASS] = heap.SAME_CLASS
+    elif message.attribute.action == "held":
+        fields[heap.MESSAGE_CLASS] = heap.HELD_CLASS
     return fields

@@ -7,11 +7,13 @@ from types import ModuleType
 from typing import Any
 
 from prelit_abi import ADDRESS
-from prelit_abi.describe import CELL, CONSTANT, MAXIMUM_NESTING, ValueDescription, parts
+from prelit_abi.describe import ARGUMENT, CELL, CONSTANT, MAXIMUM_NESTING, ValueDescription, parts
 from prelit_abi.library_names import library_name
 from prelit_cache.edges import MISSING, follow
+from prelit_compiler.frontend import services
+from prelit_compiler.frontend.changes import NeedsData
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.instances import IS_HOST_CODE, Setting
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Capture
@@ -21,7 +23,7 @@ from prelit_compiler.ir.scalars import GLOBAL, INT64, OBJECT, OWNER
 from prelit_compiler.types.arrays import Array, Struct, element_of
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.numbers import INT, NUMBERS
-from prelit_compiler.types.objects import REFERENCE, Decorated, Member, Static
+from prelit_compiler.types.objects import DESPECIALISED_STRING, REFERENCE, Decorated, Member, Static
 from prelit_compiler.types.values import Typed, compound, literal, static
 
 
@@ -74,6 +76,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
     if kind == "reference" and description.details:
         return _capture_member(frame, path, name, *description.details[0])
+    if type(value) is str and path.mode == ARGUMENT:
+        return _capture_string(frame, path, value, is_data=kind == "string")
     if frame.inference.recorder.is_despecialised(path):
         return _despecialised_number(frame, path, *description.details)
     if kind == "array" and frame.setting(IS_HOST_CODE):
@@ -100,6 +104,27 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     if kind in ("val", "wrapper"):  # the wrapper of Numba's object mode has no options
         return members[0]
     return compound(kind, members) if members or kind == "tuple" else static(value)
+
+
+def _capture_string(frame: Frame, path: Path, value: str, is_data: bool) -> Typed:
+    strings = frame.inference.recorder.strings
+    if not is_data:
+        frame.inference.settings[_could_be_data(value)] = strings is not None and strings.is_open
+        return static(value)
+    assert strings is not None
+    given = Typed(REFERENCE, [frame.ir.emit(op.INPUT, OBJECT, (), Capture(path, 0))])
+    string = frame.apply(services.string_from_object, given)
+    return string if value in strings else Typed(DESPECIALISED_STRING, string.leaves)
+
+
+def _could_be_data(string: str) -> Setting:
+    return Setting(("could be data", string))
+
+
+def ask_for_data(frame: Frame, string: Typed) -> None:
+    """Call this before using a constant as more than a name. It may have been an argument."""
+    if type(string.object) is str and frame.setting(_could_be_data(string.object)):
+        raise NeedsData(string.object)
 
 
 def _capture_owned_array(frame: Frame, path: Path, description: Any) -> Typed:

@@ -1,7 +1,12 @@
-"""Find the captured numbers that have changed since earlier code was compiled.
+"""Choose the constants that go as data: captured numbers that have changed, and strings.
 
 Edges are numbered differently in each compile, so a number is known by its *place*: the last
 function on the way to it, and the steps from there.
+
+A string that is an argument may choose a branch, a dtype or a field, so it starts as a constant
+too. Sequential code on the CPU takes it as data in two cases. If the code looks at its characters
+or stores it, it asks for data at once. If not, the string is treated as a number is: once it has
+changed it is despecialised, unless that could alter a type or a result.
 """
 
 from __future__ import annotations
@@ -11,14 +16,44 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import VARYING, ValueDescription, describe
+from prelit_abi.describe import ARGUMENT, VARYING, ValueDescription, describe
 from prelit_cache.edges import Edge
 
 Place = tuple[Any, ...]
 
 
+#: If so many strings have been asked for as data, all the others go that way too.
+_MOST_REQUESTS = 8
+
+
+class NeedsData(Exception):
+    """Inference must start again, and take the arguments that equal this string as data."""
+
+
+class StringArguments:
+    """The strings among a call's arguments that have been asked for as data."""
+
+    def __init__(self) -> None:
+        self._requested: set[str] = set()
+        #: Whether inference may still ask for more.
+        self.is_open = True
+
+    def __contains__(self, string: str) -> bool:
+        return string in self._requested or len(self._requested) >= _MOST_REQUESTS
+
+    def add(self, string: str) -> None:
+        self._requested.add(string)
+
+    def withdraw(self) -> bool:
+        """After an error, keep them all as constants. Return whether that changes anything."""
+        has_changed = self.is_open and bool(self._requested)
+        if has_changed:
+            self._requested, self.is_open = set(), False
+        return has_changed
+
+
 class History:
-    """What earlier code found at each place that held a number."""
+    """What earlier code found at each place that held a number or a string."""
 
     def __init__(self, own: Sequence[Edge], others: Iterable[Sequence[Edge]]) -> None:
         """`own` are the edges of this kernel's last code, and `others` those of any with its key.
@@ -26,6 +61,8 @@ class History:
         Each kernel from a factory has cells and defaults of its own, which have not changed merely
         because another's differ. Only their globals are shared.
         """
+        #: Shared by the attempts of one compile, of which the first settles it.
+        self.strings = StringArguments()
         self.found: dict[Place, set[ValueDescription]] = {}
         for edges in (own, *others):
             for edge in edges:
@@ -41,6 +78,7 @@ class Changes:
     def __init__(self, history: History, allowed: Container[Place] | None = None) -> None:
         self._history = history
         self._allowed = allowed
+        self.strings = history.strings
         #: The places of the changed numbers that the compile has met, allowed or not.
         self.places: list[Place] = []
 
@@ -57,6 +95,8 @@ class Changes:
 
 
 def _can_vary(value: Any, mode: str) -> bool:
+    if type(value) is str:
+        return mode == ARGUMENT
     if not isinstance(value, int | float | complex | np.number):
         return False
     return (describe(value, mode).kind, describe(value, VARYING).kind) == ("constant", "number")

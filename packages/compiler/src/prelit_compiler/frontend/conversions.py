@@ -9,6 +9,7 @@ import numpy as np
 
 from prelit_compiler.frontend.capture import address_of
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
@@ -33,7 +34,7 @@ from prelit_compiler.types.numbers import (
     number_of,
     real_part,
 )
-from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.objects import REFERENCE, STRING, Member, Static
 from prelit_compiler.types.values import NONE, UNBOUND, Typed, weak_bool, weak_int
 
 _EXACT_IN_FLOAT = 1 << 53
@@ -277,11 +278,18 @@ def meet(frame: Frame, values: list[Typed], subject: str) -> Typed:
     result = Typed(values[0].type, (), values[0].origin)
     for value in values[1:]:
         common = join(result.type, value.type, frame.dialect.is_numba)
-        if common is None:
+        if common is None or (common != result.type and _is_beyond_kernel(frame, common)):
             raise _conflict(frame, result, value, subject)
         if common != result.type:
             result = Typed(common, (), value.origin or result.origin)
     return result
+
+
+def _is_beyond_kernel(frame: Frame, type_: Type) -> bool:
+    """Only sequential code on the CPU has strings that are not constants."""
+    if isinstance(type_, Compound):
+        return any(_is_beyond_kernel(frame, member) for member in type_.members)
+    return type_ is STRING and not frame.setting(IS_HOST_CODE)
 
 
 def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Exception:

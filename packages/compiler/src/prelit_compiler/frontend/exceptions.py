@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.exits import block, branch, close
-from prelit_compiler.frontend.expressions import evaluate, evaluate_all
+from prelit_compiler.frontend.expressions import evaluate, evaluate_all, evaluate_shown
 from prelit_compiler.frontend.frame import RESULT, Exit, Frame, LoopExits
 from prelit_compiler.frontend.messages import compose
 from prelit_compiler.ir import opcodes as op
@@ -240,7 +240,7 @@ def _raise(frame: Frame, node: ast.expr) -> NoReturn:
         raise frame.error("`raise` needs an exception class, a call of one, or one that was caught")
     if isinstance(node, ast.Call) and node.keywords:
         raise frame.error("an exception takes no keyword arguments here", "pass them by position")
-    arguments = evaluate_all(frame, node.args) if isinstance(node, ast.Call) else []
+    arguments = evaluate_all(frame, node.args, evaluate_shown) if isinstance(node, ast.Call) else []
     message, leaves = compose(frame, "construct", raised.object, arguments)
     frame.ir.check(FALSE, message, *leaves)
     frame.end_region()

@@ -20,11 +20,13 @@ from prelit_compiler.frontend.conversions import as_numba_number, for_update
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.generators import emit_yield
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.loops import iterate
 from prelit_compiler.frontend.messages import check_format, require
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.heap import is_on_heap
 from prelit_compiler.types.values import (
     NONE,
     NOT_KEPT,
@@ -96,7 +98,17 @@ def _within_limits(frame: Frame, value: Typed) -> Typed:
     return value
 
 
-def evaluate_all(frame: Frame, nodes: Sequence[ast.expr]) -> list[Typed]:
+def evaluate_shown(frame: Frame, node: ast.expr) -> Typed:
+    """Evaluate what goes straight into a message. The host formats an f-string there."""
+    if not isinstance(node, ast.JoinedStr):
+        return evaluate(frame, node)
+    with frame.at(node):
+        return _within_limits(frame, _text(frame, node, is_shown=True))
+
+
+def evaluate_all(
+    frame: Frame, nodes: Sequence[ast.expr], evaluate: Callable[[Frame, ast.expr], Typed] = evaluate
+) -> list[Typed]:
     values = []
     for node in nodes:
         if isinstance(node, ast.Starred):
@@ -267,7 +279,8 @@ def _call(frame: Frame, node: ast.Call) -> Typed:
     arguments = []
     if node.args and isinstance(node.args[0], ast.GeneratorExp) and _takes_generator(frame, callee):
         arguments.append(closures.make(frame, node.args[0], evaluate))
-    arguments += evaluate_all(frame, node.args[len(arguments) :])
+    evaluate_one = evaluate_shown if callee.object is print else evaluate
+    arguments += evaluate_all(frame, node.args[len(arguments) :], evaluate_one)
     keywords = {}
     for keyword in node.keywords:
         if keyword.arg is None:
@@ -310,18 +323,29 @@ def _slice(frame: Frame, node: ast.Slice) -> Typed:
     return compound("slice", [evaluate(frame, each) if each else NONE for each in bounds])
 
 
-def _text(frame: Frame, node: ast.JoinedStr) -> Typed:
+def _text(frame: Frame, node: ast.JoinedStr, is_shown: bool = False) -> Typed:
+    has_strings = frame.setting(IS_HOST_CODE)
     pieces: list[Any] = []
     values = []
     for piece in node.values:
         if not isinstance(piece, ast.FormattedValue):
             pieces.append(evaluate(frame, piece).object)
             continue
-        values.append(evaluate(frame, piece.value))
-        specification = evaluate(frame, piece.format_spec).object if piece.format_spec else ""
+        value = evaluate(frame, piece.value)
+        specification = evaluate(frame, piece.format_spec) if piece.format_spec else literal("")
         conversion = chr(piece.conversion) if piece.conversion > 0 else ""
-        check_format(frame, values[-1], conversion, specification)
-        pieces.append((conversion, specification))
+        if not (has_strings and specification.leaves):
+            check_format(frame, value, conversion, specification.object)
+        # What lies on the heap may change before the host sees it.
+        if has_strings and (not is_shown or specification.leaves or is_on_heap(value.type)):
+            value = frame.apply(services.format_field, value, literal(conversion), specification)
+            conversion, specification = "", literal("")
+        values.append(value)
+        pieces.append((conversion, specification.object))
+    if values and has_strings and not is_shown:
+        fields = iter(values)
+        strings = [literal(each) if isinstance(each, str) else next(fields) for each in pieces]
+        return frame.apply(services.join_pieces, *strings)
     return compound("text", values, tuple(pieces)) if values else literal("".join(pieces))
 
 

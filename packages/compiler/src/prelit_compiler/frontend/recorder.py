@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from prelit_abi.describe import CONSTANT, VARYING, Describer, describe, lineage
+from prelit_abi.describe import ARGUMENT, CONSTANT, VARYING, Describer, describe, lineage
 from prelit_abi.library_names import library_name
 from prelit_cache.edges import (
     IDENTITY_KINDS,
@@ -17,7 +17,7 @@ from prelit_cache.edges import (
     is_subclass,
 )
 from prelit_cache.methods import MethodTable
-from prelit_compiler.frontend.changes import Changes
+from prelit_compiler.frontend.changes import Changes, StringArguments
 from prelit_compiler.types.objects import Static
 
 
@@ -45,8 +45,10 @@ class Recorder:
         user_tables: Sequence[MethodTable],
         changes: Changes | None = None,
         describe: Describer = describe,
+        strings: StringArguments | None = None,
     ) -> None:
-        self._changes = changes
+        """Without `strings`, each string is a constant."""
+        self._changes, self.strings = changes, strings
         self.graph = EdgeGraph(root, describe)
         self._user_tables = user_tables
         self._numbers: dict[object, int | None] = {}
@@ -91,7 +93,10 @@ class Recorder:
                 return None
             value = find_implementation(self._user_tables, function, list(map(lineage, classes)))
         mode = path.mode
-        if self._changes is not None:
+        is_string = type(value) is str
+        if is_string and mode == ARGUMENT and self.strings is not None and value in self.strings:
+            mode = VARYING
+        elif self._changes is not None and not (is_string and self.strings is None):
             mode = self._changes.mode_for(self.graph.edges, (parent, path.step, key, mode), value)
         return self.graph.extend(parent, path.step, key, mode, value)
 

@@ -28,3 +28,23 @@ def new_generator_state() -> Any:
 def start_generator(expression: Any) -> Any:
     """The generator for a generator expression that no reduction takes directly."""
     raise TypeError("only compiled code can call this")
+
+
+def string_from_object(reference: Any) -> Any:
+    """The run-time string for one of Python's, which must stay alive meanwhile."""
+    raise TypeError("only compiled code can call this")
+
+
+def hash_string(string: Any) -> Any:
+    """A hash for compiled dicts and sets, which is not Python's."""
+    raise TypeError("only compiled code can call this")
+
+
+def format_field(value: Any, conversion: Any, specification: Any) -> Any:
+    """The string for one field of an f-string."""
+    raise TypeError("only compiled code can call this")
+
+
+def join_pieces(*strings: Any) -> Any:
+    """The whole of an f-string."""
+    raise TypeError("only compiled code can call this")

@@ -19,6 +19,7 @@ from prelit_compiler.frontend.expressions import (
     condition,
     evaluate,
     evaluate_assigned,
+    evaluate_shown,
     unsupported,
 )
 from prelit_compiler.frontend.frame import Exit, Frame
@@ -144,7 +145,8 @@ def _return(frame: Frame, node: ast.Return) -> None:
 
 def _assert(frame: Frame, node: ast.Assert) -> None:
     def report() -> None:
-        fail(frame, AssertionError, evaluate(frame, node.msg) if node.msg else "assertion failed")
+        text = evaluate_shown(frame, node.msg) if node.msg else "assertion failed"
+        fail(frame, AssertionError, text)
 
     if __debug__:
         branch(frame, condition(frame, node.test), lambda: None, report)

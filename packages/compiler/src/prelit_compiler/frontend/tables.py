@@ -27,18 +27,34 @@ class LazyTable(MethodTable):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._modules: dict[int, str] = {}
+        self._modules_by_class: dict[type, str] = {}
+        self._modules_by_operand: dict[int, list[tuple[int, type, str]]] = {}
 
     def defer(self, module: str, *functions: object) -> None:
         """The module may add only their methods, and those for classes that they make."""
         self._modules |= {id(function): module for function in functions}
 
+    def defer_class(self, module: str, cls: type) -> None:
+        """Import the module when any method is asked for with an operand of just this class."""
+        self._modules_by_class[cls] = module
+
+    def defer_operand(self, module: str, position: int, cls: type, *functions: object) -> None:
+        """Import it when one of these functions has an operand of this class at this position."""
+        for function in functions:
+            self._modules_by_operand.setdefault(id(function), []).append((position, cls, module))
+
     def knows(self, function: object) -> bool:
         return id(function) in self._modules or super().knows(function)
 
     def fitting(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
-        if id(function) in self._modules:
+        modules = [self._modules.get(id(function))]
+        modules += [self._modules_by_class.get(lineage[0]) for lineage in lineages]
+        for position, cls, module in self._modules_by_operand.get(id(function), ()):
+            if position < len(lineages) and cls in lineages[position]:
+                modules.append(module)
+        for module in filter(None, modules):
             with Phase("import"):
-                import_module(self._modules[id(function)])
+                import_module(module)
         return super().fitting(function, lineages)
 
 

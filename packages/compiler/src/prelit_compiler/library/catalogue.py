@@ -5,6 +5,8 @@ What every kernel may need is imported here. The other families wait until a com
 
 from __future__ import annotations
 
+import operator
+
 import numpy as np
 
 import prelit_compiler.library.arrays.attributes
@@ -23,8 +25,10 @@ import prelit_compiler.library.scalars.attributes
 import prelit_compiler.library.scalars.casts
 import prelit_compiler.library.scalars.comparisons
 import prelit_compiler.library.workitems  # noqa: F401
-from prelit_compiler.frontend import services
+from prelit_compiler.frontend import iteration, services
+from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
+from prelit_compiler.types.objects import Characters
 
 _LIBRARY = "prelit_compiler.library"
 
@@ -39,6 +43,25 @@ BASE.defer(
     *(services.new_generator_state, services.start_generator, iter, next),
 )
 BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
+
+_STRINGS = f"{_LIBRARY}.strings.methods"
+BASE.defer_class(_STRINGS, Characters)
+BASE.defer(
+    _STRINGS,
+    *(str, repr, ascii, format, bin, oct, hex, ord, chr),
+    *(services.string_from_object, services.hash_string),
+    *(services.format_field, services.join_pieces),
+)
+BASE.defer_operand(
+    _STRINGS,
+    0,
+    str,
+    *(len, hash, get_attribute, iteration.prepare, *vars(str).values()),
+    *(operator.lt, operator.le, operator.gt, operator.ge),
+    *(operator.getitem, operator.mul, operator.mod),
+)
+BASE.defer_operand(_STRINGS, 1, str, operator.mul)
+BASE.defer_operand(_STRINGS, 1, object, int)  # with a base
 
 #: In the order in which they are asked.
 BUILT_IN_TABLES = (DEVICE, BASE)

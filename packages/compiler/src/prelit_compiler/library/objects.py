@@ -26,7 +26,7 @@ from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.numbers import PYTHON_BOOL, Number
-from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.objects import REFERENCE, Member, Static, String
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool
 
 _PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
@@ -53,7 +53,8 @@ def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
         return weak_bool(frame.ir.binary(op.EQUAL, *addresses))
     if types == (PYTHON_BOOL, PYTHON_BOOL):
         return frame.apply(operator.eq, first, second)
-    if not any(isinstance(each, Static) for each in types):
+    statics = [each for each in types if isinstance(each, Static)]
+    if not statics or (len(statics) == 1 and all(issubclass(x.cls, str) for x in types)):
         raise no_method(frame, operator.is_, [first, second], "compare values with ==")
     return weak_bool(first.type == second.type)
 
@@ -84,13 +85,18 @@ def _truth(frame: Frame, value: Typed, /) -> Typed:
     raise no_method(frame, operator.truth, [value])
 
 
+def _is_string(value: Typed) -> bool:
+    return type(value.object) is str or isinstance(value.type, String)
+
+
 def _equality(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
     operands = first, second
     if all(_is_plain(frame, each, "__eq__", "__ne__") for each in operands):
         return weak_bool(bool(function(first.object, second.object)))
-    values = [each for each in operands if each.object is not None and type(each.object) is not str]
-    if len(values) == 1 and (
-        isinstance(values[0].type, Number) or values[0].kind in ("tuple", "record")
+    values = [x for x in operands if x.object is not None and not _is_string(x)]
+    if not values or (
+        len(values) == 1
+        and (isinstance(values[0].type, Number) or values[0].kind in ("tuple", "record"))
     ):
         return weak_bool(function is operator.ne)
     hint = "compare references with `is`" if REFERENCE in (first.type, second.type) else None

@@ -1,4 +1,4 @@
-"""The types of Python objects, which running code can compare but not look into."""
+"""The types of strings, and of Python objects that running code can compare but not look into."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.ir.scalars import INT64, OBJECT
+from prelit_compiler.ir.scalars import HEAP, INT64, OBJECT, OWNER
 from prelit_compiler.types.base import Type
 
 
@@ -19,6 +19,9 @@ class Static(Type):
         cls = np.dtype if isinstance(value, np.dtype) else type(value)
         super().__init__(("static", key), cls, [])
         self.value = value
+
+    def joined(self, other: Type) -> Type | None:
+        return STRING if self.cls is str and other.cls is str and not other.scalars else None
 
     def __str__(self) -> str:
         if self.value is None or isinstance(self.value, np.dtype | str):
@@ -33,6 +36,29 @@ class Decorated(Static):
     def __init__(self, function: Any, fastmath: bool, boundscheck: bool) -> None:
         Type.__init__(self, ("decorated", id(function), fastmath, boundscheck), type(function), [])
         self.value, self.fastmath, self.boundscheck = function, fastmath, boundscheck
+
+
+class Characters(str):
+    """The class that methods dispatch on for a string that is not a constant."""
+
+
+class String(Type):
+    """Its leaves are the address of its code points, their number, and their owner.
+
+    A despecialised one is an argument that could have been a constant; see `frontend.changes`.
+    """
+
+    def __init__(self, is_despecialised: bool) -> None:
+        super().__init__(("string", is_despecialised), Characters, [HEAP, INT64, OWNER])
+        self.python_class = str
+
+    def joined(self, other: Type) -> Type | None:
+        if isinstance(other, String):
+            return STRING
+        return self if other.cls is str and not other.scalars else None
+
+
+STRING, DESPECIALISED_STRING = String(False), String(True)
 
 
 class Reference(Type):

@@ -17,6 +17,7 @@ from prelit.dispatch.call import NUMPY_RELEASE, Call, describe_value
 from prelit.dispatch.explain import explain_compile, find_cause
 from prelit.dispatch.keys import (
     Failure,
+    as_served,
     compiler_identity,
     key_of,
     may_write_needlessly,
@@ -76,6 +77,7 @@ def compile_and_store(
         subject = f"{event.name}({event.signature}) for {event.target}"
         raise refusal(subject, str(find_cause(call, identity, job, failures)))
     specialisation, graph = _compile_with_changes(toolchain, call, job, earlier_edges)
+    job = as_served(job, graph)
     with Phase("store"):
         variant = digest(specialisation.edges)
         if _is_one_compiler(toolchain.package):

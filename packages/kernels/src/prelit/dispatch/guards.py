@@ -322,7 +322,7 @@ class Plan(PlanBuilder):
         value, position = graph.values[number], self._positions[number]
         if kind == "array" and is_foreign(value):
             source, value = self._view_foreign(source, value, number in self._written)
-        if edge.step == ADDRESS or kind == "reference":
+        if edge.step == ADDRESS or kind in ("reference", "string"):
             self.emit(s.PUT, source, position)
         elif isinstance(value, RemoteArray):
             description, leaves = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from prelit.backends import Toolchain
 from prelit.dispatch.call import Call
-from prelit.dispatch.keys import Failure, compiler_identity, job_of, key_of, verify
+from prelit.dispatch.keys import Failure, as_served, compiler_identity, job_of, key_of, verify
 from prelit.runtime.loader import compile_lock
 from prelit_abi.artefact import CompileJob, Sections, Specialisation, show_signature
 from prelit_cache.digest import encode
@@ -46,6 +46,7 @@ class CodeCache:
             else:
                 event.signature, event.target = show_signature(job.signature), job.target
                 specialisation, graph = self._load_or_compile(call, job, event, failures)
+                event.signature = show_signature(as_served(job, graph).signature)
                 with Phase("load"):
                     variant = Variant(specialisation, graph, self._load(specialisation))
                 self._variants.setdefault(_exact(key_of(job, graph)), []).insert(0, variant)

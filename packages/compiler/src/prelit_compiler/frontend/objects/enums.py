@@ -33,7 +33,7 @@ _KEEPING = (
     bool,
     isinstance,
     type,
-    print,
+    *(print, str, repr, ascii, format),
     sum,
     math.prod,
 )
@@ -45,7 +45,7 @@ _EXACT_IN_ANY_FLOAT = 2048
 def apply_to_members(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Typed | None:
     """Return the result of an operation in which members are more than ints."""
     member = next((each.type for each in arguments if isinstance(each.type, Member)), None)
-    if member is None or not _takes_numbers(function):
+    if member is None or not _takes_numbers(function, arguments):
         return None
     for each in arguments:
         if isinstance(each.type, Member):
@@ -73,7 +73,8 @@ def apply_to_members(frame: Frame, function: Any, arguments: Sequence[Typed]) ->
 
 def as_operands(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Sequence[Typed]:
     """Turn members into the numbers that a built-in function takes them for."""
-    if not any(isinstance(each.type, Member) for each in arguments) or not _takes_numbers(function):
+    has_members = any(isinstance(each.type, Member) for each in arguments)
+    if not has_members or not _takes_numbers(function, arguments):
         return arguments
     is_strong = _is_strong_in(function, arguments)
 
@@ -98,7 +99,9 @@ def _is_strong_in(function: Any, arguments: Sequence[Typed]) -> bool:
     return isinstance(function, np.ufunc) or module == "numpy" or (is_operator and meets_numpy)
 
 
-def _takes_numbers(function: Any) -> bool:
+def _takes_numbers(function: Any, arguments: Sequence[Typed]) -> bool:
+    if function is operator.mod and issubclass(arguments[0].type.cls, str):
+        return False
     return library_name(function) is not None and not any(function is each for each in _KEEPING)
 
 

@@ -24,6 +24,8 @@ SPECIALISES = False
 HEADER_BYTES = heap.BLOCK_HEADER * WORD
 #: No system has more, and below it no size can overflow.
 _MOST_BYTES = 1 << 60
+#: The word of a Python object that has its class.
+_CLASS_OF_OBJECT = 1
 
 
 @uninterrupted
@@ -118,6 +120,9 @@ def add_to_error(message: Address, values: Address) -> None:
     fields[heap.ERROR_MESSAGE] = message[heap.MESSAGE_NUMBER]
     if place == heap.SAME_CLASS:
         fields[heap.ERROR_CLASS] = _class_of(as_address(earlier))
+    elif place == heap.HELD_CLASS:
+        exception = as_address(as_address(values[0])[heap.BLOCK_HEADER])
+        fields[heap.ERROR_CLASS] = exception[_CLASS_OF_OBJECT]
     elif place != heap.NO_CLASS:
         fields[heap.ERROR_CLASS] = as_address(context()[heap.CONTEXT_ARGUMENTS])[place]
     c_call("memcpy", Address, fields + heap.ERROR_WORDS * WORD, values, words * WORD)

@@ -7,15 +7,18 @@ from functools import partial
 
 import numpy as np
 
+from prelit_compiler.frontend.capture import ask_for_data
 from prelit_compiler.frontend.conversions import (
     as_index,
     cast,
     number_type,
     require_fit,
     to_python_int,
+    widen,
 )
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.messages import compose
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
@@ -33,6 +36,7 @@ from prelit_compiler.types.numbers import (
     may_be_python_int,
     number_of,
 )
+from prelit_compiler.types.objects import STRING
 from prelit_compiler.types.values import Typed, literal
 
 _ZERO = literal(0)
@@ -85,11 +89,20 @@ def _cast(target: Number, frame: Frame, value: Typed = _ZERO, /) -> Typed:
     if target is INT and value.type in PYTHON_INTS:
         return value
     if isinstance(value.object, str):  # float("inf")
-        try:
-            return literal(target.cls(value.object))
-        except (OverflowError, ValueError) as error:
-            raise frame.error(str(error)) from None
+        return _parse(frame, value, target)
     return convert(frame, value, target)
+
+
+def _parse(frame: Frame, string: Typed, target: Number) -> Typed:
+    is_at_run_time = target.weak and target.kind != "b" and frame.setting(IS_HOST_CODE)
+    if is_at_run_time:
+        ask_for_data(frame, string)
+    try:
+        return literal(target.cls(string.object))
+    except (OverflowError, ValueError) as error:
+        if is_at_run_time:
+            return frame.apply(target.cls, widen(frame, string, STRING))
+        raise frame.error(str(error)) from None
 
 
 def number_for_class(cls: object) -> Number:
