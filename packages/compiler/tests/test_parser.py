@@ -77,7 +77,7 @@ def sequential(n):
         try:
             row[depth(n)] = 1
         except IndexError:
-            return row[1:], np.float16(n)
+            return row[1:], row, np.float16(n), "text"
         finally:
             n += 1
     return None
