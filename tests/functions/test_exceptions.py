@@ -208,3 +208,14 @@ def test_sequential_code_makes_every_store_before_the_failing_statement(size):
         assert isinstance(
             check(function, (np.zeros(2 * size), np.arange(size), size + 9)), Exception
         )
+
+
+def test_a_handler_that_could_never_run_is_refused():
+    def patient(x):
+        try:
+            return x[1]
+        except (IndexError, KeyboardInterrupt):
+            return 0.0
+
+    with pytest.raises(prelit.CompileError, match="cannot catch Ctrl-C"):
+        prelit.function(patient)(np.ones(2))

@@ -49,12 +49,13 @@ def passes_for(
         Pass("remove-dead-code", remove_dead_code),
         Pass("check-convergence", check_convergence),
         Pass("hoist-invariants", _hoist_invariants),
+        Pass("forward-stores", _forward_stores),
         Pass("count-references", _count_references, Stage.COUNTED),
         *target.passes(),
     ]
 
 
-# A plain kernel needs none of the next three, and is spared their imports.
+# A plain kernel needs none of the next four, and is spared their imports.
 
 
 def _hoist_invariants(kernel: KernelIR) -> None:
@@ -62,6 +63,13 @@ def _hoist_invariants(kernel: KernelIR) -> None:
         from prelit_compiler.transforms.hoisting import hoist_invariants
 
         hoist_invariants(kernel)
+
+
+def _forward_stores(kernel: KernelIR) -> None:
+    if not kernel.rank:
+        from prelit_compiler.transforms.forwarding import forward_stores
+
+        forward_stores(kernel)
 
 
 def _count_references(kernel: KernelIR) -> None:

@@ -97,6 +97,8 @@ def matches_any(frame: Frame, error: Typed, classes: Typed) -> Value:
         raise frame.error(
             f"`except` needs an exception class or a tuple of them, not {classes.type}"
         )
+    if classes.object is KeyboardInterrupt:
+        raise frame.error("compiled code cannot catch Ctrl-C", "catch it in the Python that calls")
     return frame.apply(services.matches, error, classes).leaf
 
 
