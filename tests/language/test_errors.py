@@ -30,8 +30,6 @@ def marked(lines):
 @pytest.mark.parametrize(
     ("body", "text", "problem"),
     [
-        ("y = [1, 2]", "[1, 2]", "a list is not supported"),
-        ("y = {1: 2}", "{1: 2}", "a dict or set is not supported"),
         ("import os", "import os", "`import` is not supported"),
         ("with x: pass", "with x: pass", "`with` is not supported"),
         ("match i:\n case 1: pass", "match i:", "`match` is not supported"),

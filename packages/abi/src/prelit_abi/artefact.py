@@ -190,6 +190,10 @@ def show_argument(argument: Argument) -> str:
         (record_class,), *fields = parts
         _, (class_name, *_), _ = record_class
         return f"{class_name}({show_signature(tuple(fields))})"
+    if kind == "container":
+        from prelit_abi.containers import show_form
+
+        return show_form(*description.details)
     if parts:
         return f"{kind}[{show_signature(tuple(parts))}]"
     return str(description.details[0] if kind in ("number", "named", "dtype", "constant") else kind)

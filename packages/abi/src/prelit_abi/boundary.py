@@ -41,6 +41,10 @@ def first_element(array: Any) -> Any:
     return array[()]
 
 
+def view_of(mapping: dict[Any, Any], method_name: str) -> Any:
+    return getattr(mapping, method_name)()
+
+
 def format_text(pieces: tuple[Any, ...], values: tuple[Any, ...]) -> str:
     """An f-string. A piece is text, or the conversion and the specification for the next value."""
     remaining = iter(values)

@@ -28,12 +28,13 @@ from prelit_cache.keys import fingerprint
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
 #: The mode of a captured number that has changed, or of a string, that goes as data.
 VARYING = "varying"
-DATA_KINDS = frozenset({"array", "number", "reference", "string", "struct"})
+DATA_KINDS = frozenset({"array", "container", "number", "reference", "string", "struct"})
 MAXIMUM_NESTING = 32
 MAXIMUM_TUPLE = 4096
 
 Part = tuple[str, Any, str]  # step, key, mode
 
+CONTAINER_CLASSES = (list, dict, set)
 WEAK_CLASSES = (bool, int, float, complex)
 DICT_CLASSES = (dict, getattr(builtins, "frozendict", dict))  # the second is new in Python 3.15
 _DTYPE_NAMES = {
@@ -73,6 +74,7 @@ class ValueDescription(Description):
         ("constant", class's name, value)
         ("tuple", length)
         ("record", field_names)
+        ("container", form)                       a list, dict or set argument; see `containers`
         ("function", fingerprint)                 a generated method has other details
         ("class", its bases' names, its fields' names)
         ("wrapper", *Numba's options)
@@ -182,6 +184,8 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         if len(value) > MAXIMUM_TUPLE:
             return "unsupported", f"a tuple of over {MAXIMUM_TUPLE} items; use a NumPy array"
         return "tuple", len(value)
+    if cls in CONTAINER_CLASSES and mode == ARGUMENT:
+        return survey_container(value)[0]
     if cls is Val or cls in _PART_ATTRIBUTES:
         return (cls.__name__.lower(),)
     if isinstance(value, Wrapper):
@@ -204,6 +208,13 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
     except Unsupported as error:
         return "unsupported", str(error)
     return "object", cls.__name__
+
+
+def survey_container(container: Any) -> tuple[tuple[Any, ...], list[type]]:
+    """The description of an argument, and the classes of records and members that it refers to."""
+    from prelit_abi.containers import survey
+
+    return survey(container, lambda item: _describe(item, ARGUMENT, None))
 
 
 def is_foreign(value: Any) -> bool:

@@ -41,8 +41,9 @@ NOT_STARTED, FINISHED = 0, -1
     CONTEXT_ERROR,  # the owner of the error that is passing, or 0 if the launch is being stopped
     CONTEXT_BLOCKS,  # how many exist
     CONTEXT_GIL,  # non-zero while the code holds the GIL to call Python, and so must not poll
+    CONTEXT_OBJECTS,  # while Python's objects are being made, a dict of them by block, or else 0
     CONTEXT_WORDS,
-) = range(8)
+) = range(9)
 
 #: Each function has a table, so that its code is the same in every program that calls it. It has
 #: the address of the count of leaked blocks, then the place in the launch's buffer of each piece

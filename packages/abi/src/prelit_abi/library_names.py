@@ -24,6 +24,7 @@ _LIBRARIES = (
     "prelit_abi.boundary",
     "types",
     "dataclasses",
+    "heapq",
 )
 #: The classes that the module `types` exports under another name than their own.
 _NAMES_IN_TYPES = {

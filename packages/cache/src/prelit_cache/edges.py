@@ -134,6 +134,7 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "named": lambda _, name: find_named(name),
     "argument": lambda call, position: call.values[position],
     "function": lambda call, _: call.function,
+    "contained": lambda call, key: call.contained(*key),
     "promotion": lambda call, rules: call.promotes_by(rules),
 }
 

@@ -66,6 +66,28 @@ def find_definition(function: FunctionType) -> Definition:
     )
 
 
+def find_own_definition(function: FunctionType) -> Definition:
+    """The same for one of prelit's functions. Its file is trusted, so only its lines are parsed."""
+    code = function.__code__
+    lines, start = _own_lines(code.co_filename), code.co_firstlineno - 1
+    end = max(line or 0 for _, _, line in code.co_lines())
+    while end < len(lines) and (not lines[end] or lines[end][0] in " )"):
+        end += 1
+    with suppress(SyntaxError):
+        match ast.parse("\n" * start + "\n".join(lines[start:end])).body:
+            case [ast.FunctionDef(name=code.co_name) as node]:
+                return Definition(node, code.co_filename, lines)
+    return find_definition(function)
+
+
+@lru_cache(maxsize=64)
+def _own_lines(filename: str) -> list[str]:
+    try:
+        return _lines(_decode(_read(filename, None)))
+    except (OSError, AttributeError):  # it lies in an archive
+        return []
+
+
 def accept_text(text: str) -> None:
     """Try this text too, for any function that is not found in its own file."""
     _accepted_texts[text] = None

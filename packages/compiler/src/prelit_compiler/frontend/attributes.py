@@ -14,7 +14,7 @@ import numpy as np
 
 from prelit_abi.describe import record_fields
 from prelit_cache.methods import MethodTable
-from prelit_compiler.frontend import hints
+from prelit_compiler.frontend import hints, services
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.frame import Frame
@@ -42,6 +42,8 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
         found = get_member(frame, value, name)
     elif isinstance(value.type, Member):
         found = enums.value_of(frame, value) if name == "value" else None
+    elif value.object is dict and name == "fromkeys":
+        found = static(services.dict_from_keys)
     elif is_captured:
         found = look_up(frame, value.object, "attribute", name)
     else:

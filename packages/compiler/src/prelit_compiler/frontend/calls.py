@@ -15,6 +15,7 @@ from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
 from prelit_compiler.frontend import hints, unions
 from prelit_compiler.frontend.capture import look_up, user_method
+from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.dialects import Dialect, Options
 from prelit_compiler.frontend.frame import Frame, Keywords
 from prelit_compiler.frontend.objects import enums, records, special_methods
@@ -64,6 +65,7 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
 
 def operate_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed:
     """`target += value`, where `function` is `operator.add`, and so on."""
+    target = without_none(frame, target)
     if result := special_methods.update_in_place(frame, function, target, value):
         return result
     in_place = getattr(operator, f"i{function.__name__.rstrip('_')}")

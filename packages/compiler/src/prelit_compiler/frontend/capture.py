@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from prelit_abi import ADDRESS
 from prelit_abi.describe import ARGUMENT, CELL, CONSTANT, MAXIMUM_NESTING, ValueDescription, parts
@@ -12,7 +12,7 @@ from prelit_abi.library_names import library_name
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.changes import NeedsData
-from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.frame import Frame, GivenContainers
 from prelit_compiler.frontend.instances import IS_HOST_CODE, Setting
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir import opcodes as op
@@ -74,6 +74,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         raise frame.error(f"{name} is {description.problem}")
     if depth > MAXIMUM_NESTING:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
+    if kind == "container":
+        return _capture_container(frame, path, name, *description.details)
     if kind == "reference" and description.details:
         return _capture_member(frame, path, name, *description.details[0])
     if type(value) is str and path.mode == ARGUMENT:
@@ -125,6 +127,15 @@ def ask_for_data(frame: Frame, string: Typed) -> None:
     """Call this before using a constant as more than a name. It may have been an argument."""
     if type(string.object) is str and frame.setting(_could_be_data(string.object)):
         raise NeedsData(string.object)
+
+
+def _capture_container(frame: Frame, path: Path, name: str, form: tuple[Any, ...]) -> Typed:
+    if not frame.setting(IS_HOST_CODE):
+        problem = f"{name} is a {form[0]}, which only a @prelit.function on the CPU can take"
+        raise frame.error(problem, "put its items in a NumPy array or a tuple")
+    if frame.given_containers is None:
+        frame.given_containers = cast(GivenContainers, frame.apply(services.given_containers))
+    return frame.given_containers.take(path, form)
 
 
 def _capture_owned_array(frame: Frame, path: Path, description: Any) -> Typed:

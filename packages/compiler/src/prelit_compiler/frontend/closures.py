@@ -13,7 +13,13 @@ from typing import Any, NamedTuple
 
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import Instance
-from prelit_compiler.syntax.names import assigned_names, defaults_of, free_names
+from prelit_compiler.syntax.names import (
+    Comprehension,
+    assigned_names,
+    defaults_of,
+    element_of,
+    free_names,
+)
 from prelit_compiler.syntax.scopes import Source
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.values import UNBOUND, Typed, compound, static
@@ -40,12 +46,14 @@ class Variable(NamedTuple):
 
 def make(
     frame: Frame,
-    node: ast.FunctionDef | ast.Lambda | ast.GeneratorExp,
+    node: ast.FunctionDef | ast.Lambda | Comprehension,
     evaluate: Callable[[Frame, ast.expr], Typed],
 ) -> Typed:
-    if isinstance(node, ast.GeneratorExp):
-        if assigned_names([node.elt, *(x for clause in node.generators for x in clause.ifs)]):
-            raise frame.error("`:=` is not supported in a generator expression")
+    if isinstance(node, Comprehension):
+        if assigned_names(
+            [element_of(node), *(x for clause in node.generators for x in clause.ifs)]
+        ):
+            raise frame.error("`:=` is not supported in a generator expression or a comprehension")
         kind, evaluated = "generator", {"<ITEMS>": node.generators[0].iter}
     else:
         kind, evaluated = "closure", defaults_of(node)

@@ -220,6 +220,23 @@ def _try_finally(frame: Frame, node: ast.Try, main: Callable[[], None], execute:
     final()
 
 
+def with_cleanup(
+    frame: Frame, build: Callable[[], Typed], cleanup: Callable[[bool], object]
+) -> Typed:
+    """`try` and `finally` for code that has no syntax. `cleanup` is told whether `build` failed."""
+
+    def attempt(done: Exit) -> None:
+        _catching(frame, lambda: done.arrive(build()), ())
+        error = frame.variables.pop(_ERROR)
+        cleanup(True)
+        _reraise(frame, error)
+
+    block(frame, attempt, {RESULT})
+    result = frame.variables.pop(RESULT)
+    cleanup(False)
+    return result
+
+
 def infer_raise(frame: Frame, node: ast.Raise) -> None:
     if node.exc is None:
         if not frame.handled:

@@ -6,6 +6,7 @@ import ast
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from types import GeneratorType
 from typing import Any
 
@@ -16,7 +17,7 @@ from prelit_compiler.frontend import closures, iteration, services
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
-from prelit_compiler.frontend.conversions import as_numba_number, for_update
+from prelit_compiler.frontend.conversions import as_numba_number, for_update, without_none
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.generators import emit_yield
@@ -25,6 +26,7 @@ from prelit_compiler.frontend.loops import iterate
 from prelit_compiler.frontend.messages import check_format, require
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.syntax.diagnostics import suggestion
+from prelit_compiler.syntax.names import Comprehension
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import is_on_heap
 from prelit_compiler.types.values import (
@@ -64,8 +66,6 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.IsNot: operator.is_not,
 }
 _UNSUPPORTED = {
-    "List ListComp": ("a list", "use a tuple, or prelit.private_array() for scratch space"),
-    "Dict DictComp Set SetComp": ("a dict or set", "use a tuple or a named tuple"),
     "TryStar": ("`except*`", "use `except`"),
     "Import ImportFrom": ("`import`", "import at the top of the file"),
     "Global Nonlocal": ("assigning to an outer variable", "write to an array, or return the value"),
@@ -257,7 +257,8 @@ def _compare(frame: Frame, node: ast.Compare) -> Typed:
 
     def step(position: int) -> Typed:
         kind, right = node.ops[position], node.comparators[position]
-        operands.append(evaluate(frame, right))
+        is_last_search = isinstance(kind, ast.In | ast.NotIn) and right is node.comparators[-1]
+        operands.append(_searched(frame, right) if is_last_search else evaluate(frame, right))
         first, second = operands[position:]
         if not isinstance(kind, ast.In | ast.NotIn):
             return operate(frame, OPERATORS[type(kind)], first, second)
@@ -265,6 +266,13 @@ def _compare(frame: Frame, node: ast.Compare) -> Typed:
         return weak_bool(found if isinstance(kind, ast.In) else frame.ir.invert(found))
 
     return _short_circuit(frame, True, [lambda n=n: step(n) for n in range(len(node.ops))])
+
+
+def _searched(frame: Frame, node: ast.expr) -> Typed:
+    """In `x in [1, 2]`, nothing else sees the list, so a tuple spares its allocation."""
+    if isinstance(node, ast.List | ast.Set) and all(isinstance(x, ast.Constant) for x in node.elts):
+        return compound("tuple", evaluate_all(frame, node.elts))
+    return evaluate(frame, node)
 
 
 def _conditional(frame: Frame, node: ast.IfExp) -> Typed:
@@ -299,6 +307,41 @@ def _takes_generator(frame: Frame, callee: Typed) -> bool:
 
 def _generator(frame: Frame, node: ast.GeneratorExp) -> Typed:
     return frame.apply(services.start_generator, closures.make(frame, node, evaluate))
+
+
+def _display(frame: Frame, node: ast.List | ast.Set) -> Typed:
+    """From the first `*` on, each part is added before the next is evaluated."""
+    is_list = isinstance(node, ast.List)
+    plain = list(takewhile(lambda each: not isinstance(each, ast.Starred), node.elts))
+    items = compound("tuple", evaluate_all(frame, plain))
+    result = frame.apply(services.list_display if is_list else services.set_display, items)
+    for each in node.elts[len(plain) :]:
+        if isinstance(each, ast.Starred):
+            frame.apply(list.extend if is_list else set.update, result, evaluate(frame, each.value))
+        else:
+            frame.apply(list.append if is_list else set.add, result, evaluate(frame, each))
+    return result
+
+
+def _dict_display(frame: Frame, node: ast.Dict) -> Typed:
+    def pair(key: ast.expr, value: ast.expr) -> Typed:
+        return compound("tuple", evaluate_all(frame, [key, value]))
+
+    plain = list(takewhile(bool, node.keys))
+    pairs = [pair(key, value) for key, value in zip(plain, node.values, strict=False) if key]
+    result = frame.apply(services.dict_display, compound("tuple", pairs))
+    for key, value in list(zip(node.keys, node.values, strict=True))[len(plain) :]:
+        if key is not None:
+            frame.apply(operator.setitem, result, *pair(key, value).members)
+        elif (other := without_none(frame, evaluate(frame, value))).type.python_class is dict:
+            frame.apply(dict.update, result, other)
+        else:
+            raise frame.error(f"`**` needs a dict, not {other.type}")
+    return result
+
+
+def _comprehension(cls: type, frame: Frame, node: Comprehension) -> Typed:
+    return frame.apply(cls, closures.make(frame, node, evaluate))
 
 
 def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Typed:
@@ -356,12 +399,18 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Typed]] = {
     ast.Call: _call,
     ast.Compare: _compare,
     ast.Constant: lambda _, node: literal(node.value),
+    ast.Dict: _dict_display,
+    ast.DictComp: partial(_comprehension, dict),
     ast.GeneratorExp: _generator,
     ast.IfExp: _conditional,
     ast.JoinedStr: _text,
     ast.Lambda: lambda frame, node: closures.make(frame, node, evaluate),
+    ast.List: _display,
+    ast.ListComp: partial(_comprehension, list),
     ast.Name: _name,
     ast.NamedExpr: lambda frame, node: bind(frame, node.target.id, evaluate(frame, node.value)),
+    ast.Set: _display,
+    ast.SetComp: partial(_comprehension, set),
     ast.Slice: _slice,
     ast.Subscript: _subscript,
     ast.Tuple: lambda frame, node: compound("tuple", evaluate_all(frame, node.elts)),

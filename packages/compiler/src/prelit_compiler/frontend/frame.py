@@ -13,7 +13,7 @@ from prelit_cache.methods import Method, MethodTable
 from prelit_compiler import limits
 from prelit_compiler.frontend.dialects import Options
 from prelit_compiler.frontend.instances import RANK, BuiltInDispatch, Instance, Setting
-from prelit_compiler.frontend.recorder import Recorder
+from prelit_compiler.frontend.recorder import Path, Recorder
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import Label, Region, Value
@@ -71,8 +71,18 @@ class Engine(Protocol):
     ) -> Typed: ...
 
 
+class GivenContainers(Protocol):
+    """What the library does with the lists, dicts and sets among the arguments of a launch."""
+
+    def take(self, path: Path, form: tuple[Any, ...]) -> Typed: ...
+
+    def run(self, call: Callable[[], Typed], finish: Callable[[Typed], object]) -> None: ...
+
+
 class Frame:
     returns: Exit
+    #: Only the frame of a launch may have these.
+    given_containers: GivenContainers | None = None
 
     def __init__(
         self,
@@ -96,6 +106,8 @@ class Frame:
         self.variables: dict[str, Typed] = {}
         self.captured: dict[str, Typed] = {}
         self.signature = scope.name
+        #: The innermost node that is being inferred, in built-in code too.
+        self.node: ast.AST = scope.node
         self.has_closures = False
         self.unrolled = 1  # how many copies the enclosing unrolled loops make
         #: How many of the enclosing branches are on a `Despecialised` condition, and how many such
@@ -130,14 +142,15 @@ class Frame:
         return answer
 
     def revise(self, question: Setting, answer: object, asker: Hashable = None) -> NoReturn:
-        """Infer again with another answer. `asker` is the `key` of the one frame that asked."""
+        """Infer again with another answer. `asker` is the `key` of the frame to start from."""
         self.inference.settings[question] = answer
         raise Revised(asker)
 
     @contextmanager
     def at(self, node: ast.AST | None) -> Iterator[None]:
         """Attribute operations and errors to `node`. Built-in code is attributed to its caller."""
-        outer = self.ir.site
+        outer, outer_node = self.ir.site, self.node
+        self.node = node or outer_node
         if node is not None and not self.built_in:
             self.ir.site = Site(self.scope.source, node)
         self.nesting += 1
@@ -148,7 +161,7 @@ class Frame:
             yield
         finally:
             self.nesting -= 1
-            self.ir.site = outer
+            self.ir.site, self.node = outer, outer_node
 
     def spend(self, steps: int = 1) -> None:
         """Count work, which may grow exponentially while it produces few operations."""
@@ -185,6 +198,11 @@ class Frame:
                 build()
         except RegionEnded:
             pass
+        except CompileError as error:
+            if not any(value.type.is_provisional for value in self.variables.values()):
+                raise
+            # A store on another path may yet give a container the items that this one needs.
+            self.pending_errors.append(error)
         self.variables = variables
 
     def end_region(self) -> NoReturn:

@@ -37,9 +37,7 @@ _FUNCTIONS = _table(
         "np.prod": "use math.prod()",
         "np.arange": "loop over range()",
         "np.isclose": "use math.isclose()",
-        "np.asarray np.reshape np.ravel np.transpose np.sort sorted": _RESHAPE,
-        "list set dict": "use a tuple, or prelit.private_array() for scratch space",
-        "map filter": "write a generator expression inside sum(), min(), max() or tuple()",
+        "np.asarray np.reshape np.ravel np.transpose np.sort": _RESHAPE,
         "str repr format": "pass the value to print(), or use an f-string there",
         "hasattr getattr": "test the class with isinstance(), and name the attribute",
     }

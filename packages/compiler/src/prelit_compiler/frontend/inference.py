@@ -118,12 +118,20 @@ class Inference:
         if scope.node.args.vararg is not None:
             fixed = len(scope.parameters) - 1
             arguments[fixed:] = [compound("tuple", arguments[fixed:])]
-        with suppress(RegionEnded):
-            values = dict(zip(scope.parameters, arguments, strict=False))
+        values = dict(zip(scope.parameters, arguments, strict=False))
+
+        def call() -> Typed:
             result = self.call_instance(frame, scope, values, {})
-            if not frame.rank:
-                self.definition_site = result.origin or self.definition_site
-                return_to_python(frame, result)
+            self.definition_site = result.origin or self.definition_site
+            return result
+
+        with suppress(RegionEnded):
+            if frame.given_containers:
+                frame.given_containers.run(call, partial(return_to_python, frame))
+            elif frame.rank:
+                self.call_instance(frame, scope, values, {})
+            else:
+                return_to_python(frame, call())
             frame.ir.jump(frame.function.end)
         sum_up(frame)
         return frame.instance
@@ -210,7 +218,8 @@ class Inference:
         key: Hashable,
         is_kernel: bool,
     ) -> Instance:
-        for _ in range(_MOST_ATTEMPTS):
+        attempts, checked = 0, len(self._checked)
+        while attempts < _MOST_ATTEMPTS:
             frame = Frame(self, scope, caller, options, key)
             instance = self._open[key] = frame.instance
             guess = instance.result = self._guesses.get(key, NOTHING if scope.yields else None)
@@ -224,6 +233,10 @@ class Inference:
             except Revised as revision:
                 if revision.args != (key,):
                     raise
+                # The callees that it has met may depend on the old answer.
+                while len(self._checked) > checked:
+                    self._checked.popitem()
+                self._guesses.pop(key, None)
                 continue
             finally:
                 del self._open[key]
@@ -232,6 +245,7 @@ class Inference:
                 self._publish(key, instance)
                 return instance
             assert result is not None
+            attempts += 1
             self._guesses[key] = Typed(result.type, map(Value, result.type.scalars), result.origin)
         raise caller.error(f"a type in `{scope.name}` grows with every call")
 

@@ -48,3 +48,31 @@ def format_field(value: Any, conversion: Any, specification: Any) -> Any:
 def join_pieces(*strings: Any) -> Any:
     """The whole of an f-string."""
     raise TypeError("only compiled code can call this")
+
+
+def list_display(items: Any) -> Any:
+    """A new list with the items of a tuple."""
+    raise TypeError("only compiled code can call this")
+
+
+def set_display(items: Any) -> Any:
+    raise TypeError("only compiled code can call this")
+
+
+def dict_display(pairs: Any) -> Any:
+    raise TypeError("only compiled code can call this")
+
+
+def dict_from_keys(keys: Any, value: Any = None) -> Any:
+    """`dict.fromkeys`, which is a new object each time that it is looked up."""
+    raise TypeError("only compiled code can call this")
+
+
+def unpack_with_star(iterable: Any, before: int, after: int) -> Any:
+    """A tuple of the first items, a list of those in the middle, and the last ones."""
+    raise TypeError("only compiled code can call this")
+
+
+def given_containers() -> Any:
+    """Its method makes the launch's `frame.GivenContainers`."""
+    raise TypeError("only compiled code can call this")

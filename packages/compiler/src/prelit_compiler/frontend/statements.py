@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from prelit_compiler.frontend import closures, iteration
+from prelit_compiler.frontend import closures, iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.calls import operate, operate_in_place
 from prelit_compiler.frontend.conversions import for_update
@@ -28,7 +28,8 @@ from prelit_compiler.frontend.messages import fail
 from prelit_compiler.frontend.updates import update_target
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.syntax.sites import Site
-from prelit_compiler.types.values import NONE, Typed, compound
+from prelit_compiler.types.heap import HeapObject
+from prelit_compiler.types.values import NONE, Typed, compound, weak_int
 
 
 def execute(frame: Frame, body: list[ast.stmt]) -> None:
@@ -56,14 +57,26 @@ def assign(frame: Frame, target: ast.expr, value: Typed) -> None:
 
 def _unpack(frame: Frame, targets: list[ast.expr], value: Typed) -> None:
     stars = [place for place, target in enumerate(targets) if isinstance(target, ast.Starred)]
-    items = iteration.items(frame, value, None if stars else len(targets))
-    if stars and len(items) >= len(targets) - 1:
-        rest = slice(stars[0], len(items) - (len(targets) - 1 - stars[0]))
-        items[rest] = [compound("tuple", items[rest], list)]
+    if stars:
+        items = _items_with_star(frame, value, stars[0], len(targets) - 1 - stars[0])
+    else:
+        items = iteration.items(frame, value, len(targets))
     if len(items) != len(targets):
         raise frame.error(f"cannot unpack {len(items)} values into {len(targets)} names")
     for target, item in zip(targets, items, strict=True):
         assign(frame, target.value if isinstance(target, ast.Starred) else target, item)
+
+
+def _items_with_star(frame: Frame, value: Typed, before: int, after: int) -> list[Typed]:
+    iterable = iteration.prepare(frame, value)
+    if isinstance(value.type, HeapObject) or not iteration.is_counted(frame, iterable):
+        counts = weak_int(before), weak_int(after)
+        return frame.apply(services.unpack_with_star, value, *counts).members
+    items = iteration.items(frame, iterable)
+    if len(items) >= before + after:
+        rest = slice(before, len(items) - after)
+        items[rest] = [compound("tuple", items[rest], list)]
+    return items
 
 
 def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
@@ -106,10 +119,15 @@ def _update(frame: Frame, node: ast.AugAssign) -> None:
 
 def _delete(frame: Frame, node: ast.Delete) -> None:
     for target in node.targets:
-        if not isinstance(target, ast.Name):
-            raise frame.error("only variables can be deleted in a kernel")
-        evaluate(frame, target)
-        frame.variables.pop(target.id, None)
+        if isinstance(target, ast.Subscript):
+            container = evaluate(frame, target.value)
+            with frame.at(target):
+                operate(frame, operator.delitem, container, evaluate(frame, target.slice))
+        elif isinstance(target, ast.Name):
+            evaluate(frame, target)
+            frame.variables.pop(target.id, None)
+        else:
+            raise frame.error("only variables, and the items of lists and dicts, can be deleted")
 
 
 def _if(frame: Frame, node: ast.If) -> None:

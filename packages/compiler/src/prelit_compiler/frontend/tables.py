@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from types import BuiltinFunctionType, FunctionType
 from typing import Any, TypeVar
 
 from prelit_abi.errors import CompileError
@@ -20,6 +21,8 @@ from prelit_compiler.types.values import Typed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_FUNCTION_CLASSES = FunctionType, BuiltinFunctionType
+
 
 class LazyTable(MethodTable):
     """A table that imports the module with a function's methods when that is first asked for."""
@@ -29,6 +32,7 @@ class LazyTable(MethodTable):
         self._modules: dict[int, str] = {}
         self._modules_by_class: dict[type, str] = {}
         self._modules_by_operand: dict[int, list[tuple[int, type, str]]] = {}
+        self._by_home: dict[str | None, str] = {}
 
     def defer(self, module: str, *functions: object) -> None:
         """The module may add only their methods, and those for classes that they make."""
@@ -43,11 +47,16 @@ class LazyTable(MethodTable):
         for function in functions:
             self._modules_by_operand.setdefault(id(function), []).append((position, cls, module))
 
+    def defer_modules(self, module: str, *homes: str) -> None:
+        """The same for the functions of some of Python's modules, which need not be imported."""
+        self._by_home |= dict.fromkeys(homes, module)
+
     def knows(self, function: object) -> bool:
         return id(function) in self._modules or super().knows(function)
 
     def fitting(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
-        modules = [self._modules.get(id(function))]
+        home = function.__module__ if type(function) in _FUNCTION_CLASSES else None
+        modules = [self._modules.get(id(function)), self._by_home.get(home)]
         modules += [self._modules_by_class.get(lineage[0]) for lineage in lineages]
         for position, cls, module in self._modules_by_operand.get(id(function), ()):
             if position < len(lineages) and cls in lineages[position]:
@@ -91,6 +100,7 @@ _SYMBOLS = {
     "contains": "in",
     "getitem": "[]",
     "setitem": "[]=",
+    "delitem": "del []",
     "truth": "bool()",
 }
 
@@ -106,6 +116,11 @@ def method(function: Any, *classes: type, table: MethodTable = BASE) -> Callable
         return implementation
 
     return register
+
+
+def intrinsic(implementation: Callable[..., Typed]) -> Callable[..., Any]:
+    """Let routines and templates call a function that emits IR. They leave out the frame."""
+    return method(implementation)(implementation)
 
 
 def routine(function: Any, *classes: type, table: MethodTable = BASE) -> Callable[[F], F]:

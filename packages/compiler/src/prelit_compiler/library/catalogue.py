@@ -37,11 +37,17 @@ BASE.defer(
     *(np.empty, np.zeros, np.ones, np.full, np.empty_like, np.zeros_like, np.ones_like),
     *(np.full_like, np.copy, np.ndarray.copy),
 )
+BASE.defer(f"{_LIBRARY}.boundary.arguments", services.given_containers)
 BASE.defer(f"{_LIBRARY}.boundary.boxing", services.hold, services.return_object)
 BASE.defer(
     f"{_LIBRARY}.containers.generators",
-    *(services.new_generator_state, services.start_generator, iter, next),
+    *(services.new_generator_state, services.start_generator, iter, next, map, filter),
 )
+BASE.defer(f"{_LIBRARY}.containers.lists", list, services.list_display, services.unpack_with_star)
+BASE.defer(f"{_LIBRARY}.containers.sorting", sorted, list.sort)
+BASE.defer_modules(f"{_LIBRARY}.containers.heaps", "heapq", "_heapq")
+BASE.defer(f"{_LIBRARY}.containers.dicts", dict, services.dict_display, services.dict_from_keys)
+BASE.defer(f"{_LIBRARY}.containers.sets", set, services.set_display)
 BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
 
 _STRINGS = f"{_LIBRARY}.strings.methods"

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from prelit_cache.keys.source import FunctionNode
 
 Names = frozenset[str]
-_NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)
+Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
+_NESTED = FunctionNode | Comprehension
 
 
 def parameter_names(arguments: ast.arguments) -> list[str]:
@@ -34,6 +35,13 @@ def defaults_of(node: FunctionNode) -> dict[str, ast.expr]:
     return {parameter.arg: default for parameter, default in pairs if default is not None}
 
 
+def element_of(node: Comprehension) -> ast.expr:
+    """What a comprehension computes each time. For a dict, that is a pair."""
+    if isinstance(node, ast.DictComp):
+        return ast.copy_location(ast.Tuple([node.key, node.value], ast.Load()), node)
+    return node.elt
+
+
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """Walk the nodes that run in one scope, without entering nested ones or annotations."""
     pending = list(roots)
@@ -44,7 +52,7 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
             pending.extend(defaults_of(node).values())
         elif isinstance(node, ast.AnnAssign):
             pending.extend([node.target, node.value] if node.value else [node.target])
-        elif not isinstance(node, ast.Name | ast.Constant | ast.GeneratorExp):
+        elif not isinstance(node, ast.Name | ast.Constant | Comprehension):
             pending.extend(ast.iter_child_nodes(node))
 
 
@@ -70,8 +78,8 @@ def used_names(roots: Iterable[ast.AST]) -> Names:
     return frozenset(names)
 
 
-def free_names(node: FunctionNode | ast.GeneratorExp) -> Names:
-    if isinstance(node, ast.GeneratorExp):
+def free_names(node: FunctionNode | Comprehension) -> Names:
+    if isinstance(node, Comprehension):
         targets = assigned_names(clause.target for clause in node.generators)
         return used_names(ast.iter_child_nodes(node)) - targets | used_names(
             [node.generators[0].iter]

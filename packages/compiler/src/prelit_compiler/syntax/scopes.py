@@ -6,7 +6,7 @@ import ast
 from types import FunctionType
 from typing import NamedTuple
 
-from prelit_cache.keys.source import FunctionNode, find_definition
+from prelit_cache.keys.source import FunctionNode, find_definition, find_own_definition
 from prelit_cache.keys.syntax import serialise
 from prelit_compiler.syntax.names import (
     Names,
@@ -31,7 +31,8 @@ class Source:
     def __init__(self, function: FunctionType, built_in: bool) -> None:
         self.function = function
         self.code = function.__code__
-        self.definition = find_definition(function)
+        is_own = built_in and str(function.__module__).startswith("prelit_compiler.")
+        self.definition = find_own_definition(function) if is_own else find_definition(function)
         self.built_in = built_in
         self.fingerprint, nodes = serialise(self.definition.node)
         self.has_private_names = has_private_names(nodes)

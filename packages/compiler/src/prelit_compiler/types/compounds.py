@@ -42,6 +42,7 @@ class Compound(Type):
     "method"    -                           the function and its first argument
     "text"      the f-string's pieces       the values to format
     "union"     -                           the position of the alternative that it is, and them all
+    "view"      the class to dispatch on    a container, and what else an iterator over it needs
     "maybe"     -                           whether a variable is bound, and its value
     others      -                           the items, or the arguments that made it
     """
@@ -52,16 +53,21 @@ class Compound(Type):
         self.tag = tag
         self.depth: int = 1 + max((getattr(each, "depth", 0) for each in self.members), default=0)
         self.size: int = 1 + sum(x.size if isinstance(x, Compound) else 1 for x in self.members)
-        cls = tag if kind == "record" else _COMPOUND_CLASSES.get(kind, object)
+        cls = tag if kind in ("record", "view") else _COMPOUND_CLASSES.get(kind, object)
         scalars = [scalar for member in self.members for scalar in member.scalars]
         super().__init__((kind, tag, self.members), cls, scalars)
         self.python_class = object if cls is Unrolled else cls
+        if kind == "view":
+            self.python_class = tag.python_class
+        self.is_provisional = any(member.is_provisional for member in self.members)
 
     def __str__(self) -> str:
         if self.kind == "maybe":
             return str(self.members[1])
         if self.kind == "union":
             return " or ".join(map(str, self.members[1:]))
+        if self.kind == "view":
+            return self.python_class.__name__
         if self.kind not in ("tuple", "record"):
             return "str" if self.kind == "text" else self.kind
         shown = [*map(str, self.members[:6]), *(["..."] if len(self.members) > 6 else [])]

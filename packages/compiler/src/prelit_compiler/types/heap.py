@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from prelit_compiler.ir.scalars import HEAP, OWNER, Scalar
 from prelit_compiler.types.base import Type
+from prelit_compiler.types.objects import Static
 
 
 class Address:
@@ -81,3 +82,29 @@ class HeapObject(Type):
     ) -> None:
         super().__init__(("object", cls, *fields.items(), tag), cls, [OWNER])
         self.python_class, self.fields, self.tag = python_class, dict(fields), tag
+
+
+class Collection(Mutable):
+    """The base of the classes that methods dispatch on for a list, a dict or a set."""
+
+    python_class: type
+
+
+class List(Collection):
+    python_class = list
+
+
+class Table(Collection):
+    """Dicts and sets are both hash tables."""
+
+
+class Dict(Table):
+    python_class = dict
+
+
+class Set(Table):
+    python_class = set
+
+
+#: The type of the items of a container that nothing has been stored in.
+UNKNOWN = Static(type("Unknown", (), {})())

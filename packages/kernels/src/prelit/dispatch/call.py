@@ -17,12 +17,15 @@ from prelit.runtime.structs import MAXIMUM_ITEMS, MAXIMUM_WORKGROUP
 from prelit_abi.artefact import Argument
 from prelit_abi.describe import (
     ARGUMENT,
+    CONSTANT,
+    CONTAINER_CLASSES,
     MAXIMUM_NESTING,
     RemoteArray,
     ValueDescription,
     describe,
     is_foreign,
     parts,
+    survey_container,
 )
 from prelit_cache.edges import MISSING, follow
 
@@ -92,6 +95,7 @@ class Call:
         self.names, self.routes = self._bind()
         self.values = [self._fetch(*pair) for pair in zip(self.names, self.routes, strict=True)]
         self.arrays: dict[str, Any] = {}  # by name, such as `grid.x`
+        self.containers: list[Any] = []  # the lists, dicts and sets, apart from those within them
         self._parts = itertools.count(1)
         self.signature = tuple(map(self._describe, self.names, self.values))
         self.ndrange, self.workgroup = ((), None) if owner.sequential else self._check_sizes()
@@ -104,6 +108,13 @@ class Call:
         from prelit.dispatch.promotion_rules import answers_to
 
         return answers_to(questions) == answers
+
+    def contained(self, number: int, position: int | None) -> Any:
+        """A class that a container's description refers to, or else its own first number."""
+        container = self.containers[number]
+        if position is None:
+            return [each is container for each in self.containers].index(True)
+        return survey_container(container)[1][position]
 
     def _bind(self) -> tuple[list[str], list[int | str | None]]:
         code = self.function.__code__
@@ -139,7 +150,8 @@ class Call:
 
     def _describe(self, name: str, value: Any, mode: str = ARGUMENT, depth: int = 0) -> Argument:
         """Describe an argument with all its parts, refusing what no kernel can take."""
-        description = describe_value(value, mode)
+        is_refused = type(value) in CONTAINER_CLASSES and not self.owner.sequential
+        description = describe_value(value, CONSTANT if is_refused else mode)
         kind = description.kind
         problem = None
         if kind == "unsupported":
@@ -163,6 +175,8 @@ class Call:
             )
         if kind == "array":
             self.arrays[name] = own_array(value)
+        elif kind == "container":
+            self.containers.append(value)
         inner = [
             self._describe(
                 f"{name}[{key}]" if step == "item" else f"{name}.{key}",

@@ -180,6 +180,10 @@ def _failed_edge(failure: Failure) -> Cause:
     if step == "promotion":
         release, _, _ = key
         return Cause(f"NumPy {NUMPY_RELEASE} promotes its types differently from {release}")
+    if step == "contained":
+        return Cause(
+            "a list, dict or set has items of another class, or is now passed twice or once"
+        )
     if step == "method":
         function, *classes = (_name(graph.resolve(each)) for each in key)
         call = f"{function}({', '.join(classes)})"

@@ -151,6 +151,10 @@ class Plan(PlanBuilder):
         sources = [0]  # for each edge so far, the source of its value
         for number in range(1, len(graph.edges)):
             sources.append(self._guard_edge(number, sources))
+        if self._call.containers:
+            from prelit.dispatch.container_guards import guard_containers
+
+            guard_containers(self, graph, sources)
         if self.by_structure:
             self._guard_distinct(sources)
         for edge in graph.edges if self._written else ():
@@ -322,7 +326,7 @@ class Plan(PlanBuilder):
         value, position = graph.values[number], self._positions[number]
         if kind == "array" and is_foreign(value):
             source, value = self._view_foreign(source, value, number in self._written)
-        if edge.step == ADDRESS or kind in ("reference", "string"):
+        if edge.step == ADDRESS or kind in ("container", "reference", "string"):
             self.emit(s.PUT, source, position)
         elif isinstance(value, RemoteArray):
             description, leaves = (

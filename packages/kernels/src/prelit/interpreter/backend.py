@@ -44,6 +44,11 @@ class InterpreterBackend(Backend):
         self._subgroup_size = int(size)
 
     def launch(self, call: Call) -> Any:
+        if call.containers:
+            raise TypeError(
+                f"{call.name}() got a {type(call.containers[0]).__name__}, which only the CPU "
+                "back-end takes; to debug it, call the plain Python function"
+            )
         translate = Translator()
         function = translate(call.function)
         arguments, keywords = _arguments(call)

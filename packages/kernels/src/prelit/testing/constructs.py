@@ -192,7 +192,7 @@ class Constructs(Group):
             squares = sum(value * value for value in row if value > 0)
             extremes = (min(abs(value) for value in row), max(row[k] - k for k in range(3)))
             tests = (any(value > 15 for value in row), all(value != i for value in row))
-            return (*whole, squares, *extremes, *tests, *tuple((i, 1)))  # noqa: C409
+            return (*whole, squares, *extremes, *tests, *tuple((i, 1)))
 
         self.check(apply, sample(shape=(ITEMS, 5)))
 

@@ -21,6 +21,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.folding import make_constant
 from prelit_compiler.ir.nodes import Value
 from prelit_compiler.ir.scalars import OBJECT
+from prelit_compiler.types.heap import Items, Mutable
 from prelit_compiler.types.numbers import INT, NUMBERS, Number
 from prelit_compiler.types.objects import Member
 from prelit_compiler.types.values import Typed, weak_bool
@@ -100,6 +101,8 @@ def _is_strong_in(function: Any, arguments: Sequence[Typed]) -> bool:
 
 
 def _takes_numbers(function: Any, arguments: Sequence[Typed]) -> bool:
+    if issubclass(arguments[0].type.cls, Mutable | Items):  # it keeps a member as it is
+        return False
     if function is operator.mod and issubclass(arguments[0].type.cls, str):
         return False
     return library_name(function) is not None and not any(function is each for each in _KEEPING)

@@ -27,12 +27,13 @@ from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.ir.scalars import HEAP, INT32, INT64, OBJECT
 from prelit_compiler.library.arrays.views import View
 from prelit_compiler.library.boundary import boxing_routines as routines
+from prelit_compiler.library.boundary import container_routines
 from prelit_compiler.library.boundary.boxing_routines import box
 from prelit_compiler.library.memory import primitives
 from prelit_compiler.library.memory.methods import address
 from prelit_compiler.types.arrays import Array, Struct, dtype_of
 from prelit_compiler.types.compounds import Compound
-from prelit_compiler.types.heap import Address, Error, is_on_heap
+from prelit_compiler.types.heap import Address, Collection, Error, is_on_heap
 from prelit_compiler.types.numbers import PYTHON_INTS, Number
 from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed, compound, static, weak_bool, weak_int
@@ -72,10 +73,16 @@ def box_constant(frame: Frame, value: Any) -> Typed:
 def _return_object(frame: Frame, result: Typed) -> Typed:
     if not is_on_heap(result.type) and not _is_plain(result):
         return weak_bool(False)
-    state = frame.ir.emit(op.FOREIGN, INT32, (), "PyGILState_Ensure")
     message = Message("return", None, (("python",),))
-    frame.ir.perform(op.REPORT, frame.apply(box, result).leaves, message)
-    c_call(frame, "PyGILState_Release", state)
+    if is_on_heap(result.type):
+        gil = frame.apply(routines.take_gil)
+        frame.ir.perform(op.REPORT, frame.apply(box, result).leaves, message)
+        frame.apply(routines.forget_objects)
+        frame.apply(routines.release_gil, gil)
+    else:  # this needs no context
+        state = frame.ir.emit(op.FOREIGN, INT32, (), "PyGILState_Ensure")
+        frame.ir.perform(op.REPORT, frame.apply(box, result).leaves, message)
+        c_call(frame, "PyGILState_Release", state)
     return weak_bool(True)
 
 
@@ -87,6 +94,7 @@ def _is_plain(value: Typed) -> bool:
 
 
 routine(services.hold)(routines.hold)
+routine(box, Collection)(container_routines.box_container)
 method(box, Address)(lambda frame, reference: reference)
 
 
@@ -110,6 +118,8 @@ def _box(frame: Frame, value: Typed) -> Typed:
         return call_python(
             frame, boundary.build_record, static(type_.cls), box_constant(frame, names), fields
         )
+    if value.kind == "view" and (name := getattr(type_.cls, "method_name", None)):
+        return call_python(frame, boundary.view_of, value.members[0], static(name))
     if value.kind == "text":
         return _box_text(frame, value)
     if isinstance(value.object, str):

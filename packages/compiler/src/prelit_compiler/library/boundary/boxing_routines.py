@@ -25,7 +25,7 @@ SPECIALISES = False
 # Places in NumPy's table of functions, which its ABI fixes.
 _ARRAY_TYPE, _DTYPE_FROM_NUMBER, _NEW_ARRAY, _ARE_EQUIVALENT, _SET_BASE = 2, 45, 94, 182, 282
 # The words of an ndarray, and one of its flags.
-_DATA, _RANK, _SHAPE, _STRIDES, _DTYPE, _FLAGS = 2, 3, 4, 5, 7, 8
+ARRAY_DATA, _RANK, ARRAY_SHAPE, ARRAY_STRIDES, _DTYPE, _FLAGS = 2, 3, 4, 5, 7, 8
 _WRITEABLE = 0x400
 _LOW_HALF = 0xFFFFFFFF
 
@@ -33,6 +33,17 @@ _LOW_HALF = 0xFFFFFFFF
 def box(value: Any) -> Address:
     """Stands for the methods that make an object."""
     raise TypeError("only compiled code can call this")
+
+
+def take_gil() -> Any:
+    """Until `release_gil`, nothing polls, since a poll may give the GIL away."""
+    context()[heap.CONTEXT_GIL] += 1
+    return c_call("PyGILState_Ensure", np.int32)
+
+
+def release_gil(state: Any) -> None:
+    c_call("PyGILState_Release", int, state)
+    context()[heap.CONTEXT_GIL] -= 1
 
 
 def new_reference(value: Address) -> Address:
@@ -59,14 +70,52 @@ def box_tuple(values: Any) -> Address:
     return result
 
 
+def find_object(value: Any) -> Address:
+    """A new reference to the object that has been made for a mutable value already, or null."""
+    objects = context()[heap.CONTEXT_OBJECTS]
+    return (
+        new_reference(look_up(as_address(objects), block_of(value))) if objects else as_address(0)
+    )
+
+
+def remember_object(value: Any, made: Address) -> None:
+    if not context()[heap.CONTEXT_OBJECTS]:
+        context()[heap.CONTEXT_OBJECTS] = c_call("PyDict_New", Address)
+    enter(as_address(context()[heap.CONTEXT_OBJECTS]), block_of(value), made)
+
+
+def forget_objects() -> None:
+    c_call("Py_DecRef", int, context()[heap.CONTEXT_OBJECTS])
+    context()[heap.CONTEXT_OBJECTS] = 0
+
+
+@uninterrupted
+def look_up(table: Address, key: Address) -> Address:
+    """A borrowed reference to what one of Python's dicts has for an address, or null."""
+    number, found = c_call("PyLong_FromVoidPtr", Address, key), as_address(0)
+    if number:
+        found = c_call("PyDict_GetItem", Address, table, number)
+        c_call("Py_DecRef", int, number)
+    return found
+
+
+@uninterrupted
+def enter(table: Address, key: Address, value: Address) -> None:
+    number = c_call("PyLong_FromVoidPtr", Address, key)
+    if table and number and value:
+        c_call("PyDict_SetItem", np.int32, table, number, value)
+    c_call("Py_DecRef", int, number)
+
+
 def hold(value: Any) -> Any:
     """The owner of a block that holds the value's object."""
     owner = allocate(heap.HOLDS_OBJECT, WORD, 1)
-    state = c_call("PyGILState_Ensure", np.int32)
+    gil = take_gil()
     block_of(owner)[heap.BLOCK_HEADER] = box(value)
+    forget_objects()
     has_failed = bool(c_call("PyErr_Occurred", Address))
     c_call("PyErr_Clear", int)
-    c_call("PyGILState_Release", int, state)
+    release_gil(gil)
     if has_failed:
         raise MemoryError("the objects for a message cannot be made")
     return owner
@@ -84,10 +133,10 @@ def _is_whole_argument(
     if owner >= 0:
         return False
     given = as_address(-owner)
-    is_same = given[_DATA] == int(data) and given[_RANK] & _LOW_HALF == rank
+    is_same = given[ARRAY_DATA] == int(data) and given[_RANK] & _LOW_HALF == rank
     axis = 0
     while is_same and axis < rank:
-        size, stride = as_address(given[_SHAPE])[axis], as_address(given[_STRIDES])[axis]
+        size, stride = as_address(given[ARRAY_SHAPE])[axis], as_address(given[ARRAY_STRIDES])[axis]
         is_same = size == sizes[axis] and (size < 2 or stride == sizes[rank + axis])
         axis += 1
     # A field of a structured array may start where that does, and have its shape and strides.

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from prelit_abi import WORD, heap
 from prelit_compiler.frontend.dialects import Dialect
-from prelit_compiler.library.boundary.boxing_routines import box, call_python
+from prelit_compiler.library.boundary.boxing_routines import (
+    box,
+    call_python,
+    forget_objects,
+    release_gil,
+    take_gil,
+)
 from prelit_compiler.library.memory.primitives import as_address, block_of, c_call
 from prelit_compiler.library.memory.runtime_routines import HEADER_BYTES, allocate
 from prelit_compiler.types.heap import Address
@@ -50,13 +54,14 @@ def in_python(function: Any, *arguments: Any) -> Any:
     It takes the GIL itself. The arguments are boxed, so the function gets copies of containers.
     """
     holder = new_holder()
-    state = c_call("PyGILState_Ensure", np.int32)
+    gil = take_gil()
     result = call_python(as_address(function), box(arguments))
     if result:
         block_of(holder)[heap.BLOCK_HEADER] = result
     else:
         catch_into(holder)
-    c_call("PyGILState_Release", int, state)
+    forget_objects()
+    release_gil(gil)
     if not result:
         raise_held(holder)
     return holder

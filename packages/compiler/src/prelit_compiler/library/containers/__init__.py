@@ -1,1 +1,1 @@
-"""Tuples, ranges, captured lists and dicts, and the functions that consume iterables."""
+"""Tuples, ranges, lists, dicts, sets and generators, and the functions that consume iterables."""

@@ -1,4 +1,4 @@
-"""Generators: iterating over them, `next` and `iter`."""
+"""Generators: iterating over them, `next`, `iter`, `map` and `filter`."""
 
 from __future__ import annotations
 
@@ -61,3 +61,16 @@ def _next(generator: Any, /, *default: Any) -> Any:
     if len(default) != 1:
         raise StopIteration
     return default[0]
+
+
+@routine(map)
+def _map(function: Any, iterable: Any, /, *others: Any) -> Any:
+    for arguments in zip(iterable, *others):
+        yield function(*arguments)
+
+
+@routine(filter)
+def _filter(function: Any, iterable: Any, /) -> Any:
+    for item in iterable:
+        if item if function is None else function(item):
+            yield item

@@ -18,6 +18,7 @@ from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.library.containers.ranges import measured
 from prelit_compiler.library.scalars.casts import as_int64
 from prelit_compiler.types.compounds import Unrolled
+from prelit_compiler.types.heap import HeapObject
 from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed, compound, weak_int
 
@@ -31,17 +32,22 @@ def _enumerate(frame: Frame, iterable: Typed, start: Typed | None = None) -> Typ
 @method(zip)
 def _zip(frame: Frame, *iterables: Typed, strict: Typed | None = None) -> Typed:
     sources = [iteration.prepare(frame, iterable) for iterable in iterables]
-    if strict is not None and not all(iteration.is_counted(frame, each) for each in sources):
-        raise frame.error("zip(strict=) takes only tuples, ranges and arrays")
-    if strict is not None:
+    if strict is not None and strict.constant is not False:
+        sizes = [_size(frame, *pair) for pair in zip(iterables, sources, strict=True)]
         lenient = frame.ir.invert(frame.apply(operator.truth, strict).leaf)
-        for source in sources[1:]:
-            equal = frame.ir.binary(
-                op.EQUAL, iteration.length(frame, source), iteration.length(frame, sources[0])
-            )
+        for size in sizes[1:]:
+            equal = frame.ir.binary(op.EQUAL, size, sizes[0])
             allowed = frame.ir.binary(op.OR, lenient, equal)
             require(frame, allowed, ValueError, "the arguments of zip() differ in length")
     return compound("zip", sources)
+
+
+def _size(frame: Frame, iterable: Typed, prepared: Typed) -> Value:
+    if iteration.is_counted(frame, prepared):
+        return iteration.length(frame, prepared)
+    if not isinstance(iterable.type, HeapObject) and iterable.kind != "view":
+        raise frame.error(f"zip(strict=) needs lengths, and this {iterable.type} has none")
+    return frame.apply(len, iterable).leaf
 
 
 @method(reversed)
@@ -76,6 +82,7 @@ def _length(frame: Frame, iterator: Typed) -> Value:
 
 @method(iteration.is_counted, enumerate)
 @method(iteration.is_counted, zip)
+@method(iteration.is_counted, reversed)
 def _is_counted(frame: Frame, iterator: Typed) -> bool:
     return all(iteration.is_counted(frame, source) for source in _sources(iterator))
 
@@ -107,6 +114,10 @@ def _step_zipped(
     elements, cursors = zip(*steps, strict=True)
     return compound("tuple", elements), compound("tuple", cursors)
 
+
+# Where `reversed` is not counted, its source is a view of a container that runs backwards itself.
+method(iteration.start, reversed)(lambda frame, x: iteration.start(frame, x.members[0]))
+method(iteration.step, reversed)(lambda frame, x, *rest: iteration.step(frame, x.members[0], *rest))
 
 for _class in (enumerate, zip, reversed, Unrolled):
     method(iteration.prepare, _class)(_prepare)

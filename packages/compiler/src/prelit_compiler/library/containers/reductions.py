@@ -17,7 +17,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.scalars import integer_range
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.types.numbers import PYTHON_INTS, Number
-from prelit_compiler.types.values import Typed, compound, literal, static
+from prelit_compiler.types.values import NONE, Typed, compound, literal, static
 
 _FOLD = Template("RESULT = APPLY(COMBINE, RESULT, ITEM)", "return RESULT")
 _TUPLE = Template("RESULT = (*RESULT, ITEM)", "return RESULT", is_unrolled=True)
@@ -27,6 +27,12 @@ _BEST = Template(
     "if FOUND: BEST = APPLY(COMBINE, BEST, ITEM)\nelse: BEST = ITEM\nFOUND = True",
     "if not FOUND: raise EMPTY('the iterable is empty')\nreturn BEST",
 )
+_BY_KEY = (
+    "SCORE = KEY(ITEM)\n"
+    "if not FOUND or APPLY(WINS, SCORE, TOP): BEST, TOP = ITEM, SCORE\n"
+    "FOUND = True"
+)
+_OR_DEFAULT = "return BEST if FOUND else DEFAULT"
 _ZERO, _ONE = literal(0), literal(1)
 
 
@@ -56,10 +62,35 @@ _reduction(any)(lambda frame, iterable, /: run_template(frame, _ANY, iterable))
 _reduction(all)(lambda frame, iterable, /: run_template(frame, _ALL, iterable))
 
 
-def _extreme(function: Any, frame: Frame, first: Typed, /, *others: Typed) -> Typed:
+def _extreme_of(
+    function: Any, frame: Frame, iterable: Typed, key: Typed, default: Typed | None
+) -> Typed:
+    template, values = _BEST, {"FOUND": literal(False), "EMPTY": static(ValueError)}
+    if key.object is None:
+        values["COMBINE"] = static(function)
+    else:
+        template = template._replace(step=_BY_KEY)
+        values |= {"KEY": key, "WINS": static(operator.lt if function is min else operator.gt)}
+    if default is not None:
+        template, values["DEFAULT"] = template._replace(ending=_OR_DEFAULT), default
+    return run_template(frame, template, iterable, **values)
+
+
+def _extreme(
+    function: Any,
+    frame: Frame,
+    first: Typed,
+    /,
+    *others: Typed,
+    key: Typed = NONE,
+    default: Typed | None = None,
+) -> Typed:
     if not others:
-        values = {"FOUND": literal(False), "COMBINE": static(function), "EMPTY": static(ValueError)}
-        return run_template(frame, _BEST, first, **values)
+        return _extreme_of(function, frame, first, key, default)
+    if default is not None:
+        raise frame.error(f"{function.__name__}() takes a default only with a single iterable")
+    if key.object is not None:
+        return _extreme_of(function, frame, compound("tuple", [first, *others]), key, None)
     candidates = [Typed(each.type, each.leaves) for each in (first, *others)]
     common = meet(frame, candidates, f"the result of {function.__name__}()").type
 

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prelit_compiler.frontend.closures import ClosureCode
 from prelit_compiler.frontend.conversions import for_update
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.iteration import is_counted, length, prepare
-from prelit_compiler.frontend.tables import method
+from prelit_compiler.frontend.tables import intrinsic
 from prelit_compiler.ir.nodes import Constant
+from prelit_compiler.syntax.names import Comprehension, element_of
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.values import Typed, compound, static
@@ -29,14 +29,10 @@ class Template(NamedTuple):
     ending: str
     #: Whether its loops are unrolled, since its variables change their types.
     is_unrolled: bool = False
+    beginning: str = ""
 
 
-def _own_method(function: Callable[..., Typed]) -> Callable[..., Typed]:
-    """Let a template call a function that emits IR."""
-    return method(function)(function)
-
-
-@_own_method
+@intrinsic
 def _apply(frame: Frame, function: Typed, *arguments: Typed) -> Typed:
     """A template is inferred as its caller's code, but its own calls must not see overloads."""
     total, item = arguments
@@ -45,7 +41,7 @@ def _apply(frame: Frame, function: Typed, *arguments: Typed) -> Typed:
     return frame.apply(function.object, total, item)
 
 
-@_own_method
+@intrinsic
 def _unrolled(frame: Frame, iterable: Typed) -> Typed:
     """A tuple's length is part of its type, so the loops that build one must be unrolled."""
     iterable = prepare(frame, iterable)
@@ -72,15 +68,19 @@ def run_template(frame: Frame, template: Template, iterable: Typed, **values: Ty
     (function,) = _parse("def template(): pass", frame)
     function.name = TEMPLATE
     function.args.args = [ast.arg(name) for name in arguments]
-    function.body = [*_loops(frame, template, generator), *_parse(template.ending, frame)]
+    function.body = [
+        *_parse(template.beginning, frame),
+        *_loops(frame, template, generator),
+        *_parse(template.ending, frame),
+    ]
     scope = Scope(source, function)
     cells = {name: cell for name, cell in cells.items() if name not in scope.locals}
     return frame.inference.call_instance(frame, scope, arguments, cells)
 
 
-def _loops(frame: Frame, template: Template, generator: ast.GeneratorExp) -> list[ast.stmt]:
+def _loops(frame: Frame, template: Template, generator: Comprehension) -> list[ast.stmt]:
     (assignment,) = _parse("ITEM = 0", frame)
-    assignment.value = generator.elt
+    assignment.value = element_of(generator)
     body = [assignment, *_parse(template.step, frame)]
     for clause in reversed(generator.generators):
         for test in reversed(clause.ifs):

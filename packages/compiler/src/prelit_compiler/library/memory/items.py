@@ -12,15 +12,16 @@ from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.closures import require_fixed
 from prelit_compiler.frontend.conversions import as_index, join, widen, zeros_of
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.tables import method
+from prelit_compiler.frontend.tables import intrinsic, method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import NO_OWNER, Value
 from prelit_compiler.ir.scalars import OWNER, Scalar
 from prelit_compiler.library.memory import primitives, runtime_routines
 from prelit_compiler.library.memory.methods import NULL, address
 from prelit_compiler.types.base import Type
-from prelit_compiler.types.heap import Buffer, HeapObject, Items, Mutable
-from prelit_compiler.types.values import NONE, Typed, weak_bool, weak_int
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.heap import UNKNOWN, Buffer, HeapObject, Items, Mutable
+from prelit_compiler.types.values import NONE, Typed, literal, weak_bool, weak_int
 
 
 class ItemLayout(NamedTuple):
@@ -92,6 +93,8 @@ def _new_buffer(frame: Frame, model: Typed, count: Typed) -> Typed:
 @method(operator.getitem, Items)
 def _get_item(frame: Frame, buffer: Typed, position: Typed) -> Typed:
     item, layout, type_ = _item_of(frame, buffer, position)
+    if type_ == UNKNOWN:  # nothing has been stored, so no position is valid
+        frame.end_region()
     return load(frame, item, layout.offsets, type_)
 
 
@@ -100,6 +103,32 @@ def _set_item(frame: Frame, buffer: Typed, position: Typed, value: Typed) -> Typ
     item, layout, type_ = _item_of(frame, buffer, position)
     store(frame, item, layout.offsets, as_type(frame, value, type_))
     return NONE
+
+
+@intrinsic
+def set_member(frame: Frame, buffer: Typed, position: Typed, number: Typed, value: Typed) -> Typed:
+    """Replace one member of an item that is a tuple."""
+    item, layout, type_ = _item_of(frame, buffer, position)
+    if not isinstance(type_, Compound):
+        frame.end_region()
+    start = sum(len(member.scalars) for member in type_.members[: number.constant])
+    value = as_type(frame, value, type_.members[number.constant])
+    store(frame, item, layout.offsets[start : start + len(value.leaves)], value)
+    return NONE
+
+
+@intrinsic
+def item_layout(frame: Frame, buffer: Typed) -> Typed:
+    """How many owners an item has, and how many bytes."""
+    assert isinstance(buffer.type, Buffer)
+    layout = layout_of(buffer.type.item.scalars)
+    return literal((layout.owners, layout.size))
+
+
+@intrinsic
+def as_buffer(frame: Frame, model: Typed, owner: Typed) -> Typed:
+    """A block, or None, as a buffer of the type of `model`."""
+    return Typed(model.type, owner.leaves or [NO_OWNER])
 
 
 @method(primitives.clear_item)

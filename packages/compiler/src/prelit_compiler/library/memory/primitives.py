@@ -19,7 +19,7 @@ def out_of_line(routine: F) -> F:
 
 
 def uninterrupted(routine: F) -> F:
-    """The same for one that must finish even if the launch is being stopped. It may not fail."""
+    """The same for one that must finish even if the launch is being stopped."""
     routine.polls = False  # type: ignore[attr-defined]
     return out_of_line(routine)
 

@@ -60,6 +60,23 @@ def allocate_zeros(size: int) -> Any:
     return owner
 
 
+def resize_buffer(holder: Any, owners: int, item_bytes: int, items: int) -> None:
+    """Make or enlarge the buffer that is an object's first owner. Nothing else may refer to it."""
+    place, block = block_of(holder) + HEADER_BYTES, as_address(0)
+    if items <= _MOST_BYTES // max(item_bytes, 1):
+        if not place[0]:
+            block = try_allocate(owners, item_bytes, items)
+        else:
+            block = c_call("PyMem_RawRealloc", Address, place[0], HEADER_BYTES + item_bytes * items)
+    if not block:
+        raise MemoryError(f"cannot allocate {items} items of {item_bytes} bytes")
+    if owners:
+        old = block[heap.BLOCK_ITEMS]
+        added = block + (HEADER_BYTES + old * item_bytes)
+        c_call("memset", Address, added, np.int32(0), (items - old) * item_bytes)
+    place[0], block[heap.BLOCK_ITEMS] = block, items
+
+
 def move(new: Address, old: Address, size: int, leaves_zeros: bool) -> None:
     c_call("memmove", Address, new, old, size)
     if leaves_zeros:
