@@ -109,6 +109,13 @@ def test_slices():
     check(function, *((i, j, k, n) for i in bounds for j in bounds for k in steps for n in (0, 2)))
 
 
+def test_a_list_is_assigned_to_a_row():
+    def function(x, n):
+        x[1:4] = list(range(n))
+
+    check(function, (X, 3), (X, 1), (X, 2))
+
+
 def test_operators():
     def function(n):
         a = b = list(range(n))
@@ -167,10 +174,36 @@ def test_unpacking():
         middle.append(first)
         a, b = middle
         head, *rest = countdown(n)
-        return a, b, last, head, rest
+        *most, final = range(n)
+        return a, b, last, head, rest, most, final
 
     check(function, 1, 2, 3, 4)
     check(lambda n: list(zip([1, 2], range(n), strict=True)), 2, 3)
+
+
+def test_captured_lists_and_starred_targets_meet_lists():
+    def function(n):
+        _, *rest = 1, 2, n
+        return TABLE + [n], [5, 3, n] == TABLE, rest + [1], rest < [2, 4], [2, n] == (2, n)
+
+    def change(n):
+        table = TABLE
+        table += [n]
+
+    check(function, 3, 8)
+    assert "cannot be changed" in refusal(change, 1)
+
+
+def test_functions_that_read_outer_variables():
+    def function(n):
+        steps, rows = [], []
+        steps.append(lambda x: x + n)
+        steps.append(lambda x: x * n)
+        for k in range(n):
+            rows.append(list(map(lambda step: step(k), steps)))
+        return rows
+
+    check(function, 3)
 
 
 def test_sorting_is_stable():

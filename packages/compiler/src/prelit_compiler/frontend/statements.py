@@ -23,10 +23,12 @@ from prelit_compiler.frontend.expressions import (
     unsupported,
 )
 from prelit_compiler.frontend.frame import Exit, Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.loops import Loop, iterate
 from prelit_compiler.frontend.messages import fail
 from prelit_compiler.frontend.updates import update_target
-from prelit_compiler.ir.nodes import Value
+from prelit_compiler.ir.despecialised import Despecialised
+from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.heap import HeapObject
 from prelit_compiler.types.values import NONE, Typed, compound, weak_int
@@ -69,7 +71,11 @@ def _unpack(frame: Frame, targets: list[ast.expr], value: Typed) -> None:
 
 def _items_with_star(frame: Frame, value: Typed, before: int, after: int) -> list[Typed]:
     iterable = iteration.prepare(frame, value)
-    if isinstance(value.type, HeapObject) or not iteration.is_counted(frame, iterable):
+    is_counted = not isinstance(value.type, HeapObject) and iteration.is_counted(frame, iterable)
+    is_known = is_counted and isinstance(
+        iteration.length(frame, iterable), Constant | Despecialised
+    )
+    if not is_known and (frame.setting(IS_HOST_CODE) or not is_counted):
         counts = weak_int(before), weak_int(after)
         return frame.apply(services.unpack_with_star, value, *counts).members
     items = iteration.items(frame, iterable)

@@ -17,6 +17,7 @@ from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.arrays import Array, Element, Struct, element_of
+from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.objects import REFERENCE
 from prelit_compiler.types.values import Typed, compound
@@ -79,8 +80,10 @@ def write(frame: Frame, view: View, value: Typed) -> None:
         require_inherited(frame, value.type.cls, "__iter__", tuple)
     if has_items and len(view.shape) == 1:
         frame.apply(sequence_routines.assign, view.as_array(), compound("tuple", value.members))
+    elif value.type.cls is List and len(view.shape) == 1 and isinstance(element, Number):
+        frame.apply(sequence_routines.assign, view.as_array(), value)
     elif view.shape:
-        if isinstance(value.type, Array) or has_items:
+        if isinstance(value.type, Array) or has_items or value.type.cls is List:
             hint = "copy the elements in a loop"
             raise frame.error(f"cannot assign {value.type} to {view.as_array().type}", hint)
         frame.apply(sequence_routines.fill, view.as_array(), value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -14,9 +15,11 @@ from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.library.memory.runtime_routines import allocate
 from prelit_compiler.types.heap import Generator, Running
-from prelit_compiler.types.values import NONE, UNBOUND, Typed
+from prelit_compiler.types.values import NONE, UNBOUND, Typed, static
 
 _YIELD = Template("yield ITEM", "return")
+_MAP = Template("yield FUNCTION(*ITEM)", "return")
+_FILTER = Template("if FUNCTION(ITEM): yield ITEM", "return")
 
 
 @routine(services.new_generator_state)
@@ -63,14 +66,12 @@ def _next(generator: Any, /, *default: Any) -> Any:
     return default[0]
 
 
-@routine(map)
-def _map(function: Any, iterable: Any, /, *others: Any) -> Any:
-    for arguments in zip(iterable, *others):
-        yield function(*arguments)
+@method(map)
+def _map(frame: Frame, function: Typed, iterable: Typed, /, *others: Typed) -> Typed:
+    return run_template(frame, _MAP, frame.apply(zip, iterable, *others), FUNCTION=function)
 
 
-@routine(filter)
-def _filter(function: Any, iterable: Any, /) -> Any:
-    for item in iterable:
-        if item if function is None else function(item):
-            yield item
+@method(filter)
+def _filter(frame: Frame, function: Typed, iterable: Typed, /) -> Typed:
+    test = static(operator.truth) if function.object is None else function
+    return run_template(frame, _FILTER, iterable, FUNCTION=test)

@@ -19,7 +19,7 @@ from typing import Any, NoReturn
 
 from prelit_abi.describe import MAXIMUM_NESTING
 from prelit_abi.errors import CompileError
-from prelit_compiler.frontend.closures import ClosureCode
+from prelit_compiler.frontend.closures import ClosureCode, Variable
 from prelit_compiler.frontend.conversions import alternatives_of, join, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import Setting
@@ -202,7 +202,8 @@ def _up_to_date(frame: Frame, types: Sequence[Type], depth: int) -> Parts:
 
     def update(type_: Type) -> Type:
         if isinstance(type_, Compound):
-            return Compound(type_.kind, _up_to_date(frame, type_.members, depth + 1), type_.tag)
+            tag = _same_variable(frame, type_.tag) if type_.kind == "cell" else type_.tag
+            return Compound(type_.kind, _up_to_date(frame, type_.members, depth + 1), tag)
         if not isinstance(type_, Container):
             return type_
         if origin := type_.origin:
@@ -214,6 +215,12 @@ def _up_to_date(frame: Frame, types: Sequence[Type], depth: int) -> Parts:
         return plain
 
     return tuple(map(update, types))
+
+
+def _same_variable(frame: Frame, old: Variable) -> Variable:
+    """A closure's variable belongs to an instance, and each attempt makes a new one."""
+    owners = (each.instance for each in _open_frames(frame) if each.scope is old.owner.scope)
+    return old._replace(owner=next(owners, old.owner))
 
 
 def _too_deep(frame: Frame) -> CompileError:
@@ -262,8 +269,8 @@ def _revise(frame: Frame, container: Container, parts: Parts) -> NoReturn:
     counts = settings.setdefault(_REVISIONS, Counter())
     counts[question] += 1
     if counts[question] > _MOST_REVISIONS:
-        hint = "a function that reads outer variables can only be put in a container's display"
-        raise frame.error(f"the type of the items of this {container} does not settle", hint)
+        name, hint = container.python_class.__name__, "make it with its first item in it"
+        raise frame.error(f"the type of the items of this {name} does not settle", hint)
     if origin is None:
         frame.revise(question, True)
     # It is enough to start from a function in which the container was both made and used. If that

@@ -15,7 +15,7 @@ from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import fail, require
-from prelit_compiler.frontend.tables import method, routine
+from prelit_compiler.frontend.tables import method, no_method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.scalars import INT64
@@ -33,9 +33,10 @@ from prelit_compiler.library.containers.item_types import (
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.library.memory.items import get_field, set_field
 from prelit_compiler.types.heap import List
-from prelit_compiler.types.values import NONE, Typed, compound, literal, static, weak_int
+from prelit_compiler.types.values import NONE, Typed, compound, literal, static, weak_bool, weak_int
 
 _COLLECT = Template("RESULT.append(ITEM)", "return RESULT", beginning="RESULT = []")
+_ORDERS = operator.lt, operator.le, operator.gt, operator.ge
 _ZERO, _ONE = weak_int(0), weak_int(1)
 
 for _name in ("append", "insert", "remove", "clear", "reverse", "index", "count"):
@@ -49,7 +50,8 @@ def _order(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed
     return frame.apply(routines.order, static(function), first, second)
 
 
-for _function in (operator.lt, operator.le, operator.gt, operator.ge):
+_function: Any
+for _function in _ORDERS:
     method(_function, List, List)(partial(_order, _function))
 
 
@@ -117,6 +119,29 @@ def _extend(frame: Frame, items: Typed, iterable: Typed, /) -> Typed:
 @method(operator.iadd, List)
 def _add_in_place(frame: Frame, items: Typed, iterable: Typed, /) -> Typed:
     return in_place(list.extend, frame, items, iterable)
+
+
+# A captured list and a starred target are lists too, though they cannot change.
+
+
+def _with_fixed(function: Any, frame: Frame, *operands: Typed) -> Typed:
+    if all(x.type.cls is List or x.is_list or type(x.object) is list for x in operands):
+        lists = (x if x.type.cls is List else _list(frame, x) for x in operands)
+        return frame.apply(function, *lists)
+    if function in (operator.eq, operator.ne) and any(x.kind == "tuple" for x in operands):
+        return weak_bool(function is operator.ne)
+    raise no_method(frame, function, operands)
+
+
+def _refuse_change(frame: Frame, fixed: Typed, items: Typed, /) -> Typed:
+    raise frame.error(f"this {fixed.type} cannot be changed", "take list() of it first")
+
+
+for _class in (list, tuple):
+    method(operator.iadd, _class, List)(_refuse_change)
+    for _function in (operator.add, operator.eq, operator.ne, *_ORDERS):
+        method(_function, List, _class)(partial(_with_fixed, _function))
+        method(_function, _class, List)(partial(_with_fixed, _function))
 
 
 # Items
