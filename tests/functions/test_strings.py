@@ -40,6 +40,7 @@ def test_indices_and_slices():
     def cut(s, i, j, k):
         return s[i:j], s[i:], s[:j], s[i:j:k], s[::k], s[i::k], s[:j:k]
 
+    check(lambda s, n: s[n or None : None if n > 1 else -1], ("abcd", 0), ("abcd", 1), ("abcd", 2))
     steps = -HUGE - 1, -2, -1, 0, 1, 3, HUGE
     check(cut, *itertools.product(("", "a", "Hello, \U0001f600"), bounds, bounds, steps))
 
@@ -119,6 +120,26 @@ def test_editing():
 
     check(edit, *PAIRS)
     check(lambda s, t: (s.partition(t), s.rpartition(t)), *PAIRS)
+
+
+def test_splitting():
+    def split(s, t, n):
+        rare = s.rsplit(None, n), s.splitlines(), s.split(maxsplit=n)
+        return s.split(), s.split(None, n), rare, "a b".split(), s.split(t), s.split(t, n)
+
+    texts = *TEXTS, " a  b c ", "a,b,,c,", "x\r\ny\n"
+    check(split, *itertools.product(texts, ("", ",", "ab", " "), (-1, 0, 1, 2)))
+
+
+def test_strings_in_containers():
+    def count(text):
+        counts = {}
+        for word in text.lower().split():
+            counts[word.strip(".,")] = counts.get(word.strip(".,"), 0) + 1
+        words = sorted(counts, key=str.upper)
+        return counts, " ".join(words), list(text[:3]), len(set(text)), "%(the)d" % counts  # noqa: UP031
+
+    check(count, "The cat, the hat. É é", "")
 
 
 def test_the_methods_that_python_runs():

@@ -22,6 +22,12 @@ HOLDS_OBJECT = -1
 #: It has the elements of an array, and a NumPy array has been given a reference to it.
 IS_EXPORTED = -2
 
+#: A block that might be part of a cycle is *tracked*, so that it can be freed when the launch ends.
+#: It has one item, and this in place of the item's size.
+IS_TRACKED = -1
+#: The words after its owners: the next tracked block, and the address of the word that leads to it.
+LINK_NEXT, LINK_BACK = range(2)
+
 #: An error is a block with one item. A `raise` makes the first. Each frame that it passes makes
 #: another, which owns the last as its first owner, so that an error that was caught never changes.
 #: The owners are followed by these words, and then by the values that the message shows.
@@ -42,8 +48,10 @@ NOT_STARTED, FINISHED = 0, -1
     CONTEXT_BLOCKS,  # how many exist
     CONTEXT_GIL,  # non-zero while the code holds the GIL to call Python, and so must not poll
     CONTEXT_OBJECTS,  # while Python's objects are being made, a dict of them by block, or else 0
+    CONTEXT_UNFILLED,  # a list of those blocks whose objects still lack their attributes, or 0
+    CONTEXT_TRACKED,  # the newest tracked block, or 0
     CONTEXT_WORDS,
-) = range(9)
+) = range(11)
 
 #: Each function has a table, so that its code is the same in every program that calls it. It has
 #: the address of the count of leaked blocks, then the place in the launch's buffer of each piece

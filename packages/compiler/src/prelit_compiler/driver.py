@@ -23,6 +23,7 @@ from prelit_compiler.frontend.dialects import Dialect, Options
 from prelit_compiler.frontend.inference import Inference
 from prelit_compiler.frontend.instances import Instance
 from prelit_compiler.frontend.recorder import Recorder
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import FunctionIR, KernelIR, Operation
 from prelit_compiler.launch_data import LaunchData
 from prelit_compiler.library.catalogue import BUILT_IN_TABLES
@@ -113,6 +114,7 @@ class Compilation:
         linkage = Linkage(target, launch, rank, not target.has_runtime or instance.converges)
         linkage.policy.decide(self.typed, is_launch=True)
         self.kernel.uses_runtime = instance.uses_runtime or linkage.policy.leaves_calls(self.typed)
+        self.kernel.may_make_cycles = bool(instance.effects & op.MAY_MAKE_CYCLES)
         if self.kernel.uses_runtime and (instance.converges or not target.has_runtime):
             raise linkage.refusal(self.typed)
         return linkage

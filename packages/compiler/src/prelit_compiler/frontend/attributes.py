@@ -18,8 +18,10 @@ from prelit_compiler.frontend import hints, services
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.messages import fail
 from prelit_compiler.frontend.objects import enums
-from prelit_compiler.frontend.objects.records import get_member
+from prelit_compiler.frontend.objects.records import get_member, on_heap
 from prelit_compiler.frontend.tables import BASE, F, method
 from prelit_compiler.types.arrays import Array, Struct
 from prelit_compiler.types.objects import Member, Static
@@ -38,7 +40,7 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
     """A name that is not registered goes to the method of this function, as to `__getattr__`."""
     value = without_none(frame, value, AttributeError)
     is_captured = isinstance(value.type, Static) and not isinstance(value.object, str | np.dtype)
-    if value.kind == "record":
+    if value.is_record:
         found = get_member(frame, value, name)
     elif isinstance(value.type, Member):
         found = enums.value_of(frame, value) if name == "value" else None
@@ -50,18 +52,29 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
         found = _get_built_in(frame, value, name)
     if found is not None:
         return found
+    _fail_if_none(frame, value, name)
     hint = hints.for_attribute(value, name, _names(frame, value, is_captured))
-    where = "" if is_captured or value.kind == "record" else " in a kernel"
+    where = "" if is_captured or value.is_record else " in a kernel"
     raise frame.error(f"{value.type} has no attribute `{name}`{where}", hint)
 
 
 def set_attribute(frame: Frame, owner: Typed, name: str, value: Typed) -> None:
     owner = without_none(frame, owner, AttributeError)
+    if owner.is_dataclass and frame.setting(IS_HOST_CODE):
+        on_heap(frame, set_attribute, owner, name, value)
+        return
+    _fail_if_none(frame, owner, name)
     setter = frame.built_in_method(set_attribute, owner.type.cls)
     if setter is None:
-        hint = "records are immutable here; build a new one" if owner.kind == "record" else None
+        hint = "records are immutable here; build a new one" if owner.is_record else None
         raise frame.error(f"a kernel cannot set an attribute of {owner.type}", hint)
     setter.implementation(frame, owner, name, value)
+
+
+def _fail_if_none(frame: Frame, value: Typed, name: str) -> None:
+    """It may come from a field that only a later store shows to hold more than None."""
+    if value.object is None and frame.setting(IS_HOST_CODE):
+        fail(frame, AttributeError, f"'NoneType' object has no attribute '{name}'")
 
 
 def bound_method(function: Any, value: Typed) -> Typed:
@@ -80,8 +93,8 @@ def _get_built_in(frame: Frame, value: Typed, name: str) -> Typed | None:
 
 def _names(frame: Frame, value: Typed, is_captured: bool) -> list[str]:
     """The attributes that a misspelt one may have been meant for."""
-    cls = value.type.cls
-    if value.kind == "record":
+    cls = value.type.python_class if value.is_record else value.type.cls
+    if value.is_record:
         return [*dir(cls), *(record_fields(cls) or ())]
     if is_captured:
         return dir(value.object)

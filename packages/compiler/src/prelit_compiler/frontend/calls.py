@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from prelit_abi.describe import lineage, record_fields
-from prelit_abi.library_names import library_name
+from prelit_abi.library_names import is_generated, library_name
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
 from prelit_compiler.frontend import hints, unions
@@ -18,6 +18,7 @@ from prelit_compiler.frontend.capture import look_up, user_method
 from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.dialects import Dialect, Options
 from prelit_compiler.frontend.frame import Frame, Keywords
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.objects import enums, records, special_methods
 from prelit_compiler.frontend.tables import no_method
 from prelit_compiler.syntax.diagnostics import suggestion
@@ -148,12 +149,26 @@ def _apply(frame: Frame, function: Any, keywords: Keywords, arguments: Sequence[
         if isinstance(function, FunctionType):
             return _call_function(frame, function, arguments, keywords)
         if isinstance(function, type) and record_fields(function) is not None:
-            constructor, names = records.constructor(frame, function)
-            positional = constructor.__code__.co_varnames[1 : constructor.__code__.co_argcount]
-            signature = _Signature(function.__name__, positional, names)
-            values = signature.bind(frame, arguments, keywords, _defaults(frame, constructor))
-            return records.construct(frame, function, [values[name] for name in names])
+            return _construct(frame, function, arguments, keywords)
     raise no_method(frame, function, arguments)
+
+
+def _construct(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
+    constructor = records.constructor(frame, cls)
+    if not is_generated(constructor):
+        record = records.new_mutable(frame, cls, {})
+        if _call_function(frame, constructor, [record, *arguments], keywords).object is not None:
+            raise frame.error(f"`__init__` of {cls.__name__} must return None")
+        return record
+    code = constructor.__code__
+    names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+    signature = _Signature(cls.__name__, code.co_varnames[1 : code.co_argcount], names)
+    values = signature.bind(frame, arguments, keywords, _defaults(frame, constructor))
+    if issubclass(cls, tuple) or not frame.setting(IS_HOST_CODE):
+        return records.construct(frame, cls, values)
+    from prelit_compiler.frontend.objects.construction import run_generated_init
+
+    return run_generated_init(frame, cls, constructor, {name: values[name] for name in names})
 
 
 def _call_method(

@@ -115,7 +115,7 @@ def for_operands(name: str, operands: Sequence[Typed]) -> str:
         return "a kernel indexes arrays, tuples and records, and reads captured lists and dicts"
     if any(isinstance(operand.type, Array) for operand in operands):
         return "a work-item computes on elements; index the array"
-    if any(operand.kind == "record" for operand in operands):
+    if any(operand.is_record for operand in operands):
         return "give the class a special method for it, or add one with @prelit.overload"
     if any(operand.kind == "tuple" for operand in operands):
         return "a tuple is not a vector; compute on its items"
@@ -139,7 +139,7 @@ def for_attribute(value: Typed, name: str, candidates: Iterable[str]) -> str | N
         return _NUMBER_ATTRIBUTES[name]
     if isinstance(type_, Number) and isinstance(getattr(np, name, None), np.ufunc):
         return f"use np.{name}(x)"
-    is_record_or_constant = value.kind == "record" or isinstance(type_, Static)
+    is_record_or_constant = value.is_record or isinstance(type_, Static)
     if not is_record_or_constant and hasattr(type_.cls, name):
         return None
     return suggestion(name, candidates)

@@ -76,3 +76,8 @@ def unpack_with_star(iterable: Any, before: int, after: int) -> Any:
 def given_containers() -> Any:
     """Its method makes the launch's `frame.GivenContainers`."""
     raise TypeError("only compiled code can call this")
+
+
+def fill_objects(value: Any) -> Any:
+    """Set the attributes of the objects that boxing a value has made for mutable records."""
+    raise TypeError("only compiled code can call this")

@@ -176,6 +176,8 @@ class KernelIR(FunctionIR):
         #: Whether it has a context, as it needs for calls, the heap and `try`. It then has one
         #: lane.
         self.uses_runtime = False
+        #: Of an entry: whether blocks may be left at its end, because they refer to each other.
+        self.may_make_cycles = False
         #: The bytes that its arrays take, by address space.
         self.memory_sizes: dict[Scalar, Value] = {}
 

@@ -27,6 +27,7 @@ REPORTS = 8  # it sends a message to the host
 CONVERGES = 16  # every live work-item of the group must run it together
 CONTROLS = 32
 USES_RUNTIME = 64  # only code with a context has it, and on the CPU in one lane
+MAY_MAKE_CYCLES = 128  # the entry must free the tracked blocks that are left; see `prelit_abi.heap`
 
 #: Every opcode, by its name.
 OPCODES: dict[str, Opcode] = {}

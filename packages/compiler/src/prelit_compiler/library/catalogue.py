@@ -28,6 +28,7 @@ import prelit_compiler.library.workitems  # noqa: F401
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
+from prelit_compiler.types.heap import Changing
 from prelit_compiler.types.objects import Characters
 
 _LIBRARY = "prelit_compiler.library"
@@ -49,6 +50,10 @@ BASE.defer_modules(f"{_LIBRARY}.containers.heaps", "heapq", "_heapq")
 BASE.defer(f"{_LIBRARY}.containers.dicts", dict, services.dict_display, services.dict_from_keys)
 BASE.defer(f"{_LIBRARY}.containers.sets", set, services.set_display)
 BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
+
+_RECORDS = f"{_LIBRARY}.records.methods"
+BASE.defer_class(_RECORDS, Changing)
+BASE.defer(_RECORDS, object.__setattr__, services.fill_objects)
 
 _STRINGS = f"{_LIBRARY}.strings.methods"
 BASE.defer_class(_STRINGS, Characters)

@@ -44,6 +44,7 @@ _MEMORY = "prelit_compiler.library.memory"
 #: The types that each routine of the runtime takes, as a target calls it.
 _RUNTIME = {
     "add_to_error": (ADDRESS_TYPE, ADDRESS_TYPE),
+    "break_cycles": (),
     "release": (ADDRESS_TYPE,),
     "try_allocate": (INT, INT, INT),
 }

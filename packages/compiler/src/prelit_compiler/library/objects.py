@@ -53,6 +53,8 @@ def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
         return weak_bool(frame.ir.binary(op.EQUAL, *addresses))
     if types == (PYTHON_BOOL, PYTHON_BOOL):
         return frame.apply(operator.eq, first, second)
+    if records.have_identity(frame, first, second):
+        return records.are_same(frame, first, second)
     statics = [each for each in types if isinstance(each, Static)]
     if not statics or (len(statics) == 1 and all(issubclass(x.cls, str) for x in types)):
         raise no_method(frame, operator.is_, [first, second], "compare values with ==")
@@ -93,10 +95,12 @@ def _equality(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Ty
     operands = first, second
     if all(_is_plain(frame, each, "__eq__", "__ne__") for each in operands):
         return weak_bool(bool(function(first.object, second.object)))
+    if records.have_identity(frame, *operands):  # their classes have not compared them
+        return (_is if function is operator.eq else _is_not)(frame, first, second)
     values = [x for x in operands if x.object is not None and not _is_string(x)]
     if not values or (
         len(values) == 1
-        and (isinstance(values[0].type, Number) or values[0].kind in ("tuple", "record"))
+        and (isinstance(values[0].type, Number) or values[0].kind == "tuple" or values[0].is_record)
     ):
         return weak_bool(function is operator.ne)
     hint = "compare references with `is`" if REFERENCE in (first.type, second.type) else None

@@ -10,7 +10,7 @@ from prelit_compiler.ir.scalars import Scalar
 class Type:
     """Types are equal if their keys are. `cls` is the class that methods dispatch on."""
 
-    #: Whether it has a container whose items are of a type that a later store may still settle.
+    #: Whether it has items or fields of a type that a later store may still settle.
     is_provisional = False
 
     def __init__(self, key: object, cls: type, scalars: Sequence[Scalar]) -> None:

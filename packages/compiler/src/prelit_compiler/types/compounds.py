@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from types import FunctionType, GeneratorType, MethodType
+from types import FunctionType, GeneratorType, MethodType, NoneType
 from typing import Any
 
 from prelit_compiler.types.base import Type
@@ -60,6 +60,8 @@ class Compound(Type):
         if kind == "view":
             self.python_class = tag.python_class
         self.is_provisional = any(member.is_provisional for member in self.members)
+        if kind == "record" and not issubclass(cls, tuple):
+            self.is_provisional |= any(member.cls is NoneType for member in self.members)
 
     def __str__(self) -> str:
         if self.kind == "maybe":

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from prelit_compiler.ir.scalars import HEAP, OWNER, Scalar
 from prelit_compiler.types.base import Type
+from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.objects import Static
 
 
@@ -108,3 +109,31 @@ class Set(Table):
 
 #: The type of the items of a container that nothing has been stored in.
 UNKNOWN = Static(type("Unknown", (), {})())
+
+
+class Changing:
+    """The class that methods dispatch on for a `MutableRecord`."""
+
+
+class MutableRecord(Type):
+    """An instance of a dataclass on the heap. `library.records` has the types of its fields."""
+
+    kind = "mutable record"
+    is_provisional = True
+
+    def __init__(self, python_class: type) -> None:
+        super().__init__((self.kind, python_class), Changing, [OWNER])
+        self.python_class = python_class
+
+    def joined(self, other: Type) -> Type | None:
+        return self if isinstance(other, Compound) and other.tag is self.python_class else None
+
+
+def types_within(type_: Type) -> Iterator[Type]:
+    """A type and all its parts, without the fields of mutable records."""
+    yield type_
+    if isinstance(type_, Buffer):
+        yield from types_within(type_.item)
+    parts = type_.fields.values() if isinstance(type_, HeapObject) else ()
+    for part in type_.members if isinstance(type_, Compound) else parts:
+        yield from types_within(part)

@@ -60,6 +60,15 @@ class Typed:
         """Whether it is the list that a starred target gets, which kernels treat as a tuple."""
         return isinstance(self.type, Compound) and self.kind == "tuple" and self.type.tag is list
 
+    @property
+    def is_record(self) -> bool:
+        """Whether it is a named tuple or a dataclass, as a value or on the heap."""
+        return self.kind in ("record", "mutable record")
+
+    @property
+    def is_dataclass(self) -> bool:
+        return self.is_record and not issubclass(self.type.cls, tuple)
+
     def is_integer(self) -> bool:
         return self.kind in ("i", "u", "b")
 

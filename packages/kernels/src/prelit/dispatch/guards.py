@@ -279,6 +279,8 @@ class Plan(PlanBuilder):
                 self.expect_identical(found, owner.__builtins__)
             return self.in_dict(owner.__builtins__, key)
         if step == "cell":
+            if key not in owner.__code__.co_freevars:
+                return None
             if source > 0:
                 cell = self.address(find_cell(owner, key))
             else:  # the code settles how many cells there are

@@ -103,7 +103,7 @@ def is_instance(frame: Frame, value: Typed, base: type) -> bool:
         require_inherited(frame, cls, "__class__", object, hint=_TEST_OUTSIDE)
         if type(member(frame, cls, "__getattribute__")) is not WrapperDescriptorType:
             raise own_member_error(frame, cls, "__getattribute__", _TEST_OUTSIDE)
-    may_have_attributes = value.kind == "record" or isinstance(value.type, Static)
+    may_have_attributes = value.is_record or isinstance(value.type, Static)
     if is_protocol and may_have_attributes and value.object is not None:
         problem = f"whether {value.type} follows {base.__name__} depends on its attributes"
         raise frame.error(problem, _TEST_OUTSIDE)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from types import FunctionType
 from typing import Any
@@ -12,17 +12,16 @@ from prelit_abi.library_names import is_generated, standard_member
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE, Setting
 from prelit_compiler.frontend.objects import classes
+from prelit_compiler.types.heap import Changing
 from prelit_compiler.types.values import Typed, compound, static
 
 _BUILD_OUTSIDE = "build it outside the kernel, or move that code into a helper"
 
 
-def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]:
-    """The generated function that takes a record's fields, and their names.
-
-    Nothing else may take part in building the record.
-    """
+def constructor(frame: Frame, cls: type) -> FunctionType:
+    """The function that takes a record's fields. Only sequential CPU code runs more than that."""
     names, is_tuple = record_fields(cls) or (), issubclass(cls, tuple)
     metaclass = classes.metaclass_of(frame, cls)
     classes.require_inherited(frame, metaclass, "__call__", type, hint=_BUILD_OUTSIDE)
@@ -30,9 +29,9 @@ def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]
         raise frame.error(f"{cls.__name__} is abstract", "define each of its abstract methods")
     member = look_up(frame, cls, "member", "__new__" if is_tuple else "__init__")
     function = member and (member.members[0] if member.kind == "staticmethod" else member).object
-    others = ("__init__",) if is_tuple else ("__new__", "__post_init__")
-    is_plain = all(classes.inherits(frame, cls, name, object) for name in others)
-    if not (is_plain and is_generated(function) and _takes_fields(function, names, is_tuple)):
+    is_inherited = classes.inherits(frame, cls, "__init__" if is_tuple else "__new__", object)
+    may_run_code = not is_tuple and type(function) is FunctionType and frame.setting(IS_HOST_CODE)
+    if not is_inherited or not (may_run_code or _only_takes_fields(frame, cls, function)):
         problem = f"{cls.__name__} has its own way of initialising, which a kernel cannot run"
         raise frame.error(problem, _BUILD_OUTSIDE)
     if not is_tuple:
@@ -40,7 +39,7 @@ def constructor(frame: Frame, cls: type) -> tuple[FunctionType, tuple[str, ...]]
             classes.require_inherited(frame, cls, "__setattr__", object, hint=_BUILD_OUTSIDE)
         classes.require_plain_fields(frame, cls, names, _BUILD_OUTSIDE)
     assert isinstance(function, FunctionType)
-    return function, names
+    return function
 
 
 def _is_abstract(frame: Frame, cls: type) -> bool:
@@ -49,24 +48,79 @@ def _is_abstract(frame: Frame, cls: type) -> bool:
     return bool(count and count.constant)
 
 
-def _takes_fields(function: Any, names: tuple[str, ...], is_tuple: bool) -> bool:
-    parameters = function.__code__.co_varnames[1:]
+def _only_takes_fields(frame: Frame, cls: type, function: Any) -> bool:
+    if not is_generated(function):
+        return False
+    names, parameters = record_fields(cls) or (), function.__code__.co_varnames[1:]
+    if issubclass(cls, tuple):
+        return bool(parameters == names)
     # A dataclass takes its keyword-only fields last.
-    return bool(parameters == names if is_tuple else set(parameters) == set(names))
+    return set(parameters) == set(names) and classes.inherits(frame, cls, "__post_init__", object)
 
 
-def construct(frame: Frame, cls: type, fields: Sequence[Typed]) -> Typed:
-    if any(field.type.cls.__name__ == "_HAS_DEFAULT_FACTORY_CLASS" for field in fields):
+def stands_for_factory(argument: Typed) -> bool:
+    return argument.type.cls.__name__ == "_HAS_DEFAULT_FACTORY_CLASS"
+
+
+def construct(frame: Frame, cls: type, arguments: Mapping[str, Typed]) -> Typed:
+    if any(map(stands_for_factory, arguments.values())):
         raise frame.error(f"a kernel cannot run the default_factory of a field of {cls.__name__}")
-    return compound("record", fields, cls)
+    return compound("record", [arguments[name] for name in record_fields(cls) or ()], cls)
+
+
+def layout_setting(cls: type) -> Setting:
+    """Its answer is None while the instances of a dataclass are values."""
+    return Setting(("layout", cls))
+
+
+def on_heap(frame: Frame, function: object, *arguments: Any) -> Any:
+    """Call the method that `library.records` has for a function."""
+    method = frame.built_in_method(function, Changing)
+    assert method is not None
+    return method.implementation(frame, *arguments)
+
+
+def move_to_heap(frame: Frame, cls: type) -> None:
+    """Infer again, with the instances of this class on the heap."""
+    on_heap(frame, move_to_heap, cls)
+
+
+def new_mutable(frame: Frame, cls: type, fields: Mapping[str, Typed]) -> Typed:
+    """An instance on the heap, which lacks any other attributes."""
+    record: Typed = on_heap(frame, new_mutable, cls, fields)
+    return record
+
+
+def have_identity(frame: Frame, *values: Typed) -> bool:
+    return all(each.is_dataclass for each in values) and bool(frame.setting(IS_HOST_CODE))
+
+
+def are_same(frame: Frame, first: Typed, second: Typed) -> Typed:
+    """`is`, for records that `have_identity`."""
+    result: Typed = on_heap(frame, are_same, first, second)
+    return result
+
+
+def identity_of(frame: Frame, record: Typed) -> Typed:
+    """An int that no other living instance has."""
+    result: Typed = on_heap(frame, identity_of, record)
+    return result
 
 
 def get_member(frame: Frame, record: Typed, name: str) -> Typed | None:
-    cls = record.type.cls
-    names = record_fields(cls) or ()
+    if record.kind == "mutable record":
+        found: Typed | None = on_heap(frame, get_member, record, name)
+        return found
+    names = record_fields(record.type.cls) or ()
     # Python itself read such a field at the launch, or `constructor` saw that it has no hooks.
-    if name in names and not issubclass(cls, tuple):
+    if name in names and record.is_dataclass:
         return record.members[names.index(name)]
+    return get_from_class(frame, record, name)
+
+
+def get_from_class(frame: Frame, record: Typed, name: str) -> Typed | None:
+    cls = record.type.python_class
+    names = record_fields(cls) or ()
     classes.require_inherited(frame, cls, "__getattribute__", object, tuple)
     found = classes.member(frame, cls, name)
     if found is MISSING:

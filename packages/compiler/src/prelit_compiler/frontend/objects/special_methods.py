@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping, Sequence
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -14,6 +15,7 @@ from prelit_abi.describe import NUMPY_DEFERRALS, wrapped_attribute
 from prelit_abi.library_names import compared_fields, is_generated
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.objects import classes
@@ -60,9 +62,9 @@ def special_names(function: Any) -> list[str]:
 
 def find_method(frame: Frame, record: Typed, name: str) -> Typed | None:
     """The class's Python function of this name. None if it has only what all records inherit."""
-    if record.kind != "record":
+    if not record.is_record:
         return None
-    cls = record.type.cls
+    cls = record.type.python_class
     if classes.inherits(frame, cls, name, tuple if issubclass(cls, tuple) else object):
         return None
     found = classes.member(frame, cls, name)
@@ -75,12 +77,12 @@ def apply_special_method(
     frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Mapping[str, Typed]
 ) -> Typed | None:
     """Return None to leave the call to the built-in methods, which treat named tuples as tuples."""
-    if not any(each.kind == "record" for each in arguments[:2]):
+    if not any(each.is_record for each in arguments[:2]):
         return None
     if function is reversed:
         for name in ("__reversed__", "__len__", "__getitem__"):
             if find_method(frame, arguments[0], name):
-                raise classes.own_member_error(frame, arguments[0].type.cls, name)
+                raise classes.own_member_error(frame, arguments[0].type.python_class, name)
     if function is pow and len(arguments) == 3 and not keywords:
         method = find_method(frame, arguments[0], "__pow__")
         if method is None:
@@ -102,7 +104,7 @@ def apply_special_method(
     if function is operator.truth:
         if length := apply_special_method(frame, len, arguments, {}):
             return frame.apply(operator.truth, length)
-        return None if issubclass(arguments[0].type.cls, tuple) else weak_bool(True)
+        return None if issubclass(arguments[0].type.python_class, tuple) else weak_bool(True)
     return None
 
 
@@ -124,7 +126,7 @@ def _checked(frame: Frame, name: str, result: Typed) -> Typed:
 def _binary(
     frame: Frame, function: Any, name: str, reflected: str, operands: Sequence[Typed]
 ) -> Typed | None:
-    are_tuples = all(issubclass(each.type.cls, tuple) for each in operands)
+    are_tuples = all(issubclass(each.type.python_class, tuple) for each in operands)
     has_declined = False
     for special, (own, other) in _attempts(frame, name, reflected, operands):
         method = find_method(frame, own, f"__{special}__")
@@ -133,10 +135,10 @@ def _binary(
             result = _call(
                 frame, method, own, _from_numpy(frame, other, own) if is_via_numpy else other
             )
-            has_declined |= own is operands[0] and issubclass(own.type.cls, tuple)
+            has_declined |= own is operands[0] and issubclass(own.type.python_class, tuple)
         elif name in _MIRRORED and are_tuples:
             return None
-        elif special == "ne" and not issubclass(own.type.cls, tuple):
+        elif special == "ne" and not issubclass(own.type.python_class, tuple):
             result = _not_equal(frame, own, other)
         else:
             continue
@@ -150,11 +152,11 @@ def _binary(
 
 def _from_numpy(frame: Frame, number: Typed, record: Typed) -> Typed:
     """A NumPy integer hands a Python int to the reflected method of a class unknown to it."""
-    cls = record.type.cls
+    cls = record.type.python_class
     if (
         not number.is_integer()
         or issubclass(cls, tuple)
-        or not issubclass(number.type.cls, np.generic)
+        or not issubclass(number.type.python_class, np.generic)
     ):
         return number
     if not all(classes.inherits(frame, cls, name, object) for name in NUMPY_DEFERRALS):
@@ -166,12 +168,12 @@ def _attempts(
     frame: Frame, name: str, reflected: str, operands: Sequence[Typed]
 ) -> list[tuple[str, Sequence[Typed]]]:
     """The methods that Python tries, in its order, each with its operands."""
-    first, second = (each.type.cls for each in operands)
+    first, second = (each.type.python_class for each in operands)
     attempts = [(name, operands), (reflected, operands[::-1])]
     is_comparison = name in _MIRRORED
     if first is second:
         return attempts if is_comparison else attempts[:1]
-    if all(each.kind == "record" for each in operands):
+    if all(each.is_record for each in operands):
         classes.depend_on_kinship(frame, second, first)
     if first not in second.__mro__:
         return attempts
@@ -194,17 +196,28 @@ def _call(frame: Frame, method: Typed, own: Typed, other: Typed) -> Typed:
         return frame.inference.call(frame, method, [own, other])
     # A dataclass wrote this comparison for its own fields, of which a subclass may have more.
     for each in (own, other):
-        if each.kind == "record":
-            classes.require_inherited(frame, each.type.cls, "__class__", object)
-    if own.type.cls is not other.type.cls:
+        if each.is_record:
+            classes.require_inherited(frame, each.type.python_class, "__class__", object)
+    if own.type.python_class is not other.type.python_class:
         return static(NotImplemented)
+    function = getattr(operator, method.object.__code__.co_name)
+    if function is operator.eq and own.kind == other.kind == "mutable record":
+        is_same = frame.ir.binary(op.EQUAL, own.leaf, other.leaf)  # which ends a cycle
+        by_fields = partial(_compare_fields, frame, function, names, own, other)
+        return branch(frame, is_same, lambda: weak_bool(True), by_fields)
+    return _compare_fields(frame, function, names, own, other)
+
+
+def _compare_fields(
+    frame: Frame, function: Any, names: Sequence[str], own: Typed, other: Typed
+) -> Typed:
     tuples = []
     for each in (own, other):
         fields = [get_member(frame, each, name) for name in names]
         if None in fields:
             raise frame.error(f"{each.type} lacks a field that its comparison reads")
         tuples.append(compound("tuple", list(filter(None, fields))))
-    return frame.apply(getattr(operator, method.object.__code__.co_name), *tuples)
+    return frame.apply(function, *tuples)
 
 
 def update_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed | None:

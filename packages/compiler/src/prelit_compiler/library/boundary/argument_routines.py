@@ -17,6 +17,7 @@ from prelit_abi import WORD, heap
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.library.boundary.boxing_routines import (
     box,
+    complete_objects,
     enter,
     forget_objects,
     look_up,
@@ -208,6 +209,7 @@ def give_back(registers: Any) -> None:
     for register in registers:
         for entry in register:
             _write_back(*entry)
+    complete_objects(registers)
     if has_failed := _has_failed():
         forget_objects()
     release_gil(gil)

@@ -51,7 +51,15 @@ from prelit_compiler.library.memory.methods import address
 from prelit_compiler.types.arrays import Array, element_of
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.compounds import Compound
-from prelit_compiler.types.heap import ADDRESS_TYPE, UNKNOWN, Collection, Dict, List, Set
+from prelit_compiler.types.heap import (
+    ADDRESS_TYPE,
+    UNKNOWN,
+    Collection,
+    Dict,
+    List,
+    MutableRecord,
+    Set,
+)
 from prelit_compiler.types.numbers import COMPLEX, NUMBERS, Number, as_mixed
 from prelit_compiler.types.objects import REFERENCE, STRING, Characters, Member, Static
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool, weak_int
@@ -202,6 +210,9 @@ def _convert(frame: Frame, type_: Type, given: Typed, state: Typed) -> Typed:
     if isinstance(type_, Member) or type_ is REFERENCE:
         value = frame.apply(routines.as_int, given).leaves if type_ is not REFERENCE else ()
         return Typed(type_, [*value, frame.ir.emit(op.BITCAST, OBJECT, given.leaves)])
+    if isinstance(type_, MutableRecord):
+        problem = f"a container that is passed in with instances of {type_} cannot take new ones"
+        fail(frame, TypeError, f"{problem}; pass an empty one, or return a new one")
     if not isinstance(type_, Compound):
         return frame.apply(unbox, zeros_of(type_), given)
     if type_.kind == "union":

@@ -33,10 +33,17 @@ from prelit_compiler.library.memory import primitives
 from prelit_compiler.library.memory.methods import address
 from prelit_compiler.types.arrays import Array, Struct, dtype_of
 from prelit_compiler.types.compounds import Compound
-from prelit_compiler.types.heap import Address, Collection, Error, is_on_heap
+from prelit_compiler.types.heap import (
+    Address,
+    Collection,
+    Error,
+    MutableRecord,
+    is_on_heap,
+    types_within,
+)
 from prelit_compiler.types.numbers import PYTHON_INTS, Number
 from prelit_compiler.types.objects import REFERENCE, Member, Static
-from prelit_compiler.types.values import Typed, compound, static, weak_bool, weak_int
+from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool, weak_int
 
 _NUMPY_INTERFACE = "numpy._core._multiarray_umath:_ARRAY_API"
 #: Where a NumPy number has its value.
@@ -76,7 +83,9 @@ def _return_object(frame: Frame, result: Typed) -> Typed:
     message = Message("return", None, (("python",),))
     if is_on_heap(result.type):
         gil = frame.apply(routines.take_gil)
-        frame.ir.perform(op.REPORT, frame.apply(box, result).leaves, message)
+        made = frame.apply(box, result)
+        _complete_objects(frame, result)
+        frame.ir.perform(op.REPORT, made.leaves, message)
         frame.apply(routines.forget_objects)
         frame.apply(routines.release_gil, gil)
     else:  # this needs no context
@@ -84,6 +93,12 @@ def _return_object(frame: Frame, result: Typed) -> Typed:
         frame.ir.perform(op.REPORT, frame.apply(box, result).leaves, message)
         c_call(frame, "PyGILState_Release", state)
     return weak_bool(True)
+
+
+@method(routines.complete_objects)
+def _complete_objects(frame: Frame, value: Typed) -> Typed:
+    has_records = any(isinstance(each, MutableRecord) for each in types_within(value.type))
+    return frame.apply(services.fill_objects, value) if has_records else NONE
 
 
 def _is_plain(value: Typed) -> bool:

@@ -46,6 +46,11 @@ def release_gil(state: Any) -> None:
     context()[heap.CONTEXT_GIL] -= 1
 
 
+def complete_objects(value: Any) -> None:
+    """It must follow `box`, which leaves the objects for mutable records empty."""
+    raise TypeError("only compiled code can call this")
+
+
 def new_reference(value: Address) -> Address:
     c_call("Py_IncRef", int, value)
     return value
@@ -112,6 +117,7 @@ def hold(value: Any) -> Any:
     owner = allocate(heap.HOLDS_OBJECT, WORD, 1)
     gil = take_gil()
     block_of(owner)[heap.BLOCK_HEADER] = box(value)
+    complete_objects(value)
     forget_objects()
     has_failed = bool(c_call("PyErr_Occurred", Address))
     c_call("PyErr_Clear", int)

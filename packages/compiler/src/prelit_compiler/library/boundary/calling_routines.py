@@ -9,6 +9,7 @@ from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.library.boundary.boxing_routines import (
     box,
     call_python,
+    complete_objects,
     forget_objects,
     release_gil,
     take_gil,
@@ -55,7 +56,9 @@ def in_python(function: Any, *arguments: Any) -> Any:
     """
     holder = new_holder()
     gil = take_gil()
-    result = call_python(as_address(function), box(arguments))
+    objects = box(arguments)
+    complete_objects(arguments)
+    result = call_python(as_address(function), objects)
     if result:
         block_of(holder)[heap.BLOCK_HEADER] = result
     else:

@@ -22,7 +22,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import FALSE, Value
 from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.memory.primitives import as_address, c_call, symbol
-from prelit_compiler.types.heap import Collection
+from prelit_compiler.types.heap import Changing, Collection
 from prelit_compiler.types.numbers import FLOAT, INT, Number
 from prelit_compiler.types.objects import REFERENCE, Member
 from prelit_compiler.types.values import Typed, compound, weak_bool, weak_int
@@ -54,8 +54,8 @@ def are_equal(frame: Frame, first: Typed, second: Typed) -> Typed:
             if each.type is REFERENCE:
                 frame.apply(_require_identity, each)
         return frame.apply(operator.is_, first, second)
-    if all(issubclass(each.type.cls, Collection) for each in (first, second)):
-        return frame.apply(_containers_are_equal, first, second)
+    if all(issubclass(each.type.cls, Collection | Changing) for each in (first, second)):
+        return frame.apply(_objects_are_equal, first, second)
     return frame.apply(operator.truth, frame.apply(operator.eq, first, second))
 
 
@@ -74,8 +74,8 @@ def _tuples_are_equal(first: Any, second: Any) -> bool:
     return True
 
 
-def _containers_are_equal(first: Any, second: Any) -> Any:
-    return first is second or first == second
+def _objects_are_equal(first: Any, second: Any) -> bool:
+    return first is second or bool(first == second)
 
 
 def _require_identity(reference: Any) -> None:
@@ -108,6 +108,11 @@ def hash_of(frame: Frame, key: Typed) -> Typed:
         return _hash_number(frame, as_number(key))
     if key.kind == "tuple" and not key.is_list:
         return frame.apply(_hash_tuple, key)
+    if key.is_dataclass and _is_hashed_by_identity(frame, key.type.python_class):
+        return frame.apply(_mix, records.identity_of(frame, key))
+    if key.kind == "mutable record":
+        problem = f"a {key.type} that can change or contain its own kind cannot be a key"
+        raise frame.error(problem, "give it eq=False to compare by identity, or use its fields")
     if key.kind == "record":
         return _hash_record(frame, key)
     if key.type.python_class is str:
@@ -126,6 +131,10 @@ def _hash_number(frame: Frame, key: Typed) -> Typed:
     return frame.apply(
         _hash_float, real, Typed(INT, [frame.ir.emit(op.BITCAST, INT64, real.leaves)])
     )
+
+
+def _is_hashed_by_identity(frame: Frame, cls: type) -> bool:
+    return classes.inherits(frame, cls, "__hash__", object)
 
 
 def _hash_record(frame: Frame, key: Typed) -> Typed:

@@ -23,6 +23,7 @@ from prelit_compiler.frontend.closures import ClosureCode, Variable
 from prelit_compiler.frontend.conversions import alternatives_of, join, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import Setting
+from prelit_compiler.frontend.objects import records
 from prelit_compiler.frontend.tables import intrinsic, method
 from prelit_compiler.library.memory.items import new_object
 from prelit_compiler.syntax.scopes import TEMPLATE
@@ -37,6 +38,7 @@ from prelit_compiler.types.heap import (
     Generator,
     HeapObject,
     List,
+    MutableRecord,
 )
 from prelit_compiler.types.numbers import INT, NUMBERS
 from prelit_compiler.types.objects import STRING
@@ -202,8 +204,7 @@ def _up_to_date(frame: Frame, types: Sequence[Type], depth: int) -> Parts:
 
     def update(type_: Type) -> Type:
         if isinstance(type_, Compound):
-            tag = _same_variable(frame, type_.tag) if type_.kind == "cell" else type_.tag
-            return Compound(type_.kind, _up_to_date(frame, type_.members, depth + 1), tag)
+            return _updated_compound(frame, type_, depth)
         if not isinstance(type_, Container):
             return type_
         if origin := type_.origin:
@@ -223,6 +224,27 @@ def _same_variable(frame: Frame, old: Variable) -> Variable:
     return old._replace(owner=next(owners, old.owner))
 
 
+def _updated_compound(frame: Frame, type_: Compound, depth: int) -> Type:
+    is_dataclass = type_.kind == "record" and not issubclass(type_.cls, tuple)
+    if is_dataclass and frame.setting(records.layout_setting(type_.cls)):
+        return MutableRecord(type_.cls)
+    tag = _same_variable(frame, type_.tag) if type_.kind == "cell" else type_.tag
+    try:
+        return Compound(type_.kind, _up_to_date(frame, type_.members, depth + 1), tag)
+    except CompileError:
+        if is_dataclass:  # it contains its own kind, which only an instance on the heap can
+            records.move_to_heap(frame, type_.cls)
+        raise
+
+
+def brought_up_to_date(frame: Frame, type_: Type) -> Type | None:
+    """What a type that was noted in an earlier attempt is now, or None if that is not known."""
+    try:
+        return _up_to_date(frame, [type_], 1)[0]
+    except _Outdated:
+        return None
+
+
 def _too_deep(frame: Frame) -> CompileError:
     return frame.error(
         "this container would hold others of its own type, or be nested too deep",
@@ -237,7 +259,7 @@ def _widened(frame: Frame, container: Container, kind: Parts) -> Parts:
     """The parts that a container needs, in order to hold items of `kind` too."""
     kind = tuple(map(stored_form, kind))
     for part in kind:
-        _require_storable(frame, part)
+        require_storable(frame, part, "a container")
     parts = _join_parts(container.parts, kind)
     if parts is not None:
         return parts
@@ -248,14 +270,14 @@ def _widened(frame: Frame, container: Container, kind: Parts) -> Parts:
     raise frame.error(f"a {container} cannot also hold an item of type {shown}", hint)
 
 
-def _require_storable(frame: Frame, type_: Type) -> None:
+def require_storable(frame: Frame, type_: Type, holder: str) -> None:
     if isinstance(type_, Array | Struct) and not type_.is_owned:
-        raise frame.error(f"a container cannot hold a kernel's own {type_}", "store its .copy()")
+        raise frame.error(f"{holder} cannot hold a kernel's own {type_}", "store its .copy()")
     if isinstance(type_, Compound):
         if type_.kind in ("zip", "enumerate", "reversed"):
-            raise frame.error(f"a container cannot hold a {type_}", "store iter() or list() of it")
+            raise frame.error(f"{holder} cannot hold a {type_}", "store iter() or list() of it")
         for member in type_.members:
-            _require_storable(frame, member)
+            require_storable(frame, member, holder)
 
 
 def _revise(frame: Frame, container: Container, parts: Parts) -> NoReturn:

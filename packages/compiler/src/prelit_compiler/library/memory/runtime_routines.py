@@ -25,7 +25,7 @@ HEADER_BYTES = heap.BLOCK_HEADER * WORD
 #: No system has more, and below it no size can overflow.
 _MOST_BYTES = 1 << 60
 #: The word of a Python object that has its class.
-_CLASS_OF_OBJECT = 1
+CLASS_OF_OBJECT = 1
 
 
 @uninterrupted
@@ -92,6 +92,8 @@ def release(owner: Address) -> None:
     while dead:
         block = as_address(dead)
         dead, owners = block[heap.BLOCK_REFERENCES], block[heap.BLOCK_OWNERS]
+        if block[heap.BLOCK_ITEM_BYTES] == heap.IS_TRACKED:
+            _untrack(block)
         item, items = block + HEADER_BYTES, block[heap.BLOCK_ITEMS] if owners > 0 else 0
         while items:
             position = 0
@@ -118,6 +120,41 @@ def _drop(owner: int, dead: int) -> int:
     return dead if references else owner
 
 
+def _links_of(block: Address) -> Address:
+    return block + (HEADER_BYTES + block[heap.BLOCK_OWNERS] * WORD)
+
+
+def track(owner: Any) -> None:
+    """Put a new object into the context's list."""
+    block, head = block_of(owner), context() + heap.CONTEXT_TRACKED * WORD
+    links = _links_of(block)
+    block[heap.BLOCK_ITEM_BYTES] = heap.IS_TRACKED
+    links[heap.LINK_NEXT], links[heap.LINK_BACK] = head[0], head
+    if head[0]:
+        _links_of(as_address(head[0]))[heap.LINK_BACK] = links
+    head[0] = block
+
+
+def _untrack(block: Address) -> None:
+    following, back = _links_of(block)[heap.LINK_NEXT], _links_of(block)[heap.LINK_BACK]
+    as_address(back)[0], block[heap.BLOCK_ITEM_BYTES] = following, 0
+    if following:
+        _links_of(as_address(following))[heap.LINK_BACK] = back
+
+
+@uninterrupted
+def break_cycles() -> None:
+    """At the end of a launch, only cycles keep tracked blocks alive. Emptying each frees them."""
+    while block := as_address(context()[heap.CONTEXT_TRACKED]):
+        _untrack(block)
+        block[heap.BLOCK_REFERENCES] += 1
+        item = block + HEADER_BYTES
+        for position in range(block[heap.BLOCK_OWNERS]):
+            owner, item[position] = item[position], 0
+            release(as_address(owner))
+        release(block)
+
+
 @uninterrupted
 def add_to_error(message: Address, values: Address) -> None:
     """Start the context's error with a message, or add one to it."""
@@ -139,7 +176,7 @@ def add_to_error(message: Address, values: Address) -> None:
         fields[heap.ERROR_CLASS] = _class_of(as_address(earlier))
     elif place == heap.HELD_CLASS:
         exception = as_address(as_address(values[0])[heap.BLOCK_HEADER])
-        fields[heap.ERROR_CLASS] = exception[_CLASS_OF_OBJECT]
+        fields[heap.ERROR_CLASS] = exception[CLASS_OF_OBJECT]
     elif place != heap.NO_CLASS:
         fields[heap.ERROR_CLASS] = as_address(context()[heap.CONTEXT_ARGUMENTS])[place]
     c_call("memcpy", Address, fields + heap.ERROR_WORDS * WORD, values, words * WORD)

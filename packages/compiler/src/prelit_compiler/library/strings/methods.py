@@ -14,8 +14,10 @@ from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method
+from prelit_compiler.library.containers.item_types import new_container
 from prelit_compiler.library.strings import (  # noqa: F401 (the routines use the operators)
     inline_routines,
+    list_routines,
     operators,
     searching_routines,
 )
@@ -29,7 +31,9 @@ from prelit_compiler.library.strings.views import (
     length_of,
     require_host_code,
 )
+from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import INT, PYTHON_BOOL
+from prelit_compiler.types.objects import STRING
 from prelit_compiler.types.values import DYNAMIC, NONE, Typed, compound, literal, weak_int
 
 #: Takes the frame, the string and the other arguments. It gives None if those are unusual.
@@ -45,6 +49,7 @@ _RESULTS: dict[str, type] = {
         "isprintable isspace istitle isupper startswith",
         int: "count find index rfind rindex",
         tuple: "partition rpartition",
+        list: "rsplit split splitlines",
     }.items()
     for name in names.split()
 }
@@ -126,6 +131,24 @@ def _replace(frame: Frame, string: Typed, arguments: Sequence[Typed]) -> Typed |
     return frame.apply(inline_routines.replace, string, old, new, count)
 
 
+def _split(frame: Frame, string: Typed, arguments: Sequence[Typed]) -> Typed | None:
+    separator, limit, *others = *arguments, *[NONE, weak_int(-1)][len(arguments) :]
+    if others or not _is_index(limit) or not (is_string(separator) or separator.object is None):
+        return None
+    words, limit = _new_list(frame), weak_int(as_index(frame, limit))
+    if separator.object is None:
+        frame.apply(list_routines.split_at_spaces, words, string, limit)
+    else:
+        frame.apply(list_routines.split, words, string, as_string(frame, separator), limit)
+    return words
+
+
+def _new_list(frame: Frame) -> Typed:
+    """It is made in the caller's frame, so that each call can widen its own."""
+    frame.built_in_method(list)  # which loads the methods of lists
+    return new_container(frame, List, (STRING,))
+
+
 def _join(frame: Frame, string: Typed, arguments: Sequence[Typed]) -> Typed | None:
     return frame.apply(inline_routines.join, string, *arguments) if len(arguments) == 1 else None
 
@@ -155,6 +178,7 @@ _NATIVE: dict[str, Native] = {
     "rindex": _search(searching_routines.last_index),
     "rpartition": _plain(inline_routines.partition_from_end, 1),
     "rstrip": _strip(searching_routines.strip_end),
+    "split": _split,
     "startswith": _search(searching_routines.starts_with, takes_tuples=True),
     "strip": _strip(inline_routines.strip),
     "upper": _in_ascii(inline_routines.change_case, "upper", *b"az", ord("A") - ord("a")),
@@ -178,7 +202,8 @@ def _call(name: str, frame: Frame, string: Typed, /, *arguments: Typed, **keywor
     for each in (string, *arguments):
         ask_for_data(frame, each)
     constants = list(map(_foldable, (string, *arguments)))
-    if DYNAMIC not in constants and not keywords and name != "format":
+    can_fold = name != "format" and _RESULTS[name] is not list
+    if can_fold and DYNAMIC not in constants and not keywords:
         with suppress(TypeError, ValueError):  # the running code raises those
             return literal(getattr(str, name)(*constants))
     string = as_string(frame, string)
@@ -187,8 +212,12 @@ def _call(name: str, frame: Frame, string: Typed, /, *arguments: Typed, **keywor
     if _RESULTS[name] is tuple:
         raise frame.error(f"{name}() takes one string")
     request = constant_string(frame, " ".join([name, *keywords]))
-    reader = python_string if _RESULTS[name] is str else python_int
     values = request, string, *arguments, *keywords.values()
+    if _RESULTS[name] is list:
+        words = _new_list(frame)
+        frame.apply(list_routines.extend_from_python, words, *values)
+        return words
+    reader = python_string if _RESULTS[name] is str else python_int
     result = ask_python(frame, reader, boundary.call_method, *values)
     return frame.apply(bool, result) if _RESULTS[name] is bool else result
 

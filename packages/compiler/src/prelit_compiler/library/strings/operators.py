@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.frontend import iteration, services
+from prelit_compiler.frontend import iteration, services, unions
 from prelit_compiler.frontend.capture import ask_for_data
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
@@ -142,8 +142,7 @@ def _get(frame: Frame, string: Typed, index: Typed, /) -> Typed:
         raise no_method(frame, operator.getitem, [string, index])
     ask_for_data(frame, string)
     if index.kind == "slice":
-        bounds = [NONE if x.object is None else weak_int(as_index(frame, x)) for x in index.members]
-        return _slice(frame, string, *bounds)
+        return _slice(frame, string, *index.members)
     position, constant = as_index(frame, index), string.object
     is_known = not string.leaves and isinstance(position, Constant)
     if is_known and -len(constant) <= constant_of(position) < len(constant):
@@ -153,8 +152,15 @@ def _get(frame: Frame, string: Typed, index: Typed, /) -> Typed:
     return _character(frame, string, position)
 
 
-def _slice(frame: Frame, string: Typed, start: Typed, stop: Typed, step: Typed) -> Typed:
-    bounds = start, stop, step
+def _slice(frame: Frame, string: Typed, *given: Typed) -> Typed:
+    place = next((n for n, bound in enumerate(given) if bound.kind == "union"), None)
+    if place is not None:
+        before, after = given[:place], given[place + 1 :]
+        return unions.for_each(
+            frame, given[place], lambda bound: _slice(frame, string, *before, bound, *after)
+        )
+    bounds = [NONE if x.object is None else weak_int(as_index(frame, x)) for x in given]
+    start, stop, step = bounds
     are_known = all(each is NONE or constant_of(each.leaf) is not None for each in bounds)
     if not string.leaves and are_known and step.constant != 0:
         return static(string.object[slice(*(each.constant for each in bounds))])

@@ -276,6 +276,8 @@ class EntryEmitter(RuntimeEmitter):
         self._call_host(REPORT, "void", constant("i64", UNCAUGHT_ERROR), error)
         self.call_routine("release", error)
         b.enter(self.exit)
+        if self._kernel.may_make_cycles:
+            self.call_routine("break_cycles")
         leaked = b.load("i64", self.in_context(heap.CONTEXT_BLOCKS))
         with b.when(b.compare("ne", leaked, 0), likely=False):
             counter = self._in_table("ptr", heap.TABLE_LEAKS)
