@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn, Protocol
 
@@ -146,22 +145,9 @@ class Frame:
         self.inference.settings[question] = answer
         raise Revised(asker)
 
-    @contextmanager
-    def at(self, node: ast.AST | None) -> Iterator[None]:
+    def at(self, node: ast.AST | None) -> _Position:
         """Attribute operations and errors to `node`. Built-in code is attributed to its caller."""
-        outer, outer_node = self.ir.site, self.node
-        self.node = node or outer_node
-        if node is not None and not self.built_in:
-            self.ir.site = Site(self.scope.source, node)
-        self.nesting += 1
-        try:
-            self.spend()
-            if self.nesting > limits.NESTING:
-                raise self.error(f"this is nested over the limit of {limits.NESTING} levels")
-            yield
-        finally:
-            self.nesting -= 1
-            self.ir.site, self.node = outer, outer_node
+        return _Position(self, node)
 
     def spend(self, steps: int = 1) -> None:
         """Count work, which may grow exponentially while it produces few operations."""
@@ -218,6 +204,35 @@ class Frame:
         question = BuiltInDispatch(Static(function), classes)
         method = self.instance.dependencies[question] = self.inference.built_in_method(question)
         return method
+
+
+class _Position:
+    """A frame's stay at one node. Every node has one, and `contextmanager` would be slower."""
+
+    __slots__ = ("_frame", "_node", "_outer")
+
+    def __init__(self, frame: Frame, node: ast.AST | None) -> None:
+        self._frame, self._node = frame, node
+
+    def __enter__(self) -> None:
+        frame, node = self._frame, self._node
+        self._outer = frame.ir.site, frame.node
+        frame.node = node or frame.node
+        if node is not None and not frame.built_in:
+            frame.ir.site = Site(frame.scope.source, node)
+        frame.nesting += 1
+        try:
+            frame.spend()
+            if frame.nesting > limits.NESTING:
+                raise frame.error(f"this is nested over the limit of {limits.NESTING} levels")
+        except CompileError:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        frame = self._frame
+        frame.nesting -= 1
+        frame.ir.site, frame.node = self._outer
 
 
 class Arrival(NamedTuple):

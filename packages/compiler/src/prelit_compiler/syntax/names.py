@@ -10,6 +10,10 @@ from prelit_cache.keys.source import FunctionNode
 Names = frozenset[str]
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 _NESTED = FunctionNode | Comprehension
+#: Nothing inside these runs in the scope around them.
+_CLOSED = ast.Name | ast.Constant | Comprehension
+#: Fields that only say which kind of access or operator their node is.
+_TAGS = frozenset({"ctx", "op", "ops"})
 
 
 def parameter_names(arguments: ast.arguments) -> list[str]:
@@ -44,16 +48,21 @@ def element_of(node: Comprehension) -> ast.expr:
 
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """Walk the nodes that run in one scope, without entering nested ones or annotations."""
-    pending = list(roots)
+    pending: list[object] = list(roots)
     while pending:
         node = pending.pop()
+        if not isinstance(node, ast.AST):
+            pending += node if isinstance(node, list) else ()
+            continue
         yield node
+        if isinstance(node, _CLOSED):
+            continue
         if isinstance(node, FunctionNode):
-            pending.extend(defaults_of(node).values())
+            pending += defaults_of(node).values()
         elif isinstance(node, ast.AnnAssign):
-            pending.extend([node.target, node.value] if node.value else [node.target])
-        elif not isinstance(node, ast.Name | ast.Constant | Comprehension):
-            pending.extend(ast.iter_child_nodes(node))
+            pending += node.target, node.value
+        else:
+            pending += [getattr(node, name, None) for name in node._fields if name not in _TAGS]
 
 
 def assigned_names(roots: Iterable[ast.AST]) -> Names:

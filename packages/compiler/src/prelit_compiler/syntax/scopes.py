@@ -78,9 +78,10 @@ class Scope:
         # What the enclosing handlers need, which is live wherever something may fail.
         self._for_handlers = _NO_NAMES
         # A closure reads its variables when it is called, which may be anywhere.
-        functions = [each for each in own_nodes(self.body) if isinstance(each, FunctionNode)]
+        nodes = list(own_nodes(self.body))
+        functions = [each for each in nodes if isinstance(each, FunctionNode)]
         self._captured = _NO_NAMES.union(*map(free_names, functions))
-        self.yields = [x for x in own_nodes(self.body) if isinstance(x, ast.Yield | ast.YieldFrom)]
+        self.yields = [each for each in nodes if type(each) in (ast.Yield, ast.YieldFrom)]
         self._recording = True
         self._live_before(self.body, _NO_NAMES, _NO_NAMES, _NO_NAMES)
 

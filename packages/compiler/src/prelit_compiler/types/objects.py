@@ -14,9 +14,9 @@ class Static(Type):
     """A Python object that is known at compile time, and so has no leaves."""
 
     def __init__(self, value: Any) -> None:
-        by_value = isinstance(value, str | np.dtype)
-        key = (isinstance(value, str), value) if by_value else id(value)
-        cls = np.dtype if isinstance(value, np.dtype) else type(value)
+        is_text, is_dtype = isinstance(value, str), isinstance(value, np.dtype)
+        key = (is_text, value) if is_text or is_dtype else id(value)
+        cls = np.dtype if is_dtype else type(value)
         super().__init__(("static", key), cls, [])
         self.value = value
 

@@ -25,14 +25,18 @@ def resolve(
     if len(numbers) == len(operands) == ufunc.nin:
         weak = function is not ufunc and all(number.weak for number in numbers)
         types = _resolve(ufunc, numbers, weak)
-        names = [each.cls.__name__ if each.weak else each.dtype.name for each in numbers]
-        frame.instance.promotions.add((ufunc.__name__, *names))
+        frame.instance.promotions.add(_question(ufunc, numbers))
     if types is None:
         hint = None
         if numbers and all(number.kind == "b" for number in numbers):
             hint = "use `not`, `^` or int() on booleans"
         raise no_method(frame, function, operands, hint)
     return types
+
+
+@cache  # NumPy works out a dtype's name each time
+def _question(ufunc: np.ufunc, numbers: tuple[Number, ...]) -> tuple[str, ...]:
+    return ufunc.__name__, *(x.cls.__name__ if x.weak else x.dtype.name for x in numbers)
 
 
 @cache
