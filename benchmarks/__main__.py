@@ -23,6 +23,7 @@ TABLES = {
     "launching": "throughput.launches",
     "sequential": "functions.sequential",
     "library": "functions.library",
+    "calls": "functions.calls",
     "compile_time": "compile.compile_time",
     "verification": "startup.verification",
 }

@@ -29,7 +29,7 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
     module = Module()
     launch.build(module)
     pool.build(module)
-    assert (LAUNCHER_VERSION, digest(str(module))) == (9, "20d3648f6e84fe5e3fcd476c4d8e2b17")
+    assert (LAUNCHER_VERSION, digest(str(module))) == (10, "230f22e52af10bedca2c6e7462cc73e4")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)

@@ -9,7 +9,7 @@ import sys
 import types
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -167,6 +167,8 @@ class EdgeGraph:
         self.values: list[Any] = [root]
         #: By its id, the first edge to each object that is told apart by identity.
         self.numbers: dict[int, int] = {}
+        #: By the number of such an edge to a function, the code that it had when it was described.
+        self.codes: dict[int, CodeType] = {}
         self._describe = describe
 
     def extend(self, parent: int, step: str, key: object, mode: str, value: object) -> int:
@@ -175,6 +177,8 @@ class EdgeGraph:
         if id(value) in self.numbers:
             target = Description(("same", self.numbers[id(value)]))
         else:
+            if type(value) is FunctionType:
+                self.codes[number] = value.__code__
             target = self._describe(value, mode)
             if target.kind in IDENTITY_KINDS:
                 self.numbers[id(value)] = number

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 #: The users' overloads, by the back-end that they are for, or None for all.
 method_tables: dict[str | None, MethodTable] = {}
 _stacks: dict[str, list[MethodTable]] = {}
-# Launches guard on this object's identity, so that a new method makes them replay their edges.
+# Launches guard on this object's identity. They replay their edges after a method is added, and
+# after a dispatcher is given another function or other options.
 generation = {"current": object()}
 #: The Python functions that have a method. Launches guard that a fresh closure is none of them.
 overloaded: dict[object, bool] = {}
@@ -38,6 +39,7 @@ class Dispatcher(PlanHolder, Wrapper):
     sequential: bool
 
     def __init__(self, function: FunctionType, fastmath: bool, boundscheck: bool) -> None:
+        is_renewed = hasattr(self, "_function")  # as by %autoreload
         super().__init__()
         self._function = function
         self._fastmath = bool(fastmath)
@@ -45,6 +47,8 @@ class Dispatcher(PlanHolder, Wrapper):
         self._typed: tuple[object, ...] = ()
         #: Those of the code that was last looked up, to tell which captured numbers change.
         self._last_edges: tuple[Edge, ...] = ()
+        if is_renewed:
+            generation["current"] = object()
 
     @property
     def function(self) -> Any:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import combinations
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,7 @@ _OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400
 _BASE, _FLAGS_OPERAND = OBJECT_HEADER + 4 * WORD, 5
 _BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous"}
 _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
+_LEAVES_ARGUMENTS = frozenset({"global", "cell", "default"})
 #: Functions of one code need a guard for each pair, so any more than this go by identity.
 _MOST_ALIKE = 8
 
@@ -150,7 +151,10 @@ class Plan(PlanBuilder):
     def _guard_edges(self, graph: EdgeGraph) -> None:
         sources = [0]  # for each edge so far, the source of its value
         for number in range(1, len(graph.edges)):
+            if graph.edges[number].step in _LEAVES_ARGUMENTS:
+                self.check_environment()  # before a property runs on an object that was rebound
             sources.append(self._guard_edge(number, sources))
+        self.check_environment()
         if self._call.containers:
             from prelit.dispatch.container_guards import guard_containers
 
@@ -187,7 +191,7 @@ class Plan(PlanBuilder):
             source = self.read(access) if access else self.address(value)
         kind = target.kind
         if kind == "function":
-            self._guard_function(source, value)
+            self._guard_function(source, value, graph.codes[number])
             if source < 0:
                 self.by_structure.append(number)
         elif kind == "same":
@@ -223,6 +227,8 @@ class Plan(PlanBuilder):
         if kind == "wrapper" and edge.target.details:  # Numba's options belong to the one object
             return True
         if not access.comes_with_launch:
+            if kind == "wrapper" and edge.step == "cell":
+                return True
             rarely_changes = edge.mode == CONSTANT and access.opcode == s.BORROW
             rarely_changes &= kind != "tuple" or not self._has_varying_numbers
             return kind in _BY_IDENTITY or (rarely_changes and kind in _FIXED_WHEN_GLOBAL)
@@ -232,15 +238,15 @@ class Plan(PlanBuilder):
             return is_one_of_many or number in self._shown or function in overloaded
         return kind in _BY_IDENTITY
 
-    def _guard_function(self, source: int, function: FunctionType) -> None:
+    def _guard_function(self, source: int, function: FunctionType, code: CodeType) -> None:
         if source < 0:
             self.expect_type(source, function)
             self.expect_call("PyFunction_GetGlobals", source, self.address(function.__globals__))
             if overloaded:  # a method belongs to one function, not to all of its code
                 lookup = python_function("PyDict_GetItem")
                 self.emit(s.EXPECT_CALL, self.address(overloaded), lookup, source, 0)
-            self.shape += id(function.__code__), id(function.__globals__)
-        self.expect_call("PyFunction_GetCode", source, self.address(function.__code__))
+            self.shape += id(code), id(function.__globals__)
+        self.expect_field(source, s.FUNCTION_CODE, code)
 
     def _guard_modules(self, function: object, classes: Iterable[type]) -> None:
         """Check that no module which has a method for this call was reloaded or imported anew."""
@@ -264,9 +270,8 @@ class Plan(PlanBuilder):
         if step == "argument":
             route = self._call.routes[key]
             if route is None:
-                return self._default(
-                    id(self._call.function), self._call.function, self._call.names[key]
-                )
+                function = self._call.function
+                return self._default(id(function), function, self._call.names[key], value)
             if isinstance(route, int):
                 return Access(s.LOAD, s.VALUES, WORD * route)
             return Access(s.KEYWORD, self.address(route))
@@ -282,17 +287,19 @@ class Plan(PlanBuilder):
             if key not in owner.__code__.co_freevars:
                 return None
             if source > 0:
-                cell = self.address(find_cell(owner, key))
-            else:  # the code settles how many cells there are
-                cells = self.emit(s.BORROW, source, python_function("PyFunction_GetClosure"))
-                cell = self.read(self.item(cells, (), owner.__code__.co_freevars.index(key)))
+                return self.in_cell(find_cell(owner, key))
+            # The code settles how many cells there are.
+            cells = self.emit(s.BORROW, source, python_function("PyFunction_GetClosure"))
+            cell = self.read(self.item(cells, (), owner.__code__.co_freevars.index(key)))
             return self.call_access(s.FETCH, "PyCell_Get", cell, None)
         if step == "default":
-            return self._default(source, owner, key)
+            return self._default(source, owner, key, value)
         if step == "attribute":
             if type(owner) is ModuleType and key in vars(owner):
                 return self.in_dict(vars(owner), key)
             if any(follow(type(owner), "member", key) is x for x in _DISPATCHER_PROPERTIES):
+                if source > 0:
+                    return None  # the guard on `generation` covers it
                 key = f"_{key}"  # the slot behind the property, which is several times faster
             return self.call_access(s.FETCH, "PyObject_GetAttr", source, key)
         if step == "member":
@@ -308,13 +315,18 @@ class Plan(PlanBuilder):
             self.expect_call("PyObject_Size", source, value)
         return Access(s.LOAD, source, OBJECT_HEADER - WORD) if step == "type" else None
 
-    def _default(self, source: int, function: Any, name: str) -> Access | None:
+    def _default(self, source: int, function: Any, name: str, value: Any) -> Access | None:
         position = default_position(function, name)
         defaults = function.__kwdefaults__ if position is None else function.__defaults__
-        getter = "PyFunction_GetKwDefaults" if position is None else "PyFunction_GetDefaults"
         if source > 0 or defaults is None:
-            self.expect_call(getter, source, 0 if defaults is None else self.address(defaults))
-            return self.in_dict(defaults, name) if position is None else None
+            field = s.FUNCTION_KEYWORD_DEFAULTS if position is None else s.FUNCTION_DEFAULTS
+            self.expect_field(source, field, defaults)
+            if position is None:
+                return self.in_dict(defaults, name)
+            # Another thread may have assigned them since the edge was followed.
+            self.environment.is_inconsistent |= follow(defaults, "item", position) is not value
+            return None
+        getter = "PyFunction_GetKwDefaults" if position is None else "PyFunction_GetDefaults"
         found = self.emit(s.BORROW, source, python_function(getter))
         self.expect_type(found, defaults)
         if position is None:

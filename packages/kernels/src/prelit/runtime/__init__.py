@@ -4,16 +4,17 @@ A *plan* is a table that checks a launch and packs its buffer; `plans` builds on
 runs a kernel's plans, and `pool` has the CPU's threads. `native` has the source of both, `loader`
 loads their code and that of kernels, and `structs` lists what Python and native code both know.
 
-This module connects a Python object to the launcher.
+This module connects the launcher to Python: to the objects that it calls, and to its watchers.
 """
 
 from __future__ import annotations
 
 import ctypes
 import struct
+import sys
 import warnings
 from collections.abc import Callable
-from ctypes import c_int64, c_void_p, py_object
+from ctypes import c_int, c_int64, c_void_p, py_object
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ from prelit.runtime.loader import allocate_forever, c_function, host_machine, lo
 from prelit_abi import WORD
 
 PLANS_KEPT = 64
+HAS_WATCHERS = sys.version_info >= (3, 12)
 
 # From CPython's headers: flags, and the words of a type object.
 _FASTCALL_WITH_KEYWORDS, _HAS_VECTORCALL, _MAY_BE_A_BASE = 0x82, 1 << 11, 1 << 10
@@ -103,7 +105,45 @@ def _convention(method: object, *keywords: str | None) -> int:
 
 @cache
 def _entries() -> dict[str, int]:
-    return load_shared("launch", host_machine(), ["launch", "call"])
+    calloc = c_function("PyMem_RawCalloc", c_void_p, c_int64, c_int64)
+    watch = {structs.WATCH_SYMBOL: calloc(structs.WATCH_FILTER + structs.FILTER_WORDS, WORD)}
+    exports = "launch", "call", "dict_changes", "function_changes", "set_code"
+    return load_shared("launch", host_machine(), exports, watch) | watch
+
+
+def epoch_address() -> int:
+    """Where the launcher counts the changes that its watchers hear of."""
+    return _entries()[structs.WATCH_SYMBOL] + structs.WATCH_EPOCH * WORD
+
+
+@cache
+def _add_watcher(adder: str, callback: str) -> int | None:
+    """Return the watcher's number. An interpreter has only a few, which others may have taken."""
+    try:
+        return int(c_function(adder, c_int, c_void_p)(_entries()[callback]))
+    except RuntimeError:
+        return None
+
+
+def watch_dict(namespace: dict[Any, Any]) -> bool:
+    """Return whether the launcher hears of changes to it from now on. It needs CPython 3.12."""
+    watcher = _add_watcher("PyDict_AddWatcher", "dict_changes")
+    if watcher is not None:
+        c_function("PyDict_Watch", c_int, c_int, py_object)(watcher, namespace)
+    return watcher is not None
+
+
+@cache
+def watch_functions() -> bool:
+    """Return whether the launcher hears of assignments to any function's `__code__` from now on.
+
+    From CPython 3.12 it then hears of those to the defaults too.
+    """
+    if HAS_WATCHERS:
+        return _add_watcher("PyFunction_AddWatcher", "function_changes") is not None
+    from prelit.runtime.code_watcher import wrap_setter
+
+    return wrap_setter(_entries()["set_code"], _entries()[structs.WATCH_SYMBOL])
 
 
 @cache

@@ -92,11 +92,13 @@ def shared_code(name: str, machine: str, event: Event) -> Binary:
     return stored_or_compiled(name, machine, shared_key(name, machine), event)
 
 
-def load_shared(name: str, machine: str, exports: Iterable[str]) -> dict[str, int]:
+def load_shared(
+    name: str, machine: str, exports: Iterable[str], symbols: Mapping[str, int] | None = None
+) -> dict[str, int]:
     """Return the addresses of shared code's `exports`."""
     event = Event("runtime_loaded", name, target=f"cpu:{machine}")
     with Phase("load", event):
-        addresses = load(shared_code(name, machine, event), exports)
+        addresses = load(shared_code(name, machine, event), exports, symbols)
     record(event)
     return addresses
 
@@ -152,13 +154,19 @@ class _FreePages:
 _free_pages = _FreePages()
 
 
-def load(binary: Binary, names: Iterable[str]) -> dict[str, int]:
-    """Return the addresses of the exports `names` of code for this CPU."""
+def load(
+    binary: Binary, names: Iterable[str], symbols: Mapping[str, int] | None = None
+) -> dict[str, int]:
+    """Return the addresses of the exports `names` of code for this CPU.
+
+    What the code refers to is one of `symbols`, or else a symbol of the process.
+    """
+    symbols = symbols or {}
     if binary.exports is None:
         from prelit_llvm.jit import load_object
 
-        return load_object(binary.content, names, {})
-    start, offsets = _place(_filled(binary, {})), dict(binary.exports)
+        return load_object(binary.content, names, symbols)
+    start, offsets = _place(_filled(binary, symbols)), dict(binary.exports)
     return {name: start + offsets[name] for name in names}
 
 

@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 9
+LAUNCHER_VERSION = 10
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -14,6 +14,12 @@ MAXIMUM_THREADS = 1024
 OBJECT_HEADER = object.__basicsize__
 TUPLE_ITEMS = tuple.__basicsize__
 BYTES_DATA = bytes.__basicsize__ - 1
+FUNCTION_CODE, FUNCTION_DEFAULTS, FUNCTION_KEYWORD_DEFAULTS = (
+    OBJECT_HEADER + x for x in (32, 40, 48)
+)
+CELL_CONTENTS = OBJECT_HEADER
+#: On CPython 3.11, a dict's `ma_version_tag`, which every change to it raises.
+DICT_VERSION = OBJECT_HEADER + 8
 #: The word of a class that holds its `__basicsize__`.
 TYPE_SIZE = 4
 
@@ -24,7 +30,7 @@ INSTRUCTION_WORDS = 7
 #: VALUES is the address of the positional arguments, which the values of NAMES follow. KEYWORDS
 #: counts those names that are not the launch's own.
 GIVEN = VALUES, POSITIONALS, NAMES, KEYWORDS, NDRANGE, WORKGROUP, BACKEND = range(-1, -8, -1)
-OPCODES = range(14)
+OPCODES = range(15)
 (
     LOAD,  # the word at source + a
     KEYWORD,  # the value of the keyword argument whose name is source
@@ -36,6 +42,7 @@ OPCODES = range(14)
     EXPECT_WORD,  # the word at source + a is b
     EXPECT_CALL,  # a(source, b) is c
     EXPECT_EQUAL,  # source == a
+    EXPECT_ENVIRONMENT,  # the environment table from the address source up to a holds
     PUT,  # buffer[a] = source
     PUT_WORD,  # buffer[a] = the word at source + b
     PUT_INTEGER,  # buffer[a] = int(source), if it fits
@@ -43,6 +50,27 @@ OPCODES = range(14)
 ) = OPCODES
 #: Where an instruction has its source, and its operands a to e.
 SOURCE, OPERANDS = 1, 2
+
+#: An *environment table* has a plan's guards on objects that do not come with the launch. It is
+#: a sequence of records. Each is these words, and then as many more as its length says.
+RECORD_KIND, RECORD_LENGTH, RECORD_SUBJECT, RECORD_MEMO, RECORD_HEADER = range(5)
+RECORD_KINDS = range(5)
+(
+    SECTION,  # records, which hold unchecked while the counter at the subject is the same as before
+    WORDS,  # pairs of an address and the word that lies there
+    ITEMS,  # pairs of a key and its value in the subject, a dict; or 0 if that lacks the key
+    NEIGHBOURS,  # the same, for keys that follow one another in a dict of CPython 3.11
+    PLACES,  # what to watch: pairs of a dict and a key's hash, or of a function and 0
+) = RECORD_KINDS
+
+#: One for the process; see `native.environment`.
+WATCH_SYMBOL = "prelit.watch"
+(
+    WATCH_EPOCH,  # counts the changes to watched places
+    WATCH_CODE_SETTER,  # on CPython 3.11, its own setter of `__code__`
+    WATCH_FILTER,  # the first word of the Bloom filter
+) = range(3)
+FILTER_WORDS = 1 << 14
 
 #: The words of a kernel or function, after the object's header.
 OWNER_ENTRY, OWNER_CONVENTION, OWNER_PLANS = range(3)

@@ -118,6 +118,8 @@ class Instructions:
                 self._expect(code.call(a, source, self._read(operands[1])) == operands[2])
             case s.EXPECT_EQUAL:
                 self._expect(self._equals(source, a))
+            case s.EXPECT_ENVIRONMENT:
+                self._expect(code.call("environment_holds", source, a) != 0)
             case s.PUT:
                 self._buffer[a] = source
             case s.PUT_WORD:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from prelit.runtime import structs as s
+from prelit.runtime.native import environment
 from prelit.runtime.native.groups import size_groups
 from prelit.runtime.native.instructions import (
     Instructions,
@@ -25,6 +26,7 @@ _SIZES_AND_BACKEND = s.NDRANGE, s.WORKGROUP, s.BACKEND
 
 
 def build(module: Module) -> None:
+    environment.build(module)
     build_report(WordFunction(module, "report", 3))
     build_poll(WordFunction(module, "poll_launch", 1))
     _attempt(WordFunction(module, "attempt", 2))
