@@ -58,6 +58,8 @@ def _default(
     """Without one, the generated code leaves the field to the class."""
     cells = (look_up(frame, function, "cell", each.format(name)) for each in _DEFAULT_CELLS)
     default = next(filter(None, cells), None)
+    if default is None and is_parameter:
+        raise frame.error(f"the default_factory of `{name}` of {cls.__name__} cannot be found")
     if default is None or not (is_parameter or _has_factory(frame, cls, name)):
         return default
     return frame.apply(_call_factory, default, static(cls), static(name))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from prelit_compiler.frontend.conversions import join
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.objects.records import layout_setting
 from prelit_compiler.library.containers.item_types import (
     brought_up_to_date,
@@ -55,6 +56,8 @@ def layout_of(frame: Frame, cls: type) -> Layout:
 
 def make_room(frame: Frame, cls: type, types: Mapping[str, Type]) -> Layout:
     """Return only if the class has a layout, and its attributes can hold values of these types."""
+    if not frame.setting(IS_HOST_CODE):
+        raise frame.error(f"in a kernel, a {cls.__name__} is a value, and has no identity")
     layout = layout_of(frame, cls)
     attributes = dict(layout.attributes)
     for name, type_ in types.items():
