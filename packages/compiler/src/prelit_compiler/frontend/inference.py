@@ -219,9 +219,12 @@ class Inference:
         is_kernel: bool,
     ) -> Instance:
         attempts, checked = 0, len(self._checked)
+        earlier: Instance | None = None
         while attempts < _MOST_ATTEMPTS:
             frame = Frame(self, scope, caller, options, key)
             instance = self._open[key] = frame.instance
+            if earlier is not None:  # what that attempt looked up has decided the guess
+                instance.dependencies[earlier] = None
             guess = instance.result = self._guesses.get(key, NOTHING if scope.yields else None)
             is_settled = False
             try:
@@ -237,6 +240,7 @@ class Inference:
                 while len(self._checked) > checked:
                     self._checked.popitem()
                 self._guesses.pop(key, None)
+                earlier = None
                 continue
             finally:
                 del self._open[key]
@@ -245,7 +249,7 @@ class Inference:
                 self._publish(key, instance)
                 return instance
             assert result is not None
-            attempts += 1
+            attempts, earlier = attempts + 1, instance
             self._guesses[key] = Typed(result.type, map(Value, result.type.scalars), result.origin)
         raise caller.error(f"a type in `{scope.name}` grows with every call")
 
