@@ -18,7 +18,7 @@ import prelit
 from prelit import pickling
 from prelit.overloads import method_owner
 from prelit.precompiling import precompile
-from prelit_abi import lay_out
+from prelit_abi import heap, lay_out
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import ValueDescription
 from prelit_cache import store
@@ -77,6 +77,9 @@ def observe_image(scratch):
         "descriptions": sorted({f"{edge[4][0]} {shape(edge[4][1:], 1)}" for edge in edges}),
         "messages": sorted({x for each in kernels for x in tagged_shapes(each.messages)}),
     }
+    functions = [function for each in kernels for function in each.functions]
+    items["functions"] = sorted({shape(each, 1) for each in functions})
+    items |= {f"heap's {name}": value for name, value in vars(heap).items() if name.isupper()}
     for target in {target for target, _, _ in entries}:
         own = [x for x, entry in zip(kernels, entries, strict=True) if entry[0] == target]
         items[f"code for {target}"] = sorted(
@@ -101,10 +104,17 @@ def observe_store(scratch):
             depth = {"entries": 0, "aliases": 2, "notes": 3}[name.parts[0]]
             payload = shape(read_file(str(root), str(name)), depth)
             payloads.add(f"{name.parts[0]} {[len(part) for part in name.parts[1:]]} {payload}")
+    folders = sorted(f"{root.name}/{name}" for name in os.listdir(root))
+    prelit.function(lambda n: np.zeros(n))(1)
+    objects = {
+        f"{len(path.name)} {shape(read_file(str(root), f'objects/{path.name}'), 2)}"
+        for path in root.glob("objects/*")
+    }
     other = Store(str(scratch / "other"))
     other.add_variant("key", "variant", ("payload", 1))
     return store.VERSION, {
-        "folders": sorted(f"{root.name}/{name}" for name in os.listdir(root)),
+        "folders": folders,
+        "objects": sorted(objects),
         "file": Path(other.root, "entries/key/variant").read_bytes().hex(),
         "payloads": sorted(payloads),
     }

@@ -29,4 +29,5 @@ def expected():
         "barriers": ([*range(11, -1, -1), *range(23, 11, -1)], 24),
         "threads": states.tolist(),
         "function": ("Span(low=3, high=4)", round(math.atan2(3, 4), 12)),
+        "calls": ([0, 1, 7, 2, 5, 8], ("TooLong", "3 takes 7 steps")),
     }

@@ -35,7 +35,7 @@ def test_committed_image_runs_without_compiling_a_kernel(tmp_path, upgrade):
     results, events = ast.literal_eval(run.stdout)
     assert results == expected()
     kinds = [kind for kind, _ in events if not kind.startswith("runtime_")]
-    assert kinds == ["loaded"] * 7
+    assert kinds == ["loaded"] * 8
     assert "pool" in {name for _, name in events}
     assert ("runtime_compiled" if upgrade else "runtime_loaded", "launch") in events
 

@@ -95,6 +95,34 @@ def extent(a):
     return Span(int(a[0]), int(a[-1])), math.atan2(a[0], a[-1])
 
 
+class TooLong(ValueError):
+    pass
+
+
+def steps(n):
+    return 0 if n == 1 else 1 + steps(3 * n + 1 if n % 2 else n // 2)
+
+
+def all_steps(count, most):
+    for n in range(1, count + 1):
+        if (found := steps(n)) > most:
+            raise TooLong(f"{n} takes {found} steps")
+        yield found
+
+
+@prelit.function
+def tabulate(count, most):
+    table, filled = np.zeros(count, np.int32), 0
+    try:
+        for found in all_steps(count, most):
+            table[filled] = found * WEIGHTS[0]
+            filled += 1
+    except TooLong:
+        if filled < 3:
+            raise
+    return table[:filled]
+
+
 def square(x):
     return x * x
 
@@ -132,4 +160,5 @@ def results():
         "barriers": (groups.tolist(), total.item()),
         "threads": states.tolist(),
         "function": (repr(span), round(float(angle), 12)),
+        "calls": (tabulate(9, 10).tolist(), error_of(lambda: tabulate(9, 1))[:2]),
     }

@@ -14,7 +14,7 @@ from __future__ import annotations
 import io
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
 from prelit_cache.digest import DIGEST_SIZE, checksum, unseal
@@ -72,6 +72,22 @@ class Image:
             else:
                 self._report("is damaged")
 
+    def read_many(self, names: Iterable[str]) -> dict[str, Any]:
+        """Return an intact entry for each name that has one, with one pass over the index."""
+        wanted, found = set(map(bytes.fromhex, names)), {}
+        index = self._index[: len(self._index) // ROW.size * ROW.size]
+        rows = [row for row in ROW.iter_unpack(index) if row[0] in wanted]
+        header, *entries = self._pieces([(0, HEADER.size), *(row[1:] for row in rows)])
+        if header != self._header:  # upgraded under this process
+            self._read_index()
+            return self.read_many([name.hex() for name in wanted])
+        for (name, _, _), entry in zip(rows, entries, strict=True):
+            if (value := unseal(name, entry)) is not None:
+                found[name.hex()] = value
+            else:
+                self._report("is damaged")
+        return found
+
     def names(self) -> list[str]:
         self.check_index()
         starts = range(0, len(self._index) - ROW.size + 1, ROW.size)
@@ -84,14 +100,21 @@ class Image:
             self._report("is damaged")
 
     def _bytes(self, offset: int, size: int) -> bytes:
+        (piece,) = self._pieces([(offset, size)])
+        return piece
+
+    def _pieces(self, places: Sequence[tuple[int, int]]) -> list[bytes]:
+        """Read so many bytes at each offset."""
         try:
             with self._open() as file:
-                end = file.seek(0, os.SEEK_END)  # a damaged number may be huge
-                start = file.seek(min(offset, end))
-                return file.read(min(size, end - start))
+                end, pieces = file.seek(0, os.SEEK_END), []  # a damaged number may be huge
+                for offset, size in places:
+                    start = file.seek(min(offset, end))
+                    pieces.append(file.read(min(size, end - start)))
+                return pieces
         except OSError as error:
             self._report(f"cannot be read ({error.strerror})")
-            return b""
+            return [b""] * len(places)
 
     def _open(self) -> BinaryIO:
         return open(self.path, "rb", 0) if self._content is None else io.BytesIO(self._content)

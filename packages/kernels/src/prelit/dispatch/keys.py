@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from prelit.dispatch import user_tables
 from prelit.dispatch.call import Call, describe_value, is_writable
-from prelit_abi.artefact import CompileJob, Specialisation
+from prelit_abi.artefact import CompileJob, Sections, Specialisation
 from prelit_abi.describe import CELL, VARYING, describe, lineage
 from prelit_cache import IMPORTED_AT
 from prelit_cache.edges import EdgeGraph, StoredEdge, follow
 from prelit_cache.keys import content_identity, fingerprint, package_folder
+
+if TYPE_CHECKING:
+    from prelit_cache.images.reader import Image
 
 #: The edge from the call to the kernel's own function, which every compile follows first.
 KERNEL_EDGE = 1
@@ -49,6 +53,18 @@ def key_of(job: CompileJob, graph: EdgeGraph) -> CompileJob:
     }
     job = as_served(job, graph)
     return job if all(name in read for name, _ in job.closure) else job.without_closure()
+
+
+def entries_in(image: Image, key: CompileJob) -> Iterator[Sections]:
+    """Yield each whole entry that the image has under this key."""
+    for entry in image.read(key.name_in_image()):
+        if not dict(entry)["functions"]:
+            yield entry
+            continue
+        from prelit.dispatch.image_objects import with_objects
+
+        if whole := with_objects(entry, image):
+            yield whole
 
 
 def compiler_paths(backend_package: str) -> list[str]:

@@ -7,7 +7,15 @@ from typing import Any
 
 from prelit.backends import Toolchain
 from prelit.dispatch.call import Call
-from prelit.dispatch.keys import Failure, as_served, compiler_identity, job_of, key_of, verify
+from prelit.dispatch.keys import (
+    Failure,
+    as_served,
+    compiler_identity,
+    entries_in,
+    job_of,
+    key_of,
+    verify,
+)
 from prelit.runtime.loader import compile_lock
 from prelit_abi.artefact import CompileJob, Sections, Specialisation, show_signature
 from prelit_cache.digest import encode
@@ -77,7 +85,7 @@ class CodeCache:
             for image in [draft] if draft else find_images(call.function.__module__):
                 for target in targets:
                     for key in job.for_target(target).cache_keys():
-                        for entry in image.read(key.name_in_image()):
+                        for entry in entries_in(image, key):
                             yield entry, target, f"the package image of {image.package}"
                 image.check_index()
         store, source = default_store(), call.function.__code__.co_filename

@@ -77,7 +77,7 @@ def precompile(
     extra_entries: set[Entry] = set()
     for report in _run(request, package, command):
         receive(report)
-        extra_entries.update(report.extra_entries)
+        extra_entries.update(report.extra_entries, report.objects)
     entries = {each.entry for each in reports.values() if each.entry}
     if not entries:
         what = shlex.join(command) if command else f"the workloads of {package.name}"
@@ -163,6 +163,7 @@ def _compare(
         for each in reports
         if each.status == "compiled"
     ]
-    if not differences and (unused := held - {each.entry for each in reports}):
+    needed = {entry for each in reports for entry in (each.entry, *each.objects)}
+    if not differences and (unused := held - needed):
         differences.append(f"it holds code that nothing launches ({len(unused)} entries)")
     return differences

@@ -44,6 +44,8 @@ class Report(NamedTuple):
     #: The aliases and notes that go with it.
     extra_entries: tuple[Entry, ...] = ()
     reason: str = ""
+    #: The code of the functions that it calls, which other entries may share.
+    objects: tuple[Entry, ...] = ()
 
     def send(self, folder: str) -> None:
         """At once, since a process may end without running its exit handlers."""
@@ -54,8 +56,7 @@ class Report(NamedTuple):
     def size(self) -> int:
         if self.entry is None:
             return 0
-        _, payload = self.entry
-        return len(payload)
+        return sum(len(payload) for _, payload in (self.entry, *self.objects))
 
     def __str__(self) -> str:
         text = f"{self.status:<9}{self.seconds * 1e3:>7.1f} ms{self.size / 1e3:>8.1f} kB"
