@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import prelit
+from prelit_test_support.kernel_text import define
 
 from .as_python import check
 
@@ -219,3 +220,80 @@ def test_a_handler_that_could_never_run_is_refused():
 
     with pytest.raises(prelit.CompileError, match="cannot catch Ctrl-C"):
         prelit.function(patient)(np.ones(2))
+
+
+def test_a_handler_reads_the_parts_of_an_exception():
+    def function(x, n):
+        try:
+            return risky(x, n), "", False
+        except Refused as error:
+            (text,) = error.args
+            return int(error.code) + len(error.args), str(text), error.code == 10
+        except Exception as error:
+            return int(error.__cause__ is None), f"{type(error).__name__}", type(error) is Other
+
+    def missing(x, n):
+        try:
+            return risky(x, n)
+        except Exception as error:
+            return int(error.code)
+
+    def key(n):
+        try:
+            return {1: 2}[n] * 0.5, None
+        except KeyError as error:
+            return float(error.args[0]), error.args
+
+    check(function, *CASES)
+    check(missing, *CASES)
+    check(key, 1, 5)
+
+
+def make_error(n):
+    return Refused(n, text=f"{n} is odd") if n % 2 else Other()
+
+
+def test_an_exception_is_a_value():
+    def retry(x, n):
+        last = None
+        for k in range(n):
+            try:
+                return x[k + 9]
+            except IndexError as error:
+                last = error
+        raise last
+
+    def function(n):
+        errors = [make_error(k) for k in range(n)]
+        raise errors[-1] from (errors[0] if n > 2 else None)
+
+    check(retry, (X, 2), (X, 0))
+    error = check(function, 0, 1, 2, 4)
+    assert (error.code, error.args, type(error.__cause__)) == (3, ("3: 3 is odd",), Other)
+
+
+def test_a_failure_among_the_arguments_of_raise_gets_no_cause():
+    def function(n):
+        raise Other(1 // n) from ValueError
+
+    assert type(check(function, 1).__cause__) is ValueError
+    assert check(function, 0).__cause__ is None
+
+
+def test_the_name_of_an_exception_ends_with_its_handler():
+    def function(x, n):
+        error = Other()
+        for k in range(2):
+            try:
+                x[k] = risky(x, n)
+            except IndexError as error:  # noqa: F841
+                break
+        return isinstance(error, Other)
+
+    assert isinstance(check(function, (X, 1), (X, 7)), UnboundLocalError)
+
+
+def test_an_assertion_has_pythons_arguments():
+    text = "def function(n):\n    assert n != 1\n    assert n != 2, n\n"  # pytest rewrites ours
+    function = define(text)["function"]
+    assert (check(function, 1).args, check(function, 2).args) == ((), (2,))

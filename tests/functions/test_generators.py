@@ -125,3 +125,51 @@ def test_what_would_differ_from_python_is_refused():
         prelit.function(rebinds)(X)
     with pytest.raises(prelit.CompileError, match="`finally`"):
         prelit.function(lambda x: next(cleans_up(x)))(X)
+
+
+def test_what_python_does_at_a_generators_end_is_refused():
+    def catches_all(x):
+        try:
+            yield x[0]
+        except BaseException:
+            x[0] = 0
+
+    def returns(x):
+        yield x[0]
+        return 5
+
+    with pytest.raises(prelit.CompileError, match="could not run this handler"):
+        prelit.function(lambda x: next(catches_all(x)))(X)
+    with pytest.raises(prelit.CompileError, match=r"the value that returns\(\) returns"):
+        prelit.function(lambda x: next(returns(x)))(X)
+
+
+def test_stop_iteration_cannot_leave_a_generator():
+    def pairs(numbers):
+        while True:
+            yield next(numbers), next(numbers)
+
+    def function(n):
+        numbers = countdown(n)
+        try:
+            return sum(next(numbers) for _ in range(3))
+        except StopIteration:
+            return -1
+
+    def eager(n):
+        numbers = countdown(n)
+        return [next(numbers) for _ in range(3)]
+
+    assert type(check(lambda n: list(pairs(countdown(n))), 3).__cause__) is StopIteration
+    check(function, 3, 2)
+    check(eager, 3, 2)
+
+
+def leaves(n):
+    yield n
+    if n > 0:
+        yield next(leaves(n - 1), 0) + sum(k for k in leaves(n - 1))
+
+
+def test_a_recursive_generator_is_resumed_by_other_functions():
+    check(lambda n: list(leaves(n)), 0, 4)

@@ -62,8 +62,8 @@ def call_method(request: str, owner: Any, *values: Any) -> Any:
     return getattr(owner, name)(*values[:count], **dict(zip(keywords, values[count:], strict=True)))
 
 
-def parse_int(string: str, base: int = 10) -> int:
-    number = int(string, base)
+def to_int(value: Any, *base: int) -> int:
+    number = int(value, *base)
     if not -(1 << 63) <= number < 1 << 63:
-        raise OverflowError(f"int() of {string!r} does not fit in 64 bits with a sign")
+        raise OverflowError(f"int() of {value!r} does not fit in 64 bits with a sign")
     return number

@@ -2,7 +2,7 @@
 
     message = (action, subject, pieces, chain)
     action  = "raise" (subject: the exception's class; the pieces are its text)
-            | "construct" (the same, but each piece is an argument of the class)
+            | "construct" (the same, but each piece is an argument, or else the next one's keyword)
             | "held" (raise the exception that a block holds, which came from Python)
             | "truncate" (a float that is NaN or too large; then the name of what it must fit in)
             | "print" | "return" (one piece: the form)
@@ -107,19 +107,20 @@ class Messages:
         action, subject, pieces, chain = message
         if action == "held":
             return _with_trace(reader.held(), self._trace([*callers, *reversed(chain)]))
+        keywords: dict[str, Any] = {}
         if action == "truncate":
             (form, _, _), integer_type = pieces
             subject, text = _truncation_error(float(reader.value(form)), integer_type)
             arguments = [text]
         elif action == "construct":
-            arguments = [reader.value(form) for form, _, _ in pieces]
+            arguments, keywords = reader.arguments(pieces)
         else:
             arguments = [reader.text(pieces)]
         cls, trace = self._resolve(subject), self._trace([*callers, *reversed(chain)])
         has_plain_text = type(cls.__init__) is not FunctionType and not issubclass(cls, KeyError)
         if not self._is_sequential and has_plain_text and len(arguments) <= 1:
             arguments, trace = ["\n".join(["".join(map(str, arguments)), *trace])], []
-        exception: BaseException = cls(*arguments)
+        exception: BaseException = cls(*arguments, **keywords)
         if trace:
             exception.add_note("\n".join(trace))
         return exception
@@ -176,6 +177,15 @@ class _Reader:
 
     def text(self, pieces: Iterable[Any]) -> str:
         return "".join(piece if isinstance(piece, str) else self._field(*piece) for piece in pieces)
+
+    def arguments(self, pieces: Iterable[Any]) -> tuple[list[Any], dict[str, Any]]:
+        positional, keywords, remaining = [], {}, iter(pieces)
+        for piece in remaining:
+            if isinstance(piece, str):
+                keywords[piece] = self.value(next(remaining)[0])
+            else:
+                positional.append(self.value(piece[0]))
+        return positional, keywords
 
     def held(self) -> Any:
         address = _word(_word(self._address, 0), heap.BLOCK_HEADER)

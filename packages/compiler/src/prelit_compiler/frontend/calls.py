@@ -145,6 +145,10 @@ def _apply(frame: Frame, function: Any, keywords: Keywords, arguments: Sequence[
     method = frame.built_in_method(function, *(each.type.cls for each in arguments))
     if method is not None:
         return _call_method(frame, function, method.implementation, arguments, keywords)
+    if isinstance(function, type) and issubclass(function, BaseException):
+        from prelit_compiler.frontend.exceptions import construct
+
+        return construct(frame, function, arguments, keywords)
     if library_name(function) is None and not hints.is_algorithm(function):
         if isinstance(function, FunctionType):
             return _call_function(frame, function, arguments, keywords)

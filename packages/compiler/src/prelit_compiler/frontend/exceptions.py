@@ -8,21 +8,30 @@ inferred once for each way of leaving it.
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial, reduce
 from typing import NoReturn
 
-from prelit_compiler.frontend import services
+from prelit_compiler.frontend import services, unions
+from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.exits import block, branch, close
-from prelit_compiler.frontend.expressions import evaluate, evaluate_all, evaluate_shown
-from prelit_compiler.frontend.frame import RESULT, Exit, Frame, LoopExits
-from prelit_compiler.frontend.messages import compose
+from prelit_compiler.frontend.expressions import (
+    evaluate,
+    evaluate_all,
+    evaluate_call,
+    evaluate_keywords,
+    evaluate_shown,
+)
+from prelit_compiler.frontend.frame import RESULT, Exit, Frame, Keywords, LoopExits
+from prelit_compiler.frontend.messages import Piece, compose
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.nodes import FALSE, NO_OWNER, Operation, Value
 from prelit_compiler.ir.scalars import OWNER
+from prelit_compiler.syntax.names import own_nodes
 from prelit_compiler.types.heap import ERROR_TYPE
-from prelit_compiler.types.values import Typed
+from prelit_compiler.types.values import Typed, static
 
 Execute = Callable[[Frame, list[ast.stmt]], None]
 
@@ -71,10 +80,8 @@ def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> No
         handler, *others = handlers
 
         def run() -> None:
-            if handler.name:
-                frame.variables[handler.name] = Typed(error.type, error.leaves, frame.ir.site)
-            execute(frame, handler.body)
-            frame.variables.pop(handler.name or "", None)
+            with _named(frame, handler.name, error) if handler.name else nullcontext():
+                execute(frame, handler.body)
             done.arrive()
 
         with frame.at(handler):
@@ -84,9 +91,38 @@ def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> No
                 is_match = matches_any(frame, error, evaluate(frame, handler.type))
                 branch(frame, is_match, run, lambda: handle(error, others))
 
+    if not set(frame.scope.yields).isdisjoint(own_nodes(node.body)):
+        for handler in node.handlers:
+            _refuse_catching_a_drop(frame, handler)
     live = frame.scope.live_in_try[node]
     block(frame, body, live.before_else)
     execute(frame, node.orelse)
+
+
+@contextmanager
+def _named(frame: Frame, name: str, error: Typed) -> Iterator[None]:
+    """Python deletes the variable of `as` on every way out of its handler."""
+    exits = [*frame.open_exits, *(frame.loops[-1] if frame.loops else ())]
+    marks = [len(each.arrivals) for each in exits]
+    frame.variables[name] = Typed(error.type, error.leaves, frame.ir.site)
+    try:
+        yield
+    finally:
+        frame.variables.pop(name, None)
+        for each, mark in zip(exits, marks, strict=True):
+            for arrival in each.arrivals[mark:]:
+                arrival.variables.pop(name, None)
+
+
+def _refuse_catching_a_drop(frame: Frame, handler: ast.ExceptHandler) -> None:
+    """Python raises GeneratorExit at the `yield` where a generator waits when it is dropped."""
+    with frame.at(handler):
+        pending = [evaluate(frame, handler.type) if handler.type else static(BaseException)]
+        for classes in pending:
+            pending += classes.members if classes.kind == "tuple" else ()
+            if classes.object is BaseException or classes.object is GeneratorExit:
+                problem = "a generator that is dropped could not run this handler, as Python's does"
+                raise frame.error(problem, "write `except Exception`")
 
 
 def matches_any(frame: Frame, error: Typed, classes: Typed) -> Value:
@@ -109,12 +145,12 @@ def _is_exception_class(cls: object) -> bool:
 def _catching(frame: Frame, build: Callable[[], object], live: Collection[str]) -> None:
     """Run `build`, which must leave by some exit, and go on only if something in it fails."""
     ir = frame.ir
-    construct = ir.construct(op.BLOCK)
-    failed, outer = Exit(frame, construct.end), ir.protect
+    attempt = ir.construct(op.BLOCK)
+    failed, outer = Exit(frame, attempt.end), ir.protect
     ir.protect = partial(_protect, frame, failed)
     frame.open_exits.append(failed)
     try:
-        frame.fill(construct.regions[0], build)
+        frame.fill(attempt.regions[0], build)
     finally:
         frame.open_exits.pop()
         ir.protect = outer
@@ -127,18 +163,18 @@ def _catching(frame: Frame, build: Callable[[], object], live: Collection[str]) 
 
 def _protect(frame: Frame, failed: Exit, operation: Operation) -> None:
     ir = frame.ir
-    construct = ir.construct(op.TRY)
+    wrapper = ir.construct(op.TRY)
     results = operation.end.parameters if operation.has_end else filter(None, [operation.result])
-    construct.end.parameters = list(results)
-    inner = [Value(result.type) for result in construct.end.parameters]
+    wrapper.end.parameters = list(results)
+    inner = [Value(result.type) for result in wrapper.end.parameters]
     if operation.has_end:
         operation.end.parameters = inner
     elif inner:
         (operation.result,) = inner
-    attempt, handler = construct.regions
+    attempt, handler = wrapper.regions
     attempt.append(operation)
     with ir.inside(attempt):
-        ir.jump(construct.end, inner)
+        ir.jump(wrapper.end, inner)
 
     def catch() -> None:
         frame.variables[_ERROR] = Typed(ERROR_TYPE, [ir.emit(op.CATCH, OWNER)])
@@ -237,29 +273,78 @@ def with_cleanup(
     return result
 
 
+def without_stop_iteration(frame: Frame, build: Callable[[], Typed]) -> Typed:
+    """Run a generator's code. A StopIteration from there must not pass for its end."""
+
+    def attempt(done: Exit) -> None:
+        _catching(frame, lambda: done.arrive(build()), frame.variables)
+        error = frame.variables.pop(_ERROR)
+
+        def replace() -> None:
+            new = construct(frame, RuntimeError, [static("generator raised StopIteration")], {})
+            _reraise(frame, new, "cause", error)
+
+        branch(frame, matches_any(frame, error, static(StopIteration)), replace, lambda: None)
+        _reraise(frame, error)
+
+    block(frame, attempt, {RESULT})
+    return frame.variables.pop(RESULT)
+
+
 def infer_raise(frame: Frame, node: ast.Raise) -> None:
     if node.exc is None:
         if not frame.handled:
             raise frame.error("a bare `raise` must stand in an `except` clause of its own function")
         _reraise(frame, frame.handled[-1])
+    # A kernel on a GPU can fail, but cannot keep an exception as a value.
+    error = _exception(frame, node.exc, construct if node.cause else raise_new)
+    error = _require_exception(frame, without_none(frame, error), "`raise` needs")
+    frame.ir.effects |= op.STOPS
     if node.cause is None:
-        _raise(frame, node.exc)
-    _catching(frame, partial(_raise, frame, node.exc), frame.variables)
-    error, cause = frame.variables.pop(_ERROR), evaluate(frame, node.cause)
-    if cause.type != ERROR_TYPE and cause.object is not None:
-        raise frame.error("the cause of an exception must be one that was caught, or None")
-    _reraise(frame, error, "cause", cause if cause.leaves else Typed(ERROR_TYPE, [NO_OWNER]))
+        _reraise(frame, error)
+    cause = _exception(frame, node.cause, construct)
+
+    def raise_from(cause: Typed) -> NoReturn:
+        if cause.object is None:
+            cause = Typed(ERROR_TYPE, [NO_OWNER])
+        _reraise(frame, error, "cause", _require_exception(frame, cause, "`from` needs None,"))
+
+    if cause.kind == "union":
+        unions.for_each(frame, cause, raise_from)
+    raise_from(cause)
 
 
-def _raise(frame: Frame, node: ast.expr) -> NoReturn:
-    raised = evaluate(frame, node.func if isinstance(node, ast.Call) else node)
-    if raised.type == ERROR_TYPE and not isinstance(node, ast.Call):
-        _reraise(frame, raised)
-    if not _is_exception_class(raised.object):
-        raise frame.error("`raise` needs an exception class, a call of one, or one that was caught")
-    if isinstance(node, ast.Call) and node.keywords:
-        raise frame.error("an exception takes no keyword arguments here", "pass them by position")
-    arguments = evaluate_all(frame, node.args, evaluate_shown) if isinstance(node, ast.Call) else []
-    message, leaves = compose(frame, "construct", raised.object, arguments)
+def _require_exception(frame: Frame, value: Typed, subject: str) -> Typed:
+    if value.type != ERROR_TYPE:
+        raise frame.error(f"{subject} an exception or an exception class, not {value.type}")
+    return value
+
+
+def _exception(frame: Frame, node: ast.expr, make: Callable[..., Typed]) -> Typed:
+    """Evaluate an operand of `raise`. `make` gets a class that it names, with its arguments."""
+    if not isinstance(node, ast.Call):
+        value = evaluate(frame, node)
+    elif _is_exception_class((callee := evaluate(frame, node.func)).object):
+        arguments = evaluate_all(frame, node.args, evaluate_shown)
+        return make(frame, callee.object, arguments, evaluate_keywords(frame, node))
+    else:
+        with frame.at(node):
+            value = evaluate_call(frame, node, callee)
+    return make(frame, value.object, [], {}) if _is_exception_class(value.object) else value
+
+
+def raise_new(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Keywords) -> NoReturn:
+    pieces: list[Piece] = [*arguments]
+    for name, value in keywords.items():
+        pieces += name, value
+    message, leaves = compose(frame, "construct", cls, pieces)
+    if issubclass(cls, StopIteration):
+        frame.ir.effects |= op.STOPS
     frame.ir.check(FALSE, message, *leaves)
     frame.end_region()
+
+
+def construct(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
+    """An exception as a value. Only a failure makes one, so it is raised and caught at once."""
+    _catching(frame, partial(raise_new, frame, cls, arguments, keywords), frame.variables)
+    return frame.variables.pop(_ERROR)

@@ -283,17 +283,25 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Typed:
 
 
 def _call(frame: Frame, node: ast.Call) -> Typed:
-    callee = evaluate(frame, node.func)
-    arguments = []
-    if node.args and isinstance(node.args[0], ast.GeneratorExp) and _takes_generator(frame, callee):
-        arguments.append(closures.make(frame, node.args[0], evaluate))
-    evaluate_one = evaluate_shown if callee.object is print else evaluate
-    arguments += evaluate_all(frame, node.args[len(arguments) :], evaluate_one)
+    return evaluate_call(frame, node, evaluate(frame, node.func))
+
+
+def evaluate_keywords(frame: Frame, node: ast.Call) -> dict[str, Typed]:
     keywords = {}
     for keyword in node.keywords:
         if keyword.arg is None:
             raise frame.error("`**` arguments are not supported in a kernel")
         keywords[keyword.arg] = evaluate(frame, keyword.value)
+    return keywords
+
+
+def evaluate_call(frame: Frame, node: ast.Call, callee: Typed) -> Typed:
+    arguments = []
+    if node.args and isinstance(node.args[0], ast.GeneratorExp) and _takes_generator(frame, callee):
+        arguments.append(closures.make(frame, node.args[0], evaluate))
+    evaluate_one = evaluate_shown if callee.object is print else evaluate
+    arguments += evaluate_all(frame, node.args[len(arguments) :], evaluate_one)
+    keywords = evaluate_keywords(frame, node)
     # A `:=` among the arguments may have changed what their closures see.
     callee, *arguments = (closures.refresh(frame, each) for each in (callee, *arguments))
     keywords = {name: closures.refresh(frame, each) for name, each in keywords.items()}

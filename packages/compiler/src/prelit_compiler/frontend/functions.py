@@ -87,16 +87,27 @@ def sum_up(frame: Frame) -> None:
 
 
 def emit_call(frame: Frame, instance: Instance, operands: Sequence[Value]) -> Typed:
+    if not (instance.scope.is_lazy and instance.effects & op.STOPS):
+        return _emit_call(frame, instance, operands, instance.effects)
+    from prelit_compiler.frontend.exceptions import without_stop_iteration
+
+    effects = instance.effects & ~op.STOPS
+    return without_stop_iteration(frame, lambda: _emit_call(frame, instance, operands, effects))
+
+
+def _emit_call(frame: Frame, instance: Instance, operands: Sequence[Value], effects: int) -> Typed:
     frame.instance.dependencies[instance] = None
+    # A generator may be resumed by another function than the one that has asked for its instance.
+    frame.instance.waits_on |= {instance} if instance.is_open else instance.waits_on
     frame.remarks += [each for each in instance.remarks if each not in frame.remarks]
     leaves = instance.result.leaves if instance.result else ()
     # The parameters of an unfinished function's end are not there yet.
-    is_guess = instance in frame.instance.waits_on
-    results = {x: copy_of(x) for x in (leaves if is_guess else instance.function.end.parameters)}
+    parameters = leaves if instance.is_open else instance.function.end.parameters
+    results = {x: copy_of(x) for x in parameters}
     call = Operation(op.CALL, operands)
     call.callee, call.end = instance.function, Label()
     call.end.parameters = list(results.values())
-    frame.ir.append(call, instance.effects)
+    frame.ir.append(call, effects)
     if instance.function.inlining is Inlining.ALWAYS and not instance.is_recursive:
         frame.ir.count += instance.own_operations
         frame.callee_operations += instance.operations - instance.own_operations

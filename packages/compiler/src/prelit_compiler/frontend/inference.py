@@ -186,7 +186,7 @@ class Inference:
         key = scope, options, is_kernel, *types
         if instance := self._open.get(key):
             instance.is_recursive = instance.must_settle = True
-            instance.effects |= op.USES_RUNTIME | op.FAILS
+            instance.effects |= op.USES_RUNTIME | op.FAILS | op.STOPS
             frame.instance.waits_on.add(instance)
             return instance
         instance = self._provisional.get(key) or next(
@@ -226,7 +226,7 @@ class Inference:
             if earlier is not None:  # what that attempt looked up has decided the guess
                 instance.dependencies[earlier] = None
             guess = instance.result = self._guesses.get(key, NOTHING if scope.yields else None)
-            is_settled = False
+            instance.is_open, is_settled = True, False
             try:
                 infer_body(frame, values, is_kernel)
                 result = instance.result
@@ -244,6 +244,7 @@ class Inference:
                 continue
             finally:
                 del self._open[key]
+                instance.is_open = False
                 self._release_waiting(instance, is_settled)
             if is_settled:
                 self._publish(key, instance)

@@ -61,6 +61,8 @@ class Instance:
         self.operations = self.own_operations = 0
         #: Those of all its operations, and of its callees'.
         self.effects = 0
+        #: Whether it is still being inferred, so that its result is only a guess.
+        self.is_open = False
         self.is_recursive = False
         #: Whether a guess at its result has been used, and so must turn out to be right.
         self.must_settle = False

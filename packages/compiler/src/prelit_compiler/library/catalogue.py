@@ -28,7 +28,7 @@ import prelit_compiler.library.workitems  # noqa: F401
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
-from prelit_compiler.types.heap import Changing
+from prelit_compiler.types.heap import Changing, Error, Held
 from prelit_compiler.types.objects import Characters
 
 _LIBRARY = "prelit_compiler.library"
@@ -54,6 +54,10 @@ BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
 _RECORDS = f"{_LIBRARY}.records.methods"
 BASE.defer_class(_RECORDS, Changing)
 BASE.defer(_RECORDS, object.__setattr__, services.fill_objects)
+
+_PARTS = f"{_LIBRARY}.exception_parts"
+BASE.defer_operand(_PARTS, 0, Error, get_attribute, type, operator.truth)
+BASE.defer_class(_PARTS, Held)
 
 _STRINGS = f"{_LIBRARY}.strings.methods"
 BASE.defer_class(_STRINGS, Characters)

@@ -82,6 +82,8 @@ class Scope:
         functions = [each for each in nodes if isinstance(each, FunctionNode)]
         self._captured = _NO_NAMES.union(*map(free_names, functions))
         self.yields = [each for each in nodes if type(each) in (ast.Yield, ast.YieldFrom)]
+        #: Whether Python turns a StopIteration that leaves it into a RuntimeError.
+        self.is_lazy = bool(self.yields)
         self._recording = True
         self._live_before(self.body, _NO_NAMES, _NO_NAMES, _NO_NAMES)
 

@@ -31,6 +31,12 @@ class Error:
     """The class of an exception that has been caught."""
 
 
+class Held:
+    """The class of one of Python's objects that a block holds, such as `error.args`."""
+
+
+HELD_TYPE = Type("held", Held, [OWNER])
+HELD_TYPE.python_class = object
 ADDRESS_TYPE = Type("address", Address, [HEAP])
 OWNER_TYPE = Type("owner", Owner, [OWNER])
 ERROR_TYPE = Type("error", Error, [OWNER])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -14,6 +15,7 @@ from prelit_compiler.frontend.functions import emit_call
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.library.memory.runtime_routines import allocate
+from prelit_compiler.syntax.names import own_nodes
 from prelit_compiler.types.heap import Generator, Running
 from prelit_compiler.types.values import NONE, UNBOUND, Typed, static
 
@@ -57,11 +59,22 @@ def _iterate(iterable: Any, /) -> Any:
     yield from iterable
 
 
-@routine(next, Running)
+@method(next, Running)
+def _next_or_refuse(frame: Frame, generator: Typed, /, *default: Typed) -> Typed:
+    assert isinstance(generator.type, Generator)
+    scope = generator.type.instance.scope
+    if not default and any(isinstance(x, ast.Return) and x.value for x in own_nodes(scope.body)):
+        problem = f"next() cannot raise StopIteration with the value that {scope.name}() returns"
+        raise frame.error(problem, "give next() a default, or yield the value")
+    if len(default) > 1:
+        raise frame.error("next() takes at most 2 arguments")
+    return frame.apply(_next, generator, *default)
+
+
 def _next(generator: Any, /, *default: Any) -> Any:
     for item in generator:
         return item
-    if len(default) != 1:
+    if not default:
         raise StopIteration
     return default[0]
 

@@ -58,9 +58,11 @@ def run_template(frame: Frame, template: Template, iterable: Typed, **values: Ty
         values["UNROLLED"] = static(_unrolled)
     source, cells = frame.scope.source, {}
     generator = _expression("(EACH for EACH in ITEMS)", frame)
+    is_lazy = False
     if isinstance(iterable.type, Compound) and iterable.kind == "generator":
         code: ClosureCode = iterable.type.tag
         source, generator = code.source, code.node
+        is_lazy = isinstance(generator, ast.GeneratorExp)
         *captured, iterable = iterable.members
         cells = dict(zip(code.captured, captured, strict=True))
     values["ITEMS"] = prepare(frame, iterable)
@@ -74,6 +76,7 @@ def run_template(frame: Frame, template: Template, iterable: Typed, **values: Ty
         *_parse(template.ending, frame),
     ]
     scope = Scope(source, function)
+    scope.is_lazy |= is_lazy
     cells = {name: cell for name, cell in cells.items() if name not in scope.locals}
     return frame.inference.call_instance(frame, scope, arguments, cells)
 

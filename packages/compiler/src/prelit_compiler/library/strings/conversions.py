@@ -111,7 +111,7 @@ def _interpolate(frame: Frame, template: Typed, values: Typed, /) -> Typed:
 def _int(frame: Frame, string: Typed, /, base: Typed | None = None) -> Typed:
     if base is None:
         return frame.apply(inline_routines.parse_int, as_string(frame, string))
-    return ask_python(frame, python_int, boundary.parse_int, string, base)
+    return ask_python(frame, python_int, boundary.to_int, string, base)
 
 
 @method(int, Characters, object)

@@ -67,7 +67,7 @@ def character(code: int) -> str:
 
 def parse_int(string: str) -> int:
     is_plain, number = searching.read_plain_int(string)
-    return number if is_plain else python_int(boundary.parse_int, string)
+    return number if is_plain else python_int(boundary.to_int, string)
 
 
 def _kinds_in(string: str) -> int:

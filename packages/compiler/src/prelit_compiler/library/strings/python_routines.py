@@ -33,3 +33,8 @@ def python_int(function: Any, *arguments: Any) -> int:
 def python_float(function: Any, *arguments: Any) -> float:
     result: float = c_call("PyFloat_AsDouble", float, held_object(in_python(function, *arguments)))
     return result
+
+
+@out_of_line
+def python_object(function: Any, *arguments: Any) -> Any:
+    return in_python(function, *arguments)
