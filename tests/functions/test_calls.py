@@ -271,3 +271,47 @@ def test_a_work_item_may_recurse():
     assert counts.tolist() == expected.tolist()
     with pytest.raises(prelit.CompileError, match="`visit` calls itself, and on cuda"):
         kernel.compile(depths, counts, ndrange=1, target="cuda")
+
+
+def test_a_nested_function_may_call_itself():
+    def subsets(n):
+        found, chosen = [], []
+
+        def visit(k):
+            if k == n:
+                found.append(chosen.copy())
+                return
+            visit(k + 1)
+            chosen.append(k)
+            visit(k + 1)
+            chosen.pop()
+
+        visit(0)
+        return found
+
+    def parity(n):
+        def is_even(k):
+            return answer if k == 0 else is_even(k - 2) if k > 9 else is_odd(k - 1)
+
+        def is_odd(k):
+            return -answer if k == 0 else sum(is_even(k - 1) for _ in range(1))
+
+        def down(k):
+            if k:
+                yield is_odd(k)
+                yield from down(k - 1)
+
+        answer = n + 1
+        return is_even(n), list(down(n))
+
+    def late(n):
+        def power(k):
+            return base * power(k - 1) if k else 1
+
+        base = 2
+        first = power(n)
+        base = 3
+        return first, power(n)
+
+    for function in (subsets, parity, late):
+        check(function, 0, 3, 12)

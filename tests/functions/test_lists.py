@@ -1,7 +1,9 @@
 """Lists that are made in compiled code."""
 
+import dataclasses
 import enum
 import heapq
+import operator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -390,3 +392,53 @@ def test_what_a_list_cannot_hold():
     assert "a list[int] cannot also hold an item of type tuple[int, int]" in refusal(mixed, 1)
     assert "others of its own type" in refusal(itself)
     assert "must be an integer, not float" in refusal(lambda n: [n][n / 2], 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Touchy:
+    rank: int
+
+    def __lt__(self, other):
+        if self.rank + other.rank == 9:
+            raise ValueError("these two have no order")
+        return self.rank < other.rank
+
+
+def test_a_heap_keeps_its_items_if_a_comparison_raises():
+    def function(ranks):
+        heap, taken = [], []
+        for rank in ranks:
+            try:
+                if rank % 4:
+                    heapq.heappush(heap, Touchy(int(rank)))
+                else:
+                    taken.append(heapq.heapreplace(heap, Touchy(int(rank))))
+            except (ValueError, IndexError):
+                taken += heap
+        return heap, taken
+
+    check(function, *np.random.default_rng(0).integers(0, 10, (20, 15)))
+
+
+def test_taking_no_items_leaves_a_generator_alone():
+    def function(n):
+        numbers = (k for k in range(3))
+        return heapq.nsmallest(n, numbers), list(numbers)
+
+    check(function, 0, -1, 2)
+
+
+def test_keys_may_come_from_the_operator_module():
+    def function(x):
+        pairs = [(int(v) % 2, Touchy(k), -k) for k, v in enumerate(x)]
+        return (
+            sorted(pairs, key=operator.itemgetter(0, 2)),
+            max(map(operator.itemgetter(1), pairs), key=operator.attrgetter("rank")),
+            sorted(range(len(x)), key=x.__getitem__),
+        )
+
+    check(function, np.array([3, 1, 4, 2]))
+
+
+def test_a_tuple_finds_and_counts_its_items():
+    check(lambda n: ((1, n, 2).count(2), (1, 2.0, 2).index(n)), 1, 2, 3)

@@ -171,3 +171,7 @@ def test_a_work_item_may_allocate():
     assert out.tolist() == [sum(iterate(X[i % 3], i % 4)) + 1 for i in range(len(out))]
     with pytest.raises(prelit.CompileError, match=r"(?s)not supported on opencl.*private_array"):
         kernel.compile(out, X, ndrange=1, target="opencl")
+
+
+def test_a_shape_may_be_a_list_display():
+    check(lambda n: (np.zeros([n, 2]), np.full([n], n)), 0, 3, -1)

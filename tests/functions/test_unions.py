@@ -73,3 +73,39 @@ def test_a_function_is_chosen_at_run_time():
 
     check(function, *((4.0, n) for n in range(5)))
     check(lambda x, up: (max if up else min)(x, 1.0), (2.0, True), (2.0, False))
+
+
+def test_a_test_for_none_narrows_the_type():
+    def defaulted(x, v):
+        size = find(x, v)
+        if size is None:
+            size = 1
+        return np.full(shape=size, fill_value=size), np.zeros(find(x, v) or 3), type(size) is int
+
+    def filtered(x):
+        found = [find(x, v) for v in (3.0, 5.0, 4.0)]
+        return [np.zeros(k) for k in found if k is not None and k >= 0]
+
+    def reassigned(x, v):
+        k = find(x, v)
+        if k is not None and (k := find(x, 9.0)) != 7:
+            return k
+        return -1
+
+    def walks(x, v):
+        k, steps = find(x, v), 0
+        while not (k is None or steps > 5):
+            k, steps = find(x, x[k] - 1), steps + len(np.zeros(k))
+        return k, steps
+
+    for function in (defaulted, reassigned, walks):
+        check(function, (X, 3.0), (X, 4.0), (X, 5.0))
+    check(filtered, X)
+
+
+def test_a_bound_of_a_slice_may_be_none():
+    def function(x, a, b, c):
+        start, stop, step = (None if k == 0 else k for k in (a, b, c))
+        return x[start:stop:step], list(x)[start:stop:step], "abc"[start:stop:step], x[:stop]
+
+    check(function, *((X, a, b, c) for a in (0, 1, -1) for b in (0, 2, -3) for c in (0, 2, -1)))

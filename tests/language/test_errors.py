@@ -90,7 +90,7 @@ def test_an_error_two_helpers_deep():
         "  in inner(values: float32[:], scale: int)",
         f"  called from {__file__}:{line + 4}: return inner(values, 2) + 1",
         f"  called from {__file__}:{line + 9}: x[0] = outer(x)",
-        "  hint: a work-item computes on elements; index the array",
+        "  hint: there are no whole-array operations here; index the array",
     ]
 
 

@@ -48,7 +48,7 @@ def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
         ("algorithms.sum(x)", "call it outside the kernel"),
         ("tuple(k for k in range(len(x)))", "prelit.Val(n)"),
         ("x[0][0]", "a single number"),
-        ("random[0, 0]", "a kernel indexes arrays"),
+        ("random[0, 0]", "only arrays can be changed"),
         ("vectorised(x[0])", "the function that was vectorised"),
         ("x.shape - x.shape", "a tuple is not a vector"),
         ("x.reshape(2, 1)", "before the launch"),

@@ -67,3 +67,12 @@ def to_int(value: Any, *base: int) -> int:
     if not -(1 << 63) <= number < 1 << 63:
         raise OverflowError(f"int() of {value!r} does not fit in 64 bits with a sign")
     return number
+
+
+def order_of_keys(table: dict[Any, Any], keys: tuple[Any, ...]) -> str:
+    """The position in `keys` of each of a dict's keys, as a code point."""
+    positions = {(type(key), key): chr(position) for position, key in enumerate(keys)}
+    try:
+        return "".join(positions[type(key), key] for key in table)
+    except KeyError:
+        raise RuntimeError("a key of a captured dict has changed its class") from None

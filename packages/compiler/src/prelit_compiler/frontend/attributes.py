@@ -44,17 +44,21 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
         found = get_member(frame, value, name)
     elif isinstance(value.type, Member):
         found = enums.value_of(frame, value) if name == "value" else None
+    elif name == "__getitem__" and not is_captured:  # as a key, it sorts positions
+        found = bound_method(operator.getitem, value)
     elif value.object is dict and name == "fromkeys":
         found = static(services.dict_from_keys)
     elif is_captured:
-        found = look_up(frame, value.object, "attribute", name)
+        is_container = type(value.object) in (list, dict) and frame.setting(IS_HOST_CODE)
+        found = _get_built_in(frame, value, name) if is_container else None
+        found = found or look_up(frame, value.object, "attribute", name)
     else:
         found = _get_built_in(frame, value, name)
     if found is not None:
         return found
     _fail_if_none(frame, value, name)
     hint = hints.for_attribute(value, name, _names(frame, value, is_captured))
-    where = "" if is_captured or value.is_record else " in a kernel"
+    where = "" if is_captured or value.is_record else f" in {frame.kind_of_code}"
     raise frame.error(f"{value.type} has no attribute `{name}`{where}", hint)
 
 
@@ -67,7 +71,7 @@ def set_attribute(frame: Frame, owner: Typed, name: str, value: Typed) -> None:
     setter = frame.built_in_method(set_attribute, owner.type.cls)
     if setter is None:
         hint = "records are immutable here; build a new one" if owner.is_record else None
-        raise frame.error(f"a kernel cannot set an attribute of {owner.type}", hint)
+        raise frame.error(f"{frame.kind_of_code} cannot set an attribute of {owner.type}", hint)
     setter.implementation(frame, owner, name, value)
 
 

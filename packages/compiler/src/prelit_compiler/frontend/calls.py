@@ -188,7 +188,9 @@ def _call_method(
         try:
             inspect.signature(method).bind(frame, *arguments, **keywords)
         except TypeError as mismatch:
-            raise frame.error(f"{function.__name__}() in a kernel: {mismatch}") from None
+            raise frame.error(
+                f"{function.__name__}() in {frame.kind_of_code}: {mismatch}"
+            ) from None
         raise
 
 

@@ -79,6 +79,24 @@ def refresh(frame: Frame, value: Typed, opened: tuple[str, ...] = ()) -> Typed:
     return compound(value.kind, members, value.type.tag)
 
 
+def read(cell: Typed) -> Typed:
+    """The value in a cell. Where that holds `ITSELF` in the same cell, it is put in once more.
+
+    A nested function that calls itself thus passes on the same cells that it was given.
+    """
+    assert isinstance(cell.type, Compound)
+    variable = cell.type.tag
+
+    def unfold(value: Typed) -> Typed:
+        if not isinstance(value.type, Compound):
+            return value
+        if value.kind == "cell" and value.type.tag == variable:
+            return cell if value.type.members == (ITSELF.type,) else value
+        return compound(value.kind, list(map(unfold, value.members)), value.type.tag)
+
+    return unfold(cell.members[0])
+
+
 def require_fixed(frame: Frame, value: Typed, is_used_at_once: bool = False) -> None:
     """Refuse a closure whose variables may change, since `refresh` cannot reach where it is going.
 

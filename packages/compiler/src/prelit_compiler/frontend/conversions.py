@@ -256,6 +256,8 @@ def _join_as_union(first: Type, second: Type, may_round: bool) -> Type | None:
             alternatives[alternatives.index(values[0])] = joined
         else:
             return None
+    # Whichever path comes first, the type is the same, and so one instance of a callee serves.
+    alternatives.sort(key=lambda alternative: alternative != NONE.type)
     return Compound("union", [INT, *alternatives])
 
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from itertools import takewhile
 from types import GeneratorType
 from typing import Any
 
+import numpy as np
+
 from prelit_abi.describe import MAXIMUM_NESTING, MAXIMUM_TUPLE
 from prelit_abi.errors import CompileError
 from prelit_compiler import limits
-from prelit_compiler.frontend import closures, iteration, services
+from prelit_compiler.frontend import closures, iteration, services, unions
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
@@ -68,18 +70,23 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 _UNSUPPORTED = {
     "TryStar": ("`except*`", "use `except`"),
     "Import ImportFrom": ("`import`", "import at the top of the file"),
-    "Global Nonlocal": ("assigning to an outer variable", "write to an array, or return the value"),
+    "Global Nonlocal": (
+        "assigning to an outer variable",
+        "return the value, or keep it in an array or a list",
+    ),
     "Match": ("`match`", "use `if` and `elif`"),
-    "ClassDef": ("a class definition", "define it outside the kernel"),
+    "ClassDef": ("a class definition", "define it at the top of the file"),
 }
 _PARTS_PER_STEP = 64
+#: These take a list display as a tuple, whose length is known at compile time.
+_NEED_A_LENGTH = np.empty, np.zeros, np.ones, np.full, tuple
 
 
 def unsupported(frame: Frame, node: ast.AST) -> CompileError:
     name = type(node).__name__
     found = (entry for names, entry in _UNSUPPORTED.items() if name in names.split())
     what, hint = next(found, (f"`{name.lower()}`", None))
-    return frame.error(f"{what} is not supported in a kernel", hint)
+    return frame.error(f"{what} is not supported in {frame.kind_of_code}", hint)
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Typed:
@@ -129,6 +136,22 @@ def condition(frame: Frame, node: ast.expr) -> Value:
         return _truth(frame, evaluate(frame, node))
 
 
+def branch_on(
+    frame: Frame,
+    test: ast.expr,
+    then: Callable[[], Typed | None],
+    otherwise: Callable[[], Typed | None],
+    live: Container[str] | None = None,
+) -> Typed:
+    """`branch`, where each arm knows which variables the test has shown not to be None."""
+
+    def arm(outcome: bool) -> Typed | None:
+        unions.narrow(frame, test, outcome)
+        return then() if outcome else otherwise()
+
+    return branch(frame, condition(frame, test), partial(arm, True), partial(arm, False), live)
+
+
 def bind(frame: Frame, name: str, value: Typed) -> Typed:
     value = as_numba_number(frame, value) if frame.dialect.is_numba else value
     frame.variables[name] = Typed(value.type, value.leaves, frame.ir.site)
@@ -143,8 +166,10 @@ def _short_circuit(frame: Frame, is_and: bool, steps: Sequence[Callable[[], Type
     value = steps[0]()
     if len(steps) == 1:
         return value
-    go_on, stop = partial(_short_circuit, frame, is_and, steps[1:]), lambda: value
-    then, otherwise = (go_on, stop) if is_and else (stop, go_on)
+    go_on = partial(_short_circuit, frame, is_and, steps[1:])
+    then, otherwise = (
+        (go_on, lambda: value) if is_and else (lambda: unions.known_not_none(value), go_on)
+    )
     with frame.at(None):
         return branch(frame, _truth(frame, value), then, otherwise)
 
@@ -153,7 +178,9 @@ def _name(frame: Frame, node: ast.Name) -> Typed:
     name = node.id
     if name in frame.scope.locals or name in frame.captured:
         is_local = name in frame.scope.locals
-        held = frame.variables.get(name, UNBOUND) if is_local else frame.captured[name].members[0]
+        held = (
+            frame.variables.get(name, UNBOUND) if is_local else closures.read(frame.captured[name])
+        )
         value = closures.refresh(frame, _bound(frame, name, held))
         is_iterator = value.kind in ("zip", "enumerate", "reversed") and not frame.built_in
         if is_iterator and (frame.loops or not is_local or frame.scope.reads(name) > 1):
@@ -177,8 +204,6 @@ def _name(frame: Frame, node: ast.Name) -> Typed:
 
 def _bound(frame: Frame, name: str, value: Typed) -> Typed:
     problem = f"`{name}` is read before it is given a value"
-    if value.type == closures.ITSELF.type:
-        raise frame.error(f"`{name}` is a nested function that calls itself", "use a loop")
     if value.type == UNBOUND.type:
         # In a loop this may be only the first attempt, which knows nothing of earlier iterations.
         frame.pending_errors.append(frame.error(problem))
@@ -276,9 +301,8 @@ def _searched(frame: Frame, node: ast.expr) -> Typed:
 
 
 def _conditional(frame: Frame, node: ast.IfExp) -> Typed:
-    test = condition(frame, node.test)
-    return branch(
-        frame, test, lambda: evaluate(frame, node.body), lambda: evaluate(frame, node.orelse)
+    return branch_on(
+        frame, node.test, lambda: evaluate(frame, node.body), lambda: evaluate(frame, node.orelse)
     )
 
 
@@ -290,15 +314,17 @@ def evaluate_keywords(frame: Frame, node: ast.Call) -> dict[str, Typed]:
     keywords = {}
     for keyword in node.keywords:
         if keyword.arg is None:
-            raise frame.error("`**` arguments are not supported in a kernel")
+            raise frame.error(f"`**` arguments are not supported in {frame.kind_of_code}")
         keywords[keyword.arg] = evaluate(frame, keyword.value)
     return keywords
 
 
 def evaluate_call(frame: Frame, node: ast.Call, callee: Typed) -> Typed:
-    arguments = []
-    if node.args and isinstance(node.args[0], ast.GeneratorExp) and _takes_generator(frame, callee):
-        arguments.append(closures.make(frame, node.args[0], evaluate))
+    arguments, first = [], node.args[0] if node.args else None
+    if isinstance(first, ast.GeneratorExp) and _takes_generator(frame, callee):
+        arguments.append(closures.make(frame, first, evaluate))
+    elif isinstance(first, ast.List) and any(callee.object is each for each in _NEED_A_LENGTH):
+        arguments.append(compound("tuple", evaluate_all(frame, first.elts)))
     evaluate_one = evaluate_shown if callee.object is print else evaluate
     arguments += evaluate_all(frame, node.args[len(arguments) :], evaluate_one)
     keywords = evaluate_keywords(frame, node)
@@ -371,7 +397,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Typed:
 
 def _slice(frame: Frame, node: ast.Slice) -> Typed:
     bounds = (node.lower, node.upper, node.step)
-    return compound("slice", [evaluate(frame, each) if each else NONE for each in bounds])
+    values = [evaluate(frame, each) if each else NONE for each in bounds]
+    return compound("slice", unions.slice_bounds(frame, *values))
 
 
 def _text(frame: Frame, node: ast.JoinedStr, is_shown: bool = False) -> Typed:

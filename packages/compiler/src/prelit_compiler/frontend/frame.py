@@ -136,6 +136,11 @@ class Frame:
         rank: int = self.setting(RANK)
         return rank
 
+    @property
+    def kind_of_code(self) -> str:
+        """What a refusal calls the code that is being compiled."""
+        return "a kernel" if self.rank else "compiled code"
+
     def setting(self, question: Setting) -> Any:
         answer = self.instance.dependencies[question] = self.inference.settings.get(question)
         return answer

@@ -13,13 +13,14 @@ import numpy as np
 from prelit_abi.library_names import library_name
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.heap import Held
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
 _ALLOCATE = "pass the array in, or make it with np.empty() and fill it in a loop"
-_LOOP = "a kernel has no whole-array operations; loop over the elements"
+_LOOP = "there are no whole-array operations here; loop over the elements"
 _RESHAPE = "do that before the launch, and pass in the result"
 
 
@@ -38,7 +39,11 @@ _FUNCTIONS = _table(
         "np.arange": "loop over range()",
         "np.isclose": "use math.isclose()",
         "np.asarray np.reshape np.ravel np.transpose np.sort": _RESHAPE,
-        "str repr format": "pass the value to print(), or use an f-string there",
+        "deque": "use a list, and count off the items at its front with an index",
+        "defaultdict Counter OrderedDict": "use a dict, with .get() or .setdefault()",
+        "frozenset": "use a set; as a key, use a tuple or the bits of an int",
+        "product combinations permutations chain islice accumulate": "write loops, or a generator",
+        "partial": "use a lambda",
         "hasattr getattr": "test the class with isinstance(), and name the attribute",
     }
 )
@@ -46,6 +51,7 @@ _ARRAY_ATTRIBUTES = _table(
     {
         "astype": "cast each element, as in np.float32(x[i])",
         "sum min max any all": "arrays have no methods here; use sum(x), min(x) and the like",
+        "tolist": "use list(x), or [float(value) for value in x]",
         "fill": "arrays have no methods here; write x[:] = value",
         "reshape ravel flatten flat view squeeze swapaxes transpose": _RESHAPE,
         "real imag conj conjugate": "take it of each element, as in x[i].real",
@@ -84,13 +90,13 @@ def for_unknown_function(function: Any, name: str) -> str:
     if name in _FUNCTIONS:
         return _FUNCTIONS[name]
     if isinstance(function, np.vectorize):
-        return "a work-item computes on elements; call the function that was vectorised"
+        return "call the function that was vectorised, on each element"
     if is_algorithm(function):
         return "it launches kernels of its own; call it outside the kernel"
     if "random" in type(owner).__module__ or name.startswith("np.random."):
         return "draw the numbers before the launch, and pass them in an array"
     if isinstance(owner, list | dict | set):
-        return "a kernel can only read the items of a captured list or dict, with []"
+        return "a captured container can only be read; a @prelit.function may change an argument"
     if name.startswith("cmath.") and hasattr(np, function.__name__):
         return f"NumPy's functions take complex numbers; try np.{function.__name__}"
     if isinstance(function, np.ufunc) and hasattr(math, name):
@@ -98,7 +104,7 @@ def for_unknown_function(function: Any, name: str) -> str:
     if isinstance(function, type) and function.__module__.startswith("numba."):
         return "give it a method, as in prelit.overload(numba.prange, int)(lambda n: range(n))"
     if isinstance(function, type) and not library_name(function):
-        return "a kernel can build only dataclasses and named tuples"
+        return "of classes, compiled code can build only dataclasses, named tuples and exceptions"
     if type(function).__module__.startswith("numba."):
         return "of Numba's decorators, kernels take only jit and njit"
     # NumPy's functions are wrapped too, but what they wrap works on whole arrays.
@@ -112,9 +118,13 @@ def for_operands(name: str, operands: Sequence[Typed]) -> str:
     if name in ("len", "[]", "[]=") and operands and isinstance(operands[0].type, Number):
         return "this is a single number, not an array or a tuple"
     if name in ("[]", "[]=") and operands and isinstance(operands[0].type, Static):
-        return "a kernel indexes arrays, tuples and records, and reads captured lists and dicts"
+        return "of captured objects, only arrays can be changed, and lists and dicts be indexed"
+    if name in ("is", "is not") and any(isinstance(each.type, Array) for each in operands):
+        return "arrays have no identity here; pass a flag that says which one it is"
+    if any(operand.type.cls is Held for operand in operands):
+        return "a part of an exception has no known type; convert it with int(), float() or str()"
     if any(isinstance(operand.type, Array) for operand in operands):
-        return "a work-item computes on elements; index the array"
+        return "there are no whole-array operations here; index the array"
     if any(operand.is_record for operand in operands):
         return "give the class a special method for it, or add one with @prelit.overload"
     if any(operand.kind == "tuple" for operand in operands):

@@ -81,3 +81,8 @@ def given_containers() -> Any:
 def fill_objects(value: Any) -> Any:
     """Set the attributes of the objects that boxing a value has made for mutable records."""
     raise TypeError("only compiled code can call this")
+
+
+def find_captured(table: Any, key: Any) -> Any:
+    """The item of a captured dict for a key that is not a constant."""
+    raise TypeError("only compiled code can call this")

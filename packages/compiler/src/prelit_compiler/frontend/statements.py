@@ -12,11 +12,10 @@ from prelit_compiler.frontend import closures, iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.calls import operate, operate_in_place
 from prelit_compiler.frontend.conversions import for_update
-from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.expressions import (
     OPERATORS,
     bind,
-    condition,
+    branch_on,
     evaluate,
     evaluate_assigned,
     evaluate_shown,
@@ -137,9 +136,9 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
 
 
 def _if(frame: Frame, node: ast.If) -> None:
-    branch(
+    branch_on(
         frame,
-        condition(frame, node.test),
+        node.test,
         lambda: execute(frame, node.body),
         lambda: execute(frame, node.orelse),
         frame.scope.live_after[node],
@@ -148,7 +147,7 @@ def _if(frame: Frame, node: ast.If) -> None:
 
 def _while(frame: Frame, node: ast.While) -> None:
     def test(_: Value, done: Exit) -> None:
-        branch(frame, condition(frame, node.test), lambda: None, done.arrive)
+        branch_on(frame, node.test, lambda: None, done.arrive)
 
     loop = Loop(frame, node, test, lambda _: execute(frame, node.body))
     loop.infer(None, lambda: execute(frame, node.orelse))
@@ -178,7 +177,7 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
         fail(frame, AssertionError, text)
 
     if __debug__:
-        branch(frame, condition(frame, node.test), lambda: None, report)
+        branch_on(frame, node.test, lambda: None, report)
 
 
 # Few kernels have these two statements, so the others are spared the import.
@@ -199,7 +198,7 @@ def _try(frame: Frame, node: ast.Try) -> None:
 def _define(frame: Frame, node: ast.FunctionDef) -> None:
     if node.decorator_list:
         frame.ir.site = Site(frame.scope.source, node.decorator_list[0])
-        raise frame.error("a function inside a kernel cannot have a decorator")
+        raise frame.error("a nested function cannot have a decorator")
     bind(frame, node.name, closures.make(frame, node, evaluate))
 
 

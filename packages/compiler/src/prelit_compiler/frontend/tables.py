@@ -143,7 +143,7 @@ def no_method(
     name = _SYMBOLS.get(name, name) if module == "operator" else hints.shown_name(function)
     if not any(table.knows(function) for table in frame.inference.built_in_tables):
         hint = hints.for_unknown_function(function, name)
-        return frame.error(f"`{name}` is not supported in a kernel", hint)
+        return frame.error(f"`{name}` is not supported in {frame.kind_of_code}", hint)
     types = " and ".join(str(argument.type) for argument in arguments) or "no arguments"
     hint = hint or hints.for_operands(name, arguments)
     return frame.error(f"`{name}` is not defined for {types}", hint)

@@ -5,23 +5,85 @@
 
 from __future__ import annotations
 
+import ast
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from prelit_abi.errors import CompileError
-from prelit_compiler.frontend.conversions import without_none
+from prelit_compiler.frontend.conversions import as_index, without_none
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import fail
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.types.values import NONE, Typed
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.nodes import FALSE
+from prelit_compiler.ir.scalars import INT64, integer_range
+from prelit_compiler.syntax.names import assigned_names
+from prelit_compiler.types.values import NONE, Typed, weak_int
 
 #: These have an answer for None too.
 _ON_EACH = (
     *(operator.is_, operator.is_not, operator.eq, operator.ne, operator.truth, operator.not_),
     *(bool, isinstance, callable),
 )
+
+
+def narrow(frame: Frame, test: ast.expr, outcome: bool) -> None:
+    """Drop None from the types of the variables that this outcome of a test shows to be set."""
+    for name in _shown_not_none(test, outcome):
+        if name in frame.variables and _is_optional(frame.variables[name]):
+            frame.variables[name] = known_not_none(frame.variables[name])
+
+
+def _shown_not_none(test: ast.expr, outcome: bool) -> list[str]:
+    match test:
+        case ast.Name(name) | ast.NamedExpr(ast.Name(name)) if outcome:
+            return [name]
+        case ast.UnaryOp(ast.Not(), operand):
+            return _shown_not_none(operand, not outcome)
+        case ast.BoolOp(kind, operands) if isinstance(kind, ast.And) == outcome:
+            names: list[str] = []
+            for operand in operands:
+                names = [name for name in names if name not in assigned_names([operand])]
+                names += _shown_not_none(operand, outcome)
+            return names
+        case ast.Compare(left, [ast.Is() | ast.IsNot() as kind], [ast.Constant(None)]):
+            is_variable = isinstance(left, ast.Name | ast.NamedExpr)
+            is_set = isinstance(kind, ast.IsNot) == outcome
+            return _shown_not_none(left, True) if is_variable and is_set else []
+    return []
+
+
+def _is_optional(value: Typed) -> bool:
+    types = [each.type for each in value.members] if value.kind == "union" else []
+    return len(types) == 3 and types[1] == NONE.type
+
+
+def known_not_none(value: Typed) -> Typed:
+    """Unlike `without_none`, this checks nothing."""
+    if not _is_optional(value):
+        return value
+    alternative = value.members[2]
+    return Typed(alternative.type, alternative.leaves, value.origin)
+
+
+def slice_bounds(frame: Frame, start: Typed, stop: Typed, step: Typed) -> list[Typed]:
+    """Where a bound may be None, put an index in its place that means the same."""
+    ir, (lowest, highest) = frame.ir, integer_range(INT64)
+
+    def index_or(bound: Typed, forwards: int, backwards: int) -> Typed:
+        if not _is_optional(bound):
+            return bound
+        is_backwards = FALSE
+        if forwards != backwards and step.object is not None:
+            is_backwards = ir.binary(op.LESS, as_index(frame, step), 0)
+        default = ir.select(is_backwards, integer(backwards), integer(forwards))
+        is_none = ir.binary(op.EQUAL, bound.leaf, 0)
+        return weak_int(ir.select(is_none, default, as_index(frame, known_not_none(bound))))
+
+    step = index_or(step, 1, 1)
+    return [index_or(start, 0, highest), index_or(stop, highest, lowest), step]
 
 
 def for_each(frame: Frame, union: Typed, action: Callable[[Typed], Typed]) -> Typed:

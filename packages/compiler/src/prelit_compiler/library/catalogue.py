@@ -45,7 +45,9 @@ BASE.defer(
     *(services.new_generator_state, services.start_generator, iter, next, map, filter),
 )
 BASE.defer(f"{_LIBRARY}.containers.lists", list, services.list_display, services.unpack_with_star)
-BASE.defer(f"{_LIBRARY}.containers.sorting", sorted, list.sort)
+BASE.defer(
+    f"{_LIBRARY}.containers.sorting", sorted, list.sort, operator.itemgetter, operator.attrgetter
+)
 BASE.defer_modules(f"{_LIBRARY}.containers.heaps", "heapq", "_heapq")
 BASE.defer(f"{_LIBRARY}.containers.dicts", dict, services.dict_display, services.dict_from_keys)
 BASE.defer(f"{_LIBRARY}.containers.sets", set, services.set_display)
@@ -54,6 +56,14 @@ BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
 _RECORDS = f"{_LIBRARY}.records.methods"
 BASE.defer_class(_RECORDS, Changing)
 BASE.defer(_RECORDS, object.__setattr__, services.fill_objects)
+
+_CAPTURED = f"{_LIBRARY}.captured_containers"
+BASE.defer_operand(
+    _CAPTURED, 0, dict, get_attribute, iteration.prepare, operator.contains, services.find_captured
+)
+BASE.defer_operand(_CAPTURED, 0, list, get_attribute)
+BASE.defer_operand(_CAPTURED, 0, set, operator.contains)
+BASE.defer_operand(_CAPTURED, 0, frozenset, operator.contains)
 
 _PARTS = f"{_LIBRARY}.exception_parts"
 BASE.defer_operand(_PARTS, 0, Error, get_attribute, type, operator.truth)

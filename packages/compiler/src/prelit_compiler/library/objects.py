@@ -57,7 +57,8 @@ def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
         return records.are_same(frame, first, second)
     statics = [each for each in types if isinstance(each, Static)]
     if not statics or (len(statics) == 1 and all(issubclass(x.cls, str) for x in types)):
-        raise no_method(frame, operator.is_, [first, second], "compare values with ==")
+        hint = None if first.type.cls is np.ndarray else "compare values with =="
+        raise no_method(frame, operator.is_, [first, second], hint)
     return weak_bool(first.type == second.type)
 
 

@@ -43,6 +43,7 @@ class Compound(Type):
     "text"      the f-string's pieces       the values to format
     "union"     -                           the position of the alternative that it is, and them all
     "view"      the class to dispatch on    a container, and what else an iterator over it needs
+    "constant"  an int                      -
     "maybe"     -                           whether a variable is bound, and its value
     others      -                           the items, or the arguments that made it
     """
@@ -67,7 +68,7 @@ class Compound(Type):
         if self.kind == "maybe":
             return str(self.members[1])
         if self.kind == "union":
-            return " or ".join(map(str, self.members[1:]))
+            return " or ".join(sorted(map(str, self.members[1:]), key="None".__eq__))
         if self.kind == "view":
             return self.python_class.__name__
         if self.kind not in ("tuple", "record"):

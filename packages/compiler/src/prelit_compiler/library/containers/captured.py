@@ -5,9 +5,10 @@ from __future__ import annotations
 import operator
 
 from prelit_abi.describe import DICT_CLASSES
-from prelit_compiler.frontend import iteration
+from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.types.values import Typed, compound
@@ -41,6 +42,10 @@ def _captured_length(frame: Frame, container: Typed, /) -> Typed:
 def _captured_item(frame: Frame, container: Typed, index: Typed, /) -> Typed:
     key = index.object if isinstance(index.object, str) else index.constant
     if key is None:
+        if type(container.object) is dict and frame.setting(IS_HOST_CODE):
+            return frame.apply(services.find_captured, container, index)
+        if index.kind == "slice" and type(container.object) is list and frame.setting(IS_HOST_CODE):
+            return frame.apply(operator.getitem, frame.apply(list, container), index)
         if isinstance(container.object, DICT_CLASSES):
             raise frame.error("the key of a captured dict must be a constant string or number")
         return frame.apply(operator.getitem, iteration.prepare(frame, container), index)

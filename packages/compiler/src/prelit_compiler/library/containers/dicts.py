@@ -8,6 +8,7 @@ from types import GeneratorType
 from typing import Any
 
 from prelit_compiler.frontend import services
+from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method, routine
@@ -25,7 +26,7 @@ from prelit_compiler.library.containers.item_types import admit, new_container, 
 from prelit_compiler.library.containers.table_views import has_entry
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.library.memory.primitives import out_of_line
-from prelit_compiler.types.heap import Dict
+from prelit_compiler.types.heap import Dict, Held
 from prelit_compiler.types.values import NONE, Typed, compound, static
 
 DIALECT = Dialect.MACHINE
@@ -57,11 +58,21 @@ def _display(frame: Frame, pairs: Typed) -> Typed:
 def _dict(frame: Frame, source: Typed | None = None, /, **named: Typed) -> Typed:
     if source is None:
         return _display(frame, _as_pairs(named))
-    result = (
-        _merge(frame, source) if source.type.cls is Dict else run_template(frame, _COLLECT, source)
-    )
+    if source.type.cls is Dict:
+        result = _merge(frame, source)
+    else:
+        result = run_template(frame, _COLLECT, _pairs_of(frame, source))
     _update(frame, result, **named)
     return result
+
+
+def _pairs_of(frame: Frame, source: Typed) -> Typed:
+    """Anything but a dict is taken to be pairs already."""
+    if source.type.cls is Held:
+        raise frame.error("it is not known at compile time whether this object is a dict")
+    if source.type.python_class is not dict:
+        return source
+    return frame.inference.call(frame, get_attribute(frame, source, "items"), [])
 
 
 def _as_pairs(named: dict[str, Typed]) -> Typed:
@@ -87,8 +98,7 @@ method_of(Dict, "copy")(lambda frame, table, /: _merge(frame, table))
 @method_of(Dict, "update")
 def _update(frame: Frame, table: Typed, source: Typed | None = None, /, **named: Typed) -> Typed:
     if source is not None:
-        pairs = frame.apply(dict.items, source) if source.type.cls is Dict else source
-        frame.apply(_set_each, table, pairs)
+        frame.apply(_set_each, table, _pairs_of(frame, source))
     for pair in _as_pairs(named).members:
         frame.apply(_set, table, *pair.members)
     return NONE

@@ -10,15 +10,29 @@ import numpy as np
 
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.tables import method, routine
+from prelit_compiler.frontend.tables import intrinsic, method, routine
 from prelit_compiler.library.containers.item_types import admit
 from prelit_compiler.library.containers.list_routines import append, as_position, pop_last
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.types.heap import List
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.objects import String
 from prelit_compiler.types.values import NONE, Typed, weak_bool
 
 DIALECT = Dialect.MACHINE
 SPECIALISES = False
+
+
+@intrinsic
+def _may_fail(frame: Frame, item: Typed) -> Typed:
+    """Whether comparing may raise. The gap then holds the item at each step, as in Python."""
+
+    def is_plain(value: Typed) -> bool:
+        if value.kind == "tuple":
+            return all(map(is_plain, value.members))
+        return isinstance(value.type, Number | String)
+
+    return weak_bool(not is_plain(item))
 
 
 def _rise(buffer: Any, item: Any, place: int, top: int) -> None:
@@ -28,6 +42,8 @@ def _rise(buffer: Any, item: Any, place: int, top: int) -> None:
         if not item < buffer[above]:
             break
         buffer[place], place = buffer[above], above
+        if _may_fail(item):
+            buffer[place] = item
     buffer[place] = item
 
 
@@ -35,10 +51,14 @@ def _rise(buffer: Any, item: Any, place: int, top: int) -> None:
 def _settle(heap: Any, item: Any, top: int) -> None:
     """Replace the item at `top`. The gap sinks to a leaf first, which takes fewer comparisons."""
     buffer, length, place = heap.buffer, heap.length, top
+    if _may_fail(item):
+        buffer[place] = item
     while (below := 2 * place + 1) < length:
         if below + 1 < length:
             below += not buffer[below] < buffer[below + 1]
         buffer[place], place = buffer[below], below
+        if _may_fail(item):
+            buffer[place] = item
     _rise(buffer, item, place, top)
 
 
@@ -73,16 +93,17 @@ def _heapify(heap: Any, /) -> None:
         _settle(heap, heap.buffer[top], top)
 
 
-def _truncate(items: Any, count: Any) -> None:
-    del items[max(as_position(count), 0) :]
+def _take(count: Any, iterable: Any, key: Any, is_largest: bool) -> Any:
+    """To take none, Python does not start on the iterable."""
+    if count <= 0:
+        return []
+    return sorted(iterable, key=key, reverse=is_largest)[: as_position(count)]
 
 
 def _first_of(
     is_largest: bool, frame: Frame, n: Typed, iterable: Typed, key: Typed = NONE
 ) -> Typed:
-    result = frame.apply(sorted, iterable, key=key, reverse=weak_bool(is_largest))
-    frame.apply(_truncate, result, n)
-    return result
+    return frame.apply(list, frame.apply(_take, n, iterable, key, weak_bool(is_largest)))
 
 
 method(heapq.nsmallest, np.integer)(partial(_first_of, False))

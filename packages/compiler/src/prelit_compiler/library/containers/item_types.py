@@ -110,10 +110,7 @@ def stored_form(type_: Type) -> Type:
         return STRING
     if not isinstance(type_, Compound) or type_.kind not in ("tuple", "record", "union"):
         return type_
-    members = list(map(stored_form, type_.members))
-    if type_.kind == "union":  # None comes first, so that equal containers have one layout
-        members[1:] = sorted(members[1:], key=lambda member: member != NONE.type)
-    return Compound(type_.kind, members, type_.tag)
+    return Compound(type_.kind, map(stored_form, type_.members), type_.tag)
 
 
 def _join_parts(first: Parts, second: Parts) -> Parts | None:

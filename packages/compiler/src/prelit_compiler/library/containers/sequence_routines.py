@@ -43,3 +43,17 @@ def contains(sequence: Any, value: Any) -> bool:
         if item == value:
             return True
     return False
+
+
+def count(sequence: Any, value: Any, /) -> int:
+    found = 0
+    for item in sequence:
+        found += 1 if item == value else 0
+    return found
+
+
+def index(sequence: Any, value: Any, /) -> int:
+    for position, item in enumerate(sequence):
+        if item == value:
+            return position
+    raise ValueError("tuple.index(x): x not in tuple")

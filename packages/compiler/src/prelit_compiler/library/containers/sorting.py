@@ -1,19 +1,25 @@
-"""`sorted` and `list.sort`, by a stable merge sort."""
+"""`sorted` and `list.sort`, by a stable merge sort, and `operator`'s key functions."""
 
 from __future__ import annotations
 
+import operator
+from functools import partial, reduce
 from types import GeneratorType
 from typing import Any
 
+from prelit_compiler.frontend.attributes import bound_method, get_attribute
+from prelit_compiler.frontend.calls import operate
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.tables import method, routine
+from prelit_compiler.frontend.tables import intrinsic, method, routine
 from prelit_compiler.library.containers.equality import has_nan
 from prelit_compiler.library.containers.item_types import like
 from prelit_compiler.library.containers.list_routines import reverse as turn_round
 from prelit_compiler.library.memory.primitives import new_buffer, out_of_line
+from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import List
-from prelit_compiler.types.values import NONE, Typed, weak_bool
+from prelit_compiler.types.numbers import INT
+from prelit_compiler.types.values import NONE, Typed, compound, weak_bool, weak_int
 
 DIALECT = Dialect.MACHINE
 SPECIALISES = False
@@ -114,3 +120,41 @@ def _merge(source: Any, target: Any, start: int, middle: int, end: int, has_keys
     rest = left if left < middle else right
     for offset in range(end - place):
         target[place + offset] = source[rest + offset]
+
+
+# Key functions. Each is a method, whose first argument says what it gets.
+
+
+@method(operator.itemgetter)
+def _item_getter(frame: Frame, first: Typed, /, *others: Typed) -> Typed:
+    """Sorting takes ints as data, so a constant that may index a tuple goes in the type."""
+    keys = [first, *others]
+    keys = [
+        compound("constant", [], x.constant) if x.type is INT and x.constant is not None else x
+        for x in keys
+    ]
+    return bound_method(_get_items, compound("tuple", keys))
+
+
+@intrinsic
+def _get_items(frame: Frame, keys: Typed, owner: Typed, /) -> Typed:
+    found = []
+    for key in keys.members:
+        if isinstance(key.type, Compound) and key.kind == "constant":
+            key = weak_int(key.type.tag)
+        found.append(operate(frame, operator.getitem, owner, key))
+    return found[0] if len(found) == 1 else compound("tuple", found)
+
+
+@method(operator.attrgetter)
+def _attribute_getter(frame: Frame, first: Typed, /, *others: Typed) -> Typed:
+    if not all(isinstance(each.object, str) for each in (first, *others)):
+        raise frame.error("attrgetter() needs names that are constants")
+    return bound_method(_get_attributes, compound("tuple", [first, *others]))
+
+
+@intrinsic
+def _get_attributes(frame: Frame, names: Typed, owner: Typed, /) -> Typed:
+    get = partial(get_attribute, frame)
+    found = [reduce(get, name.object.split("."), owner) for name in names.members]
+    return found[0] if len(found) == 1 else compound("tuple", found)

@@ -10,6 +10,7 @@ import numpy as np
 
 from prelit_abi.describe import MAXIMUM_TUPLE
 from prelit_compiler.frontend import iteration
+from prelit_compiler.frontend.attributes import attribute, bound_method
 from prelit_compiler.frontend.conversions import as_index, meet, select, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.iteration import items
@@ -107,6 +108,8 @@ for _function in (operator.eq, operator.ne, operator.lt, operator.le, operator.g
 
 
 routine(operator.contains, tuple)(sequence_routines.contains)
+attribute("count", tuple)(lambda frame, value: bound_method(sequence_routines.count, value))
+attribute("index", tuple)(lambda frame, value: bound_method(sequence_routines.index, value))
 
 
 @method(len, tuple)
