@@ -29,7 +29,7 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
     module = Module()
     launch.build(module)
     pool.build(module)
-    assert (LAUNCHER_VERSION, digest(str(module))) == (10, "230f22e52af10bedca2c6e7462cc73e4")
+    assert (LAUNCHER_VERSION, digest(str(module))) == (11, "97ad2e7fa7d367a1e7741bdab72fc993")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)

@@ -50,8 +50,16 @@ NOT_STARTED, FINISHED = 0, -1
     CONTEXT_OBJECTS,  # while Python's objects are being made, a dict of them by block, or else 0
     CONTEXT_UNFILLED,  # a list of those blocks whose objects still lack their attributes, or 0
     CONTEXT_TRACKED,  # the newest tracked block, or 0
+    CONTEXT_THREAD,  # while other threads run too, 1 more than this one's number in the pool; or 0
     CONTEXT_WORDS,
-) = range(11)
+) = range(12)
+#: The pool's code makes the contexts of a parallel loop, with so many words. It fills in the first
+#: four and CONTEXT_THREAD, and hands the caller their error, their blocks and their tracked ones.
+MOST_CONTEXT_WORDS = 16
+#: The stack that a recursion may use before the host is asked for the thread's true limit.
+FIRST_STACK_BYTES = 8192
+#: The functions of the pool that compiled code calls.
+RUN_TURNS, THREAD_COUNT = "prelit.run_turns", "prelit.thread_count"
 
 #: Each function has a table, so that its code is the same in every program that calls it. It has
 #: the address of the count of leaked blocks, then the place in the launch's buffer of each piece

@@ -36,6 +36,9 @@ class Mark(Enum):
     #: Where no other work-item can update the element, `current` is just `old`. Elsewhere,
     #: `transforms.races` makes one indivisible step of what lies between the marks.
     UPDATE = "update"
+    #: On a `call` without results. Its first operand is a count, and the callee gets each number
+    #: below that in its place, in any order and on any threads.
+    PARALLEL = "parallel"
     #: On an `if` without results, on a value of the prologue that nearly every launch makes true.
     USUAL = "usual"
     #: On a `block` that a GPU's dead work-items skip. See `live_mask`.

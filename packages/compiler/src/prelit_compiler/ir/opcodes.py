@@ -155,6 +155,8 @@ ADOPT = Opcode("adopt", "heap* -> owner*", effects=_RUNTIME)
 TAKE = Opcode("take", "heap* -> owner*", effects=_RUNTIME)
 RETAIN = Opcode("retain", "owner*", effects=_RUNTIME, stages=since(Stage.COUNTED))
 RELEASE = Opcode("release", "owner*", effects=_RUNTIME, stages=since(Stage.COUNTED))
+#: Adds to the count of a block's references, for routines that count by hand. It frees nothing.
+COUNT = Opcode("count", "heap*, i64", effects=_RUNTIME)
 #: So many words on the stack of the function that it ends up in.
 SCRATCH = Opcode("scratch", "-> heap*", effects=WRITES, attributes=(int,))
 #: The address of constant bytes.
@@ -198,7 +200,9 @@ IF = Opcode("if", "bool", effects=CONTROLS, attributes=(None, Mark.USUAL))
 LOOP = Opcode("loop", "label", effects=CONTROLS, attributes=(None, Mark.COUNTED))
 BLOCK = Opcode("block", "", effects=CONTROLS, attributes=(None, Mark.LIVE))
 #: Its operands are borrowed, and the caller owns its results.
-CALL = Opcode("call", "label", effects=CONTROLS | READS | WRITES | FAILS)
+CALL = Opcode(
+    "call", "label", effects=CONTROLS | READS | WRITES | FAILS, attributes=(None, Mark.PARALLEL)
+)
 #: If anything fails in its first region, the second runs, which starts with `catch`.
 TRY = Opcode("try", "", effects=CONTROLS | USES_RUNTIME)
 JUMP = Opcode("jump", "label", effects=CONTROLS)

@@ -75,7 +75,7 @@ class Copier:
     ) -> list[Value] | None:
         """Return the construct's results, or None if nothing can run after it."""
         if old.opcode is op.CALL:
-            return self.simplifier.call(old.callee, operands)
+            return self.simplifier.call(old.callee, operands, old.attribute)
         if old.opcode is op.IF and isinstance(operands[0], Constant):
             then, otherwise = old.regions
             new, regions = self.ir.construct(op.BLOCK), [then if operands[0].value else otherwise]

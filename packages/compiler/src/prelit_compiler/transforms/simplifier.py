@@ -94,10 +94,10 @@ class Simplifier:
         assert value is not None
         return value
 
-    def call(self, callee: FunctionIR, operands: Sequence[Value]) -> list[Value]:
+    def call(self, callee: FunctionIR, operands: Sequence[Value], attribute: Any) -> list[Value]:
         """Add a call that stays one, and return its results."""
         self.forget_loads()
-        call = self.ir.append(Operation(op.CALL, operands))
+        call = self.ir.append(Operation(op.CALL, operands, None, attribute))
         call.callee, call.end = callee, Label()
         call.end.parameters = [self.new_parameter(each.type) for each in callee.end.parameters]
         return call.end.parameters

@@ -38,7 +38,7 @@ def load_functions(specialisation: Specialisation) -> int:
     pieces, start = [], ctypes.addressof(tables)
     for (stored, below, _, _), size in zip(functions, sizes, strict=True):
         binary = Binary(**dict(stored)) if stored else specialisation.binary
-        symbols = {heap.TABLE_SYMBOL: start + len(below) * WORD}
+        symbols = {heap.TABLE_SYMBOL: start + len(below) * WORD} | _pool_symbols(binary)
         pieces.append((binary, "function" if stored else "kernel", symbols))
         start += size * WORD
     addresses, words = load_all(pieces), []
@@ -46,6 +46,17 @@ def load_functions(specialisation: Specialisation) -> int:
         words += [*below, ctypes.addressof(_leaks), *inputs, *(addresses[x] for x in callees)]
     tables[:] = words
     return addresses[0]
+
+
+def _pool_symbols(binary: Binary) -> dict[str, int]:
+    """Only code with a parallel loop has the pool's code loaded. An object file has no slots."""
+    names = binary.content if binary.slots is None else [x.encode() for x, _ in binary.slots]
+    if not any(symbol.encode() in names for symbol in (heap.RUN_TURNS, heap.THREAD_COUNT)):
+        return {}
+    from prelit.runtime.threads import pool_code
+
+    code = pool_code()
+    return {heap.RUN_TURNS: code["run_turns"], heap.THREAD_COUNT: code["thread_count"]}
 
 
 def set_stack_limit(context: int) -> None:

@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 10
+LAUNCHER_VERSION = 11
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -107,6 +107,9 @@ CHECK_SIGNALS, START_POOL, SUBMIT, NO_MESSAGE = -1, -2, -3, -4
 
 #: One for each thread in a launch. A kernel knows the words up to END.
 WORKER_LAUNCH, WORKER_IS_CALLER, WORKER_WORDS = range(END + 1, END + 4)
+#: One that may run the turns of a parallel loop also has its thread's number in the pool, and the
+#: limit of that thread's stack, or 0.
+WORKER_NUMBER, WORKER_STACK_LIMIT, POOL_WORKER_WORDS = range(WORKER_WORDS, WORKER_WORDS + 3)
 
 #: One for each launch, on the caller's stack.
 (

@@ -14,7 +14,7 @@ from prelit_abi import WORD
 
 def start_threads(pool: Any) -> None:
     """Start those that are missing, given the pool's words. Hold the compile lock."""
-    code = _pool_code()
+    code = pool_code()
     if not pool[structs.POOL_SHARE]:
         helpers = allocate_forever(structs.MAXIMUM_THREADS * structs.HELPER_WORDS)
         pool[structs.POOL_HELPERS] = ctypes.addressof(helpers)
@@ -34,8 +34,9 @@ def start_threads(pool: Any) -> None:
 
 
 @cache
-def _pool_code() -> dict[str, int]:
-    return load_shared("pool", host_machine(), ["share", "finish", "serve"])
+def pool_code() -> dict[str, int]:
+    exports = "share", "finish", "serve", "run_turns", "thread_count"
+    return load_shared("pool", host_machine(), exports)
 
 
 def _held_lock() -> int:

@@ -13,6 +13,7 @@ from prelit_compiler.library.memory.primitives import (
     block_of,
     c_call,
     context,
+    count_references,
     symbol,
     uninterrupted,
 )
@@ -182,7 +183,7 @@ def _export(block: Address) -> Address:
     """A capsule with a reference to the block, which the launch no longer answers for."""
     capsule: Address = c_call("PyCapsule_New", Address, block, 0, symbol("release_capsule"))
     if capsule:
-        block[heap.BLOCK_REFERENCES] += 1
+        count_references(block, 1)
         if block[heap.BLOCK_OWNERS] != heap.IS_EXPORTED:
             block[heap.BLOCK_OWNERS] = heap.IS_EXPORTED
             context()[heap.CONTEXT_BLOCKS] -= 1

@@ -21,6 +21,7 @@ from prelit_compiler.library.memory.primitives import (
     block_of,
     c_call,
     clear_item,
+    count_references,
     move_items,
     out_of_line,
     uninterrupted,
@@ -87,7 +88,7 @@ def _copy(items: Any, source: Any, start: int, step: int, count: int) -> None:
     for position in range(count if owners else 0):
         for word in range(position * (size // WORD), position * (size // WORD) + owners):
             if new[word] > 0:
-                as_address(new[word])[heap.BLOCK_REFERENCES] += 1
+                count_references(as_address(new[word]), 1)
     items.length += count
 
 

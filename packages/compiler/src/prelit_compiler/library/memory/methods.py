@@ -75,6 +75,12 @@ def _adopt(frame: Frame, block: Typed) -> Typed:
     return Typed(OWNER_TYPE, [frame.ir.emit(op.ADOPT, OWNER, block.leaves)])
 
 
+@method(primitives.count_references)
+def _count_references(frame: Frame, block: Typed, change: Typed) -> Typed:
+    frame.ir.perform(op.COUNT, [block.leaf, change.leaf])
+    return NONE
+
+
 @method(operator.add, Address)
 def _move(frame: Frame, start: Typed, distance: Typed) -> Typed:
     return address(frame.ir.offset(start.leaf, as_index(frame, distance)))

@@ -58,6 +58,11 @@ def adopt(block: Address) -> Any:
     raise TypeError("only compiled code can call this")
 
 
+def count_references(block: Address, change: int) -> None:
+    """Add to a block's count, which other threads may share. It must not reach 0."""
+    raise TypeError("only compiled code can call this")
+
+
 def new_buffer(model: Any, count: int) -> Any:
     """A buffer for `count` items, of the type of the buffer `model`, which may be a null one."""
     raise TypeError("only compiled code can call this")
@@ -76,6 +81,7 @@ def clear_item(buffer: Any, position: int) -> None:
     raise TypeError("only compiled code can call this")
 
 
+BASE.defer(f"{__package__}.methods", count_references)
 BASE.defer(f"{__package__}.items", new_buffer, move_items, clear_item)
 BASE.defer(
     f"{__package__}.methods", c_call, symbol, constant_bytes, as_address, context, block_of, adopt

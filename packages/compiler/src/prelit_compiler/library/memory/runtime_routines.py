@@ -14,6 +14,7 @@ from prelit_compiler.library.memory.primitives import (
     block_of,
     c_call,
     context,
+    count_references,
     uninterrupted,
 )
 from prelit_compiler.types.heap import Address
@@ -115,9 +116,11 @@ def _drop(owner: int, dead: int) -> int:
     if owner <= 0:
         return dead
     block = as_address(owner)
-    references = block[heap.BLOCK_REFERENCES] - 1
-    block[heap.BLOCK_REFERENCES] = references if references else dead
-    return dead if references else owner
+    if block[heap.BLOCK_REFERENCES] != 1:
+        count_references(block, -1)
+        return dead
+    block[heap.BLOCK_REFERENCES] = dead
+    return owner
 
 
 def _links_of(block: Address) -> Address:
@@ -169,7 +172,7 @@ def add_to_error(message: Address, values: Address) -> None:
     item[0] = earlier
     if owners > 1 and values[0] > 0:
         item[1] = values[0]
-        as_address(values[0])[heap.BLOCK_REFERENCES] += 1
+        count_references(as_address(values[0]), 1)
     fields = item + owners * WORD
     fields[heap.ERROR_MESSAGE] = message[heap.MESSAGE_NUMBER]
     if place == heap.SAME_CLASS:

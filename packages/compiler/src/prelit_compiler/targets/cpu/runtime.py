@@ -13,11 +13,11 @@ from functools import partial
 from prelit_abi import FIND_STACK_LIMIT, POLL, REPORT, UNCAUGHT_ERROR, WORD, heap
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Message
+from prelit_compiler.ir.attributes import Mark, Message
 from prelit_compiler.ir.nodes import FunctionIR, Operation, walk
 from prelit_compiler.ir.scalars import FLOAT64
 from prelit_compiler.targets.arithmetic import convert, llvm_type
-from prelit_compiler.targets.cpu import blocks
+from prelit_compiler.targets.cpu import blocks, turns
 from prelit_compiler.targets.cpu.emitter import BUDGET, Emitter, load_value, to_memory
 from prelit_compiler.targets.cpu.lanes import Lanes
 from prelit_compiler.targets.cpu.machines import Machine
@@ -26,8 +26,6 @@ from prelit_compiler.targets.interface import LaunchLayout
 from prelit_llvm.builder import Block, FunctionBuilder, Value, constant
 
 _FRAME = Message("frame", None, ())
-#: The stack that a recursion may use before the host is asked for the thread's true limit.
-_FIRST_STACK_BYTES = 8192
 _NULL = constant("ptr", 0)
 
 
@@ -97,18 +95,29 @@ class RuntimeEmitter(Emitter):
             value = b.emit(llvm_type(result.type), f"extractvalue {returned}, {position}")
             self.define(result, self.affine(value))
 
+    def _call_in_parallel(self, call: Operation, operands: Sequence[Value]) -> None:
+        callee, release = self._address_of(call.callee), self._address_of("release")
+        self.leave_budget()
+        failed = turns.run_turns(self.b, self.context, callee, release, *operands)
+        self.take_budget()
+        self.require(self.b.compare("eq", failed, 0), call, list)
+
     def _call_host(self, field: int, result: str, *arguments: Value) -> Value:
         self.worker = self.b.load("ptr", self.in_context(heap.CONTEXT_WORKER))
         return super()._call_host(field, result, *arguments)
 
     def lower_with_runtime(self, operation: Operation, operands: Sequence[Lanes]) -> Lanes | None:
         b, opcode, values = self.b, operation.opcode, [each.base for each in operands]
-        if opcode is op.CALL:
+        if opcode is op.CALL and operation.attribute is Mark.PARALLEL:
+            self._call_in_parallel(operation, values)
+        elif opcode is op.CALL:
             self._call(operation, values)
         elif opcode is op.RETAIN:
-            blocks.retain(b, *values)
+            blocks.retain(b, self.context, *values)
+        elif opcode is op.COUNT:
+            blocks.count(b, self.context, *values)
         elif opcode is op.RELEASE:
-            blocks.release(b, values[0], partial(self.call_routine, "release"))
+            blocks.release(b, self.context, values[0], partial(self.call_routine, "release"))
         elif opcode is op.RERAISE:
             self._reraise(operation, *values)
         elif opcode is op.CHECK_STACK:
@@ -204,7 +213,7 @@ class RuntimeEmitter(Emitter):
         return self._landings[key]
 
     def _reraise(self, operation: Operation, error: Value, *related: Value) -> None:
-        blocks.retain(self.b, error)
+        blocks.retain(self.b, self.context, error)
         self.b.store(error, self.in_context(heap.CONTEXT_ERROR))
         if related:
             self.b.store(self._add_message(operation, related), self._failure)
@@ -257,7 +266,7 @@ class EntryEmitter(RuntimeEmitter):
             heap.CONTEXT_WORKER: worker,
             heap.CONTEXT_ARGUMENTS: arguments,
             heap.CONTEXT_BUDGET: constant("i64", BUDGET),
-            heap.CONTEXT_STACK_LIMIT: b.binary("sub", self.stack_pointer(), _FIRST_STACK_BYTES),
+            heap.CONTEXT_STACK_LIMIT: b.binary("sub", self.stack_pointer(), heap.FIRST_STACK_BYTES),
         }
         for field in range(heap.CONTEXT_WORDS):
             b.store(fields.get(field, constant("i64", 0)), self.in_context(field))

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from prelit.runtime import structs as s
+from prelit.runtime.native import turns
 from prelit.runtime.native.words import Word, WordFunction
 from prelit_abi import END, GROUP, POLL, REPORT, WORD
 from prelit_llvm.builder import Module
@@ -33,6 +34,7 @@ def build(module: Module) -> None:
     _drain(WordFunction(module, "drain", 2))
     _finish(WordFunction(module, "finish", 1))
     _serve(WordFunction(module, "serve", 1))
+    turns.build(module)
 
 
 def _launch_and_pool(worker: Word) -> tuple[Word, Word]:
@@ -119,8 +121,9 @@ def _finish(code: WordFunction) -> None:
 def _serve(code: WordFunction) -> None:
     """serve(helper): the life of a pool thread."""
     (helper,) = code.parameters
-    pool, worker = helper[s.HELPER_POOL], code.stack(s.WORKER_WORDS)
+    pool, worker = helper[s.HELPER_POOL], code.stack(s.POOL_WORKER_WORDS)
     number = (helper - pool[s.POOL_HELPERS]) // (s.HELPER_WORDS * WORD)
+    worker[s.WORKER_NUMBER], worker[s.WORKER_STACK_LIMIT], worker[GROUP] = number, 0, 0
     with code.builder.loop():
         _spin_while(code, pool, lambda: helper.read(s.HELPER_SIGNAL) == _IDLE)
         with code.when(helper.swap_if(s.HELPER_SIGNAL, _IDLE, _ASLEEP)):

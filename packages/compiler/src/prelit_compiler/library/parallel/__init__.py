@@ -1,0 +1,1 @@
+"""Parallel loops in sequential code on the CPU."""
