@@ -67,7 +67,7 @@ def test_a_refusal_has_the_line_and_a_caret(body, text, problem):
 
 
 def inner(values, scale):
-    return values * scale
+    return values[0] ^ scale
 
 
 def outer(values):
@@ -84,13 +84,13 @@ def test_an_error_two_helpers_deep():
         two_helpers_deep(np.zeros(1, np.float32), ndrange=1)
     line = inner.__code__.co_firstlineno + 1
     assert str(caught.value).splitlines() == [
-        f"{__file__}:{line}: `*` is not defined for float32[:] and int",
-        "    return values * scale",
-        "           ^^^^^^^^^^^^^^",
+        f"{__file__}:{line}: `^` is not defined for float32 and int",
+        "    return values[0] ^ scale",
+        "           ^^^^^^^^^^^^^^^^^",
         "  in inner(values: float32[:], scale: int)",
         f"  called from {__file__}:{line + 4}: return inner(values, 2) + 1",
         f"  called from {__file__}:{line + 9}: x[0] = outer(x)",
-        "  hint: there are no whole-array operations here; index the array",
+        "  hint: a power is written **",
     ]
 
 

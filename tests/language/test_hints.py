@@ -25,7 +25,6 @@ def run(expression):
         ("np.mean(x)", "sum(x) / len(x)", None, 3.5),
         ("x @ x", "sum(a * b for a, b in zip(x, y))", "sum(a * b for a, b in zip(x, x))", 25),
         ("x[0].astype(np.float32)", "np.float32(x)", "np.float32(x[0])", 3),
-        ("x.astype(np.float32)", "np.float32(x[i])", "np.float32(x[1])", 4),
         ("x[0].item()", "float(x)", "float(x[0])", 3),
         ("x.size()", "leave out the parentheses", "x.size", 2),
         ("x[0] ^ 2", "**", "x[0] ** 2", 9),

@@ -90,6 +90,7 @@ class Linkage:
             function.end,
         )
         kernel.polls, kernel.is_generator = function.polls, function.is_generator
+        kernel.uses_routines = function.uses_routines
         if self.policy.graph.summaries[function].is_recursive:
             kernel.body = [Operation(op.CHECK_STACK, attribute=_TOO_DEEP), *kernel.body]
         run_passes(kernel, passes_for(self._target, kernel, self._launch, self.policy.is_inlined))

@@ -14,7 +14,7 @@ import numpy as np
 
 from prelit_abi.describe import record_fields
 from prelit_cache.methods import MethodTable
-from prelit_compiler.frontend import hints, services
+from prelit_compiler.frontend import fusion, hints, services
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.frame import Frame
@@ -89,7 +89,8 @@ def bound_method(function: Any, value: Typed) -> Typed:
 def _get_built_in(frame: Frame, value: Typed, name: str) -> Typed | None:
     found: Typed | None = None
     if name in _GETTERS and (getter := frame.built_in_method(_GETTERS[name], value.type.cls)):
-        found = getter.implementation(frame, value)
+        read = getter.implementation
+        found = read(frame, *fusion.operands_for(frame, read, [value]))
     elif fallback := frame.built_in_method(get_attribute, value.type.cls):
         found = fallback.implementation(frame, value, name)
     return found

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from prelit_abi.describe import lineage, record_fields
 from prelit_abi.library_names import is_generated, library_name
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
-from prelit_compiler.frontend import hints, unions
+from prelit_compiler.frontend import fusion, hints, services, unions
 from prelit_compiler.frontend.capture import look_up, user_method
 from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.dialects import Dialect, Options
@@ -27,7 +26,7 @@ from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import WEAK_OF_KIND, Number
 from prelit_compiler.types.objects import Decorated
-from prelit_compiler.types.values import DYNAMIC, Typed, compound
+from prelit_compiler.types.values import DYNAMIC, Typed, compound, static
 
 
 def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
@@ -35,11 +34,13 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
         function, first = callee.members
         return call(frame, function, [first, *arguments], keywords)
     if callee.kind == "union":
-        return unions.call(frame, callee, lambda each: call(frame, each, arguments, keywords))
+        return unions.call(
+            frame, callee, lambda each: fusion.force(frame, call(frame, each, arguments, keywords))
+        )
     if isinstance(callee.type, Decorated):
         return _call_decorated(frame, callee.type, arguments, keywords)
     if callee.kind == "numba":
-        return _call_numba(frame, callee, arguments, keywords)
+        return _call_numba(frame, callee, *_forced(frame, None, arguments, keywords))
     if callee.kind == "closure":
         return _call_closure(frame, callee, arguments, keywords)
     if method := special_methods.find_method(frame, callee, "__call__"):
@@ -130,7 +131,12 @@ def _call_numba(
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
     is_helper = isinstance(function, FunctionType) and library_name(function) is None
     if not is_helper and any(each.kind == "union" for each in arguments):
-        return unions.apply(frame, function, arguments, partial(_apply, frame, function, keywords))
+        return unions.apply(
+            frame,
+            function,
+            arguments,
+            lambda values: fusion.force(frame, _apply(frame, function, keywords, values)),
+        )
     return _apply(frame, function, keywords, arguments)
 
 
@@ -142,13 +148,15 @@ def _apply(frame: Frame, function: Any, keywords: Keywords, arguments: Sequence[
     operands = enums.as_operands(frame, function, [*arguments, *keywords.values()])
     keywords = dict(zip(keywords, operands[len(arguments) :], strict=True))
     arguments = operands[: len(arguments)]
+    if fusion.is_array_operation(function, arguments, keywords):
+        function, arguments = services.elementwise, [static(function), *arguments]
     method = frame.built_in_method(function, *(each.type.cls for each in arguments))
     if method is not None:
         return _call_method(frame, function, method.implementation, arguments, keywords)
     if isinstance(function, type) and issubclass(function, BaseException):
         from prelit_compiler.frontend.exceptions import construct
 
-        return construct(frame, function, arguments, keywords)
+        return construct(frame, function, *_forced(frame, None, arguments, keywords))
     if library_name(function) is None and not hints.is_algorithm(function):
         if isinstance(function, FunctionType):
             return _call_function(frame, function, arguments, keywords)
@@ -159,6 +167,7 @@ def _apply(frame: Frame, function: Any, keywords: Keywords, arguments: Sequence[
 
 def _construct(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
     constructor = records.constructor(frame, cls)
+    arguments, keywords = _forced(frame, None, arguments, keywords)
     if not is_generated(constructor):
         record = records.new_mutable(frame, cls, {})
         if _call_function(frame, constructor, [record, *arguments], keywords).object is not None:
@@ -182,6 +191,7 @@ def _call_method(
     arguments: Sequence[Typed],
     keywords: Keywords,
 ) -> Typed:
+    arguments, keywords = _forced(frame, method, arguments, keywords)
     try:
         return method(frame, *arguments, **keywords)
     except TypeError:
@@ -192,6 +202,16 @@ def _call_method(
                 f"{function.__name__}() in {frame.kind_of_code}: {mismatch}"
             ) from None
         raise
+
+
+def _forced(
+    frame: Frame, callee: object, arguments: Sequence[Typed], keywords: Keywords
+) -> tuple[Sequence[Typed], Keywords]:
+    """Compute the lazy ones, unless the callee is fusing."""
+    if keywords:
+        values = fusion.operands_for(frame, callee, keywords.values())
+        keywords = dict(zip(keywords, values, strict=True))
+    return fusion.operands_for(frame, callee, arguments), keywords
 
 
 def _defaults(frame: Frame, function: FunctionType) -> Callable[[str], Typed | None]:
@@ -206,6 +226,8 @@ def _call_function(
     options: Options | None = None,
 ) -> Typed:
     scope = frame.inference.scope_of(frame, function)
+    routine = function if scope.source.built_in else None
+    arguments, keywords = _forced(frame, routine, arguments, keywords)
     values = _Signature.of(scope).bind(frame, arguments, keywords, _defaults(frame, function))
     return frame.inference.call_instance(frame, scope, values, {}, options)
 
@@ -216,6 +238,7 @@ def _call_closure(
     assert isinstance(closure.type, Compound)
     code, parts = closure.type.tag, closure.members
     scope = code.source.scope(code.node)
+    arguments, keywords = _forced(frame, None, arguments, keywords)
     defaults = dict(zip(code.defaults, parts[len(code.captured) :], strict=True))
     values = _Signature.of(scope).bind(frame, arguments, keywords, defaults.get)
     captured = dict(zip(code.captured, parts, strict=False))

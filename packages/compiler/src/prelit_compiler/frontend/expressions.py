@@ -15,7 +15,7 @@ import numpy as np
 from prelit_abi.describe import MAXIMUM_NESTING, MAXIMUM_TUPLE
 from prelit_abi.errors import CompileError
 from prelit_compiler import limits
-from prelit_compiler.frontend import closures, iteration, services, unions
+from prelit_compiler.frontend import closures, fusion, iteration, services, unions
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
@@ -90,11 +90,25 @@ def unsupported(frame: Frame, node: ast.AST) -> CompileError:
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Typed:
+    value = evaluate_lazily(frame, node)
+    if value.type.is_lazy and not frame.fuses:
+        with frame.at(node):
+            return fusion.force(frame, value)
+    return value
+
+
+def evaluate_lazily(frame: Frame, node: ast.expr) -> Typed:
+    """The result may be an array expression, which the caller must use or force at once."""
     with frame.at(node):
         if type(node) not in _HANDLERS:
             raise unsupported(frame, node)
         value = _within_limits(frame, _HANDLERS[type(node)](frame, node))
         return as_numba_number(frame, value) if frame.dialect.is_numba else value
+
+
+def add_operand(frame: Frame, operands: list[Typed], node: ast.expr) -> None:
+    value = fusion.after(frame, operands, lambda: evaluate_lazily(frame, node))
+    operands.append(value)
 
 
 def _within_limits(frame: Frame, value: Typed) -> Typed:
@@ -116,15 +130,29 @@ def evaluate_shown(frame: Frame, node: ast.expr) -> Typed:
 def evaluate_all(
     frame: Frame, nodes: Sequence[ast.expr], evaluate: Callable[[Frame, ast.expr], Typed] = evaluate
 ) -> list[Typed]:
-    values = []
+    values: list[Typed] = []
+    _extend(frame, values, nodes, evaluate)
+    return values
+
+
+def _extend(
+    frame: Frame,
+    values: list[Typed],
+    nodes: Sequence[ast.expr],
+    evaluate_one: Callable[[Frame, ast.expr], Typed],
+) -> None:
+    most, has_lazy = len(values) + MAXIMUM_TUPLE, any(each.type.is_lazy for each in values)
     for node in nodes:
         if isinstance(node, ast.Starred):
-            values += iteration.items(frame, evaluate(frame, node.value))
+            values[:] = [fusion.force(frame, each) for each in values]
+            values += iteration.items(frame, fusion.force(frame, evaluate_one(frame, node.value)))
         else:
-            values.append(evaluate(frame, node))
-        if len(values) > MAXIMUM_TUPLE:
+            evaluate_next = partial(evaluate_one, frame, node)
+            value = fusion.after(frame, values, evaluate_next) if has_lazy else evaluate_next()
+            has_lazy |= value.type.is_lazy
+            values.append(value)
+        if len(values) > most:
             raise frame.error(f"these values are over the limit of {MAXIMUM_TUPLE:,} for a tuple")
-    return values
 
 
 def condition(frame: Frame, node: ast.expr) -> Value:
@@ -241,7 +269,8 @@ def evaluate_assigned(frame: Frame, node: ast.expr, target: ast.expr) -> Typed:
     if not (isinstance(node, ast.BinOp) and isinstance(target, ast.Name)):
         return evaluate(frame, node)
     with frame.at(node):
-        return _within_limits(frame, _operator(frame, node, target.id))
+        value = _within_limits(frame, _operator(frame, node, target.id))
+        return value if frame.fuses else fusion.force(frame, value)
 
 
 def _is_name(node: ast.expr, name: str | None) -> bool:
@@ -254,16 +283,17 @@ def _operator(frame: Frame, node: ast.BinOp | ast.UnaryOp, updated: str | None =
     if isinstance(node, ast.UnaryOp):
         if isinstance(node.op, ast.Not):
             return weak_bool(frame.ir.invert(condition(frame, node.operand)))
-        return operate(frame, OPERATORS[type(node.op)], evaluate(frame, node.operand))
+        return operate(frame, OPERATORS[type(node.op)], evaluate_lazily(frame, node.operand))
     # A long sum leans left. Walking down it in a loop keeps it clear of the nesting limit.
     spine = [node]
     while isinstance(spine[-1].left, ast.BinOp) and _exact(frame, spine[-1].left) is None:
         spine.append(spine[-1].left)
-    value = evaluate(frame, spine[-1].left)
+    value = evaluate_lazily(frame, spine[-1].left)
     is_update = _is_name(spine[-1].left, updated)
     for each in reversed(spine):
         with frame.at(each):
-            right = evaluate(frame, each.right)
+            add_operand(frame, operands := [value], each.right)
+            value, right = operands
             if is_update:
                 right = for_update(value, right)
             elif is_update := _is_name(each.right, updated):
@@ -278,6 +308,9 @@ def _boolean(frame: Frame, node: ast.BoolOp) -> Typed:
 
 
 def _compare(frame: Frame, node: ast.Compare) -> Typed:
+    if len(node.ops) == 1 and not isinstance(node.ops[0], ast.In | ast.NotIn):
+        add_operand(frame, operands := [evaluate_lazily(frame, node.left)], node.comparators[0])
+        return operate(frame, OPERATORS[type(node.ops[0])], *operands)
     operands = [evaluate(frame, node.left)]
 
     def step(position: int) -> Typed:
@@ -307,7 +340,7 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Typed:
 
 
 def _call(frame: Frame, node: ast.Call) -> Typed:
-    return evaluate_call(frame, node, evaluate(frame, node.func))
+    return evaluate_call(frame, node, evaluate_lazily(frame, node.func))
 
 
 def evaluate_keywords(frame: Frame, node: ast.Call) -> dict[str, Typed]:
@@ -320,18 +353,22 @@ def evaluate_keywords(frame: Frame, node: ast.Call) -> dict[str, Typed]:
 
 
 def evaluate_call(frame: Frame, node: ast.Call, callee: Typed) -> Typed:
-    arguments, first = [], node.args[0] if node.args else None
+    values, first = [callee], node.args[0] if node.args else None
     if isinstance(first, ast.GeneratorExp) and _takes_generator(frame, callee):
-        arguments.append(closures.make(frame, first, evaluate))
+        values.append(closures.make(frame, first, evaluate))
     elif isinstance(first, ast.List) and any(callee.object is each for each in _NEED_A_LENGTH):
-        arguments.append(compound("tuple", evaluate_all(frame, first.elts)))
-    evaluate_one = evaluate_shown if callee.object is print else evaluate
-    arguments += evaluate_all(frame, node.args[len(arguments) :], evaluate_one)
-    keywords = evaluate_keywords(frame, node)
+        values.append(compound("tuple", evaluate_all(frame, first.elts)))
+    evaluate_one = evaluate_shown if callee.object is print else evaluate_lazily
+    _extend(frame, values, node.args[len(values) - 1 :], evaluate_one)
+    count, names = len(values), []
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            raise frame.error("`**` arguments are not supported in a kernel")
+        names.append(keyword.arg)
+        add_operand(frame, values, keyword.value)
     # A `:=` among the arguments may have changed what their closures see.
-    callee, *arguments = (closures.refresh(frame, each) for each in (callee, *arguments))
-    keywords = {name: closures.refresh(frame, each) for name, each in keywords.items()}
-    return call(frame, callee, arguments, keywords)
+    values = [closures.refresh(frame, each) for each in values]
+    return call(frame, values[0], values[1:count], dict(zip(names, values[count:], strict=True)))
 
 
 def _takes_generator(frame: Frame, callee: Typed) -> bool:
@@ -428,7 +465,9 @@ def _text(frame: Frame, node: ast.JoinedStr, is_shown: bool = False) -> Typed:
 
 
 _HANDLERS: dict[type, Callable[[Frame, Any], Typed]] = {
-    ast.Attribute: lambda frame, node: get_attribute(frame, evaluate(frame, node.value), node.attr),
+    ast.Attribute: lambda frame, node: get_attribute(
+        frame, evaluate_lazily(frame, node.value), node.attr
+    ),
     ast.BinOp: _operator,
     ast.BoolOp: _boolean,
     ast.Call: _call,

@@ -95,6 +95,8 @@ class Frame:
         self.scope = scope
         self.caller = caller
         self.built_in = scope.source.built_in
+        #: Whether its array expressions stay lazy; see `fusion`.
+        self.fuses = self.built_in and getattr(scope.source.function, "fuses", False)
         self.options, self.dialect = options, options.dialect
         #: What tells its instance from the function's others.
         self.key = key

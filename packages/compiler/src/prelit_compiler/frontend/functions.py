@@ -73,6 +73,7 @@ def _choose_inlining(frame: Frame) -> None:
         function.inlining, function.is_generator = Inlining.NEVER, True
     elif frame.built_in and not is_nested:
         function.inlining = getattr(scope.source.function, "inlining", Inlining.ALWAYS)
+        function.uses_routines = getattr(scope.source.function, "uses_routines", False)
         function.polls = getattr(scope.source.function, "polls", True)
     elif is_nested:
         function.inlining = Inlining.ALWAYS

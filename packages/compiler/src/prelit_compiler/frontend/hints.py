@@ -49,12 +49,10 @@ _FUNCTIONS = _table(
 )
 _ARRAY_ATTRIBUTES = _table(
     {
-        "astype": "cast each element, as in np.float32(x[i])",
         "sum min max any all": "arrays have no methods here; use sum(x), min(x) and the like",
         "tolist": "use list(x), or [float(value) for value in x]",
         "fill": "arrays have no methods here; write x[:] = value",
         "reshape ravel flatten flat view squeeze swapaxes transpose": _RESHAPE,
-        "real imag conj conjugate": "take it of each element, as in x[i].real",
     }
 )
 _NUMBER_ATTRIBUTES = _table(

@@ -86,3 +86,18 @@ def fill_objects(value: Any) -> Any:
 def find_captured(table: Any, key: Any) -> Any:
     """The item of a captured dict for a key that is not a constant."""
     raise TypeError("only compiled code can call this")
+
+
+def elementwise(function: Any, *operands: Any) -> Any:
+    """A ufunc or an operator on arrays. Unless it has `out=`, the result is lazy."""
+    raise TypeError("only compiled code can call this")
+
+
+def materialise(expression: Any) -> Any:
+    """A new array with the elements of a lazy expression."""
+    raise TypeError("only compiled code can call this")
+
+
+def assign_array(target: Any, source: Any) -> Any:
+    """`target[...] = source`."""
+    raise TypeError("only compiled code can call this")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from prelit_compiler.frontend import closures, iteration, services
+from prelit_compiler.frontend import closures, fusion, iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.calls import operate, operate_in_place
 from prelit_compiler.frontend.conversions import for_update
@@ -18,6 +18,7 @@ from prelit_compiler.frontend.expressions import (
     branch_on,
     evaluate,
     evaluate_assigned,
+    evaluate_lazily,
     evaluate_shown,
     unsupported,
 )
@@ -49,8 +50,10 @@ def assign(frame: Frame, target: ast.expr, value: Typed) -> None:
         elif isinstance(target, ast.Tuple | ast.List):
             _unpack(frame, target.elts, value)
         elif isinstance(target, ast.Subscript):
-            container = evaluate(frame, target.value)
-            operate(frame, operator.setitem, container, evaluate(frame, target.slice), value)
+            stored = [value]
+            container = fusion.after(frame, stored, partial(evaluate, frame, target.value))
+            index = fusion.after(frame, stored, partial(evaluate, frame, target.slice))
+            operate(frame, operator.setitem, container, index, *stored)
         else:
             assert isinstance(target, ast.Attribute)
             set_attribute(frame, evaluate(frame, target.value), target.attr, value)
@@ -87,17 +90,21 @@ def _items_with_star(frame: Frame, value: Typed, before: int, after: int) -> lis
 def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
     if node.value is not None:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        value = evaluate_assigned(frame, node.value, targets[0])
+        if len(targets) == 1 and isinstance(targets[0], ast.Subscript):
+            value = evaluate_lazily(frame, node.value)
+        else:
+            value = evaluate_assigned(frame, node.value, targets[0])
         for target in targets:
             assign(frame, target, value)
 
 
 def _update(frame: Frame, node: ast.AugAssign) -> None:
     def right_side() -> Typed:
-        return evaluate(frame, node.value)
+        return evaluate_lazily(frame, node.value)
 
     def combine(old: Typed, value: Typed) -> Typed:
-        return operate_in_place(frame, OPERATORS[type(node.op)], old, for_update(old, value))
+        new = operate_in_place(frame, OPERATORS[type(node.op)], old, for_update(old, value))
+        return fusion.force(frame, new)
 
     target = node.target
     if isinstance(target, ast.Name):

@@ -17,6 +17,7 @@ from prelit_cache.events import Phase
 from prelit_cache.methods import Lineage, Method, MethodTable
 from prelit_compiler.frontend import hints
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.types.values import Typed
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -33,6 +34,7 @@ class LazyTable(MethodTable):
         self._modules_by_class: dict[type, str] = {}
         self._modules_by_operand: dict[int, list[tuple[int, type, str]]] = {}
         self._by_home: dict[str | None, str] = {}
+        self._catalogues: list[tuple[str, Callable[[object], bool]]] = []
 
     def defer(self, module: str, *functions: object) -> None:
         """The module may add only their methods, and those for classes that they make."""
@@ -51,10 +53,18 @@ class LazyTable(MethodTable):
         """The same for the functions of some of Python's modules, which need not be imported."""
         self._by_home |= dict.fromkeys(homes, module)
 
+    def defer_unknown(self, module: str, is_theirs: Callable[[object], bool]) -> None:
+        """Import the module, which defers others, when one of these functions has no method."""
+        self._catalogues.append((module, is_theirs))
+
     def knows(self, function: object) -> bool:
         return id(function) in self._modules or super().knows(function)
 
     def fitting(self, function: object, lineages: Sequence[Lineage]) -> list[Method]:
+        for catalogue, is_theirs in () if self.knows(function) else self._catalogues:
+            if is_theirs(function):
+                with Phase("import"):
+                    import_module(catalogue)
         home = function.__module__ if type(function) in _FUNCTION_CLASSES else None
         modules = [self._modules.get(id(function)), self._by_home.get(home)]
         modules += [self._modules_by_class.get(lineage[0]) for lineage in lineages]
@@ -127,6 +137,7 @@ def routine(function: Any, *classes: type, table: MethodTable = BASE) -> Callabl
     """Register a method that is written in the kernel language, and inferred like any helper."""
 
     def register(implementation: F) -> F:
+        @fusing  # the routine itself says whether it is
         def call(frame: Frame, /, *arguments: Typed, **keywords: Typed) -> Typed:
             return frame.apply(implementation, *arguments, **keywords)
 

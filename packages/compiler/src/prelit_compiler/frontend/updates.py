@@ -31,10 +31,19 @@ def update_target(
             frame.ir.emit(op.LOAD, x.type, [load.operands[0], x], Mark.UPDATE) for load, x in pairs
         ]
         old = Typed(old.type, marks)
-    set_(combine(old, value))
+    new = combine(old, value)
+    if new is old and _is_view_of(old, owner):
+        return  # it was changed in place, and would only be copied onto itself
+    set_(new)
     for operation in frame.ir.region[len(frame.ir.region) - len(loads) :]:
         if operation.opcode is op.STORE:
             operation.attribute = Mark.UPDATE
+
+
+def _is_view_of(view: Typed, array: Typed) -> bool:
+    if not (isinstance(view.type, Array) and isinstance(array.type, Array)):
+        return False
+    return not view.type.is_owned or view.leaves[-1] is array.leaves[-1]
 
 
 def _element_loads(frame: Frame, owner: Typed, old: Typed) -> Region:

@@ -127,6 +127,8 @@ class FunctionIR:
         self.inlining = Inlining.BY_COST
         #: False for parts of the runtime, which must finish even if the launch is being stopped.
         self.polls = True
+        #: Whether it is a loop over arrays, which computes `exp` and the like as a kernel does.
+        self.uses_routines = False
         #: Whether it has a `yield`. Its first parameter is then the owner of the generator's state.
         self.is_generator = False
 

@@ -17,13 +17,13 @@ import prelit_compiler.library.containers.ranges
 import prelit_compiler.library.containers.reductions
 import prelit_compiler.library.containers.tuples
 import prelit_compiler.library.math.functions
-import prelit_compiler.library.numpy.dtypes
 import prelit_compiler.library.objects
 import prelit_compiler.library.printing
 import prelit_compiler.library.scalars.arithmetic
 import prelit_compiler.library.scalars.attributes
 import prelit_compiler.library.scalars.casts
 import prelit_compiler.library.scalars.comparisons
+import prelit_compiler.library.scalars.dtypes
 import prelit_compiler.library.workitems  # noqa: F401
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute
@@ -33,11 +33,29 @@ from prelit_compiler.types.objects import Characters
 
 _LIBRARY = "prelit_compiler.library"
 
+
+def _is_numpys(function: object) -> bool:
+    """Whether it is one of NumPy's functions, or a method or attribute of one of its classes."""
+    home = getattr(getattr(function, "__objclass__", function), "__module__", None)
+    return isinstance(function, np.ufunc) or str(home).partition(".")[0] == "numpy"
+
+
 BASE.defer(
     f"{_LIBRARY}.arrays.creation",
     *(np.empty, np.zeros, np.ones, np.full, np.empty_like, np.zeros_like, np.ones_like),
     *(np.full_like, np.copy, np.ndarray.copy),
 )
+BASE.defer(f"{_LIBRARY}.arrays.loops", services.materialise, services.assign_array)
+BASE.defer(f"{_LIBRARY}.arrays.ufuncs", services.elementwise)
+BASE.defer_operand(
+    f"{_LIBRARY}.arrays.ufuncs",
+    0,
+    np.ndarray,
+    *(operator.iadd, operator.isub, operator.imul, operator.itruediv, operator.ifloordiv),
+    *(operator.imod, operator.ipow, operator.ilshift, operator.irshift),
+    *(operator.iand, operator.ior, operator.ixor),
+)
+BASE.defer_unknown(f"{_LIBRARY}.numpy.families", _is_numpys)
 BASE.defer(f"{_LIBRARY}.boundary.arguments", services.given_containers)
 BASE.defer(f"{_LIBRARY}.boundary.boxing", services.hold, services.return_object)
 BASE.defer(

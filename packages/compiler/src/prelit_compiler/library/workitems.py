@@ -29,8 +29,8 @@ from prelit_compiler.ir.scalars import (
 )
 from prelit_compiler.library.arrays.indexing import locate
 from prelit_compiler.library.arrays.views import View
-from prelit_compiler.library.numpy.dtypes import as_element
 from prelit_compiler.library.scalars.casts import convert_for_store
+from prelit_compiler.library.scalars.dtypes import as_element
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.numbers import Number, may_be_python_int
 from prelit_compiler.types.values import NONE, Typed, compound, weak_bool, weak_int

@@ -12,6 +12,8 @@ class Type:
 
     #: Whether it has items or fields of a type that a later store may still settle.
     is_provisional = False
+    #: Whether it is an array expression that is still to be computed; see `frontend.fusion`.
+    is_lazy = False
 
     def __init__(self, key: object, cls: type, scalars: Sequence[Scalar]) -> None:
         self.key = key

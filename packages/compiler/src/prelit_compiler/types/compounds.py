@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from types import FunctionType, GeneratorType, MethodType, NoneType
 from typing import Any
 
+import numpy as np
+
 from prelit_compiler.types.base import Type
 
 
@@ -13,7 +15,12 @@ class Unrolled:
     """The class that methods dispatch on for what `prelit.unroll` returns."""
 
 
+class Elementwise(np.ndarray[Any, Any]):
+    """The same for an array expression, which has the methods of the array that it stands for."""
+
+
 _COMPOUND_CLASSES: dict[str, type] = {
+    "elementwise": Elementwise,
     "tuple": tuple,
     "range": range,
     "slice": slice,
@@ -44,6 +51,7 @@ class Compound(Type):
     "union"     -                           the position of the alternative that it is, and them all
     "view"      the class to dispatch on    a container, and what else an iterator over it needs
     "constant"  an int                      -
+    "elementwise" its function and element  its shape, then the operands
     "maybe"     -                           whether a variable is bound, and its value
     others      -                           the items, or the arguments that made it
     """
@@ -60,11 +68,18 @@ class Compound(Type):
         self.python_class = object if cls is Unrolled else cls
         if kind == "view":
             self.python_class = tag.python_class
+        elif kind == "elementwise":
+            self.python_class, self.is_lazy = np.ndarray, True
+        elif kind == "method":
+            self.is_lazy = self.members[-1].is_lazy
         self.is_provisional = any(member.is_provisional for member in self.members)
         if kind == "record" and not issubclass(cls, tuple):
             self.is_provisional |= any(member.cls is NoneType for member in self.members)
 
     def __str__(self) -> str:
+        if self.kind == "elementwise":
+            axes = ":" * len(self.members[0].scalars)
+            return f"{self.tag.element}[{', '.join(axes)}]"
         if self.kind == "maybe":
             return str(self.members[1])
         if self.kind == "union":

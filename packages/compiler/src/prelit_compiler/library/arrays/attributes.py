@@ -54,17 +54,20 @@ def _transposed(frame: Frame, array: Typed) -> Typed:
     return view._replace(shape=view.shape[::-1], strides=view.strides[::-1]).as_array()
 
 
-@attribute("copy", np.ndarray)
-def _copy(frame: Frame, array: Typed) -> Typed:
-    return bound_method(np.ndarray.copy, array)
-
-
 @attribute("dtype", np.void)
 def _dtype_of_element(frame: Frame, element: Typed) -> Typed:
     return _get_field(frame, element, "dtype") or _dtype(frame, element)
 
 
 @method(get_attribute, np.ndarray)
+def _get_other(frame: Frame, array: Typed, name: str) -> Typed | None:
+    """The library registers the other methods and attributes under `np.ndarray`'s own."""
+    member = vars(np.ndarray).get(name)
+    if member is None or not frame.built_in_method(member, array.type.cls):
+        return None if array.type.is_lazy else _get_field(frame, array, name)
+    return bound_method(member, array) if callable(member) else frame.apply(member, array)
+
+
 @method(get_attribute, np.void)
 def _get_field(frame: Frame, owner: Typed, name: str) -> Typed | None:
     view = View.of(owner)

@@ -19,7 +19,7 @@ from prelit_compiler.library.arrays import creation_routines
 from prelit_compiler.library.arrays.views import View
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.memory import primitives, runtime_routines
-from prelit_compiler.library.numpy.dtypes import as_element
+from prelit_compiler.library.scalars.dtypes import as_element
 from prelit_compiler.types.arrays import Array, Element, dtype_of
 from prelit_compiler.types.heap import Address
 from prelit_compiler.types.numbers import NUMBERS, UNSIGNED_INT, Number

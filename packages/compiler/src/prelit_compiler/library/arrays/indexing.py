@@ -11,6 +11,7 @@ import numpy as np
 from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
@@ -123,6 +124,7 @@ def _get(frame: Frame, array: Typed, index: Typed) -> Typed:
 
 @method(operator.setitem, np.ndarray)
 @method(operator.setitem, np.void)
+@fusing
 def _set(frame: Frame, array: Typed, index: Typed, value: Typed) -> Typed:
     write(frame, locate(frame, array, index), value)
     return NONE

@@ -6,8 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.conversions import as_number
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.fusion import is_array
 from prelit_compiler.frontend.objects.classes import require_inherited
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
@@ -78,12 +80,14 @@ def write(frame: Frame, view: View, value: Typed) -> None:
     has_items = is_tuple(value) and isinstance(element, Number)
     if has_items and value.kind == "record":
         require_inherited(frame, value.type.cls, "__iter__", tuple)
-    if has_items and len(view.shape) == 1:
+    if is_array(value):
+        frame.apply(services.assign_array, view.as_array(), value)
+    elif has_items and len(view.shape) == 1:
         frame.apply(sequence_routines.assign, view.as_array(), compound("tuple", value.members))
     elif value.type.cls is List and len(view.shape) == 1 and isinstance(element, Number):
         frame.apply(sequence_routines.assign, view.as_array(), value)
     elif view.shape:
-        if isinstance(value.type, Array) or has_items or value.type.cls is List:
+        if has_items or value.type.cls is List:
             hint = "copy the elements in a loop"
             raise frame.error(f"cannot assign {value.type} to {view.as_array().type}", hint)
         frame.apply(sequence_routines.fill, view.as_array(), value)

@@ -24,6 +24,12 @@ def uninterrupted(routine: F) -> F:
     return out_of_line(routine)
 
 
+def array_loop(routine: F) -> F:
+    """The same for a loop over arrays. Its mathematics is prelit's own, which runs in lanes."""
+    routine.uses_routines = True  # type: ignore[attr-defined]
+    return out_of_line(routine)
+
+
 def c_call(function: str | Address, result: type, *arguments: Any) -> Any:
     """Call C. `result` is `Address` or a number's class; for void it is any, and goes unused."""
     raise TypeError("only compiled code can call this")

@@ -1,1 +1,1 @@
-"""NumPy's functions and objects, other than its arrays and its ufuncs on numbers."""
+"""NumPy's functions of arrays, one family to a file. `families` says which file has each."""

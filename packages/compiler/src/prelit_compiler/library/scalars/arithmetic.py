@@ -12,7 +12,7 @@ import numpy as np
 from prelit_compiler.frontend.conversions import cast, common_number, number_type, promote, select
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.frontend.tables import intrinsic, method, no_method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.despecialised import Despecialised, NeedsConstant, require_constant
 from prelit_compiler.ir.opcodes import Opcode
@@ -237,9 +237,8 @@ def _round(frame: Frame, number: Typed, ndigits: Typed | None = None) -> Typed:
     return _round_to(frame, frame.apply(int, number) if type_.kind == "b" else number, ndigits)
 
 
-@method(np.round)
-@method(np.around)
-def _numpy_round(frame: Frame, a: Typed, decimals: Typed | None = None) -> Typed:
+@intrinsic
+def round_number(frame: Frame, a: Typed, decimals: Typed | None = None) -> Typed:
     if a.kind == "b":
         return frame.apply(np.rint, a)
     return _round_to(frame, frame.apply(np.positive, a), decimals or literal(0))
@@ -263,8 +262,8 @@ def _round_to(frame: Frame, number: Typed, digits: Typed) -> Typed:
     return cast(frame, frame.apply(integers.round_digits, number, digits), type_)
 
 
-@method(np.where)
-def _where(frame: Frame, condition: Typed, x: Typed, y: Typed, /) -> Typed:
+@intrinsic
+def choose_number(frame: Frame, condition: Typed, x: Typed, y: Typed, /) -> Typed:
     common = common_number(number_type(frame, x), number_type(frame, y))
     strong = NUMBERS["bool_" if common.kind == "b" else common.dtype.name]
     strong = strong if strong.kind == "b" else inherit_mixed(strong, [x, y])
@@ -272,15 +271,11 @@ def _where(frame: Frame, condition: Typed, x: Typed, y: Typed, /) -> Typed:
     return select(frame, holds, promote(frame, x, strong), promote(frame, y, strong))
 
 
-@method(np.clip)
-def _clip(frame: Frame, a: Typed, a_min: Typed, a_max: Typed) -> Typed:
+@intrinsic
+def clip_number(frame: Frame, a: Typed, a_min: Typed, a_max: Typed) -> Typed:
     if number_type(frame, a).weak:
         a = frame.apply(number_type(frame, a).dtype.type, a)
     for function, bound in ((np.maximum, a_min), (np.minimum, a_max)):
         if bound.object is not None:
             a = frame.apply(function, a, bound)
     return a
-
-
-method(np.real)(lambda frame, val: frame.apply(complexes.real, val))
-method(np.imag)(lambda frame, val: frame.apply(complexes.imaginary, val))

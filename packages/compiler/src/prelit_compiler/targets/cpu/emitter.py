@@ -64,6 +64,7 @@ class Emitter:
         self.remarks: dict[str, None] = {}
         #: The accesses that need no remark, as they usually go through row buffers or vector loops.
         self.along_rows: set[tuple[Opcode, Site | None]] = set()
+        self.uses_routines = launch.rank > 0 or kernel.uses_routines
         #: The routines that are called, by symbol: one such call, and the types of its arguments.
         self.routines: dict[str, tuple[Operation, list[str]]] = {}
         #: By their places in the table; see `runtime`.

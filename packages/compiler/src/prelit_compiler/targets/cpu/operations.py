@@ -46,7 +46,7 @@ def _is_for_runtime(operation: Operation) -> bool:
 
 def _has_routine(emitter: Emitter, operation: Operation) -> bool:
     """Sequential code has no lanes to gain, and keeps the results that Python gives."""
-    return emitter.launch.rank > 0 and operation.attribute in emitter.machine.routines
+    return emitter.uses_routines and operation.attribute in emitter.machine.routines
 
 
 def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:

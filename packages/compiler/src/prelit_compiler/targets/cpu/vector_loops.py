@@ -39,15 +39,18 @@ _UNSUITABLE = (
 
 
 def give_loops_lanes(version: Version, launch: LaunchLayout, machine: Machine) -> None:
+    routines = machine.routines if launch.rank or version.kernel.uses_routines else frozenset()
     for loop in walk(version.kernel.body):
         has_room = len(version.vector_loops) < _MOST_LOOPS
-        if loop.opcode is op.LOOP and has_room and (found := _in_lanes(loop, launch, machine)):
+        is_candidate = loop.opcode is op.LOOP and has_room
+        if is_candidate and (found := _in_lanes(loop, launch, machine, routines)):
             version.vector_loops[loop] = found
 
 
-def _in_lanes(loop: Operation, launch: LaunchLayout, machine: Machine) -> VectorLoop | None:
+def _in_lanes(
+    loop: Operation, launch: LaunchLayout, machine: Machine, routines: Container[str]
+) -> VectorLoop | None:
     trip_count, operations = most_iterations(loop), list(walk(loop.regions[0]))
-    routines = machine.routines if launch.rank else ()
     if isinstance(trip_count, Constant) and trip_count.value < 2 * machine.lanes:
         return None
     if len(operations) > _MOST_OPERATIONS or not all(_suits(x, routines) for x in operations):

@@ -1,0 +1,51 @@
+"""Test whether storing to one array may change what another has yet to give."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import FALSE, Value
+from prelit_compiler.ir.scalars import INT64
+from prelit_compiler.library.arrays.expressions import as_tuple
+from prelit_compiler.library.arrays.views import View
+from prelit_compiler.library.memory.primitives import out_of_line
+from prelit_compiler.types.values import weak_int
+
+DIALECT = Dialect.MACHINE
+SPECIALISES = False
+
+
+def may_clobber(frame: Frame, target: View, source: View) -> Value:
+    """For views of one shape. An element may be stored at the place from which it was read."""
+    ir = frame.ir
+    is_same = target.pointer is source.pointer and list(target.strides) == list(source.strides)
+    if is_same and target.element == source.element:
+        return FALSE
+    addresses = (ir.emit(op.BITCAST, INT64, [view.pointer]) for view in (source, target))
+    layouts = [(weak_int(x.element.size), as_tuple(x.strides)) for x in (target, source)]
+    test = _overlaps if len(target.shape) == 1 else _overlaps_in_a_call
+    gap = weak_int(ir.binary(op.SUBTRACT, *addresses))
+    return frame.apply(test, as_tuple(target.shape), gap, *layouts[0], *layouts[1]).leaf
+
+
+def _overlaps(
+    shape: Any, gap: int, size: int, strides: Any, other_size: int, other_strides: Any
+) -> bool:
+    """`gap` leads from the first view's start to the other's."""
+    low, high, is_same = -other_size, size, (gap == 0) & (size == other_size)
+    for extent, stride, other in zip(shape, strides, other_strides):  # noqa: B905
+        reach, other_reach = (extent - 1) * stride, (extent - 1) * other
+        low += min(reach, 0) - max(other_reach, 0)
+        high += max(reach, 0) - min(other_reach, 0)
+        is_same &= reach == other_reach
+    return (low < gap) & (gap < high) & (not is_same)
+
+
+@out_of_line
+def _overlaps_in_a_call(
+    shape: Any, gap: int, size: int, strides: Any, other_size: int, other_strides: Any
+) -> bool:
+    return _overlaps(shape, gap, size, strides, other_size, other_strides)

@@ -1,0 +1,32 @@
+"""Which module has the methods of each of NumPy's functions, to import it when one is first called.
+
+A name that starts with a dot is a method or an attribute of arrays. A name that the installed NumPy
+lacks is passed over.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from prelit_compiler.frontend.tables import BASE
+
+FAMILIES = {
+    "elementwise": """
+        around astype clip imag real round where
+        .astype .clip .conj .conjugate .imag .real .round
+    """,
+}
+
+
+def functions_of(family: str) -> Iterator[object]:
+    for name in FAMILIES[family].split():
+        with suppress(AttributeError):
+            yield operator.attrgetter(f"ndarray{name}" if name[0] == "." else name)(np)
+
+
+for _family in FAMILIES:
+    BASE.defer(f"{__package__}.{_family}", *functions_of(_family))
