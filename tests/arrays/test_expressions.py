@@ -158,3 +158,19 @@ def test_the_result_lies_in_memory_as_its_operands_do():
 def test_an_unknown_keyword_is_named():
     with pytest.raises(prelit.CompileError, match="subok"):
         prelit.function(lambda a: np.add(a, a, subok=False))(sample())
+
+
+@pytest.mark.parametrize("shape", [(300_001,), (3, 100_003), (100_003, 3), (2, 500, 301)])
+def test_a_long_expression_is_shared_among_threads(shape):
+    a = [sample(shape), sample(shape, layout="reversed")]
+    check("b = a * a[..., :1] + 1\na += b[..., ::-1]\nb", a=a)
+
+
+def test_no_result_depends_on_the_number_of_threads(monkeypatch):
+    function, results = prelit.function(lambda a: np.exp(a) * np.sin(a)), []
+    for threads in (1, 2, 3):
+        monkeypatch.setattr(prelit.backend("cpu"), "num_threads", threads)
+        results.append(function(np.linspace(-3, 3, 100_003)).tobytes())
+    assert len(set(results)) == 1
+    # Nor on whether an element is computed in a vector.
+    assert results[0] == function(np.linspace(-3, 3, 100_003).repeat(2)[::2]).tobytes()

@@ -42,7 +42,7 @@ def marked(lines):
         ("x[i] = x.shap[0]", "x.shap", "did you mean `shape`?"),
         ("x[i] = y; y = 1", "y", "`y` is read before it is given a value"),
         ("é = 'ü'; x[i] = 1 + (x[i] & 1)", "x[i] & 1", "`&` is not defined for float64 and int"),
-        ("x[i] = x + 1", "x + 1", "index the array"),
+        ("x[i] = x + 1", "x[i]", "index the array"),
         ("x[i / 2] = 1", "x[i / 2]", "convert it with int()"),
         ("x[None][(i, i), 0] = 1", "x[None][(i, i), 0]", "unpack the index"),
         ("x[i] = x.sum()", "x.sum", "arrays have no methods here"),

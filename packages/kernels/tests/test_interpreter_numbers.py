@@ -184,8 +184,7 @@ def test_departures(function, argument, expected):
         (lambda z: float(z), np.complex64(1), prelit.CompileError),
         (lambda z: np.float32(z), 1j, prelit.CompileError),
         (lambda x: max(x, 0.5), np.int64(1), prelit.CompileError),
-        (lambda x: x + 1, np.ones(2), prelit.CompileError),
-        (lambda x: np.sin(x), np.ones(2), prelit.CompileError),
+        (lambda x: x & 1, np.ones(2), prelit.CompileError),
     ],
 )
 def test_errors_show_the_line(function, argument, error):

@@ -114,6 +114,11 @@ SAMPLE = {
         "test_references_to_enum_members_as_arguments",
         "test_references_compare_by_identity",
     ),
+    "SmallViews": (
+        "test_views_give_named_results",
+        "test_views_that_items_share_lose_no_update",
+        "test_views_that_overlap_raise",
+    ),
     "SpecialFunctions": (
         "test_special_functions_of_any_real_number[float32]",
         "test_special_functions_that_are_exact[float32]",

@@ -66,10 +66,10 @@ def lower_arithmetic(b: FunctionBuilder, operation: Operation, operands: Sequenc
         return b.select(*operands)
     if opcode is op.CONVERT:
         return convert(b, first, source, result)
-    if opcode is op.BITCAST and (source.kind == "p") != (result.kind == "p"):
-        return b.cast("ptrtoint" if source.kind == "p" else "inttoptr", first, llvm_type(result))
     if opcode is op.BITCAST:
-        return b.cast("bitcast", first, reshaped(first.type, llvm_type(result)))
+        casts = {(True, False): "ptrtoint", (False, True): "inttoptr"}
+        name = casts.get((source.kind == "p", result.kind == "p"), "bitcast")
+        return b.cast(name, first, reshaped(first.type, llvm_type(result)))
     if opcode is op.MATH:
         return b.intrinsic(INTRINSICS[operation.attribute], *operands)
     if opcode is op.NEGATE:

@@ -79,7 +79,8 @@ def _place(
             raise error_at(
                 allocation.site,
                 "the shape of this array must be the same for the whole launch",
-                "compute it from constants, arguments, ndrange() and workgroup_size()",
+                "compute it from constants, arguments, ndrange() and workgroup_size(); an "
+                "expression of arrays needs one only if it is named, so store it at once",
             )
         _require(ir, ir.binary(op.LESS_EQUAL, 0, length), "an array's size cannot be negative")
         # Saturating just over the limit keeps the product from wrapping.

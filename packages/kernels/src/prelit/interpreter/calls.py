@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit.interpreter import whole_arrays
 from prelit.interpreter.atomics import ATOMICS
 from prelit.interpreter.builtin_functions import BUILTIN_FUNCTIONS
 from prelit.interpreter.integers import for_update
@@ -67,12 +68,31 @@ def callee(function: Any, name: str = "the array", constant_power: bool = False)
             implementation = partial(call_on_numbers, _ON_NUMBERS[id(function)], implementation)
     else:
         implementation = _user_callable(function)
+    if _is_numpys(function):
+        implementation = partial(_on_arrays, function, implementation)
     if current.get().numba_options:
         implementation = partial(_by_numba_rule, function, implementation)
     for table in current.get().launch.tables:
         if table.knows(function):
             return partial(_overloaded, function, implementation)
     return implementation
+
+
+def _is_numpys(function: Any) -> bool:
+    if isinstance(function, np.ufunc) or whole_arrays.has_array(
+        getattr(function, "__self__", None)
+    ):
+        return True
+    home = str(getattr(function, "__module__", None)).partition(".")[0]
+    return home == "numpy" and not isinstance(function, type)
+
+
+def _on_arrays(
+    function: Any, otherwise: Implementation, /, *arguments: Any, **keywords: Any
+) -> Any:
+    if whole_arrays.has_array(getattr(function, "__self__", None), *arguments, *keywords.values()):
+        return whole_arrays.apply(function, *arguments, **keywords)
+    return otherwise(*arguments, **keywords)
 
 
 def _user_callable(function: Any) -> Any:
@@ -121,6 +141,8 @@ def _to_constant_power(base: Any, power: Any) -> Any:
 
 
 def _in_place(name: str, plain: Any, left: Any, right: Any, constant_power: bool) -> Any:
+    if isinstance(left, np.ndarray):
+        return whole_arrays.update(getattr(operator, name), left, right)
     if method := special(left, name):
         result = method(right)
         if result is not NotImplemented:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit.interpreter import arithmetic, arrays
+from prelit.interpreter import arithmetic, arrays, whole_arrays
 from prelit.interpreter.arithmetic import COMPARISONS, Operator
 from prelit.interpreter.conversions import COMPLEXES, FLOATS, NUMBERS, WHOLE, refusal, type_name
 from prelit.interpreter.integers import may_be_python_int
@@ -74,6 +74,8 @@ def _checked(name: str, method: Callable[[], Any]) -> Any:
 def unary(function: Operator, value: Any) -> Any:
     if type(value) in NUMBERS:
         return arithmetic.unary(function, value)
+    if isinstance(value, np.ndarray):
+        return whole_arrays.apply(function, value)
     if method := special(value, function.__name__):
         return method()
     if is_member(value):
@@ -92,7 +94,7 @@ def binary(function: Operator, left: Any, right: Any) -> Any:
     if is_member(left) or is_member(right):
         return binary(function, *as_operands(left, right))
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
-        raise CompileError(f"{refusal(function, left, right)}; kernels work on single elements")
+        return whole_arrays.apply(function, left, right)
     if function is operator.eq or function is operator.ne:
         equal = left is right if methods else bool(left == right)
         return equal == (function is operator.eq)
@@ -211,12 +213,24 @@ def get_item(container: Any, key: Any, name: str = _UNNAMED) -> Any:
 
 
 def set_item(container: Any, key: Any, value: Any, name: str = _UNNAMED) -> None:
-    if isinstance(container, (np.ndarray, np.void)):
+    if isinstance(container, np.ndarray) and isinstance(value, np.ndarray):
+        _assign_array(container, as_number(key), value, name)
+    elif isinstance(container, (np.ndarray, np.void)):
         arrays.store(container, as_number(key), _stored(value), name)
     elif method := special(container, "setitem"):
         method(key, value)
     else:
         raise CompileError(f"cannot assign to an item of {type_name(container)}")
+
+
+def _assign_array(array: Any, key: Any, value: Any, name: str) -> None:
+    index = None if isinstance(key, str) else arrays.check_index(array, key, name)
+    if index is not None and value.ndim:
+        raise CompileError(f"cannot assign an array to one element of `{name}`")
+    view = array[key if index is None else (*index, ...)]
+    # `x[i] += v` ends by storing the row to itself, which compiled code leaves out.
+    if view.__array_interface__ != value.__array_interface__:
+        whole_arrays.assign(view, value, name)
 
 
 def _stored(value: Any) -> Any:

@@ -26,6 +26,7 @@ from prelit.testing.printing import Printing
 from prelit.testing.ragged_ranges import RaggedRanges
 from prelit.testing.records import Records
 from prelit.testing.references import References
+from prelit.testing.small_views import SmallViews
 from prelit.testing.special_functions import SpecialFunctions
 from prelit.testing.subgroups import Subgroups
 from prelit.testing.updates import Updates
@@ -54,6 +55,7 @@ class Conformance(
     RaggedRanges,
     Records,
     References,
+    SmallViews,
     SpecialFunctions,
     Subgroups,
     Updates,

@@ -9,6 +9,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.scalars import integer_range
+from prelit_compiler.library.arrays.views import View, write
 from prelit_compiler.library.scalars.dtypes import as_element
 from prelit_compiler.types.numbers import NUMBERS, Number, real_part
 from prelit_compiler.types.values import Typed
@@ -46,3 +47,9 @@ def as_type(frame: Frame, value: Typed, dtype: Typed) -> Typed:
     if not (isinstance(value.type, Number) and isinstance(target, Number)):
         raise frame.error(f"{value.type} cannot be converted to {target}")
     return convert_element(frame, value, target)
+
+
+def store_element(frame: Frame, place: View, value: Typed) -> None:
+    if isinstance(place.element, Number) and isinstance(value.type, Number):
+        value = convert_element(frame, value, place.element)
+    write(frame, place, value)

@@ -15,9 +15,11 @@ from prelit_compiler.frontend.fusion import is_array
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.attributes import INSTRUCTIONS
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import TRUE, Constant, Value, is_constant
 from prelit_compiler.library.arrays.views import View, read, row
+from prelit_compiler.library.scalars.arithmetic import RULES
 from prelit_compiler.types.arrays import Array, Element
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import NUMBERS, Number
@@ -25,6 +27,8 @@ from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed, compound, weak_int
 
 Shape = Sequence[Value]
+
+_COST_OF_A_FUNCTION = 8  # such as `exp`
 
 
 class Node(NamedTuple):
@@ -67,7 +71,6 @@ def elementwise(frame: Frame, function: Any, *operands: Typed) -> Typed:
     operands = tuple(map(partial(_without_rank_0, frame), operands))
     if not any(map(is_array, operands)):
         return frame.apply(function, *operands)
-    require_host(frame)
     shape = broadcast_shapes(frame, [shape_of(each) for each in operands if is_array(each)])
     result = _result_type(frame, function, operands)
     return compound("elementwise", [as_tuple(shape), *operands], Node(Static(function), result))
@@ -75,8 +78,8 @@ def elementwise(frame: Frame, function: Any, *operands: Typed) -> Typed:
 
 def require_host(frame: Frame) -> None:
     if not frame.setting(IS_HOST_CODE):
-        problem = "operations on whole arrays work only in sequential code on the CPU"
-        raise frame.error(problem, "a work-item computes on elements; index the array")
+        problem = "this function of arrays works only in sequential code on the CPU"
+        raise frame.error(problem, "loop over the elements, or call it before the launch")
 
 
 def _without_rank_0(frame: Frame, value: Typed) -> Typed:
@@ -164,6 +167,15 @@ def views_in(value: Typed) -> Iterator[View]:
     elif value.kind == "elementwise":
         for operand in value.members[1:]:
             yield from views_in(operand)
+
+
+def cost_of_element(value: Typed) -> int:
+    """Roughly, in loads."""
+    if not isinstance(value.type, Compound) or value.kind != "elementwise":
+        return int(isinstance(value.type, Array))
+    rule = RULES.get(value.type.tag.function.value.__name__, {}).get("f")
+    own = _COST_OF_A_FUNCTION if isinstance(rule, str) and rule not in INSTRUCTIONS else 0
+    return own + sum(map(cost_of_element, value.members[1:]))
 
 
 def with_views(value: Typed, shape: Shape, change: Callable[[View], View]) -> Typed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from prelit_compiler.frontend.dialects import Dialect
@@ -20,13 +21,23 @@ SPECIALISES = False
 
 def may_clobber(frame: Frame, target: View, source: View) -> Value:
     """For views of one shape. An element may be stored at the place from which it was read."""
+    return _test(
+        frame, _overlaps if len(target.shape) == 1 else _overlaps_in_a_call, target, source
+    )
+
+
+def clobbers_in_a_kernel(frame: Frame, target: View, source: View) -> Value:
+    """The same where the answer is an error, and so must not take columns for overlapping."""
+    return _test(frame, _interferes, target, source)
+
+
+def _test(frame: Frame, test: Any, target: View, source: View) -> Value:
     ir = frame.ir
     is_same = target.pointer is source.pointer and list(target.strides) == list(source.strides)
-    if is_same and target.element == source.element:
+    if target.pointer.type != source.pointer.type or (is_same and target.element == source.element):
         return FALSE
     addresses = (ir.emit(op.BITCAST, INT64, [view.pointer]) for view in (source, target))
     layouts = [(weak_int(x.element.size), as_tuple(x.strides)) for x in (target, source)]
-    test = _overlaps if len(target.shape) == 1 else _overlaps_in_a_call
     gap = weak_int(ir.binary(op.SUBTRACT, *addresses))
     return frame.apply(test, as_tuple(target.shape), gap, *layouts[0], *layouts[1]).leaf
 
@@ -49,3 +60,18 @@ def _overlaps_in_a_call(
     shape: Any, gap: int, size: int, strides: Any, other_size: int, other_strides: Any
 ) -> bool:
     return _overlaps(shape, gap, size, strides, other_size, other_strides)
+
+
+def _interferes(
+    shape: Any, gap: int, size: int, strides: Any, other_size: int, other_strides: Any
+) -> bool:
+    if not _overlaps(shape, gap, size, strides, other_size, other_strides):
+        return False
+    # Views that interleave lie at different places within a period that all their strides share.
+    period = 0
+    for extent, stride, other in zip(shape, strides, other_strides):  # noqa: B905
+        if extent == 0:
+            return False
+        if extent > 1:
+            period = math.gcd(period, stride, other)
+    return period == 0 or not size <= gap % period <= period - other_size

@@ -13,7 +13,9 @@ from prelit_compiler.frontend import services
 from prelit_compiler.frontend.conversions import promote
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import UFUNCS, force, fusing, is_array, is_array_like
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.library.arrays import small_views
 from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.expressions import (
     any_element,
@@ -139,16 +141,8 @@ def store_result(
     casting: Typed = _SAME_KIND,
 ) -> Typed:
     """Do what `out=` asks, and return that array."""
-    if not isinstance(out.type, Array):
-        raise frame.error(f"`out` must be an array, not {out.type}")
-    source, target = dtype_of(element_type(result)), dtype_of(out.type.element)
-    if not np.can_cast(source, target, casting.object):
-        problem = (
-            f"a result of dtype {source} cannot be cast to {target} by the rule {casting.type}"
-        )
-        raise frame.error(problem, "convert it with .astype(), or assign it with out[...] =")
-    if len(shape_of(result)) > out.type.rank:
-        raise frame.error(f"a result of type {result.type} does not fit {out.type}")
+    _require_storable(frame, out, result, casting)
+    target = dtype_of(element_type(out))
     if where.constant is not True:
         converted = as_type_lazily(frame, result, target)
         result = frame.apply(np.where, as_operand(frame, where), converted, out)
@@ -159,8 +153,25 @@ def store_result(
     return out
 
 
+def _require_storable(frame: Frame, out: Typed, result: Typed, casting: Typed) -> None:
+    if not isinstance(out.type, Array):
+        raise frame.error(f"`out` must be an array, not {out.type}")
+    source, target = dtype_of(element_type(result)), dtype_of(out.type.element)
+    if not np.can_cast(source, target, casting.object):
+        problem = (
+            f"a result of dtype {source} cannot be cast to {target} by the rule {casting.type}"
+        )
+        raise frame.error(problem, "convert it with .astype(), or assign it with out[...] =")
+    if len(shape_of(result)) > out.type.rank:
+        raise frame.error(f"a result of type {result.type} does not fit {out.type}")
+
+
 def _in_place(function: Any, frame: Frame, target: Typed, value: Typed, /) -> Typed:
-    return _call(frame, static(function), target, value, out=target)
+    if frame.setting(IS_HOST_CODE):
+        return _call(frame, static(function), target, value, out=target)
+    value = as_operand(frame, value)
+    _require_storable(frame, target, _call(frame, static(function), target, value), _SAME_KIND)
+    return small_views.update(frame, UFUNCS[function], target, value)
 
 
 for _function in UFUNCS:

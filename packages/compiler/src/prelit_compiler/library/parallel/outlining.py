@@ -46,8 +46,8 @@ def emit_call(
     return call.end.parameters
 
 
-def run_in_parallel(frame: Frame, count: Value, build: Callable[[Value], object]) -> None:
-    """`build` emits one turn, given its number."""
+def run_in_parallel(frame: Frame, count: Value, build: Callable[[Value], object]) -> FunctionIR:
+    """`build` emits one turn, given its number. Return the function that it becomes."""
     number = Value(INT64)
 
     def turn(end: Label) -> None:
@@ -57,3 +57,4 @@ def run_in_parallel(frame: Frame, count: Value, build: Callable[[Value], object]
     function = outline(frame, "turn", [number], turn)
     function.inlining = Inlining.NEVER
     emit_call(frame, function, [count], Mark.PARALLEL)
+    return function

@@ -1,0 +1,1 @@
+"""NumPy programs, compiled unchanged, beside NumPy and Numba."""
