@@ -1,5 +1,9 @@
 """`try` and `raise` in compiled code."""
 
+import itertools
+import math
+import operator
+
 import numpy as np
 import pytest
 
@@ -297,3 +301,78 @@ def test_an_assertion_has_pythons_arguments():
     text = "def function(n):\n    assert n != 1\n    assert n != 2, n\n"  # pytest rewrites ours
     function = define(text)["function"]
     assert (check(function, 1).args, check(function, 2).args) == ((), (2,))
+
+
+@pytest.mark.parametrize(
+    ("compute", "error"),
+    [
+        (lambda n: (n << 62) >> 61, OverflowError),
+        (lambda n: int(1e30 * n) % 7, OverflowError),
+        (lambda n: int("9" * 9 * n) % 7, OverflowError),
+        (lambda n: len([100 * n, np.uint8(n)]), OverflowError),
+        (lambda n: int(n ** (2 - n)), ValueError),
+        (lambda n: len({np.nan * n}), ValueError),
+        (lambda n: len(sorted([np.nan * n, 1.0])), ValueError),
+    ],
+)
+def test_no_handler_catches_what_python_would_not_raise(compute, error):
+    def catches(log, n):
+        try:
+            return compute(n)
+        except Exception:
+            return -1
+        except:  # noqa: E722
+            return -2
+        finally:
+            log[0] = 1
+
+    def drops(log, n):
+        try:
+            log[0] = compute(n)
+        finally:
+            return -1  # noqa: B012
+
+    compute(3)
+    log = np.zeros(1)
+    with pytest.raises(error):
+        prelit.function(catches)(log, 3)
+    assert log[0] == 1
+    with pytest.raises(error):
+        prelit.function(drops)(log, 3)
+
+
+FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, -3.0, 2.0, 1000.0, 1e308, np.inf, -np.inf, np.nan]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(operator.truediv, operator.floordiv, operator.mod, math.pow, math.fmod, math.log),
+        lambda a, b: abs(a) ** b,
+        lambda a, b: math.sqrt(a) + math.log10(b),
+        lambda a, b: math.exp(a) + math.acos(b),
+        lambda a, b: math.gamma(a) + math.sin(b),
+        lambda a, b: math.lgamma(a) + math.atanh(b),
+    ],
+)
+def test_floats_raise_if_a_handler_waits_for_that(function):
+    def classify(a, b):
+        try:
+            function(a, b)
+        except ZeroDivisionError:
+            return 1
+        except (ValueError, OverflowError) as error:
+            return 2 + isinstance(error, ValueError)
+        return 0
+
+    check(classify, *itertools.product(FLOATS, FLOATS))
+
+
+def test_floats_give_infinity_under_other_handlers():
+    def function(x, a):
+        try:
+            return x[0] + 1 / a
+        except IndexError:
+            return 0.0
+
+    assert prelit.function(function)(X, 0.0) == np.inf

@@ -173,3 +173,13 @@ def leaves(n):
 
 def test_a_recursive_generator_is_resumed_by_other_functions():
     check(lambda n: list(leaves(n)), 0, 4)
+
+
+def test_generators_meet_whatever_constants_they_were_given():
+    def function(n):
+        stack = [countdown(2)]
+        stack.append(countdown(n))
+        chosen = countdown(5) if n > 2 else countdown(n)
+        return [list(each) for each in stack], 4 in chosen, list(chosen)
+
+    check(function, 1, 3)

@@ -109,3 +109,21 @@ def test_a_bound_of_a_slice_may_be_none():
         return x[start:stop:step], list(x)[start:stop:step], "abc"[start:stop:step], x[:stop]
 
     check(function, *((X, a, b, c) for a in (0, 1, -1) for b in (0, 2, -3) for c in (0, 2, -1)))
+
+
+def test_none_goes_to_the_functions_that_accept_it():
+    def function(x, v):
+        k = find(x, v)
+        key = None if k is None else abs
+        return k in range(3), min(x, key=key), max(-4.0, 3.0, key=key)
+
+    def indexes(x, v):
+        try:
+            return x[find(x, v)]
+        except TypeError:
+            return 0.0
+
+    check(function, (X, 4.0), (X, 5.0))
+    check(indexes, (X, 4.0), types=False)
+    with pytest.raises(TypeError, match="this value is None"):
+        prelit.function(indexes)(X, 5.0)

@@ -74,6 +74,6 @@ TABLE_LEAKS, TABLE_INPUTS = range(2)
     MESSAGE_CLASS,  # where the launch's buffer has its exception's class, or one of those below
     MESSAGE_FIELDS,
 ) = range(5)
-#: No handler asks for the class. Or the message adds to an error, and keeps that one's class. Or
-#: its only value holds an exception that Python has raised.
+#: No handler asks for the class, or none may catch it. Or the message adds to an error, and keeps
+#: that one's class. Or its only value holds an exception that Python has raised.
 NO_CLASS, SAME_CLASS, HELD_CLASS = -1, -2, -3

@@ -2,7 +2,8 @@
 
     message = (action, subject, pieces, chain)
     action  = "raise" (subject: the exception's class; the pieces are its text)
-            | "construct" (the same, but each piece is an argument, or else the next one's keyword)
+            | "limit" (the same, where Python would not raise, so no compiled handler catches it)
+            | "construct" (the pieces are the class's arguments; a text is the next one's keyword)
             | "held" (raise the exception that a block holds, which came from Python)
             | "truncate" (a float that is NaN or too large; then the name of what it must fit in)
             | "print" | "return" (one piece: the form)

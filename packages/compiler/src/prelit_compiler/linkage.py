@@ -105,7 +105,8 @@ class Linkage:
         operations = (x for kernel in self.kernels.values() for x in walk(kernel.body))
         if not any(operation.opcode is op.TRY for operation in operations):
             return {}
-        raised = [message for message in self.messages if message.attribute.subject is not None]
+        raised = [each for each in self.messages if each.attribute.subject is not None]
+        raised = [each for each in raised if each.attribute.action != "limit"]
         return {each: self._launch.edge_to_class(each.attribute.subject) for each in raised}
 
     def link(

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from prelit_test_support.kernel_text import indent
 
-INT, ARRAY, OPTIONAL, PAIR, ROWS, TABLE, TEXT = "naoprts"
+INT, ARRAY, OPTIONAL, PAIR, ROWS, TABLE, TEXT, BOX, ERROR = "naoprtsbe"
 _VARIABLES = {
     INT: ("n", "n1", "n2"),
     ARRAY: ("a", "a1", "a2"),
@@ -21,14 +21,30 @@ _VARIABLES = {
     ROWS: ("r",),  # a list of arrays
     TABLE: ("t",),  # a dict from ints to arrays
     TEXT: ("s",),
+    BOX: ("b", "b1"),  # a record that changes, with an array and None or another box
+    ERROR: ("e",),  # None or an exception
 }
-_FIRST_VALUES = {PAIR: "p = a1, n", ROWS: "r = [a]", TABLE: "t = {}", TEXT: "s = 'xy'"}
+_FIRST_VALUES = {
+    PAIR: "p = a1, n",
+    ROWS: "r = [a]",
+    TABLE: "t = {}",
+    TEXT: "s = 'xy'",
+    BOX: "b = b1 = Box(a, None)",
+    ERROR: "e = None if n % 2 else Other(n)",
+}
 _RAISED = "Refused({})", "Other", "Other({})", "ValueError({})", "KeyError({})"
 _CAUGHT = (
     *("IndexError", "LookupError", "Refused", "ValueError", "Exception", "Exception"),
     *("(Other, ZeroDivisionError)", "(TypeError, AttributeError, IndexError)", "StopIteration"),
 )
 _PRELUDE = """\
+from dataclasses import dataclass
+
+@dataclass
+class Box:
+    values: object
+    inner: object
+
 class Refused(ValueError):
     pass
 
@@ -71,7 +87,8 @@ class Program:
             *chance.sample(list(_FIRST_VALUES), chance.randrange(3)),
         ]
         #: The type that each function returns, and that each generator yields.
-        self.functions = {f"f{n}": chance.choice(self.kinds) for n in range(chance.randint(2, 4))}
+        results = [kind for kind in self.kinds if kind != ERROR]
+        self.functions = {f"f{n}": chance.choice(results) for n in range(chance.randint(2, 4))}
         self.generators = {f"g{n}": chance.choice((INT, ARRAY)) for n in range(chance.randrange(3))}
         self.is_recursive = chance.random() < 0.5
         lines = _PRELUDE.splitlines()
@@ -92,7 +109,9 @@ class _Function:
         self.names = 0
 
     def lines(self):
-        body = ["n1, n2, a2, o1 = n + 1, 2, a, None"]
+        # Each type of an argument makes an instance, and a recursion would go through them all.
+        unset = "None if n % 3 else a1" if self.program.is_recursive else "None"
+        body = [f"n1, n2, a2, o1 = n + 1, 2, a, {unset}"]
         body += [_FIRST_VALUES[kind] for kind in self.program.kinds if kind in _FIRST_VALUES]
         leave = f"return {self.variable(self.result)}" if self.result else "return"
         body += ["log[0] += 1", "if log[0] > 40:", f"    {leave}"]
@@ -162,7 +181,7 @@ class _Function:
         if self.item and place.may_yield:
             choices += [self.yield_] * 3
         if place.depth > 0 and self.budget > 0:
-            choices += [self.branch, self.for_loop, self.try_] * 3 + [self.while_loop]
+            choices += [self.branch, self.for_loop, self.try_] * 3 + [self.while_loop, self.nested]
         return self.chance.choice(choices)(place)
 
     def assign(self, place):
@@ -187,7 +206,7 @@ class _Function:
 
     def leave(self, place):
         ways = [["raise " + self.chance.choice(_RAISED).format(self.value(INT, 1))]]
-        ways += [["raise"]] * place.in_handler
+        ways += [["raise"]] * place.in_handler + [["raise e"]] * (ERROR in self.program.kinds)
         if not place.in_finally:  # Python warns of these there
             ways += [self.return_(place), *[["break"], ["continue"]] * 2 * place.in_loop]
         lines = self.chance.choice(ways)
@@ -220,6 +239,13 @@ class _Function:
         body = [f"    {counter} += 1", *self.block(place, in_loop=True)]
         return [*head, *body, *self.otherwise(place, 0.3)]
 
+    def nested(self, place):
+        """A function that reads the variables around it, and calls itself."""
+        name, kind = self.fresh("inner"), self.chance.choice((INT, ARRAY))
+        test, last = self.fill(_CONDITIONS, 0), self.fill(_EXPRESSIONS[kind], 0)
+        result = f"{name}(depth - 1) if depth and {test} else {last}"
+        return [f"def {name}(depth):", f"    return {result}", f"{self.variable(kind)} = {name}(2)"]
+
     def try_(self, place):
         has_finally = self.odds(0.4)
         inner = replace(place, may_yield=place.may_yield and not has_finally)
@@ -229,6 +255,8 @@ class _Function:
             name = self.fresh("error") if self.odds(0.3) else None
             lines += [f"except {self.chance.choice(_CAUGHT)}{f' as {name}' if name else ''}:"]
             lines += self.block(inner, in_handler=True)
+            if name and ERROR in self.program.kinds:
+                lines += [f"    e = {name}"]
             if name:
                 raised = self.chance.choice((name, f"Other from {name}"))
                 lines += [f"    if isinstance({name}, ValueError):", f"        raise {raised}"]
@@ -264,10 +292,13 @@ _EXPRESSIONS = {
         *("np.zeros({N} % 5, int)", "np.ones_like({a})", "{a}.copy()", "{a}.copy()", "{a}[::-1]"),
         *("{a}[{i}:]", "{a}[::2]", "np.full((2, 3), {n})[{i}]", "np.full((3, 2), {n})[:, {i}]"),
         *("(o if o is not None else {a})", "{p}[0]", "{r}[-1]", "{r}[{i}]", "{t}.get({i}, {a})"),
+        "{b}.values",
         *("({a}, {a})[{N} % 2]", "{T}.setdefault({i}, {a})", "max({r}, key=len)"),
     ),
     OPTIONAL: ("None", "{a}", "({a} if {c} else None)", "{t}.get({i})", "{T}.pop({i}, None)"),
     PAIR: ("({a}, {n})",),
+    BOX: ("Box({a}, None)", "Box({a}, {b})", "({B}.inner or {B})"),
+    ERROR: ("None", "Refused({n})", "Other({a}, {n})"),
     ROWS: (
         *("[{a}, {a}]", "[x.copy() for x in {r}]", "{r}[::-1]", "({r} + {r})[:4]"),
         *("sorted({r}, key=total)", "list({t}.values())"),
@@ -276,6 +307,7 @@ _EXPRESSIONS = {
     TEXT: ("({s} + {s})[-6:]", "str({n})", "f'{{{N}}}y'", "{s}[::-1]", "{s}.upper()", "'é'"),
 }
 _CONDITIONS = (
+    *("{B} is {b}", "{B}.inner is None", "isinstance({E}, ValueError)"),
     *("{n} < {n}", "{n} % 2", "{n} % 3 == 0", "{O} is None", "len({a}) > 3", "log[0] % 3 == 1"),
     *("({N} > 1 and {n} < 4)", "({N} == 2 or {n} > 2)", "{i} in {t}", "{s} < {s}", "len({r}) > 1"),
 )
@@ -284,6 +316,7 @@ _STATEMENTS = (
     *("note(log, total({A}))", "a, a1 = a1, a", "a, a1, a2 = a2, {a}, a", "o, o1 = o1, o"),
     *("{A}, {N} = {p}", "{R}.append({a})", "{R}[{i}] = {a}", "{A} = {R}.pop()", "{T}[{i}] = {a}"),
     *("del {T}[{i}]", "{R}[0][0] = {n}", "note(log, len({s}))", "assert {c} or {c}"),
+    *("{B}.values = {a}", "{B}.inner = None", "{B}.values[{i}] = {n}", "b, b1 = b1, {B}"),
     "{A}[0], {A}[-1] = {n}, {n}",
 )
 _LOOPS = (

@@ -62,7 +62,12 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
 
         if result := apply_rule(frame, function, arguments):
             return result
-    return apply(frame, function, arguments, keywords)
+    result = apply(frame, function, arguments, keywords)
+    if frame.options.floats_raise and result.kind == "f" and not frame.dialect.is_numba:
+        from prelit_compiler.frontend.float_errors import check_float
+
+        check_float(frame, function, arguments, result)
+    return result
 
 
 def operate_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed:
@@ -106,7 +111,7 @@ def _call_decorated(
     if (method := _overload(frame, function, arguments)) is not MISSING:
         function = method
     dialect = frame.dialect if frame.dialect.is_numba else Dialect.PYTHON
-    options = Options(dialect, callee.fastmath, callee.boundscheck)
+    options = Options(dialect, callee.fastmath, callee.boundscheck, frame.options.floats_raise)
     return _call_function(frame, function, arguments, keywords, options)
 
 

@@ -18,7 +18,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE, UNROLLS_RECURSION, Instance
 from prelit_compiler.ir.despecialised import Despecialised, NeedsConstant, bits_of
 from prelit_compiler.ir.nodes import Constant, Value, constant_of
-from prelit_compiler.syntax.scopes import Scope
+from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.types.values import Typed
 
 Values = dict[str, Typed]
@@ -70,6 +70,11 @@ class ConstantPolicy:
             return infer(values), values
         if self._nesting[scope]:
             return self._for_recursion(frame, scope, values, infer)
+        if scope.yields and scope.name != TEMPLATE and frame.setting(IS_HOST_CODE):
+            # Generators can meet, or share a list, only if they have the same instance.
+            plain = _replaced(values, _as_data)
+            with suppress(CompileError):
+                return infer(plain), plain
         general = _replaced(values, _despecialised)
         key = scope, *((x.type, *map(what_is_known, x.leaves)) for x in general.values())
         if (

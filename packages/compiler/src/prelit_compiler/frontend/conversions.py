@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from types import GeneratorType
 
 import numpy as np
 
 from prelit_compiler.frontend.capture import address_of
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
-from prelit_compiler.frontend.messages import require
+from prelit_compiler.frontend.messages import require, require_within_limits
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.builder import integer
@@ -83,15 +84,19 @@ def promote(frame: Frame, value: Typed, target: Number) -> Typed:
     return cast(frame, value, target)
 
 
-def require_fit(frame: Frame, value: Typed, target: Number) -> None:
-    """Raise OverflowError unless an integer lies in the range of `target`."""
+def require_fit(frame: Frame, value: Typed, target: Number, is_limit: bool = False) -> None:
+    """Raise OverflowError unless an integer lies in the range of `target`.
+
+    It `is_limit` if Python would not convert the integer at all.
+    """
     if value.kind == "b":
         return
     fits = frame.ir.within(value.leaf, *integer_range(target.scalar))
     if not (isinstance(fits, Constant) and fits.value):
         name = f"{target.kind.strip('i')}int{target.scalar.bits}"
         subject = "Python integer " if value.type in PYTHON_INTS else "integer "
-        require(frame, fits, OverflowError, subject, value, f" out of bounds for {name}")
+        check = require_within_limits if is_limit else require
+        check(frame, fits, OverflowError, subject, value, f" out of bounds for {name}")
 
 
 def check_exact(frame: Frame, condition: Value, result: Typed) -> Typed:
@@ -144,7 +149,7 @@ def overflow_text(number: Number) -> str:
 
 @cache
 def _overflow_message(number: Number) -> Message:
-    return Message("raise", "builtins:OverflowError", (overflow_text(number),))
+    return Message("limit", "builtins:OverflowError", (overflow_text(number),))
 
 
 def for_update(old: Typed, operand: Typed) -> Typed:
@@ -173,7 +178,7 @@ def as_numba_number(frame: Frame, value: Typed) -> Typed:
 
 def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:
     """An integer of any type as 64 signed bits. Those that do not fit saturate, and never wrap."""
-    value = as_number(without_none(frame, value))
+    value = as_number(without_none(frame, value, is_limit=True))  # NumPy takes None for a new axis
     if value.kind not in ("i", "u") and value.type is not PYTHON_BOOL:
         hint = {
             "f": "convert it with int(); `/` gives a float, and so does `//` on a float",
@@ -300,6 +305,8 @@ def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Except
         hint = "no integer type holds both a uint64 and a signed integer; cast one of them"
     elif any(isinstance(_when_bound(each.type), Member) for each in (first, second)):
         hint = "take the member's .value, or use members on every path"
+    elif all(_when_bound(each.type).python_class is GeneratorType for each in (first, second)):
+        hint = "make both with one generator function, or take list() of each"
     frame.ir.site = second.origin or frame.ir.site
     if first.origin is None:
         return frame.error(f"{subject} may be {first.type} or {second.type}", hint)
@@ -315,7 +322,9 @@ def widen(frame: Frame, value: Typed, target: Type) -> Typed:
         return to_python_int(frame, value, target)
     if isinstance(target, Number):
         _require_exact_as_float(frame, value, target)
-        return promote(frame, value, target)
+        if value.type in PYTHON_INTS and target.kind in "iu":
+            require_fit(frame, value, target, is_limit=True)
+        return cast(frame, value, target)
     if isinstance(target, Compound):
         if value.type == UNBOUND.type:
             return zeros_of(target)
@@ -352,7 +361,7 @@ def _require_exact_as_float(frame: Frame, value: Typed, target: Number) -> None:
     if is_wide and target.kind in "fc" and not frame.dialect.is_numba:
         is_exact = frame.ir.within(value.leaf, -_EXACT_IN_FLOAT, _EXACT_IN_FLOAT)
         problem = " meets a float here, and is too large to become one exactly; cast one of them"
-        require(frame, is_exact, OverflowError, "the integer ", value, problem)
+        require_within_limits(frame, is_exact, OverflowError, "the integer ", value, problem)
 
 
 def _widen_to_union(frame: Frame, value: Typed, target: Compound) -> Typed:
@@ -370,7 +379,9 @@ def _widen_to_union(frame: Frame, value: Typed, target: Compound) -> Typed:
     return Typed(target, [position, *(leaf for member in members for leaf in member.leaves)])
 
 
-def without_none(frame: Frame, value: Typed, exception: type = TypeError) -> Typed:
+def without_none(
+    frame: Frame, value: Typed, exception: type = TypeError, is_limit: bool = False
+) -> Typed:
     """Of a value that may be None, the other alternative. The launch raises if it is None."""
     if value.kind != "union":
         return value
@@ -380,7 +391,8 @@ def without_none(frame: Frame, value: Typed, exception: type = TypeError) -> Typ
         return value
     place = 1 - types.index(NONE.type)
     problem = f"this value is None, where {types[place]} is needed"
-    require(frame, frame.ir.binary(op.EQUAL, chosen.leaf, place), exception, problem)
+    check = require_within_limits if is_limit else require
+    check(frame, frame.ir.binary(op.EQUAL, chosen.leaf, place), exception, problem)
     return alternatives[place]
 
 
@@ -391,7 +403,7 @@ def as_reference(frame: Frame, value: Typed) -> Typed:
         if value.type.all_bits is not None:
             is_null = frame.ir.binary(op.EQUAL, value.leaves[1], make_constant(OBJECT, 0))
             problem = "a computed flag has no identity outside its class; use its .value"
-            require(frame, frame.ir.invert(is_null), ValueError, problem)
+            require_within_limits(frame, frame.ir.invert(is_null), ValueError, problem)
         return Typed(REFERENCE, value.leaves[1:])
     address = address_of(frame, value.object)
     if address is None:

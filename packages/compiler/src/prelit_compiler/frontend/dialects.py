@@ -29,6 +29,9 @@ class Options(NamedTuple):
     dialect: Dialect = Dialect.PYTHON
     fastmath: bool = False
     boundscheck: bool = True
+    #: Whether a handler waits for the errors that Python raises for floats; see `float_errors`.
+    #: Even a decorated function takes this from its caller.
+    floats_raise: bool = False
 
 
 def dialect_of(source: Source, caller: Dialect) -> Dialect:

@@ -36,6 +36,9 @@ from prelit_compiler.types.values import Typed, static
 Execute = Callable[[Frame, list[ast.stmt]], None]
 
 _ERROR = "<error>"
+_JUMPS = ast.Return, ast.Break, ast.Continue
+#: The classes of the errors that Python raises for floats, and their bases.
+_FLOAT_ERRORS = {*ZeroDivisionError.__mro__, OverflowError, ValueError}
 
 
 def infer_try(frame: Frame, node: ast.Try, execute: Execute) -> None:
@@ -62,7 +65,12 @@ def infer_try(frame: Frame, node: ast.Try, execute: Execute) -> None:
 def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> None:
     def body(succeeded: Exit) -> None:
         def attempt() -> None:
-            execute(frame, node.body)
+            outer = frame.options
+            frame.options = outer._replace(floats_raise=outer.floats_raise or catches_float_errors)
+            try:
+                execute(frame, node.body)
+            finally:
+                frame.options = outer
             succeeded.arrive()
 
         _catching(frame, attempt, live.in_handlers)
@@ -85,15 +93,15 @@ def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> No
             done.arrive()
 
         with frame.at(handler):
-            if handler.type is None:
-                run()
-            else:
-                is_match = matches_any(frame, error, evaluate(frame, handler.type))
-                branch(frame, is_match, run, lambda: handle(error, others))
+            is_match = matches_any(frame, error, _caught_by(frame, handler))
+            branch(frame, is_match, run, lambda: handle(error, others))
 
-    if not set(frame.scope.yields).isdisjoint(own_nodes(node.body)):
-        for handler in node.handlers:
-            _refuse_catching_a_drop(frame, handler)
+    caught = [cls for handler in node.handlers for cls in _foreseen_classes(frame, handler)]
+    catches_float_errors = not frame.built_in and any(each in _FLOAT_ERRORS for each in caught)
+    has_yield = not set(frame.scope.yields).isdisjoint(own_nodes(node.body))
+    if has_yield and (BaseException in caught or GeneratorExit in caught):
+        problem = "a generator that is dropped could not run this handler, as Python's does"
+        raise frame.error(problem, "write `except Exception`")
     live = frame.scope.live_in_try[node]
     block(frame, body, live.before_else)
     execute(frame, node.orelse)
@@ -114,15 +122,18 @@ def _named(frame: Frame, name: str, error: Typed) -> Iterator[None]:
                 arrival.variables.pop(name, None)
 
 
-def _refuse_catching_a_drop(frame: Frame, handler: ast.ExceptHandler) -> None:
-    """Python raises GeneratorExit at the `yield` where a generator waits when it is dropped."""
+def _caught_by(frame: Frame, handler: ast.ExceptHandler) -> Typed:
+    return evaluate(frame, handler.type) if handler.type else static(BaseException)
+
+
+def _foreseen_classes(frame: Frame, handler: ast.ExceptHandler) -> list[type]:
+    """What a handler will catch. Python evaluates its clause only later, so this runs no code."""
+    pending: list[Typed] = []
     with frame.at(handler):
-        pending = [evaluate(frame, handler.type) if handler.type else static(BaseException)]
-        for classes in pending:
-            pending += classes.members if classes.kind == "tuple" else ()
-            if classes.object is BaseException or classes.object is GeneratorExit:
-                problem = "a generator that is dropped could not run this handler, as Python's does"
-                raise frame.error(problem, "write `except Exception`")
+        frame.fill([], lambda: pending.append(_caught_by(frame, handler)))
+    for each in pending:
+        pending += each.members if each.kind == "tuple" else ()
+    return [each.object for each in pending if _is_exception_class(each.object)]
 
 
 def matches_any(frame: Frame, error: Typed, classes: Typed) -> Value:
@@ -241,6 +252,10 @@ def _try_finally(frame: Frame, node: ast.Try, main: Callable[[], None], execute:
         error = frame.variables.pop(_ERROR)
 
         def pass_on() -> None:
+            if any(isinstance(x, _JUMPS) for x in own_nodes(node.finalbody)):
+                # The clause may drop the error, which is as good as catching it.
+                may_be_caught = matches_any(frame, error, static(BaseException))
+                branch(frame, may_be_caught, lambda: None, lambda: _reraise(frame, error))
             final()
             _reraise(frame, error)
 

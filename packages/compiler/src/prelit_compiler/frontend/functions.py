@@ -31,7 +31,8 @@ def infer_body(frame: Frame, values: dict[str, Typed], is_kernel: bool) -> None:
     _choose_inlining(frame)
     with frame.at(scope.node):
         if isinstance(scope.node, ast.AsyncFunctionDef) or scope.node.args.kwarg:
-            raise frame.error("`async` and `**` parameters are not supported in a kernel")
+            where = frame.kind_of_code
+            raise frame.error(f"`async` and `**` parameters are not supported in {where}")
         if is_kernel and scope.yields:
             with frame.at(scope.yields[0]):
                 raise frame.error("a kernel cannot be a generator")

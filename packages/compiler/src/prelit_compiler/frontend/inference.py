@@ -161,6 +161,8 @@ class Inference:
         values = {name: arguments[name] for name in scope.parameters if name in arguments}
         values |= captured
         options = options or frame.options._replace(dialect=dialect_of(scope.source, frame.dialect))
+        if options.floats_raise and scope.source.built_in:
+            options = options._replace(floats_raise=False)  # so that a routine has one instance
         if options.dialect.is_numba:
             values = {name: as_numba_number(frame, value) for name, value in values.items()}
         instance, parameters = self._constants.choose(

@@ -103,6 +103,13 @@ def require(frame: Frame, condition: Value, exception: type, *pieces: Piece) -> 
         frame.ir.check(condition, message, *leaves)
 
 
+def require_within_limits(frame: Frame, condition: Value, exception: type, *pieces: Piece) -> None:
+    """The same where Python would go on. No handler catches it, as that would change the answer."""
+    if not is_constant(condition, True):
+        message, leaves = compose(frame, "limit", exception, pieces)
+        frame.ir.check(condition, message, *leaves)
+
+
 def fail(frame: Frame, exception: type, *pieces: Piece) -> NoReturn:
     require(frame, Constant(BOOL, False), exception, *pieces)
     frame.end_region()

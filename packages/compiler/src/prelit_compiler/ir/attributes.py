@@ -111,6 +111,10 @@ ATOMICS = (
 INSTRUCTIONS = ("sqrt", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "fma", "popcount")
 
 
+#: What a "truncate" message calls a Python int.
+PYTHON_INT_NAME = "64 bits"
+
+
 class Message(NamedTuple):
     """What a kernel tells the host. `prelit_abi.messages` defines the fields."""
 

@@ -41,8 +41,9 @@ class InvalidIR(Exception):
 
 
 def verify(function: FunctionIR, stage: Stage) -> None:
-    """Check a function. As the front end has made it, check all that it calls too."""
-    for each in with_callees(function) if stage is Stage.TYPED else [function]:
+    """Check a function. For an entry as the front end has made it, check all that it calls too."""
+    is_entry = getattr(function, "original", None) is None
+    for each in with_callees(function) if stage is Stage.TYPED and is_entry else [function]:
         _Verifier(each, stage).run()
 
 

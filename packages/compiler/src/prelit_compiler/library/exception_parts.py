@@ -10,7 +10,6 @@ import operator
 from functools import partial
 from typing import Any
 
-from prelit_abi import boundary
 from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.frame import Frame
@@ -20,7 +19,12 @@ from prelit_compiler.ir.nodes import Value
 from prelit_compiler.library.boundary.boxing_routines import box, new_reference
 from prelit_compiler.library.boundary.calling import held_object
 from prelit_compiler.library.strings.conversions import ask_python
-from prelit_compiler.library.strings.python_routines import python_float, python_int, python_object
+from prelit_compiler.library.strings.python_routines import (
+    converted_to_int,
+    python_float,
+    python_int,
+    python_object,
+)
 from prelit_compiler.types.heap import HELD_TYPE, Error, Held
 from prelit_compiler.types.values import Typed, static, weak_int
 
@@ -66,7 +70,7 @@ method(type, Held)(partial(_as_object, type))
 method(operator.getitem, Held)(partial(_as_object, operator.getitem))
 method(isinstance, Held)(partial(_as_bool, isinstance))
 method(len, Held)(lambda frame, value, /: ask_python(frame, python_int, len, value))
-method(int, Held)(lambda frame, value, /: ask_python(frame, python_int, boundary.to_int, value))
+method(int, Held)(lambda frame, value, /: frame.apply(converted_to_int, value))
 method(float, Held)(lambda frame, value, /: ask_python(frame, python_float, float, value))
 for _function in _COMPARISONS:
     for _classes in ((Held, object), (object, Held), (Held, Held)):

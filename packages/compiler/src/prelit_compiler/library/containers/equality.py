@@ -22,6 +22,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import FALSE, Value
 from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.memory.primitives import as_address, c_call, symbol
+from prelit_compiler.library.scalars.primitives import give_up
 from prelit_compiler.types.heap import Changing, Collection
 from prelit_compiler.types.numbers import FLOAT, INT, Number
 from prelit_compiler.types.objects import REFERENCE, Member
@@ -84,7 +85,7 @@ def _require_identity(reference: Any) -> None:
     own = c_call("PyType_GetSlot", int, start[_CLASS_WORD], slot)
     plain = c_call("PyType_GetSlot", int, symbol("PyBaseObject_Type"), slot)
     if own != plain and reference is not None:
-        raise TypeError("a container cannot compare an object that has its own `__eq__`")
+        give_up(TypeError, "a container cannot compare an object that has its own `__eq__`")
 
 
 @intrinsic

@@ -13,6 +13,7 @@ from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.functions import emit_call
 from prelit_compiler.frontend.tables import method, routine
+from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.library.memory.runtime_routines import allocate
 from prelit_compiler.syntax.names import own_nodes
@@ -51,6 +52,7 @@ def _step(
     return item, cursor
 
 
+routine(operator.contains, Running)(sequence_routines.contains)
 method(iter, Running)(lambda frame, generator, /: generator)
 
 

@@ -27,6 +27,7 @@ from prelit_compiler.library.memory.runtime_routines import (
     move,
     resize_buffer,
 )
+from prelit_compiler.library.scalars.primitives import give_up
 from prelit_compiler.types.heap import Address
 
 DIALECT = Dialect.MACHINE
@@ -68,7 +69,7 @@ def store(table: Any, key: Any, value: Any, replaces: bool) -> int:
     position = _search(table, key, code)
     if position < 0:
         if has_nan(key):
-            raise ValueError("a NaN equals nothing, so it cannot be a key or an item of a set")
+            give_up(ValueError, "a NaN equals nothing, so it cannot be a key or an item of a set")
         position = _add_entry(untyped(table), code, *item_layout(table.entries))
         table.entries[position] = code, key, value
     elif replaces:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from prelit_compiler.frontend import iteration
+from prelit_compiler.frontend import iteration, unions
 from prelit_compiler.frontend.attributes import attribute
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
@@ -18,7 +18,7 @@ from prelit_compiler.ir.nodes import Value
 from prelit_compiler.library.containers import range_routines, sequence_routines
 from prelit_compiler.library.containers.captured import captured_items
 from prelit_compiler.library.scalars.casts import as_int64
-from prelit_compiler.types.values import Typed, compound, weak_int
+from prelit_compiler.types.values import Typed, compound, weak_bool, weak_int
 
 
 @method(range)
@@ -82,6 +82,10 @@ def _get(frame: Frame, sequence: Typed, index: Typed, /) -> Typed:
 
 @method(operator.contains, range)
 def _in_range(frame: Frame, sequence: Typed, value: Typed, /) -> Typed:
+    if value.kind == "union":
+        return unions.for_each(frame, value, partial(_in_range, frame, sequence))
+    if value.object is None:
+        return weak_bool(False)
     if not sequence.kind:
         return frame.apply(sequence_routines.contains, sequence, value)
     return frame.apply(range_routines.range_contains, *sequence.members, value)

@@ -9,6 +9,7 @@ from functools import partial, reduce
 from types import GeneratorType
 from typing import Any
 
+from prelit_compiler.frontend import unions
 from prelit_compiler.frontend.conversions import meet, select, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.iteration import items
@@ -85,6 +86,9 @@ def _extreme(
     key: Typed = NONE,
     default: Typed | None = None,
 ) -> Typed:
+    if key.kind == "union":
+        with_key = partial(_extreme, function, frame, first, *others, default=default)
+        return unions.for_each(frame, key, lambda each: with_key(key=each))
     if not others:
         return _extreme_of(function, frame, first, key, default)
     if default is not None:

@@ -16,6 +16,7 @@ from prelit_compiler.library.containers.equality import has_nan
 from prelit_compiler.library.containers.item_types import like
 from prelit_compiler.library.containers.list_routines import reverse as turn_round
 from prelit_compiler.library.memory.primitives import new_buffer, out_of_line
+from prelit_compiler.library.scalars.primitives import give_up
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import INT
@@ -94,7 +95,7 @@ def _sort_ascending(items: Any, has_keys: bool) -> None:
     for position in range(length):
         item, place = items.buffer[position], position
         if has_nan(_key(item, has_keys)):
-            raise ValueError("a NaN has no place in the order, so these items cannot be sorted")
+            give_up(ValueError, "a NaN has no place in the order, so these items cannot be sorted")
         while place & (_RUN - 1) and _key(item, has_keys) < _key(source[place - 1], has_keys):
             source[place] = source[place - 1]
             place -= 1

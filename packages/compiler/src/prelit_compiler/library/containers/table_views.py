@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.messages import require
+from prelit_compiler.frontend.messages import require_within_limits
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.containers import hash_tables, sequence_routines
@@ -111,7 +111,9 @@ def _step(
     ir, table, (last, left, changes) = frame.ir, _table(iterable), cursor.members
     is_unchanged = ir.binary(op.EQUAL, get_field(frame, table, "changes").leaf, changes.leaf)
     subject = "dictionary" if table.type.cls is Dict else "Set"
-    require(frame, is_unchanged, RuntimeError, f"{subject} changed size during iteration")
+    require_within_limits(
+        frame, is_unchanged, RuntimeError, f"{subject} changed size during iteration"
+    )
     branch(frame, ir.binary(op.EQUAL, left.leaf, 0), on_end, lambda: None)
     step = weak_int(-1 if _runs_backwards(iterable) else 1)
     following = weak_int(ir.binary(op.ADD, last.leaf, step.leaf))

@@ -192,4 +192,5 @@ def _class_of(error: Address) -> int:
 
 def is_of_class(error: Any, cls: Address) -> bool:
     """This only reads the bases of a class that the launch keeps alive, so it needs no GIL."""
-    return bool(c_call("PyType_IsSubtype", np.int32, _class_of(block_of(error)), cls))
+    own = _class_of(block_of(error))
+    return own != 0 and bool(c_call("PyType_IsSubtype", np.int32, own, cls))

@@ -15,7 +15,7 @@ from prelit_compiler.frontend.conversions import widen
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
-from prelit_compiler.frontend.messages import fail, require
+from prelit_compiler.frontend.messages import fail, require_within_limits
 from prelit_compiler.frontend.objects import classes, records
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.frontend.tables import method, no_method
@@ -143,7 +143,7 @@ def _store(frame: Frame, record: Typed, name: str, value: Typed) -> None:
         make_room(frame, cls, {name: UNBOUND.type})
     layout = make_room(frame, cls, {name: value.type})
     is_own = frame.ir.invert(_is_passed_in(frame, record, layout))
-    require(frame, is_own, TypeError, f"{problem}; {_BUILD_ANOTHER}")
+    require_within_limits(frame, is_own, TypeError, f"{problem}; {_BUILD_ANOTHER}")
     set_field(frame, as_block(record, layout), name, value)
 
 
@@ -170,7 +170,9 @@ def _are_same(frame: Frame, first: Typed, second: Typed) -> Typed:
     ir, layout = frame.ir, layout_of(frame, cls)
     is_same = ir.binary(op.EQUAL, first.leaf, second.leaf)
     are_copies = ir.binary(op.AND, *(_is_passed_in(frame, x, layout) for x in (first, second)))
-    require(frame, ir.binary(op.OR, is_same, ir.invert(are_copies)), TypeError, _no_identity(cls))
+    require_within_limits(
+        frame, ir.binary(op.OR, is_same, ir.invert(are_copies)), TypeError, _no_identity(cls)
+    )
     return weak_bool(is_same)
 
 
@@ -181,7 +183,7 @@ def _identity_of(frame: Frame, record: Typed) -> Typed:
     if record.kind == "record":
         raise frame.error(_no_identity(cls))
     is_own = frame.ir.invert(_is_passed_in(frame, record, layout_of(frame, cls)))
-    require(frame, is_own, TypeError, _no_identity(cls))
+    require_within_limits(frame, is_own, TypeError, _no_identity(cls))
     return frame.apply(int, frame.apply(block_of, record))
 
 

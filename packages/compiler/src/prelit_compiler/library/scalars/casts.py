@@ -19,10 +19,11 @@ from prelit_compiler.frontend.conversions import (
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
-from prelit_compiler.frontend.messages import compose
+from prelit_compiler.frontend.messages import compose, require_within_limits
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Mark
+from prelit_compiler.ir.attributes import PYTHON_INT_NAME, Mark
+from prelit_compiler.ir.nodes import FALSE
 from prelit_compiler.ir.scalars import FLOAT16, FLOAT32, integer_range
 from prelit_compiler.library.scalars import primitives
 from prelit_compiler.types.numbers import (
@@ -66,7 +67,7 @@ def convert_for_store(frame: Frame, value: Typed, target: Number) -> Typed:
 def as_int64(frame: Frame, value: Typed, what: str = "this argument") -> Typed:
     """An integer of any type as a Python int that a routine can take."""
     as_index(frame, value, what)
-    require_fit(frame, value, INT)
+    require_fit(frame, value, INT, is_limit=True)
     return cast(frame, value, INT)
 
 
@@ -79,7 +80,7 @@ def _whole_part(frame: Frame, value: Typed, target: Number) -> Typed:
     else:
         is_above = ir.binary(op.LESS_EQUAL, low, real)
     fits = ir.binary(op.AND, is_above, ir.binary(op.LESS, real, high + 1))
-    name = "64 bits" if target is INT else target.name
+    name = PYTHON_INT_NAME if target is INT else target.name
     message, leaves = compose(frame, "truncate", None, [value, name])
     ir.check(fits, message, *leaves)
     return Typed(target, [ir.emit(op.CONVERT, target.scalar, [real], Mark.IN_RANGE)])
@@ -103,6 +104,12 @@ def _parse(frame: Frame, string: Typed, target: Number) -> Typed:
         if is_at_run_time:
             return frame.apply(target.cls, widen(frame, string, STRING))
         raise frame.error(str(error)) from None
+
+
+@method(primitives.give_up)
+def _give_up(frame: Frame, exception: Typed, problem: Typed) -> Typed:
+    require_within_limits(frame, FALSE, exception.object, problem.object)
+    frame.end_region()
 
 
 def number_for_class(cls: object) -> Number:

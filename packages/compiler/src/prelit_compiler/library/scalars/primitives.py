@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 
 def intrinsic(name: str, *operands: Any) -> Any:
@@ -22,4 +22,9 @@ def from_parts(real: Any, imaginary: Any) -> Any:
 
 def reinterpret(value: Any, cls: type) -> Any:
     """The number of class `cls` that has the bits of `value`."""
+    raise TypeError("only compiled code can call this")
+
+
+def give_up(exception: type, problem: str) -> NoReturn:
+    """Raise where Python would go on. No compiled handler catches it."""
     raise TypeError("only compiled code can call this")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from prelit_compiler.library.scalars import integer_routines as machine
-from prelit_compiler.library.scalars.primitives import like
+from prelit_compiler.library.scalars.primitives import give_up, like
 
 
 def square(x: Any) -> Any:
@@ -18,8 +18,8 @@ def square(x: Any) -> Any:
 
 
 def power(base: Any, exponent: Any) -> Any:
-    if exponent < 0:
-        raise ValueError("Integers to negative integer powers are not allowed.")
+    if exponent < 0:  # of two Python ints, the power would be a float
+        give_up(ValueError, "Integers to negative integer powers are not allowed.")
     result = like(base, 1)
     while exponent > 0:
         if exponent & 1:
@@ -79,5 +79,5 @@ def comb(n: int, k: int) -> int:
 def round_digits(x: int, digits: int) -> int:
     rounded: int = machine.round_digits(x, digits)
     if rounded != 0 and (rounded < 0) != (x < 0):
-        raise OverflowError("this Python int does not fit in 64 bits once it is rounded")
+        give_up(OverflowError, "this Python int does not fit in 64 bits once it is rounded")
     return rounded

@@ -20,7 +20,7 @@ from prelit_compiler.frontend.conversions import (
     to_python_int,
 )
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.messages import require
+from prelit_compiler.frontend.messages import require, require_within_limits
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.despecialised import bits_of, require_constant
@@ -126,7 +126,7 @@ def _on_booleans(
     if name == "add":
         both = frame.ir.binary(op.AND, *(operand.leaf for operand in operands))
         problem = "True + True is 2 in Python and True in NumPy; use `or`, or convert with int()"
-        require(frame, frame.ir.invert(both), OverflowError, problem)
+        require_within_limits(frame, frame.ir.invert(both), OverflowError, problem)
     return None
 
 
@@ -161,7 +161,7 @@ def _require_negatable(frame: Frame, value: Typed, unless: Value | None = None) 
     ir, (low, high) = frame.ir, integer_range(value.leaf.type)
     fits = ir.within(value.leaf, low + 1, high)
     fits = fits if unless is None else ir.binary(op.OR, unless, fits)
-    require(frame, fits, OverflowError, overflow_text(number_type(frame, value)))
+    require_within_limits(frame, fits, OverflowError, overflow_text(number_type(frame, value)))
 
 
 def _absolute(frame: Frame, value: Typed) -> Typed:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi import boundary
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.conversions import as_index, cast
 from prelit_compiler.frontend.frame import Frame
@@ -18,7 +17,12 @@ from prelit_compiler.ir.scalars import UINT64
 from prelit_compiler.library.boundary.boxing_routines import box
 from prelit_compiler.library.memory.primitives import as_address
 from prelit_compiler.library.strings import building_routines, inline_routines
-from prelit_compiler.library.strings.python_routines import python_float, python_int, python_string
+from prelit_compiler.library.strings.python_routines import (
+    converted_to_int,
+    python_float,
+    python_int,
+    python_string,
+)
 from prelit_compiler.library.strings.views import (
     as_string,
     constant_string,
@@ -111,7 +115,7 @@ def _interpolate(frame: Frame, template: Typed, values: Typed, /) -> Typed:
 def _int(frame: Frame, string: Typed, /, base: Typed | None = None) -> Typed:
     if base is None:
         return frame.apply(inline_routines.parse_int, as_string(frame, string))
-    return ask_python(frame, python_int, boundary.to_int, string, base)
+    return frame.apply(converted_to_int, as_string(frame, string), base)
 
 
 @method(int, Characters, object)

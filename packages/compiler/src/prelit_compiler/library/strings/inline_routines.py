@@ -9,7 +9,11 @@ from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.library.strings import building_routines as building
 from prelit_compiler.library.strings import searching_routines as searching
 from prelit_compiler.library.strings.primitives import code_at, part, set_code
-from prelit_compiler.library.strings.python_routines import python_int, python_string
+from prelit_compiler.library.strings.python_routines import (
+    converted_to_int,
+    python_int,
+    python_string,
+)
 from prelit_compiler.library.strings.searching_routines import ASCII_CODES, BEYOND_ASCII
 
 DIALECT = Dialect.MACHINE
@@ -67,7 +71,7 @@ def character(code: int) -> str:
 
 def parse_int(string: str) -> int:
     is_plain, number = searching.read_plain_int(string)
-    return number if is_plain else python_int(boundary.to_int, string)
+    return number if is_plain else converted_to_int(string)
 
 
 def _kinds_in(string: str) -> int:

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi import boundary
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.library.boundary.calling import held_object, in_python
 from prelit_compiler.library.memory.primitives import c_call, out_of_line
+from prelit_compiler.library.scalars.primitives import give_up
 from prelit_compiler.library.strings.building_routines import from_object
 
 DIALECT = Dialect.MACHINE
@@ -38,3 +40,11 @@ def python_float(function: Any, *arguments: Any) -> float:
 @out_of_line
 def python_object(function: Any, *arguments: Any) -> Any:
     return in_python(function, *arguments)
+
+
+@out_of_line
+def converted_to_int(value: Any, *base: Any) -> int:
+    try:
+        return python_int(boundary.to_int, value, *base)
+    except OverflowError:
+        give_up(OverflowError, "the result of int() does not fit in 64 bits with a sign")

@@ -13,7 +13,7 @@ from functools import partial
 from prelit_abi import FIND_STACK_LIMIT, POLL, REPORT, UNCAUGHT_ERROR, WORD, heap
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Mark, Message
+from prelit_compiler.ir.attributes import PYTHON_INT_NAME, Mark, Message
 from prelit_compiler.ir.nodes import FunctionIR, Operation, walk
 from prelit_compiler.ir.scalars import FLOAT64
 from prelit_compiler.targets.arithmetic import convert, llvm_type
@@ -174,6 +174,9 @@ class RuntimeEmitter(Emitter):
             place_of(message._replace(subject=f"builtins:{name}"))
             for name in ("ValueError", "OverflowError")
         )
+        if message.pieces[-1] == PYTHON_INT_NAME:  # Python has an int for any finite float
+            is_finite = self.b.compare("oeq", self.b.binary("fsub", real, real), 0.0)
+            if_large = self.b.select(is_finite, place_of(message), if_large)
         return self.b.select(self.b.compare("uno", real, real), if_nan, if_large)
 
     def report(self, operation: Operation, values: Sequence[Value]) -> None:
