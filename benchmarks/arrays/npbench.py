@@ -60,9 +60,9 @@ def main():
     print(f"{describe_machine('numpy', 'llvmlite', 'numba')}, {match_threads()} threads.")
     rows = []
     with Sandbox() as sandbox:
+        os.environ["PRELIT_CACHE_DIR"] = str(sandbox.new_folder())
         for path in (each for each in paths if each.stem in (options.only or [each.stem])):
             print(path.stem, end=" ", file=sys.stderr, flush=True)
-            os.environ["PRELIT_CACHE_DIR"] = str(sandbox.new_folder())
             rows.append(run(path, options))
     print_rows(f"NPBench, the best of {options.rounds}", rows)
 

@@ -183,7 +183,8 @@ def test_departures(function, argument, expected):
         (lambda z: z < z, 1j, prelit.CompileError),
         (lambda z: float(z), np.complex64(1), prelit.CompileError),
         (lambda z: np.float32(z), 1j, prelit.CompileError),
-        (lambda x: max(x, 0.5), np.int64(1), prelit.CompileError),
+        (lambda x: max(x, 0.5), np.int64(2**53 + 1), OverflowError),
+        (lambda x: max(x, np.int8(1)), np.uint64(1), prelit.CompileError),
         (lambda x: x & 1, np.ones(2), prelit.CompileError),
     ],
 )

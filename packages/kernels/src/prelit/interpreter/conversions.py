@@ -93,14 +93,13 @@ def common_class(values: Sequence[Any]) -> type:
     if classes <= WEAK:
         return max(classes, key=_WEAK_ORDER.index)
     dtype = np.result_type(*(cls(0) for cls in classes))
-    for value in values:
-        if isinstance(value, np.integer) and value.itemsize == 8 and dtype.kind in "fc":
-            raise CompileError(
-                f"{type_name(value)} would become np.{dtype} here, and lose digits; cast it first"
-            )
+    if dtype.kind == "f" and all(np.dtype(cls).kind in "biu" for cls in classes):
+        raise CompileError("no integer type holds both a uint64 and a signed integer; cast one")
     return dtype.type
 
 
 def meet(value: Any, cls: type) -> Any:
     """Bring a number to a common class. This refuses an int that does not fit."""
+    if isinstance(value, np.integer) and cls not in LIMITS and abs(int(value)) > 1 << 53:
+        raise OverflowError(f"the integer {value} is too large to become a float exactly")
     return value if type(value) is cls else cls(value)

@@ -25,6 +25,9 @@ SPECIALISES = False
 HEADER_BYTES = heap.BLOCK_HEADER * WORD
 #: No system has more, and below it no size can overflow.
 _MOST_BYTES = 1 << 60
+#: As NumPy does, ask Linux for huge pages, or faults would take longer than filling the block.
+#: Other systems refuse this advice, which does no harm.
+_LARGE_BYTES, _PAGE_BYTES, _USE_HUGE_PAGES = 4 << 20, 4096, 14
 #: The word of a Python object that has its class.
 CLASS_OF_OBJECT = 1
 
@@ -38,6 +41,9 @@ def try_allocate(owners: int, item_bytes: int, items: int) -> Address:
     else:
         block = c_call("PyMem_RawMalloc", Address, size)
     if block:
+        if size >= _LARGE_BYTES:
+            start = (int(block) + _PAGE_BYTES - 1) & -_PAGE_BYTES
+            c_call("madvise", np.int32, start, size - _PAGE_BYTES, np.int32(_USE_HUGE_PAGES))
         block[heap.BLOCK_REFERENCES], block[heap.BLOCK_OWNERS] = 1, owners
         block[heap.BLOCK_ITEM_BYTES], block[heap.BLOCK_ITEMS] = item_bytes, items
         context()[heap.CONTEXT_BLOCKS] += 1
