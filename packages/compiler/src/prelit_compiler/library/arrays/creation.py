@@ -41,11 +41,9 @@ def new_array(
     `order` is "C", "F", or an array whose axes are to lie in the same order.
     """
     ir, sizes = frame.ir, compound("tuple", list(map(weak_int, shape)))
-    size = frame.apply(creation_routines.count_bytes, weak_int(element.size), sizes)
-    if is_zeroed:
-        owner = frame.apply(runtime_routines.allocate_zeros, size)
-    else:
-        owner = frame.apply(runtime_routines.allocate, weak_int(0), weak_int(1), size)
+    owner = frame.apply(
+        creation_routines.allocate, weak_int(element.size), sizes, literal(is_zeroed)
+    )
     start = ir.offset(frame.apply(primitives.block_of, owner).leaf, runtime_routines.HEADER_BYTES)
     pointer = ir.emit(op.BITCAST, GLOBAL, [start])
     strides = []

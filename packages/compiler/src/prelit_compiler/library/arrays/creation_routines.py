@@ -4,7 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
+from prelit_compiler.library.memory import runtime_routines
+from prelit_compiler.library.memory.primitives import out_of_line
+
+SPECIALISES = False
+
 _MOST_BYTES = 2**63 - 1
+
+
+@out_of_line
+def allocate(element_size: int, shape: Any, is_zeroed: bool) -> Any:
+    """The owner of a block for the elements."""
+    size = count_bytes(element_size, shape)
+    return (
+        runtime_routines.allocate_zeros(size)
+        if is_zeroed
+        else runtime_routines.allocate(0, 1, size)
+    )
 
 
 def count_bytes(element_size: int, shape: Any) -> int:

@@ -12,6 +12,7 @@ from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import fusing
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
@@ -56,8 +57,11 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
                 each if each.object is None else weak_int(as_index(frame, each))
                 for each in item.members
             )
-            step = weak_int(1) if step.object is None else step
-            extent = frame.apply(range_routines.slice_extent, start, stop, step, weak_int(size))
+            step, whole = weak_int(1) if step.object is None else step, weak_int(size)
+            if step.constant == 1 and frame.setting(IS_HOST_CODE):
+                extent = frame.apply(range_routines.dense_extent, start, stop, whole)
+            else:
+                extent = frame.apply(range_routines.slice_extent, start, stop, step, whole)
             pointer = ir.offset(pointer, extent.leaves[0], stride)
             size, stride = extent.leaves[1], ir.binary(op.MULTIPLY, stride, step.leaf)
         shape.append(size)

@@ -161,4 +161,4 @@ def count_parts(shape: Any, cost_of_each: int) -> int:
         work *= extent
     if work < 2 * _WORK_OF_A_PART:
         return 1
-    return int(min(work // _WORK_OF_A_PART, _PARTS_FOR_A_THREAD * thread_count()))
+    return int(min(work // _WORK_OF_A_PART, _PARTS_FOR_A_THREAD * np.int64(thread_count())))

@@ -62,3 +62,10 @@ def slice_extent(start: Any, stop: Any, step: int, size: int) -> tuple[int, int]
         first = _clamp(start, size, lowest)
     last = (size if step > 0 else -1) if stop is None else _clamp(stop, size, lowest)
     return first, range_length(first, last, step)
+
+
+def dense_extent(start: Any, stop: Any, size: int) -> tuple[int, int]:
+    """The same without a step, in fewer operations. The proofs about races need the other form."""
+    first = 0 if start is None else max(start + size, 0) if start < 0 else start
+    last = size if stop is None else _clamp(stop, size, 0)
+    return first, max(last - first, 0)
