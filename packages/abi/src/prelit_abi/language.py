@@ -56,6 +56,11 @@ def unroll(iterable: Iterable[T]) -> Iterable[T]:
     return iterable
 
 
+def prange(*bounds: int) -> range:
+    """A `range` whose `for` loop may run its turns on several threads, in a `@prelit.function`."""
+    return range(*bounds)
+
+
 def global_index() -> Any:
     """This work-item's place in the range: an int for a 1-D range, else a tuple."""
     _outside("global_index")

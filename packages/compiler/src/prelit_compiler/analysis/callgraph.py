@@ -19,7 +19,7 @@ class Summary:
         #: An operation of its own or of a callee that has a meaning only within a kernel's body.
         self.of_kernel: Operation | None = None
         self.is_recursive = False
-        self._visit(function.body, False)
+        self._visit(function.body, function.is_loop_body)
 
     def _visit(self, region: Region, is_in_loop: bool) -> None:
         self.own_size += len(region)

@@ -82,6 +82,8 @@ class Frame:
     returns: Exit
     #: Only the frame of a launch may have these.
     given_containers: GivenContainers | None = None
+    #: The last call of `prange`, and what infers a `for` statement that loops directly over it.
+    parallel_range: tuple[ast.AST, Callable[..., None]] | None = None
 
     def __init__(
         self,

@@ -165,7 +165,10 @@ def _for(frame: Frame, node: ast.For) -> None:
         assign(frame, node.target, element)
         execute(frame, node.body)
 
-    iterate(frame, node, evaluate(frame, node.iter), body, lambda: execute(frame, node.orelse))
+    iterable, infer = evaluate(frame, node.iter), iterate
+    if frame.parallel_range and frame.parallel_range[0] is node.iter:
+        _, infer = frame.parallel_range
+    infer(frame, node, iterable, body, lambda: execute(frame, node.orelse))
 
 
 def _return(frame: Frame, node: ast.Return) -> None:

@@ -35,8 +35,11 @@ def update_target(
     if new is old and _is_view_of(old, owner):
         return  # it was changed in place, and would only be copied onto itself
     set_(new)
-    for operation in frame.ir.region[len(frame.ir.region) - len(loads) :]:
+    last = frame.ir.region[len(frame.ir.region) - len(loads) :]
+    for load, operation in zip(loads, last, strict=False):
         if operation.opcode is op.STORE:
+            # Within `try`, nothing else would show that the two addresses are the same.
+            operation.operands = [load.operands[0], operation.operands[1]]
             operation.attribute = Mark.UPDATE
 
 

@@ -129,6 +129,10 @@ class FunctionIR:
         self.polls = True
         #: Whether it is a loop over arrays, which computes `exp` and the like as a kernel does.
         self.uses_routines = False
+        #: Whether the turns of a parallel loop may call it on blocks that they share.
+        self.is_thread_safe = False
+        #: Whether it is the body of a loop, which it is inlined into.
+        self.is_loop_body = False
         #: Whether it has a `yield`. Its first parameter is then the owner of the generator's state.
         self.is_generator = False
 

@@ -138,6 +138,9 @@ LOAD = Opcode("load", "T, any... -> any", "p", READS, (None, Mark.UPDATE))
 STORE = Opcode("store", "T, any", "p", WRITES, (None, Mark.UPDATE))
 #: A pointer and the update's operands. The result is the old value.
 ATOMIC = Opcode("atomic", "T, any, any... -> any", "p", READS | WRITES, (Atomic,))
+#: Says that an array is about to be changed in place, for `transforms.races.turns`. It does
+#: nothing. A pointer, then the size and the stride of each axis.
+CHANGE_ARRAY = Opcode("change_array", "T, i64...", "p", READS)
 #: A local or private array. The attribute is the size of an element, and the operands are the
 #: shape, until `transforms.allocation` replaces them.
 ALLOCATE = Opcode("allocate", "i64... -> T", "p", WRITES, (int,))

@@ -25,6 +25,7 @@ import prelit_compiler.library.scalars.casts
 import prelit_compiler.library.scalars.comparisons
 import prelit_compiler.library.scalars.dtypes
 import prelit_compiler.library.workitems  # noqa: F401
+from prelit_abi.language import prange
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
@@ -70,6 +71,7 @@ BASE.defer_modules(f"{_LIBRARY}.containers.heaps", "heapq", "_heapq")
 BASE.defer(f"{_LIBRARY}.containers.dicts", dict, services.dict_display, services.dict_from_keys)
 BASE.defer(f"{_LIBRARY}.containers.sets", set, services.set_display)
 BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
+BASE.defer(f"{_LIBRARY}.parallel.loops", prange)
 
 _RECORDS = f"{_LIBRARY}.records.methods"
 BASE.defer_class(_RECORDS, Changing)

@@ -74,6 +74,8 @@ class Scope:
         self.live_after: dict[ast.AST, Names] = {}
         self.live_at_head: dict[ast.AST, Names] = {}
         self.live_when_done: dict[ast.AST, Names] = {}
+        #: The same as `live_at_head`, without the variables that only closures may read.
+        self.read_from_head: dict[ast.AST, Names] = {}
         self.live_in_try: dict[ast.AST, LiveInTry] = {}
         # What the enclosing handlers need, which is live wherever something may fail.
         self._for_handlers = _NO_NAMES
@@ -163,7 +165,7 @@ class Scope:
         self._recording = recording
         if recording:
             self.live_after[node] = after | self._captured
-            self.live_at_head[node] = head | self._captured
+            self.live_at_head[node], self.read_from_head[node] = head | self._captured, head
             self.live_when_done[node] = finished | self._captured
             self._live_before(node.body, head, after, head)
         return head | used_names([node.iter]) if isinstance(node, ast.For) else head

@@ -33,7 +33,7 @@ from prelit.interpreter.integers import (
 )
 from prelit.interpreter.members import as_number, is_member
 from prelit.interpreter.operators import binary, iterate, special, truth
-from prelit_abi.language import Val, unroll
+from prelit_abi.language import Val, prange, unroll
 
 _ABSENT = object()
 
@@ -173,6 +173,7 @@ BUILTIN_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     reversed: _reversed,
     print: _print,
     operator.index: _index,
+    prange: prange,
     unroll: unroll,
     Val: lambda value: value,
 }

@@ -10,9 +10,9 @@ from prelit_compiler.frontend.conversions import as_index, as_reference
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Query
+from prelit_compiler.ir.attributes import Atomic, Query
 from prelit_compiler.ir.nodes import Constant, Value
-from prelit_compiler.ir.scalars import HEAP, INT64, OWNER
+from prelit_compiler.ir.scalars import GLOBAL, HEAP, INT64, OWNER
 from prelit_compiler.library.memory import primitives, runtime_routines
 from prelit_compiler.types.arrays import Array, Struct
 from prelit_compiler.types.heap import ADDRESS_TYPE, OWNER_TYPE, Address, Error
@@ -79,6 +79,13 @@ def _adopt(frame: Frame, block: Typed) -> Typed:
 def _count_references(frame: Frame, block: Typed, change: Typed) -> Typed:
     frame.ir.perform(op.COUNT, [block.leaf, change.leaf])
     return NONE
+
+
+@method(primitives.swap_if)
+def _swap_if(frame: Frame, word: Typed, expected: Typed, new: Typed) -> Typed:
+    pointer = frame.ir.emit(op.BITCAST, GLOBAL, word.leaves)  # only there are atomics real
+    found = frame.ir.emit(op.ATOMIC, INT64, [pointer, expected.leaf, new.leaf], Atomic("cas"))
+    return weak_bool(frame.ir.binary(op.EQUAL, found, expected.leaf))
 
 
 @method(operator.add, Address)

@@ -30,6 +30,12 @@ def array_loop(routine: F) -> F:
     return out_of_line(routine)
 
 
+def thread_safe(routine: F) -> F:
+    """Out of line too: one that changes blocks only in ways that are safe if turns share them."""
+    routine.is_thread_safe = True  # type: ignore[attr-defined]
+    return out_of_line(routine)
+
+
 def c_call(function: str | Address, result: type, *arguments: Any) -> Any:
     """Call C. `result` is `Address` or a number's class; for void it is any, and goes unused."""
     raise TypeError("only compiled code can call this")
@@ -69,6 +75,11 @@ def count_references(block: Address, change: int) -> None:
     raise TypeError("only compiled code can call this")
 
 
+def swap_if(word: Address, expected: int, new: int) -> bool:
+    """Replace a word if it is as expected, in one step, and say whether it was."""
+    raise TypeError("only compiled code can call this")
+
+
 def new_buffer(model: Any, count: int) -> Any:
     """A buffer for `count` items, of the type of the buffer `model`, which may be a null one."""
     raise TypeError("only compiled code can call this")
@@ -87,7 +98,7 @@ def clear_item(buffer: Any, position: int) -> None:
     raise TypeError("only compiled code can call this")
 
 
-BASE.defer(f"{__package__}.methods", count_references)
+BASE.defer(f"{__package__}.methods", count_references, swap_if)
 BASE.defer(f"{__package__}.items", new_buffer, move_items, clear_item)
 BASE.defer(
     f"{__package__}.methods", c_call, symbol, constant_bytes, as_address, context, block_of, adopt

@@ -13,7 +13,14 @@ import numpy as np
 
 from prelit_abi import WORD, heap
 from prelit_compiler.frontend.dialects import Dialect
-from prelit_compiler.library.memory.primitives import block_of, c_call, out_of_line
+from prelit_compiler.library.memory.primitives import (
+    block_of,
+    c_call,
+    context,
+    out_of_line,
+    swap_if,
+    thread_safe,
+)
 from prelit_compiler.library.memory.runtime_routines import HEADER_BYTES, allocate
 from prelit_compiler.library.strings.primitives import (
     CODE_BYTES,
@@ -48,7 +55,15 @@ def _copy(target: str, position: int, source: str) -> None:
     c_call("memcpy", Address, address_at(target, position), address_at(source, 0), size)
 
 
-@out_of_line
+def _claim(end_in_use: Address, end: int, new_end: int) -> bool:
+    """Only one of the turns of a parallel loop can have the spare room of a shared string."""
+    if context()[heap.CONTEXT_THREAD]:
+        return swap_if(end_in_use, end, new_end)
+    end_in_use[0] = new_end
+    return True
+
+
+@thread_safe
 def concatenate(first: str, second: str) -> str:
     if not second:
         return first
@@ -57,9 +72,9 @@ def concatenate(first: str, second: str) -> str:
     length, block = len(first) + len(second), block_of(first)
     if block and block[_END_IN_USE] == int(address_at(first, len(first))):
         limit = int(block) + HEADER_BYTES + block[heap.BLOCK_ITEMS] * CODE_BYTES
-        if int(address_at(first, length)) <= limit:
+        end, new_end = int(address_at(first, len(first))), int(address_at(first, length))
+        if new_end <= limit and _claim(block + _END_IN_USE * WORD, end, new_end):
             _copy(first, len(first), second)
-            block[_END_IN_USE] = address_at(first, length)
             return part(first, 0, length)
     result = new_string(length, length // 2 + 4)
     _copy(result, 0, first)

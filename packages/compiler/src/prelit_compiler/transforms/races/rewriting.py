@@ -178,7 +178,7 @@ def _copy(region: Region, values: dict[Value | None, Value], labels: dict[Label,
         result = old.result and values.setdefault(old.result, Value(old.result.type))
         copies.append(new := Operation(old.opcode, operands, result, old.attribute, old.site))
         if old.opcode is op.JUMP:
-            new.target = labels[old.target]
+            new.target = labels.get(old.target, old.target)  # a handler lies outside
         if old.opcode is op.LOOP:
             new.head = renamed(old.head)
         if old.regions:
