@@ -376,3 +376,15 @@ def test_floats_give_infinity_under_other_handlers():
             return 0.0
 
     assert prelit.function(function)(X, 0.0) == np.inf
+
+
+def test_a_work_item_prints_a_caught_exception_without_its_trace(capsys):
+    @prelit.kernel
+    def kernel():
+        try:
+            raise ValueError(prelit.global_index())
+        except ValueError as error:
+            print(error)
+
+    kernel(ndrange=1)
+    assert capsys.readouterr().out == "0\n"

@@ -115,31 +115,15 @@ def test_what_would_differ_from_python_is_refused():
         scale = 2
         return sum(scaled)
 
-    def cleans_up(x):
-        try:
-            yield x[0]
-        finally:
-            x[0] = 0
-
     with pytest.raises(prelit.CompileError, match="`scale` may change"):
         prelit.function(rebinds)(X)
-    with pytest.raises(prelit.CompileError, match="`finally`"):
-        prelit.function(lambda x: next(cleans_up(x)))(X)
 
 
-def test_what_python_does_at_a_generators_end_is_refused():
-    def catches_all(x):
-        try:
-            yield x[0]
-        except BaseException:
-            x[0] = 0
-
+def test_next_refuses_to_lose_a_generators_result():
     def returns(x):
         yield x[0]
         return 5
 
-    with pytest.raises(prelit.CompileError, match="could not run this handler"):
-        prelit.function(lambda x: next(catches_all(x)))(X)
     with pytest.raises(prelit.CompileError, match=r"the value that returns\(\) returns"):
         prelit.function(lambda x: next(returns(x)))(X)
 
@@ -183,3 +167,38 @@ def test_generators_meet_whatever_constants_they_were_given():
         return [list(each) for each in stack], 4 in chosen, list(chosen)
 
     check(function, 1, 3)
+
+
+def cleans_up(x, n):
+    for k in range(2):
+        try:
+            yield x[k]
+            yield x[n]
+        finally:
+            x[k] = 0
+
+
+def catches_all(x, n):
+    try:
+        yield x[n]
+    except BaseException:
+        x[0] = 0
+
+
+@pytest.mark.parametrize("generator", [cleans_up, catches_all])
+def test_a_generator_may_wait_inside_a_try_if_it_is_finished(generator):
+    def in_parallel(x):
+        for k in prelit.prange(len(x)):
+            x[k] = next(generator(np.ones(3), 2))
+
+    def in_kernel(x):
+        x[prelit.global_index()] = next(generator(np.ones(3), 2))
+
+    check(lambda x, n: list(generator(x, n)), (X, 0), (X, 2), (X, 9))
+    for call in (
+        lambda: prelit.function(lambda x: next(generator(x, 2)))(X.copy()),
+        lambda: prelit.function(in_parallel)(np.zeros(10_000)),
+        lambda: prelit.kernel(in_kernel)(X.copy(), ndrange=4),
+    ):
+        with pytest.raises(RuntimeError, match="left unfinished"):
+            call()

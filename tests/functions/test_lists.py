@@ -442,3 +442,16 @@ def test_keys_may_come_from_the_operator_module():
 
 def test_a_tuple_finds_and_counts_its_items():
     check(lambda n: ((1, n, 2).count(2), (1, 2.0, 2).index(n)), 1, 2, 3)
+
+
+def test_the_later_items_of_tuples_need_no_order():
+    def function(x, step):
+        heap = []
+        for k, value in enumerate(x):
+            heapq.heappush(heap, (value, k * step, x[k:].copy(), {k: None}))
+        return heapq.heappop(heap), sorted(heap), max(heap)
+
+    x = np.array([3, 1, 1, 2])
+    check(function, (x, 1))
+    with pytest.raises(TypeError, match="which have no order"):
+        prelit.function(function)(x, 0)

@@ -72,8 +72,10 @@ class Messages:
         if action == "return":
             (form,) = pieces
             return reader.value(form)
-        if action == "exception":
-            exception = self._exception_of(_word(address, 0))
+        if action == "exception":  # the code will look at its text, which must have no trace in it
+            exception = Messages(self._messages, self._resolve, True)._exception_of(
+                _word(address, 0)
+            )
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(exception))
             ctypes.c_int64.from_address(_word(address, 1)).value = id(exception)
         elif action != "print":

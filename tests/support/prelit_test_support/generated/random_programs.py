@@ -61,6 +61,13 @@ def count_up(size, first):
         made[k] = first + k
     return made
 
+def general(log, n, a, a1, o):
+    "The same values, in types that have no constants and allow any stride and None."
+    one = len(log) - 1
+    if not one:
+        o = a[::one] if n else None
+    return log, n * one, a[::one], a1[::one], o
+
 def total(values):
     return sum(int(x) for x in values) % 101
 """
@@ -105,18 +112,18 @@ class _Function:
         self.functions = [each for each in callees if each in program.functions]
         self.generators = [each for each in callees if each in program.generators]
         self.result, self.item = program.functions.get(name), program.generators.get(name)
-        self.budget = self.chance.choice((2, 6, 10, 14))
+        self.budget = self.chance.choice((6, 10) if name == "f0" else (2, 6, 10, 14))
         self.names = 0
 
     def lines(self):
-        # Each type of an argument makes an instance, and a recursion would go through them all.
-        unset = "None if n % 3 else a1" if self.program.is_recursive else "None"
-        body = [f"n1, n2, a2, o1 = n + 1, 2, a, {unset}"]
+        body = ["n1, n2, a2, o1 = n + 1, 2, a, None"]
         body += [_FIRST_VALUES[kind] for kind in self.program.kinds if kind in _FIRST_VALUES]
         leave = f"return {self.variable(self.result)}" if self.result else "return"
         body += ["log[0] += 1", "if log[0] > 40:", f"    {leave}"]
         if self.item:
             body += self.yield_(Place())
+        if self.name == "f0":
+            body += ["try:", *indent(self.assign_call(Place())), "except LookupError:", "    pass"]
         while self.budget > 0:
             body += self.statement(Place())
         body += self.return_(Place())
@@ -162,6 +169,8 @@ class _Function:
             other = self.chance.choice([x for x in names if results.get(x) == results[callee]])
             callee = f"({callee} if {self.fill(_CONDITIONS, 0)} else {other})"
         forms = ["(log, {n}, {a}, {A}, {O})", "(log, {N}, {A}, o={o}, a1={A})"]
+        if self.program.is_recursive:  # it would be compiled for every mixture of types
+            forms = ["(*general(log, {n}, {a}, {A}, {O}))"]
         return callee + self.fill(forms, depth)
 
     # Statements
@@ -292,7 +301,7 @@ _EXPRESSIONS = {
         *("np.zeros({N} % 5, int)", "np.ones_like({a})", "{a}.copy()", "{a}.copy()", "{a}[::-1]"),
         *("{a}[{i}:]", "{a}[::2]", "np.full((2, 3), {n})[{i}]", "np.full((3, 2), {n})[:, {i}]"),
         *("(o if o is not None else {a})", "{p}[0]", "{r}[-1]", "{r}[{i}]", "{t}.get({i}, {a})"),
-        "{b}.values",
+        *("{b}.values", "({a} + {n})", "({a} * {a} % 7)", "np.where({A} > {n}, 1, {n})"),
         *("({a}, {a})[{N} % 2]", "{T}.setdefault({i}, {a})", "max({r}, key=len)"),
     ),
     OPTIONAL: ("None", "{a}", "({a} if {c} else None)", "{t}.get({i})", "{T}.pop({i}, None)"),
@@ -317,6 +326,7 @@ _STATEMENTS = (
     *("{A}, {N} = {p}", "{R}.append({a})", "{R}[{i}] = {a}", "{A} = {R}.pop()", "{T}[{i}] = {a}"),
     *("del {T}[{i}]", "{R}[0][0] = {n}", "note(log, len({s}))", "assert {c} or {c}"),
     *("{B}.values = {a}", "{B}.inner = None", "{B}.values[{i}] = {n}", "b, b1 = b1, {B}"),
+    *("{A}[:2] = {a}[-2:]", "{A} += {n}", "{A} -= {a}[::-1]"),
     "{A}[0], {A}[-1] = {n}, {n}",
 )
 _LOOPS = (

@@ -53,11 +53,7 @@ def infer_try(frame: Frame, node: ast.Try, execute: Execute) -> None:
             execute(frame, node.body)
 
     if node.finalbody:
-        frame.finally_depth += 1
-        try:
-            _try_finally(frame, node, main, execute)
-        finally:
-            frame.finally_depth -= 1
+        _try_finally(frame, node, main, execute)
     else:
         main()
 
@@ -67,10 +63,12 @@ def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> No
         def attempt() -> None:
             outer = frame.options
             frame.options = outer._replace(floats_raise=outer.floats_raise or catches_float_errors)
+            frame.cleanup_depth += catches_drop
             try:
                 execute(frame, node.body)
             finally:
                 frame.options = outer
+                frame.cleanup_depth -= catches_drop
             succeeded.arrive()
 
         _catching(frame, attempt, live.in_handlers)
@@ -98,10 +96,7 @@ def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> No
 
     caught = [cls for handler in node.handlers for cls in _foreseen_classes(frame, handler)]
     catches_float_errors = not frame.built_in and any(each in _FLOAT_ERRORS for each in caught)
-    has_yield = not set(frame.scope.yields).isdisjoint(own_nodes(node.body))
-    if has_yield and (BaseException in caught or GeneratorExit in caught):
-        problem = "a generator that is dropped could not run this handler, as Python's does"
-        raise frame.error(problem, "write `except Exception`")
+    catches_drop = BaseException in caught or GeneratorExit in caught
     live = frame.scope.live_in_try[node]
     block(frame, body, live.before_else)
     execute(frame, node.orelse)
@@ -242,9 +237,11 @@ def _try_finally(frame: Frame, node: ast.Try, main: Callable[[], None], execute:
                 on_return,
                 [*loops[:-1], LoopExits(*in_loop)] if loops else [],
             )
+            frame.cleanup_depth += 1
             try:
                 main()
             finally:
+                frame.cleanup_depth -= 1
                 frame.returns, frame.loops = returns, loops
             done.arrive()
 

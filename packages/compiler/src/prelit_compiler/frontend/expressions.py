@@ -416,9 +416,6 @@ def _comprehension(cls: type, frame: Frame, node: Comprehension) -> Typed:
 
 
 def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Typed:
-    if frame.finally_depth:
-        hint = "a generator that is dropped could not run the clause; move the `try` to its user"
-        raise frame.error("`yield` is not supported in a `try` that has a `finally`", hint)
     value = evaluate(frame, node.value) if node.value else NONE
     if isinstance(node, ast.Yield):
         emit_yield(frame, value)

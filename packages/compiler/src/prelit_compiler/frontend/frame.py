@@ -132,7 +132,8 @@ class Frame:
         self.open_exits: list[Exit] = []
         #: The errors of the enclosing handlers, innermost last.
         self.handled: list[Typed] = []
-        self.finally_depth = 0
+        #: How many of the enclosing `try` statements would act on a GeneratorExit.
+        self.cleanup_depth = 0
 
     @property
     def rank(self) -> int:

@@ -6,13 +6,15 @@ at its end. The item's type is what all the yields join to, which may take sever
 
 from __future__ import annotations
 
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.closures import require_fixed
 from prelit_compiler.frontend.conversions import meet, widen, zeros_of
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.messages import require_within_limits
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import TRUE, Value
 from prelit_compiler.ir.scalars import BOOL
-from prelit_compiler.types.values import UNBOUND, Typed, compound, weak_bool
+from prelit_compiler.types.values import UNBOUND, Typed, compound, weak_bool, weak_int
 
 #: The result of a generator that has not been seen to yield.
 NOTHING = compound("tuple", [weak_bool(Value(BOOL)), UNBOUND])
@@ -30,7 +32,26 @@ def emit_yield(frame: Frame, value: Typed) -> None:
         instance.result = compound(
             "tuple", [weak_bool(Value(BOOL)), Typed(item, map(Value, item.scalars))]
         )
-    frame.ir.perform(op.YIELD, [TRUE, *widen(frame, value, item).leaves])
+    leaves = widen(frame, value, item).leaves
+    if frame.cleanup_depth:
+        frame.ir.effects |= op.WAITS_IN_TRY
+        frame.apply(services.count_waiting, weak_int(1))
+    frame.ir.perform(op.YIELD, [TRUE, *leaves])
+    if frame.cleanup_depth:
+        frame.apply(services.count_waiting, weak_int(-1))
+
+
+def require_none_waiting(frame: Frame) -> None:
+    """End a launch. Python runs a `finally` when it drops a generator, and freeing one cannot."""
+    if frame.ir.effects & op.WAITS_IN_TRY:
+        count = frame.apply(services.count_waiting, weak_int(0))
+        problem = (
+            "a generator was left unfinished inside a `try`, whose `finally` or bare `except` "
+            "compiled code cannot run then; move the `try` to the code that uses the generator"
+        )
+        require_within_limits(
+            frame, frame.ir.binary(op.EQUAL, count.leaf, 0), RuntimeError, problem
+        )
 
 
 def finish(frame: Frame) -> None:

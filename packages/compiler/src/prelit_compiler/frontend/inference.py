@@ -27,7 +27,7 @@ from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.dialects import Options, dialect_of
 from prelit_compiler.frontend.frame import Frame, Keywords, RegionEnded, Revised
 from prelit_compiler.frontend.functions import emit_call, infer_body, sum_up
-from prelit_compiler.frontend.generators import NOTHING
+from prelit_compiler.frontend.generators import NOTHING, require_none_waiting
 from prelit_compiler.frontend.instances import (
     IS_HOST_CODE,
     RANK,
@@ -123,6 +123,7 @@ class Inference:
         def call() -> Typed:
             result = self.call_instance(frame, scope, values, {})
             self.definition_site = result.origin or self.definition_site
+            require_none_waiting(frame)
             return result
 
         with suppress(RegionEnded):
@@ -130,6 +131,7 @@ class Inference:
                 frame.given_containers.run(call, partial(return_to_python, frame))
             elif frame.rank:
                 self.call_instance(frame, scope, values, {})
+                require_none_waiting(frame)
             else:
                 return_to_python(frame, call())
             frame.ir.jump(frame.function.end)
@@ -183,7 +185,7 @@ class Inference:
     def _instance(
         self, frame: Frame, scope: Scope, options: Options, values: dict[str, Typed]
     ) -> Instance:
-        is_kernel = frame.caller is None and bool(self.settings[RANK])
+        is_kernel = frame.caller is None and bool(self.settings[RANK]) and not scope.source.built_in
         types = [(each.type, *map(what_is_known, each.leaves)) for each in values.values()]
         key = scope, options, is_kernel, *types
         if instance := self._open.get(key):

@@ -112,7 +112,8 @@ def items(frame: Frame, value: Typed, expected: int | None = None) -> list[Typed
 
 def _take(frame: Frame, iterable: Typed, count: int | None) -> list[Typed]:
     if count is None:
-        raise frame.error(f"the length of this {iterable.type} is not known at compile time")
+        problem = f"the length of this {iterable.type} is not known at compile time"
+        raise frame.error(problem, "write out a tuple of its items, as in (x[0], x[1])")
     taken: list[Typed] = []
     cursor = start(frame, iterable)
     for _ in range(count):

@@ -101,3 +101,8 @@ def materialise(expression: Any) -> Any:
 def assign_array(target: Any, source: Any) -> Any:
     """`target[...] = source`."""
     raise TypeError("only compiled code can call this")
+
+
+def count_waiting(change: int) -> Any:
+    """Add to the context's count of generators that wait inside a `try`, and give the sum."""
+    raise TypeError("only compiled code can call this")

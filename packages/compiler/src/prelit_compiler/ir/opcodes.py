@@ -27,8 +27,10 @@ REPORTS = 8  # it sends a message to the host
 CONVERGES = 16  # every live work-item of the group must run it together
 CONTROLS = 32
 USES_RUNTIME = 64  # only code with a context has it, and on the CPU in one lane
-STOPS = 128  # it may raise StopIteration; only the front end tracks this, for whole functions
 MAY_MAKE_CYCLES = 128  # the entry must free the tracked blocks that are left; see `prelit_abi.heap`
+# Only the front end tracks these, for whole functions.
+STOPS = 256  # it may raise StopIteration
+WAITS_IN_TRY = 512  # a generator may wait in a `try` that Python would go on with on dropping it
 
 #: Every opcode, by its name.
 OPCODES: dict[str, Opcode] = {}

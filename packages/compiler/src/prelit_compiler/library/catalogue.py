@@ -61,7 +61,15 @@ BASE.defer(f"{_LIBRARY}.boundary.arguments", services.given_containers)
 BASE.defer(f"{_LIBRARY}.boundary.boxing", services.hold, services.return_object)
 BASE.defer(
     f"{_LIBRARY}.containers.generators",
-    *(services.new_generator_state, services.start_generator, iter, next, map, filter),
+    *(
+        services.new_generator_state,
+        services.start_generator,
+        services.count_waiting,
+        iter,
+        next,
+        map,
+        filter,
+    ),
 )
 BASE.defer(f"{_LIBRARY}.containers.lists", list, services.list_display, services.unpack_with_star)
 BASE.defer(

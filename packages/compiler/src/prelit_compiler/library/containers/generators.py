@@ -15,6 +15,7 @@ from prelit_compiler.frontend.functions import emit_call
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.containers.templates import Template, run_template
+from prelit_compiler.library.memory.primitives import context
 from prelit_compiler.library.memory.runtime_routines import allocate
 from prelit_compiler.syntax.names import own_nodes
 from prelit_compiler.types.heap import Generator, Running
@@ -28,6 +29,12 @@ _FILTER = Template("if FUNCTION(ITEM): yield ITEM", "return")
 @routine(services.new_generator_state)
 def _new_state() -> Any:
     return allocate(1, heap.GENERATOR_WORDS * WORD, 1)
+
+
+@routine(services.count_waiting)
+def _count_waiting(change: int) -> int:
+    context()[heap.CONTEXT_WAITING] += change
+    return context()[heap.CONTEXT_WAITING]
 
 
 @method(services.start_generator)

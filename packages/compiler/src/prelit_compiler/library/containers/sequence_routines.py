@@ -31,13 +31,6 @@ def tuples_equal(first: Any, second: Any) -> bool:
     return True
 
 
-def order_tuples(compare: Any, first: Any, second: Any) -> bool:
-    for a, b in zip(first, second):
-        if not a == b:
-            return bool(compare(a, b))
-    return bool(compare(len(first), len(second)))
-
-
 def contains(sequence: Any, value: Any) -> bool:
     for item in sequence:
         if item == value:

@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 
 from prelit_abi.describe import MAXIMUM_TUPLE
+from prelit_abi.errors import CompileError
 from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.attributes import attribute, bound_method
 from prelit_compiler.frontend.conversions import as_index, meet, select, widen
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.iteration import items
-from prelit_compiler.frontend.messages import require
+from prelit_compiler.frontend.messages import require, require_within_limits
 from prelit_compiler.frontend.objects.classes import require_inherited
-from prelit_compiler.frontend.tables import method, no_method, routine
+from prelit_compiler.frontend.tables import intrinsic, method, no_method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.despecialised import require_constant
-from prelit_compiler.ir.nodes import Constant, Value
+from prelit_compiler.ir.nodes import FALSE, Constant, Value
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed, compound, static, weak_bool, weak_int
@@ -90,6 +92,29 @@ method(operator.mul, np.integer, tuple)(
 method(operator.truth, tuple)(lambda frame, sequence: weak_bool(bool(items(frame, sequence))))
 
 
+def _order(compare: Any, first: Any, second: Any) -> bool:
+    for position, (a, b) in enumerate(zip(first, second)):  # noqa: B905 (the lengths may differ)
+        if not _compare_items(operator.eq, a, b, position):
+            return bool(_compare_items(compare, a, b, position))
+    return bool(compare(len(first), len(second)))
+
+
+@intrinsic
+def _compare_items(frame: Frame, compare: Typed, a: Typed, b: Typed, position: Typed) -> Typed:
+    """In `(priority, count, task)`, the tasks need no order, since no two counts are equal."""
+    length, variables = len(frame.ir.region), dict(frame.variables)
+    try:
+        return frame.apply(bool, frame.inference.call(frame, compare, [a, b]))
+    except CompileError:
+        if position.constant == 0 or not frame.setting(IS_HOST_CODE):
+            raise
+    del frame.ir.region[length:]
+    frame.variables = variables
+    problem = f"these tuples are equal up to items of {a.type} and {b.type}, which have no order"
+    require_within_limits(frame, FALSE, TypeError, problem)
+    frame.end_region()
+
+
 def _compare(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typed:
     if not (first.kind and second.kind):  # a captured object of a subclass that has no fields
         raise no_method(frame, function, [first, second], "make it a tuple or a named tuple")
@@ -98,7 +123,7 @@ def _compare(function: Any, frame: Frame, first: Typed, second: Typed, /) -> Typ
         raise no_method(frame, function, [first, second], hint)
     first, second = (compound("tuple", each.members) for each in (first, second))
     if function not in (operator.eq, operator.ne):
-        return frame.apply(sequence_routines.order_tuples, static(function), first, second)
+        return frame.apply(_order, static(function), first, second)
     equal = frame.apply(sequence_routines.tuples_equal, first, second)
     return equal if function is operator.eq else weak_bool(frame.ir.invert(equal.leaf))
 

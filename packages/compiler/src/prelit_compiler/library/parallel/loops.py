@@ -145,6 +145,8 @@ class _ParallelLoop:
         if len(frame.pending_errors) > errors or not unfinished.isdisjoint(with_callees(turn)):
             del frame.pending_errors[errors:]
             raise NeedsOneThread(None, "the turns call the function that has the loop")
+        if frame.ir.effects & op.WAITS_IN_TRY:  # the count of those is the calling thread's
+            raise NeedsOneThread(None, "a generator may wait inside a `try`")
         return turn, totals
 
     def _infer_turn(self, shared: SharedValues, totals: Typed) -> tuple[FunctionIR, Typed]:
