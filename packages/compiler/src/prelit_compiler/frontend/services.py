@@ -106,3 +106,13 @@ def assign_array(target: Any, source: Any) -> Any:
 def count_waiting(change: int) -> Any:
     """Add to the context's count of generators that wait inside a `try`, and give the sum."""
     raise TypeError("only compiled code can call this")
+
+
+def pick(array: Any, index: Any) -> Any:
+    """`array[index]`, where the index has integer arrays or masks."""
+    raise TypeError("only compiled code can call this")
+
+
+def place(array: Any, index: Any, value: Any) -> Any:
+    """`array[index] = value`, likewise."""
+    raise TypeError("only compiled code can call this")

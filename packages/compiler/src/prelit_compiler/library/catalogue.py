@@ -46,6 +46,7 @@ BASE.defer(
     *(np.empty, np.zeros, np.ones, np.full, np.empty_like, np.zeros_like, np.ones_like),
     *(np.full_like, np.copy, np.ndarray.copy),
 )
+BASE.defer(f"{_LIBRARY}.arrays.advanced_indexing", services.pick, services.place)
 BASE.defer(f"{_LIBRARY}.arrays.loops", services.materialise, services.assign_array)
 BASE.defer(f"{_LIBRARY}.arrays.ufuncs", services.elementwise)
 BASE.defer_operand(

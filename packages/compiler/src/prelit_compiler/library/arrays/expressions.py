@@ -117,7 +117,7 @@ def _fits(frame: Frame, size: Value, whole: Value) -> Value:
     return ir.binary(op.OR, ir.binary(op.EQUAL, size, whole), ir.binary(op.EQUAL, size, 1))
 
 
-def broadcast_shapes(frame: Frame, shapes: Sequence[Shape]) -> Shape:
+def broadcast_shapes(frame: Frame, shapes: Sequence[Shape], error: type = ValueError) -> Shape:
     ir, conditions = frame.ir, []
     whole: list[Value] = []
     for axis in range(-max(map(len, shapes)), 0):
@@ -132,7 +132,7 @@ def broadcast_shapes(frame: Frame, shapes: Sequence[Shape]) -> Shape:
         conditions += [_fits(frame, size, whole[-1]) for size in longer]
     pieces = [piece for shape in shapes for piece in (" ", as_tuple(shape))]
     problem = "operands could not be broadcast together with shapes"
-    require(frame, all_of(frame, conditions), ValueError, problem, *pieces)
+    require(frame, all_of(frame, conditions), error, problem, *pieces)
     return whole
 
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prelit_compiler.frontend import iteration
+from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.fusion import fusing
+from prelit_compiler.frontend.fusion import fusing, is_array_like
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.ir import opcodes as op
@@ -21,7 +21,7 @@ from prelit_compiler.ir.nodes import Value
 from prelit_compiler.ir.scalars import INT64, UINT64, integer_range
 from prelit_compiler.library.arrays.views import View, all_fields, field, is_tuple, read, row, write
 from prelit_compiler.library.containers import range_routines, sequence_routines
-from prelit_compiler.types.arrays import Struct
+from prelit_compiler.types.arrays import Array, Struct
 from prelit_compiler.types.numbers import PYTHON_BOOL
 from prelit_compiler.types.values import NONE, Typed, weak_int
 
@@ -43,7 +43,7 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
     shape: list[Value] = []
     strides: list[Value] = []
     axes = iter(enumerate(zip(view.shape, view.strides, strict=True)))
-    for item in _expand(frame, array, index, len(view.shape)):
+    for item in expand_index(frame, array, index, len(view.shape)):
         if item is not None and item.object is None:
             shape.append(integer(1))
             strides.append(integer(0))
@@ -69,9 +69,9 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
     return View(view.element, pointer, shape, strides, view.owner)
 
 
-def _expand(frame: Frame, array: Typed, index: Typed, rank: int) -> list[Typed | None]:
+def expand_index(frame: Frame, array: Typed, index: Typed, rank: int) -> list[Typed | None]:
     """List the subscript's items, with None for each axis that is taken whole."""
-    items: list[Typed | None] = list(_index_items(index))
+    items: list[Typed | None] = list(index_items(index))
     used = sum(
         item is not None and item.object is not None and item.object is not ... for item in items
     )
@@ -83,11 +83,22 @@ def _expand(frame: Frame, array: Typed, index: Typed, rank: int) -> list[Typed |
     return items
 
 
-def _index_items(index: Typed) -> list[Typed]:
-    return index.members if is_tuple(index) else [index]
+def index_items(index: Typed) -> list[Typed]:
+    return index.members if is_tuple(index) and not index.is_list else [index]
+
+
+def is_index_array(item: Typed) -> bool:
+    return is_array_like(item) and getattr(item.type, "rank", 1) > 0
+
+
+def _is_advanced(frame: Frame, index: Typed) -> bool:
+    """Whether it picks elements by an array or a list, which only sequential code can do."""
+    return any(map(is_index_array, index_items(index))) and bool(frame.setting(IS_HOST_CODE))
 
 
 def _check(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Value:
+    if isinstance(index.type, Array) and not index.type.rank:
+        index = read(frame, View.of(index))
     if index.type is PYTHON_BOOL:
         raise frame.error(
             "an index must be an integer, not bool", "NumPy takes it for a mask; use int()"
@@ -121,8 +132,10 @@ def _subject(frame: Frame) -> str:
 @method(operator.getitem, np.ndarray)
 @method(operator.getitem, np.void)
 def _get(frame: Frame, array: Typed, index: Typed) -> Typed:
+    if _is_advanced(frame, index):
+        return frame.apply(services.pick, array, index)
     view = locate(frame, array, index)
-    stays_array = any(item.object is ... for item in _index_items(index))
+    stays_array = any(item.object is ... for item in index_items(index))
     return view.as_array() if stays_array else read(frame, view)
 
 
@@ -130,6 +143,8 @@ def _get(frame: Frame, array: Typed, index: Typed) -> Typed:
 @method(operator.setitem, np.void)
 @fusing
 def _set(frame: Frame, array: Typed, index: Typed, value: Typed) -> Typed:
+    if _is_advanced(frame, index):
+        return frame.apply(services.place, array, index, value)
     write(frame, locate(frame, array, index), value)
     return NONE
 

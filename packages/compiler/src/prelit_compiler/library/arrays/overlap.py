@@ -13,7 +13,7 @@ from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.arrays.expressions import as_tuple
 from prelit_compiler.library.arrays.views import View
 from prelit_compiler.library.memory.primitives import out_of_line
-from prelit_compiler.types.values import weak_int
+from prelit_compiler.types.values import Typed, weak_int
 
 DIALECT = Dialect.MACHINE
 SPECIALISES = False
@@ -75,3 +75,24 @@ def _interferes(
         if extent > 1:
             period = math.gcd(period, stride, other)
     return period == 0 or not size <= gap % period <= period - other_size
+
+
+def apart_from(frame: Frame, source: Typed, target: Typed) -> Typed:
+    """An array, or a copy of it if it may share memory with `target`."""
+    bounds = []
+    for view in map(View.of, (source, target)):
+        start = weak_int(frame.ir.emit(op.BITCAST, INT64, [view.pointer]))
+        layout = weak_int(view.element.size), as_tuple(view.shape), as_tuple(view.strides)
+        bounds.append(frame.apply(_bounds, start, *layout))
+    return frame.apply(_copy_if_they_meet, source, *bounds)
+
+
+def _bounds(start: int, size: int, shape: Any, strides: Any) -> tuple[int, int]:
+    low, high = start, start + size
+    for extent, stride in zip(shape, strides):  # noqa: B905
+        low, high = low + min((extent - 1) * stride, 0), high + max((extent - 1) * stride, 0)
+    return low, high
+
+
+def _copy_if_they_meet(array: Any, own: tuple[int, int], other: tuple[int, int]) -> Any:
+    return array.copy() if own[0] < other[1] and other[0] < own[1] else array

@@ -19,6 +19,7 @@ FAMILIES = {
         around astype clip imag real round where
         .astype .clip .conj .conjugate .imag .real .round
     """,
+    "positions": "argwhere flatnonzero nonzero .nonzero",
 }
 
 

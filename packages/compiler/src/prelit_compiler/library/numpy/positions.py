@@ -1,0 +1,37 @@
+"""The positions of the elements that are not zero."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prelit_abi.language import unroll
+from prelit_compiler.frontend.tables import routine
+from prelit_compiler.library.arrays.mask_routines import flat_positions
+
+
+@routine(np.flatnonzero)
+def flatnonzero(a: Any) -> Any:
+    return flat_positions(a)
+
+
+@routine(np.nonzero)
+@routine(np.ndarray.nonzero)
+def nonzero(a: Any) -> Any:
+    return _unravelled(flat_positions(a), a.shape)
+
+
+def _unravelled(positions: Any, shape: Any) -> Any:
+    if len(shape) == 1:
+        return (positions,)
+    return (*_unravelled(positions // shape[-1], shape[:-1]), positions % shape[-1])
+
+
+@routine(np.argwhere)
+def argwhere(a: Any) -> Any:
+    columns = nonzero(a)
+    result = np.empty((a.ndim, len(columns[0])), np.int64)
+    for axis in unroll(range(a.ndim)):
+        result[axis] = columns[axis]
+    return result.T
