@@ -113,12 +113,14 @@ def main():
     ]
     print_table("A generated library", ("compiler", "functions", "start", "s", "MB"), rows)
     warm, edited = (found["prelit", FUNCTIONS, state] for state in ("warm", "after an edit"))
+    large_warm = found["prelit", SCALE * FUNCTIONS, "warm"]
     print_goals(
         [
             at_most("cold / Numba's", cold.seconds / numbas.seconds, 0.2),
             at_most("after an edit / cold", edited.seconds / cold.seconds, 0.4),
             at_most("warm / Numba's cold", warm.seconds / numbas.seconds, 0.01),
             at_most(f"{SCALE} times the functions, time", large.seconds / cold.seconds, 12),
+            at_most(f"{SCALE} times the functions, warm", large_warm.seconds / warm.seconds, 12),
             at_most(f"{SCALE} times the functions, memory", large.megabytes / cold.megabytes, 12),
         ]
     )

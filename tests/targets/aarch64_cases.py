@@ -8,6 +8,7 @@ import os
 import numpy as np
 import pytest
 
+import prelit
 from prelit.dispatch.lookup import CodeCache
 from prelit.testing import Conformance
 from prelit_cache.events import Event
@@ -42,6 +43,26 @@ class TestSuite(Conformance):
 @pytest.mark.parametrize("number", range(40 if is_whole() else 2))
 def test_a_generated_kernel_agrees_with_the_interpreter(number):
     compare(RandomKernel(f"arm:{number}"), BACKEND)
+
+
+def depth(n):
+    return 0 if n == 0 else depth(n - 1) + 1
+
+
+@prelit.function
+def depths(count, step):
+    found = np.zeros(count, np.int64)
+    for n in range(count):
+        try:
+            found[n] = depth(n * step)
+        except RecursionError:
+            found[n] = -1
+    return found
+
+
+def test_calls_find_the_end_of_the_stack():
+    assert depths(3, 1000, backend=BACKEND).tolist() == [0, 1000, 2000]
+    assert depths(3, -1, backend=BACKEND).tolist() == [0, -1, -1]
 
 
 def test_windows_and_queues():

@@ -40,7 +40,7 @@ class Description(tuple[Any, ...]):
     """What compiled code may assume about a value: a kind, and then details.
 
     The compiler defines the kinds, apart from "root" and "same". The second stands for the very
-    object that an earlier edge found.
+    object that an earlier edge found. What is "named" must be so in every mode.
     """
 
     __slots__ = ()
@@ -170,18 +170,24 @@ class EdgeGraph:
         #: By the number of such an edge to a function, the code that it had when it was described.
         self.codes: dict[int, CodeType] = {}
         self._describe = describe
+        #: By their ids, the libraries' objects so far. Most helpers use the same few.
+        self._named: dict[int, Description] = {}
 
     def extend(self, parent: int, step: str, key: object, mode: str, value: object) -> int:
         """Add the edge that found `value`, and return its number."""
         number = len(self.values)
         if id(value) in self.numbers:
             target = Description(("same", self.numbers[id(value)]))
+        elif id(value) in self._named:
+            target = self._named[id(value)]
         else:
             if type(value) is FunctionType:
                 self.codes[number] = value.__code__
             target = self._describe(value, mode)
             if target.kind in IDENTITY_KINDS:
                 self.numbers[id(value)] = number
+            elif target.kind == "named":
+                self._named[id(value)] = target
         self.edges.append(Edge((parent, step, key, mode, target)))
         self.values.append(value)
         return number

@@ -51,7 +51,7 @@ _LEAVES_ARGUMENTS = frozenset({"global", "cell", "default"})
 _MOST_ALIKE = 8
 
 
-_DISPATCHER_PROPERTIES = [vars(Dispatcher)[x] for x in ("function", "fastmath", "boundscheck")]
+_DISPATCHER_PROPERTIES = {x: vars(Dispatcher)[x] for x in ("function", "fastmath", "boundscheck")}
 
 
 class _HostArray:
@@ -297,7 +297,7 @@ class Plan(PlanBuilder):
         if step == "attribute":
             if type(owner) is ModuleType and key in vars(owner):
                 return self.in_dict(vars(owner), key)
-            if any(follow(type(owner), "member", key) is x for x in _DISPATCHER_PROPERTIES):
+            if _is_dispatchers_own(owner, key):
                 if source > 0:
                     return None  # the guard on `generation` covers it
                 key = f"_{key}"  # the slot behind the property, which is several times faster
@@ -412,6 +412,12 @@ class Plan(PlanBuilder):
         source = self.emit(s.FETCH, viewer, python_function("PyObject_CallOneArg"), source)
         self.expect_type(source, array)
         return source, array
+
+
+def _is_dispatchers_own(owner: Any, name: str) -> bool:
+    """Whether the attribute is one of a dispatcher's properties, and no subclass replaces it."""
+    own = _DISPATCHER_PROPERTIES.get(name)
+    return own is not None and getattr(type(owner), name, None) is own
 
 
 def _may_run_python(owner: Any, edge: Edge) -> bool:
