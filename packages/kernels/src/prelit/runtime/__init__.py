@@ -105,22 +105,33 @@ def _convention(method: object, *keywords: str | None) -> int:
 
 @cache
 def _entries() -> dict[str, int]:
-    calloc = c_function("PyMem_RawCalloc", c_void_p, c_int64, c_int64)
-    watch = {structs.WATCH_SYMBOL: calloc(structs.WATCH_FILTER + structs.FILTER_WORDS, WORD)}
+    symbols = {structs.WATCH_SYMBOL: ctypes.addressof(_watch())}
     exports = "launch", "call", "dict_changes", "function_changes", "set_code"
-    return load_shared("launch", host_machine(), exports, watch) | watch
+    return load_shared("launch", host_machine(), exports, symbols)
+
+
+@cache
+def _watch() -> Any:
+    return allocate_forever(structs.WATCH_WORDS)
+
+
+def _watcher(name: str) -> int:
+    """The address of a function of the launcher that hears of changes, ready to be called."""
+    if not _watch()[structs.WATCH_FILTER]:
+        _watch()[structs.WATCH_FILTER] = ctypes.addressof(allocate_forever(structs.FILTER_WORDS))
+    return _entries()[name]
 
 
 def epoch_address() -> int:
     """Where the launcher counts the changes that its watchers hear of."""
-    return _entries()[structs.WATCH_SYMBOL] + structs.WATCH_EPOCH * WORD
+    return ctypes.addressof(_watch()) + structs.WATCH_EPOCH * WORD
 
 
 @cache
 def _add_watcher(adder: str, callback: str) -> int | None:
     """Return the watcher's number. An interpreter has only a few, which others may have taken."""
     try:
-        return int(c_function(adder, c_int, c_void_p)(_entries()[callback]))
+        return int(c_function(adder, c_int, c_void_p)(_watcher(callback)))
     except RuntimeError:
         return None
 
@@ -143,7 +154,7 @@ def watch_functions() -> bool:
         return _add_watcher("PyFunction_AddWatcher", "function_changes") is not None
     from prelit.runtime.code_watcher import wrap_setter
 
-    return wrap_setter(_entries()["set_code"], _entries()[structs.WATCH_SYMBOL])
+    return wrap_setter(_watcher("set_code"), _watch())
 
 
 @cache

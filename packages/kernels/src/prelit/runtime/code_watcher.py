@@ -10,6 +10,7 @@ from __future__ import annotations
 import ctypes
 from ctypes import c_int64
 from types import FunctionType, GetSetDescriptorType
+from typing import Any
 
 from prelit.runtime import structs as s
 from prelit.runtime.loader import allocate_forever
@@ -20,8 +21,8 @@ _CLASS, _NAME, _QUALIFIED_NAME, _DEFINITION, _DESCRIPTOR_WORDS = range(5)
 _SETTER, _DEFINITION_WORDS = 2, 5
 
 
-def wrap_setter(wrapper: int, watch: int) -> bool:
-    """Return whether it was done. `watch` is the address of the launcher's watch record."""
+def wrap_setter(wrapper: int, watch: Any) -> bool:
+    """Return whether it was done. `watch` is the launcher's watch record."""
     descriptor = vars(FunctionType)["__code__"]
     if type(descriptor) is not GetSetDescriptorType:
         return False
@@ -32,7 +33,7 @@ def wrap_setter(wrapper: int, watch: int) -> bool:
     ctypes.memmove(definition, words[_DEFINITION], _DEFINITION_WORDS * WORD)
     if definition[_SETTER] == wrapper:  # an earlier attempt was interrupted at its very end
         return True
-    c_int64.from_address(watch + s.WATCH_CODE_SETTER * WORD).value = definition[_SETTER]
+    watch[s.WATCH_CODE_SETTER] = definition[_SETTER]
     definition[_SETTER] = wrapper
     words[_DEFINITION] = ctypes.addressof(definition)
     return True

@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 11
+LAUNCHER_VERSION = 12
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -68,8 +68,9 @@ WATCH_SYMBOL = "prelit.watch"
 (
     WATCH_EPOCH,  # counts the changes to watched places
     WATCH_CODE_SETTER,  # on CPython 3.11, its own setter of `__code__`
-    WATCH_FILTER,  # the first word of the Bloom filter
-) = range(3)
+    WATCH_FILTER,  # the address of the Bloom filter, once there is a watcher
+    WATCH_WORDS,
+) = range(4)
 FILTER_WORDS = 1 << 14
 
 #: The words of a kernel or function, after the object's header.

@@ -129,7 +129,7 @@ def _in_filter(code: WordFunction, owner: Word, key_hash: Word | int) -> tuple[W
     """The address of the filter's word for a place, and the bits that stand for it there."""
     bits = (owner ^ key_hash) * _MIXER
     position = (bits >> 32) & (s.FILTER_WORDS - 1)
-    return code.address(s.WATCH_SYMBOL) + (position + s.WATCH_FILTER) * WORD, bits
+    return code.address(s.WATCH_SYMBOL)[s.WATCH_FILTER] + position * WORD, bits
 
 
 def _note_change(code: WordFunction, owner: Word, key_hash: Word | int) -> None:
