@@ -20,6 +20,7 @@ _LIBRARIES = (
     "cmath",
     "operator",
     "numpy",
+    "numpy.exceptions",
     "prelit_abi.language",
     "prelit_abi.boundary",
     "types",

@@ -29,6 +29,7 @@ from prelit_compiler.types.values import Typed, compound, static
 
 #: What stands for the reading of each attribute in the method tables, as `len` does for its calls.
 _GETTERS: dict[str, object] = {}
+_UFUNC_METHODS = "accumulate", "at", "outer", "reduce", "reduceat"
 
 
 def attribute(name: str, cls: type, table: MethodTable = BASE) -> Callable[[F], F]:
@@ -48,6 +49,8 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
         found = bound_method(operator.getitem, value)
     elif value.object is dict and name == "fromkeys":
         found = static(services.dict_from_keys)
+    elif isinstance(value.object, np.ufunc) and name in _UFUNC_METHODS:
+        found = bound_method(getattr(np.ufunc, name), value)
     elif is_captured:
         is_container = type(value.object) in (list, dict) and frame.setting(IS_HOST_CODE)
         found = _get_built_in(frame, value, name) if is_container else None

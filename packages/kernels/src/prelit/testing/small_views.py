@@ -59,6 +59,13 @@ class SmallViews(Group):
         d[..., 0] = 1
         assert_values(out, np.where(d > 0, d * d, -d).sum(axis=1))
 
+    def test_views_are_reduced(self):
+        def reduced(i, x):
+            d = x[i] - x[0]
+            return (d * d).sum(), np.max(x[i]), abs(d).min(), (d > 0).any(), x[i, :2].mean()
+
+        self.check(reduced, sample(np.float32, (ITEMS, 3)), dtype=np.float32)
+
     def test_views_are_copied_and_broadcast(self):
         f, weights = sample(np.float32, (5, 7, 3)), sample(np.float32, 3)
         g, expected = self.zeros((7, 5, 3), np.float32), f.transpose(1, 0, 2).copy()

@@ -30,7 +30,6 @@ from prelit_compiler.library.arrays.expressions import (
     broadcast_shapes,
     elementwise,
     require_broadcasts,
-    shape_of,
 )
 from prelit_compiler.library.arrays.indexing import (
     expand_index,
@@ -40,7 +39,7 @@ from prelit_compiler.library.arrays.indexing import (
 )
 from prelit_compiler.library.arrays.overlap import apart_from
 from prelit_compiler.library.arrays.rows import count
-from prelit_compiler.library.arrays.views import View, read, row
+from prelit_compiler.library.arrays.views import View, read, row, shape_of
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.types.arrays import Array, dtype_of

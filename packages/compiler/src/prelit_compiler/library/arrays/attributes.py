@@ -11,29 +11,33 @@ from prelit_compiler.frontend.attributes import (
     set_attribute,
 )
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import Value
-from prelit_compiler.library.arrays.views import View, field, read, write
+from prelit_compiler.library.arrays.views import View, element_type, field, read, shape_of, write
 from prelit_compiler.types.arrays import Struct, dtype_of
 from prelit_compiler.types.values import Typed, compound, static, weak_int
 
 
 @attribute("shape", np.ndarray)
+@fusing
 def _shape(frame: Frame, array: Typed) -> Typed:
-    return compound("tuple", list(map(weak_int, View.of(array).shape)))
+    return compound("tuple", list(map(weak_int, shape_of(array))))
 
 
 @attribute("ndim", np.ndarray)
+@fusing
 def _ndim(frame: Frame, array: Typed) -> Typed:
-    return weak_int(len(View.of(array).shape))
+    return weak_int(len(shape_of(array)))
 
 
 @attribute("size", np.ndarray)
+@fusing
 def _size(frame: Frame, array: Typed) -> Typed:
     size: Value = integer(1)
-    for extent in View.of(array).shape:
+    for extent in shape_of(array):
         size = frame.ir.binary(op.MULTIPLY, size, extent)
     return weak_int(size)
 
@@ -44,8 +48,9 @@ def _itemsize(frame: Frame, array: Typed) -> Typed:
 
 
 @attribute("dtype", np.ndarray)
+@fusing
 def _dtype(frame: Frame, array: Typed) -> Typed:
-    return static(dtype_of(View.of(array).element))
+    return static(dtype_of(element_type(array)))
 
 
 @attribute("T", np.ndarray)

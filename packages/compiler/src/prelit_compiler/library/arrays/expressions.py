@@ -18,9 +18,9 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import INSTRUCTIONS
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import TRUE, Constant, Value, is_constant
-from prelit_compiler.library.arrays.views import View, read, row
+from prelit_compiler.library.arrays.views import View, element_type, read, row, shape_of
 from prelit_compiler.library.scalars.arithmetic import RULES
-from prelit_compiler.types.arrays import Array, Element
+from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import NUMBERS, Number
 from prelit_compiler.types.objects import Static
@@ -36,22 +36,6 @@ class Node(NamedTuple):
 
     function: Static
     element: Number
-
-
-def shape_of(value: Typed) -> Shape:
-    if value.kind == "elementwise":
-        return value.members[0].leaves
-    return View.of(value).shape if isinstance(value.type, Array) else ()
-
-
-def element_type(value: Typed) -> Element:
-    """The type of an element, or of a number itself."""
-    type_ = value.type
-    if isinstance(type_, Compound):
-        element: Number = type_.tag.element
-        return element
-    assert isinstance(type_, Array | Number)
-    return type_.element if isinstance(type_, Array) else type_
 
 
 def as_tuple(shape: Shape) -> Typed:

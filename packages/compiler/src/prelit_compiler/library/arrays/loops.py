@@ -23,10 +23,8 @@ from prelit_compiler.library.arrays.expressions import (
     broadcast_view,
     compute,
     cost_of_element,
-    element_type,
     part_at,
     require_broadcasts,
-    shape_of,
     views_in,
     with_views,
 )
@@ -38,14 +36,14 @@ from prelit_compiler.library.arrays.rows import (
     one_part,
     with_long_rows,
 )
-from prelit_compiler.library.arrays.views import View, row
+from prelit_compiler.library.arrays.views import View, element_type, row, shape_of
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.library.parallel.outlining import run_in_parallel
 from prelit_compiler.library.parallel.primitives import thread_count
 from prelit_compiler.types.values import NONE, Typed, weak_bool, weak_int
 
 #: The least work that pays for waking a thread, in loads and stores of an element.
-_WORK_OF_A_PART = 1 << 17
+WORK_OF_A_PART = 1 << 17
 #: With more parts than threads, one that starts late holds up the others less.
 _PARTS_FOR_A_THREAD = 4
 
@@ -159,6 +157,6 @@ def count_parts(shape: Any, cost_of_each: int) -> int:
     work: Any = np.int64(cost_of_each)  # which needs no checks for overflow
     for extent in shape:
         work *= extent
-    if work < 2 * _WORK_OF_A_PART:
+    if work < 2 * WORK_OF_A_PART:
         return 1
-    return int(min(work // _WORK_OF_A_PART, _PARTS_FOR_A_THREAD * np.int64(thread_count())))
+    return int(min(work // WORK_OF_A_PART, _PARTS_FOR_A_THREAD * np.int64(thread_count())))

@@ -16,11 +16,10 @@ from prelit_compiler.library.arrays.expressions import (
     all_of,
     are_equal,
     part_at,
-    shape_of,
     views_in,
     with_views,
 )
-from prelit_compiler.library.arrays.views import View
+from prelit_compiler.library.arrays.views import View, shape_of
 from prelit_compiler.types.values import Typed
 
 #: A part of a row starts at a multiple of this, so that only the last has a ragged end.
@@ -32,8 +31,7 @@ def for_each_row(
 ) -> None:
     """Visit the rows of aligned expressions of one shape, in order.
 
-    `with_long_rows` makes them fewer. `visit` is called twice: for rows whose strides are all
-    constants, and for any others.
+    `with_long_rows` makes them fewer. `visit` is called twice: for dense rows, and for any others.
     """
 
     def descend(values: Sequence[Typed]) -> None:
@@ -41,20 +39,28 @@ def for_each_row(
         if len(shape) > 1:
             count(frame, shape[0], lambda k: descend([part_at(frame, x, k) for x in values]))
             return
-        dense = [with_views(each, shape, as_dense) for each in values]
+        dense = list(map(as_dense, values))
         branch(frame, is_dense, lambda: _ignore(visit(dense)), lambda: _ignore(visit(values)))
 
-    def as_dense(view: View) -> View:
-        (stride,) = view.strides
-        is_known = isinstance(stride, Constant)
-        return view if is_known else view._replace(strides=[integer(view.element.size)])
+    is_dense = are_dense(frame, values)
+    descend(values)
 
+
+def are_dense(frame: Frame, values: Sequence[Typed]) -> Value:
+    """Whether each stride along the rows is a constant, or else turns out to be one element."""
     views = [view for each in values for view in views_in(each)]
     unknown = [view for view in views if not isinstance(view.strides[-1], Constant)]
-    is_dense = all_of(
+    return all_of(
         frame, [frame.ir.binary(op.EQUAL, x.strides[-1], x.element.size) for x in unknown]
     )
-    descend(values)
+
+
+def as_dense(row: Typed) -> Typed:
+    def change(view: View) -> View:
+        is_known = isinstance(view.strides[0], Constant)
+        return view if is_known else view._replace(strides=[integer(view.element.size)])
+
+    return with_views(row, shape_of(row), change)
 
 
 def _ignore(_: object) -> None:
@@ -123,10 +129,14 @@ def with_long_rows(frame: Frame, values: Sequence[Typed]) -> list[Typed]:
     return [with_views(x, shape, lambda view: view._replace(shape=shape)) for x in values]
 
 
-def one_part(frame: Frame, values: Sequence[Typed], number: Value, parts: Value) -> list[Typed]:
-    """Cut aligned expressions along their first axis, or if that is too short along their last."""
+def one_part(
+    frame: Frame, values: Sequence[Typed], number: Value, parts: Value, axis: int | None = None
+) -> list[Typed]:
+    """Cut aligned expressions along the axis 0 or -1. By default it is 0, unless that is short."""
     ir, shape = frame.ir, list(shape_of(values[0]))
-    cuts_last = ir.binary(op.LESS, shape[0], parts) if len(shape) > 1 else TRUE
+    cuts_last = FALSE if axis == 0 else TRUE
+    if axis is None and len(shape) > 1:
+        cuts_last = ir.binary(op.LESS, shape[0], parts)
     size = ir.select(cuts_last, shape[-1], shape[0])
     step = ir.binary(op.ADD, ir.binary(op.FLOOR_DIVIDE, ir.binary(op.SUBTRACT, size, 1), parts), 1)
     rounded = ir.binary(op.AND, ir.binary(op.ADD, step, _GRAIN - 1), -_GRAIN)

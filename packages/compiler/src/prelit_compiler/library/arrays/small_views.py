@@ -22,15 +22,13 @@ from prelit_compiler.library.arrays.expressions import (
     as_tuple,
     broadcast_view,
     compute,
-    element_type,
     require_broadcasts,
-    shape_of,
     views_in,
     with_views,
 )
 from prelit_compiler.library.arrays.overlap import clobbers_in_a_kernel
 from prelit_compiler.library.arrays.rows import count
-from prelit_compiler.library.arrays.views import View, row
+from prelit_compiler.library.arrays.views import View, element_type, row, shape_of
 from prelit_compiler.types.arrays import dtype_of
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_int
 

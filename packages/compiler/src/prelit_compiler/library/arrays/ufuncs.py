@@ -14,18 +14,13 @@ from prelit_compiler.frontend.conversions import promote
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import UFUNCS, force, fusing, is_array, is_array_like
 from prelit_compiler.frontend.instances import IS_HOST_CODE
-from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.frontend.tables import intrinsic, method, no_method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.arrays import small_views
 from prelit_compiler.library.arrays.conversion import as_type
-from prelit_compiler.library.arrays.expressions import (
-    any_element,
-    element_type,
-    elementwise,
-    shape_of,
-)
+from prelit_compiler.library.arrays.expressions import any_element, elementwise
 from prelit_compiler.library.arrays.loops import assign
-from prelit_compiler.library.arrays.views import View, write
+from prelit_compiler.library.arrays.views import View, element_type, shape_of, write
 from prelit_compiler.library.scalars.dtypes import as_dtype
 from prelit_compiler.library.scalars.promotion import resolve
 from prelit_compiler.types.arrays import Array, dtype_of
@@ -44,6 +39,13 @@ def as_operand(frame: Frame, value: Typed) -> Typed:
         return Typed(as_plain(value.type), value.leaves)
     is_sequence = is_array_like(value) and not is_array(value)
     return frame.apply(np.asarray, value) if is_sequence else value
+
+
+@intrinsic
+@fusing
+def as_array_operand(frame: Frame, value: Typed) -> Typed:
+    """The same for routines, which get a number as an array without axes."""
+    return value if is_array(value) else frame.apply(np.asarray, value)
 
 
 def as_type_lazily(frame: Frame, value: Typed, dtype: np.dtype[Any]) -> Typed:

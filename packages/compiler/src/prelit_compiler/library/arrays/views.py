@@ -19,6 +19,7 @@ from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.arrays import Array, Element, Struct, element_of
+from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.objects import REFERENCE
@@ -164,3 +165,20 @@ def field(frame: Frame, view: View, name: str) -> View:
 
 def is_tuple(value: Typed) -> bool:
     return value.kind in ("tuple", "record") and issubclass(value.type.cls, tuple)
+
+
+def shape_of(value: Typed) -> Sequence[Value]:
+    """That of an array or a lazy expression. Anything else has no axes."""
+    if value.kind == "elementwise":
+        return value.members[0].leaves
+    return View.of(value).shape if isinstance(value.type, Array) else ()
+
+
+def element_type(value: Typed) -> Element:
+    """The type of an element, or of a number itself."""
+    type_ = value.type
+    if isinstance(type_, Compound):
+        element: Number = type_.tag.element
+        return element
+    assert isinstance(type_, Array | Number | Struct)
+    return type_.element if isinstance(type_, Array) else type_

@@ -9,9 +9,9 @@ import numpy as np
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import force, fusing, is_array
 from prelit_compiler.frontend.tables import method
-from prelit_compiler.library.arrays.expressions import element_type, elementwise
+from prelit_compiler.library.arrays.expressions import elementwise
 from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily, store_result
-from prelit_compiler.library.arrays.views import View
+from prelit_compiler.library.arrays.views import View, element_type
 from prelit_compiler.library.scalars import complex_routines
 from prelit_compiler.library.scalars.arithmetic import choose_number, clip_number, round_number
 from prelit_compiler.library.scalars.dtypes import as_dtype

@@ -19,6 +19,13 @@ FAMILIES = {
         around astype clip imag real round where
         .astype .clip .conj .conjugate .imag .real .round
     """,
+    "moments": """
+        average count_nonzero mean nanmean nanprod nanstd nansum nanvar ptp std var .mean .std .var
+    """,
+    "reductions": """
+        all amax amin any max min nanmax nanmin prod sum ufunc.reduce
+        .all .any .max .min .prod .sum
+    """,
     "positions": "argwhere flatnonzero nonzero .nonzero",
 }
 

@@ -60,17 +60,11 @@ def outline_loop(loop: Operation, axis: int) -> Outline | None:
         return None
     body, steps = _without_sum_checks(body, totals)
     reductions = []
-    arithmetic = [x for x in walk(body) if x.result and x.result.type.kind == "f"]
-    reorders_floats = all(
-        x.attribute is Mark.FAST for x in arithmetic if Mark.FAST in x.opcode.attributes
-    )
     for number, total in enumerate(totals, 1):
         name = _reduction(total, body, repeat, number)
         # The IR has no arithmetic on float16.
         is_float = total.type.kind == "f" and total.type != FLOAT16
-        if name is None or not (
-            total.type.kind in "iu" or (is_float and reorders_floats and name == "sum")
-        ):
+        if name is None or not (total.type.kind in "iu" or (is_float and name == "sum")):
             return None
         reductions.append(name)
     kernel = KernelIR("loop")
@@ -140,6 +134,9 @@ def _reduction(total: Value, body: Region, repeat: Operation, number: int) -> st
         if (operation.opcode, found) != (op.SELECT, [False, True, True]):
             names = [x for x in names if found in _REDUCTIONS[x].get(operation.opcode, ())]
         if not names or operation.result is None:
+            return None
+        may_reorder = operation.opcode is op.SELECT or operation.attribute is Mark.FAST
+        if total.type.kind == "f" and not may_reorder:
             return None
         partial.add(operation.result)
     is_never_reset = all(partial.issuperset(incoming[x]) for x in partial if x in incoming)

@@ -1,0 +1,223 @@
+"""Sums, products, extremes and truth along axes, and `ufunc.reduce`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.fusion import force, fusing, is_array
+from prelit_compiler.frontend.messages import require
+from prelit_compiler.frontend.tables import method, no_method
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.ir.nodes import Constant
+from prelit_compiler.library.arrays import folding
+from prelit_compiler.library.arrays.axes import (
+    checked_axis,
+    constant_axes,
+    moved_last,
+    permuted,
+    with_axis_last,
+)
+from prelit_compiler.library.arrays.creation import new_array
+from prelit_compiler.library.arrays.expressions import aligned, all_of, any_element, require_host
+from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily, store_result
+from prelit_compiler.library.arrays.views import View, element_type, shape_of, write
+from prelit_compiler.library.scalars.dtypes import as_dtype
+from prelit_compiler.types.arrays import dtype_of
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.values import NONE, Typed, literal, static
+
+_ZERO, _FALSE, _TRUE, _UNSAFE = literal(0), literal(False), literal(True), literal("unsafe")
+#: They have no identity, but any order gives their result.
+_SMALLEST, _LARGEST = (np.minimum, np.fmin), (np.maximum, np.fmax)
+
+
+@method(np.ufunc.reduce)
+@fusing
+def reduce(
+    frame: Frame,
+    ufunc: Typed,
+    array: Typed,
+    /,
+    axis: Typed = _ZERO,
+    dtype: Typed = NONE,
+    out: Typed = NONE,
+    keepdims: Typed = _FALSE,
+    initial: Typed = NONE,
+    where: Typed = _TRUE,
+) -> Typed:
+    if keepdims.constant is None:
+        raise frame.error("`keepdims` must be a constant, as it decides the rank of the result")
+    source = as_operand(frame, array)
+    wanted = result_dtype(frame, ufunc.object, source, dtype, out)
+    source, identity = as_type_lazily(frame, source, wanted), _identity(ufunc.object, wanted)
+    must_have_one = ufunc.object.identity is None and initial.object is None
+    if where.constant is not True:
+        if identity is None or must_have_one:
+            raise frame.error(
+                f"np.{ufunc.object.__name__} has no identity, so `where` needs `initial`"
+            )
+        source = frame.apply(np.where, as_operand(frame, where), source, identity)
+    if identity is None:
+        result = frame.apply(_reduce_in_order, ufunc, source, axis, keepdims, initial)
+    elif not is_array(source):
+        result = source
+    else:
+        source = aligned(frame, source, shape_of(source))
+        result = _reduce(frame, ufunc, identity, source, axis, keepdims.constant, must_have_one)
+    if initial.object is not None and identity is not None:
+        result = frame.apply(ufunc.object, frame.apply(wanted.type, initial), result)
+    if out.object is None:
+        return force(frame, result)
+    return store_result(frame, force(frame, out), result, casting=_UNSAFE)
+
+
+def result_dtype(
+    frame: Frame, ufunc: np.ufunc, source: Typed, dtype: Typed, out: Typed = NONE
+) -> np.dtype[Any]:
+    if not isinstance(any_element(source).type, Number) or (ufunc.nin, ufunc.nout) != (2, 1):
+        raise no_method(frame, ufunc, [source])
+    given = None if dtype.object is None else as_dtype(frame, dtype)
+    if given is None and is_array(out):
+        given = dtype_of(element_type(out))
+    try:
+        found: np.dtype[Any] = ufunc.reduce(
+            np.ones(1, dtype_of(element_type(source))), dtype=given
+        ).dtype
+    except TypeError as error:
+        raise frame.error(str(error)) from None
+    return found
+
+
+def _identity(ufunc: np.ufunc, dtype: np.dtype[Any]) -> Typed | None:
+    """A value that changes no result, if the elements may be taken in any order."""
+    if ufunc.identity is not None:
+        return literal(ufunc.reduce(np.empty(0, dtype), dtype=dtype))
+    if ufunc not in (*_SMALLEST, *_LARGEST):
+        return None
+    ends: Sequence[Any] = -math.inf, math.inf
+    if dtype.kind in "fc" and ufunc in (np.fmin, np.fmax):
+        ends = math.nan, math.nan
+    elif dtype.kind == "c":
+        ends = [complex(each, each) for each in ends]
+    elif dtype.kind != "f":
+        ends = (False, True) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return literal(dtype.type(ends[ufunc in _SMALLEST]))
+
+
+def _reduce(
+    frame: Frame,
+    ufunc: Typed,
+    identity: Typed,
+    source: Typed,
+    axis: Typed,
+    keepdims: bool,
+    must_have_one: bool,
+) -> Typed:
+    ir, shape = frame.ir, shape_of(source)
+    position = checked_axis(frame, axis, len(shape)) if axis.is_integer() else None
+    is_known = position is None or isinstance(position, Constant)
+    if position is None or is_known:
+        axes = constant_axes(frame, axis, len(shape))
+        sizes = [integer(1) if number in axes else size for number, size in enumerate(shape)]
+    else:
+        source, axes = with_axis_last(frame, source, axis), [len(shape) - 1]
+        sizes = [ir.select(ir.binary(op.EQUAL, position, n), 1, x) for n, x in enumerate(shape)]
+    if must_have_one:
+        has_one = all_of(frame, [ir.binary(op.LESS, 0, shape_of(source)[x]) for x in axes])
+        name = ufunc.object.__name__
+        problem = f"zero-size array to reduction operation {name} which has no identity"
+        require(frame, has_one, ValueError, problem)
+    kept = [number for number in range(len(shape)) if number not in axes]
+    if not kept and not keepdims:
+        return folding.fold_all(frame, ufunc, identity, source)
+    require_host(frame)
+    whole, flat = new_array(frame, element_type(identity), sizes, "C")
+    spread = whole
+    if position is not None and not is_known:
+        moved = (moved_last(frame, each, position) for each in (whole.shape, whole.strides))
+        spread = whole._replace(shape=next(moved), strides=next(moved))
+    out = View.of(permuted(spread.as_array(), kept))
+    if not kept:
+        write(frame, out, folding.fold_all(frame, ufunc, identity, source))
+    elif len(shape) - 1 in axes:
+        in_order = permuted(source, [*kept, *sorted(axes)])
+        folding.fold_last_axes(frame, ufunc, identity, in_order, out)
+    else:
+        write(frame, flat, identity)
+        folding.accumulate_rows(frame, ufunc, source, spread, axes)
+    return (whole if keepdims else out).as_array()
+
+
+def _reduce_in_order(ufunc: Any, array: Any, axis: Any, keepdims: bool, initial: Any) -> Any:
+    columns = with_axis_last(array, 0 if axis is None and array.ndim == 1 else axis)
+    if initial is not None:
+        result, start = np.full(columns.shape[:-1], initial, array.dtype), 0
+    elif columns.shape[-1]:
+        result, start = columns[..., 0].copy(), 1
+    else:
+        raise ValueError("zero-size array to a reduction operation which has no identity")
+    for k in range(start, columns.shape[-1]):
+        ufunc(result, columns[..., k], out=result)
+    return np.expand_dims(result, axis) if keepdims else result[()]
+
+
+def _total(
+    ufunc: np.ufunc,
+    frame: Frame,
+    a: Typed,
+    axis: Typed = NONE,
+    dtype: Typed = NONE,
+    out: Typed = NONE,
+    keepdims: Typed = _FALSE,
+    initial: Typed = NONE,
+    where: Typed = _TRUE,
+) -> Typed:
+    return reduce(frame, static(ufunc), a, axis, dtype, out, keepdims, initial, where)
+
+
+def _extreme(
+    ufunc: np.ufunc,
+    frame: Frame,
+    a: Typed,
+    axis: Typed = NONE,
+    out: Typed = NONE,
+    keepdims: Typed = _FALSE,
+    initial: Typed = NONE,
+    where: Typed = _TRUE,
+) -> Typed:
+    return reduce(frame, static(ufunc), a, axis, NONE, out, keepdims, initial, where)
+
+
+def _truth(
+    ufunc: np.ufunc,
+    frame: Frame,
+    a: Typed,
+    axis: Typed = NONE,
+    out: Typed = NONE,
+    keepdims: Typed = _FALSE,
+    *,
+    where: Typed = _TRUE,
+) -> Typed:
+    return reduce(frame, static(ufunc), a, axis, static(np.dtype(bool)), out, keepdims, NONE, where)
+
+
+_FUNCTIONS: list[tuple[Any, ...]] = [
+    (_total, np.add, np.sum, np.ndarray.sum),
+    (_total, np.multiply, np.prod, np.ndarray.prod),
+    (_extreme, np.minimum, np.min, np.amin, np.ndarray.min),
+    (_extreme, np.maximum, np.max, np.amax, np.ndarray.max),
+    (_extreme, np.fmin, np.nanmin),
+    (_extreme, np.fmax, np.nanmax),
+    (_truth, np.logical_or, np.any, np.ndarray.any),
+    (_truth, np.logical_and, np.all, np.ndarray.all),
+]
+for _form, _ufunc, *_functions in _FUNCTIONS:
+    for _function in _functions:
+        method(_function)(fusing(partial(_form, _ufunc)))
