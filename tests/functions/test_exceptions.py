@@ -232,7 +232,11 @@ def test_a_handler_reads_the_parts_of_an_exception():
             return risky(x, n), "", False
         except Refused as error:
             (text,) = error.args
-            return int(error.code) + len(error.args), str(text), error.code == 10
+            return (
+                int(error.code) + len(error.args),
+                str(text),
+                error.code == 10 and error.code in (9, n),
+            )
         except Exception as error:
             return int(error.__cause__ is None), f"{type(error).__name__}", type(error) is Other
 

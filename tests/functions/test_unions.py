@@ -127,3 +127,47 @@ def test_none_goes_to_the_functions_that_accept_it():
     check(indexes, (X, 4.0), types=False)
     with pytest.raises(TypeError, match="this value is None"):
         prelit.function(indexes)(X, 5.0)
+
+
+def test_a_variable_is_none_only_until_an_iteration_sets_it():
+    def differences(out, x):
+        last = None
+        for k, value in enumerate(x):
+            if k:
+                out[k] = value - last + np.zeros(1)[0] * max(last, 0.0)
+            last = value
+
+    def kernel(out, x):
+        last = None
+        for k in range(3):
+            if k:
+                out[k] = x[k] - last
+            last = x[k]
+
+    check(differences, (np.zeros(3), X))
+    out = np.zeros(3)
+    prelit.kernel(kernel)(out, X, ndrange=1)
+    assert out.tolist() == [0, -4, 5]
+
+
+def depth(n):
+    if n == 0:
+        return None
+    below = depth(n - 1)
+    return 1 if n == 1 else below + 1
+
+
+def test_a_use_of_none_raises_only_if_it_runs():
+    def function(x, n, weights=None):
+        if n == 1:
+            return x[0] * weights[0]
+        if n == 2:
+            return float(len(weights))
+        if n == 3:
+            return weights(x)
+        if n == 4:
+            raise weights
+        return sum(weights) if n == 5 else x[0]
+
+    check(function, *((X, n) for n in range(6)))
+    check(depth, 0, 3)

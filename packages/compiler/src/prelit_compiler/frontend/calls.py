@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from prelit_abi.describe import lineage, record_fields
+from prelit_abi.errors import CompileError
 from prelit_abi.library_names import is_generated, library_name
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
@@ -18,6 +19,7 @@ from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.dialects import Dialect, Options
 from prelit_compiler.frontend.frame import Frame, Keywords
 from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.messages import fail_on_none
 from prelit_compiler.frontend.objects import enums, records, special_methods
 from prelit_compiler.frontend.tables import no_method
 from prelit_compiler.syntax.diagnostics import suggestion
@@ -27,6 +29,8 @@ from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import WEAK_OF_KIND, Number
 from prelit_compiler.types.objects import Decorated
 from prelit_compiler.types.values import DYNAMIC, Typed, compound, static
+
+_NEED_VALUES = "len", "abs", "int", "float", "range"
 
 
 def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
@@ -45,6 +49,8 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
         return _call_closure(frame, callee, arguments, keywords)
     if method := special_methods.find_method(frame, callee, "__call__"):
         return call(frame, method, [callee, *arguments], keywords)
+    if callee.object is None:
+        fail_on_none(frame, "'NoneType' object is not callable")
     if callee.object is DYNAMIC or not callable(callee.object):
         is_indexable = isinstance(callee.type, Array) or callee.kind == "tuple"
         hint = "index with [], not ()" if is_indexable else None
@@ -62,12 +68,26 @@ def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed
 
         if result := apply_rule(frame, function, arguments):
             return result
-    result = apply(frame, function, arguments, keywords)
+    try:
+        result = apply(frame, function, arguments, keywords)
+    except CompileError:
+        if _is_given_none(function, arguments):
+            fail_on_none(frame, f"{hints.shown_name(function)}() cannot take None")
+        raise
     if frame.options.floats_raise and result.kind == "f" and not frame.dialect.is_numba:
         from prelit_compiler.frontend.float_errors import check_float
 
         check_float(frame, function, arguments, result)
     return result
+
+
+def _is_given_none(function: Any, arguments: Sequence[Typed]) -> bool:
+    """Whether it is one of the basic functions, with None where Python has no use for that."""
+    module, _, name = (library_name(function) or "").partition(":")
+    if module not in ("operator", "math") and name not in _NEED_VALUES:
+        return False
+    operands = arguments[:1] if name in ("getitem", "setitem", "contains") else arguments
+    return name not in ("eq", "ne") and any(each.object is None for each in operands)
 
 
 def operate_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -> Typed:

@@ -24,7 +24,7 @@ from prelit_compiler.frontend.expressions import (
     evaluate_shown,
 )
 from prelit_compiler.frontend.frame import RESULT, Exit, Frame, Keywords, LoopExits
-from prelit_compiler.frontend.messages import Piece, compose
+from prelit_compiler.frontend.messages import Piece, compose, fail_on_none
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.nodes import FALSE, NO_OWNER, Operation, Value
@@ -310,6 +310,8 @@ def infer_raise(frame: Frame, node: ast.Raise) -> None:
         _reraise(frame, frame.handled[-1])
     # A kernel on a GPU can fail, but cannot keep an exception as a value.
     error = _exception(frame, node.exc, construct if node.cause else raise_new)
+    if error.object is None:
+        fail_on_none(frame, "exceptions must derive from BaseException")
     error = _require_exception(frame, without_none(frame, error), "`raise` needs")
     frame.ir.effects |= op.STOPS
     if node.cause is None:

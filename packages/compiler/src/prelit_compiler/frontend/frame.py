@@ -20,7 +20,7 @@ from prelit_compiler.syntax.diagnostics import compile_error
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.syntax.sites import Site, without_repeats
 from prelit_compiler.types.objects import Static
-from prelit_compiler.types.values import Typed
+from prelit_compiler.types.values import NONE, Typed
 
 Keywords = Mapping[str, Typed]
 
@@ -195,9 +195,12 @@ class Frame:
         except RegionEnded:
             pass
         except CompileError as error:
-            if not any(value.type.is_provisional for value in self.variables.values()):
+            types = [value.type for value in self.variables.values()]
+            may_be_set = bool(self.loops) and NONE.type in types
+            if not may_be_set and not any(each.is_provisional for each in types):
                 raise
-            # A store on another path may yet give a container the items that this one needs.
+            # A store on another path may yet give a container the items that this one needs, and
+            # an earlier iteration may set a variable that starts as None.
             self.pending_errors.append(error)
         self.variables = variables
 

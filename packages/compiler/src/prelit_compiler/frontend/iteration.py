@@ -16,7 +16,7 @@ from prelit_abi.describe import MAXIMUM_TUPLE
 from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.exits import block, branch
 from prelit_compiler.frontend.frame import Exit, Frame
-from prelit_compiler.frontend.messages import fail, require
+from prelit_compiler.frontend.messages import fail, fail_on_none, require
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.despecialised import require_constant
@@ -31,6 +31,8 @@ def prepare(frame: Frame, value: Typed) -> Typed:
     iterable: Typed | None = method.implementation(frame, value) if method else None
     if iterable is not None:
         return iterable
+    if value.object is None:
+        fail_on_none(frame, "'NoneType' object is not iterable")
     hint = None
     if value.type.cls is int:
         hint = "loop over range(); and in a 1-D range, an index is an int and not a tuple"

@@ -115,6 +115,12 @@ def fail(frame: Frame, exception: type, *pieces: Piece) -> NoReturn:
     frame.end_region()
 
 
+def fail_on_none(frame: Frame, problem: str) -> None:
+    """In host code, leave a use of None to run time, as in `weights[k] if is_weighted else 1`."""
+    if frame.setting(IS_HOST_CODE):
+        fail(frame, TypeError, problem)
+
+
 def check_format(frame: Frame, value: Typed, conversion: str, specification: object) -> None:
     if not isinstance(specification, str):
         raise frame.error("a format specification must be constant")

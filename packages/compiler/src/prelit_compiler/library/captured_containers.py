@@ -13,6 +13,7 @@ from prelit_abi import boundary
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import bound_method, get_attribute
 from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.conversions import meet
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import intrinsic, method, no_method
@@ -39,6 +40,16 @@ def _values(frame: Frame, table: Typed, keys: Typed) -> Typed:
     return compound("tuple", [frame.apply(operator.getitem, table, key) for key in keys.members])
 
 
+def _alike_values(frame: Frame, table: Typed, keys: Typed) -> Typed:
+    values = _values(frame, table, keys)
+    if any(type(each.object) in (list, dict, set) for each in values.members):
+        problem = "a captured dict that holds containers can be read only with constant keys"
+        raise frame.error(problem, "pass it as an argument, or give it tuples")
+    if values.members:
+        meet(frame, values.members, "an item of this captured dict")
+    return values
+
+
 def _search(keys: Any, values: Any, wanted: Any, *default: Any) -> Any:
     for key, value in zip(keys, values, strict=True):
         if key == wanted:
@@ -51,7 +62,7 @@ def _search(keys: Any, values: Any, wanted: Any, *default: Any) -> Any:
 @method(services.find_captured, dict)
 def _find(frame: Frame, table: Typed, key: Typed, *default: Typed) -> Typed:
     keys = _keys(frame, table)
-    return frame.apply(_search, keys, _values(frame, table, keys), key, *default)
+    return frame.apply(_search, keys, _alike_values(frame, table, keys), key, *default)
 
 
 @intrinsic
@@ -81,7 +92,7 @@ def _in_order(items: Any, order: str) -> Any:
 @intrinsic
 def _copy(frame: Frame, table: Typed, /) -> Typed:
     keys = _keys(frame, table)
-    pairs = zip(keys.members, _values(frame, table, keys).members, strict=True)
+    pairs = zip(keys.members, _alike_values(frame, table, keys).members, strict=True)
     items = frame.apply(list, compound("tuple", [compound("tuple", pair) for pair in pairs]))
     order = ask_python(frame, python_string, boundary.order_of_keys, table, keys)
     return frame.apply(dict, frame.apply(_in_order, items, order))

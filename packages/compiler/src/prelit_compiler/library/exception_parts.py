@@ -32,7 +32,7 @@ from prelit_compiler.types.values import Typed, static, weak_int
 _NOT_AS_IN_PYTHON = "__traceback__", "__notes__", "__dict__"
 _COMPARISONS = (
     *(operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
-    *(operator.is_, operator.is_not, operator.contains),
+    *(operator.is_, operator.is_not),
 )
 
 
@@ -68,6 +68,7 @@ method(operator.truth, Error)(lambda frame, error, /: _truth(frame, error))
 method(type, Error)(partial(_as_object, type))
 method(type, Held)(partial(_as_object, type))
 method(operator.getitem, Held)(partial(_as_object, operator.getitem))
+method(operator.contains, Held)(partial(_as_bool, operator.contains))
 method(isinstance, Held)(partial(_as_bool, isinstance))
 method(len, Held)(lambda frame, value, /: ask_python(frame, python_int, len, value))
 method(int, Held)(lambda frame, value, /: frame.apply(converted_to_int, value))
