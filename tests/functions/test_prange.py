@@ -116,7 +116,7 @@ def test_a_reduction_has_the_type_that_a_plain_loop_gives():
             first += x[i]
         return first
 
-    check(total, (np.ones(9000, np.float32), 0), (np.ones(9000, np.uint8), np.uint8(3)))
+    check(total, (np.ones(9000, np.float32), 0), (np.ones(9000, np.int16), np.int16(3)))
     assert math.copysign(1, prelit.function(total)(-np.zeros(9000), -0.0)) == -1
 
 
@@ -163,7 +163,7 @@ def test_updates_of_shared_elements_are_not_lost():
             flags[0] |= 1 << x[i]
             scaled[0] //= 1
             try:
-                counts[2] += 1 // x[i]
+                counts[2] += 1 // int(x[i])
             except ZeroDivisionError:
                 counts[3] -= 1
 
@@ -179,6 +179,19 @@ def test_updates_of_shared_elements_are_not_lost():
     COUNTS[:] = 0
     count_captured(90_000)
     assert COUNTS.tolist() == [30_000] * 3
+
+
+def test_nor_are_those_of_a_kernel_within_try():
+    @prelit.kernel
+    def count(counts, x):
+        try:
+            counts[0] += x[prelit.global_index()]
+        except IndexError:
+            counts[1] += 1
+
+    counts = np.zeros(2)
+    count(counts, np.ones(200_000), ndrange=300_000)
+    assert counts.tolist() == [200_000, 100_000]
 
 
 def add_products(row, a, b):

@@ -29,7 +29,7 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
     module = Module()
     launch.build(module)
     pool.build(module)
-    assert (LAUNCHER_VERSION, digest(str(module))) == (12, "31b8def8c74ff2faec08ddf8f7c2f6d1")
+    assert (LAUNCHER_VERSION, digest(str(module))) == (13, "7471dae4853e2ef13694abdfa5349786")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)

@@ -41,11 +41,17 @@ def test_quotas(membership, files, expected, tmp_path):
 
 
 def test_the_least_limit_counts_unless_the_user_chooses(monkeypatch):
-    monkeypatch.delenv("PRELIT_NUM_THREADS", raising=False)
+    for prefix in ("PRELIT", "NUMBA", "OMP"):
+        monkeypatch.delenv(f"{prefix}_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
     for quotas, expected in ([], 6), ([8, 3], 3), ([8], 6):
         monkeypatch.setattr("prelit.runtime.cpu_quotas.cpu_quotas", quotas.copy)
         assert default_thread_count() == expected
+    for value, expected in ("", 6), ("many", 6), ("0", 6), ("9", 6), ("4,2", 4), ("1", 1):
+        monkeypatch.setenv("OMP_NUM_THREADS", value)
+        assert default_thread_count() == expected
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    assert default_thread_count() == 2
     monkeypatch.setenv("PRELIT_NUM_THREADS", "12")
     assert default_thread_count() == 12
 

@@ -29,6 +29,7 @@ def backend_for(call: Call) -> Backend:
         from prelit.precompiling.recorder import recorder
 
         recorder().record(call)
+    _support_threadpoolctl()
     return choose_backend(call)
 
 
@@ -37,6 +38,13 @@ def _support_autoreload() -> None:
         from prelit.autoreload import register
 
         register(extension)
+
+
+def _support_threadpoolctl() -> None:
+    if hasattr(module := sys.modules.get("threadpoolctl"), "register"):  # since its version 3.2
+        from prelit.runtime.thread_limits import register
+
+        register(module)
 
 
 def _reduce_methods(owner: Any) -> Any:
@@ -67,6 +75,7 @@ class Launchable(Dispatcher):
         update_wrapper(self, function, updated=())  # type: ignore[arg-type]
         super().__init__(function, fastmath, boundscheck)
         _support_autoreload()
+        _support_threadpoolctl()
 
     def compile(
         self,

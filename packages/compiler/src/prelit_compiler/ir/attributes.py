@@ -39,6 +39,8 @@ class Mark(Enum):
     #: On a `call` without results. Its first operand is a count, and the callee gets each number
     #: below that in its place, in any order and on any threads.
     PARALLEL = "parallel"
+    #: The same, but other threads join in only once the callee's loops have shown it to be long.
+    PARALLEL_IF_LONG = "parallel_if_long"
     #: On an `if` without results, on a value of the prologue that nearly every launch makes true.
     USUAL = "usual"
     #: On a `block` that a GPU's dead work-items skip. See `live_mask`.

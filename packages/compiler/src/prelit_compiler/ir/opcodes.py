@@ -206,7 +206,10 @@ LOOP = Opcode("loop", "label", effects=CONTROLS, attributes=(None, Mark.COUNTED)
 BLOCK = Opcode("block", "", effects=CONTROLS, attributes=(None, Mark.LIVE))
 #: Its operands are borrowed, and the caller owns its results.
 CALL = Opcode(
-    "call", "label", effects=CONTROLS | READS | WRITES | FAILS, attributes=(None, Mark.PARALLEL)
+    "call",
+    "label",
+    effects=CONTROLS | READS | WRITES | FAILS,
+    attributes=(None, Mark.PARALLEL, Mark.PARALLEL_IF_LONG),
 )
 #: If anything fails in its first region, the second runs, which starts with `catch`.
 TRY = Opcode("try", "", effects=CONTROLS | USES_RUNTIME)

@@ -105,12 +105,21 @@ def default_thread_count(with_quotas: bool = True) -> int:
             int(chosen) if chosen.isdecimal() else chosen, "PRELIT_NUM_THREADS"
         )
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [usable or 1, MAXIMUM_THREADS]
+    limits = [usable or 1, _limit_from_others()]
     if with_quotas:
         from prelit.runtime.cpu_quotas import cpu_quotas
 
         limits += cpu_quotas()
     return min(limits)
+
+
+def _limit_from_others() -> int:
+    """joblib sets both of these for its workers, and Dask the second, which may be a list."""
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+        first = os.environ.get(name, "").partition(",")[0].strip()
+        if first.isdecimal() and int(first):
+            return min(int(first), MAXIMUM_THREADS)
+    return MAXIMUM_THREADS
 
 
 def checked_thread_count(count: object, name: str) -> int:

@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 12
+LAUNCHER_VERSION = 13
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16

@@ -26,7 +26,7 @@ from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.loops import iterate
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import INSTRUCTIONS
+from prelit_compiler.ir.attributes import INSTRUCTIONS, Mark
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.counting import count_up
 from prelit_compiler.ir.despecialised import NeedsConstant
@@ -199,7 +199,10 @@ class _ParallelLoop:
 
             def run_turn(step: Value, *totals: Value) -> Sequence[Value]:
                 operands = [ir.binary(op.ADD, start, step), *totals, *turn.operands]
-                return emit_call(frame, turn.function, operands)
+                site, ir.site = ir.site, None  # a traceback shows the loop's line only once
+                results = emit_call(frame, turn.function, operands)
+                ir.site = site
+                return results
 
             is_first = ir.binary(op.EQUAL, chunk, 0)
             totals = branch(frame, is_first, lambda: first, partial(self._identities, first))
@@ -214,7 +217,7 @@ class _ParallelLoop:
             following = partial_result(ir.binary(op.ADD, step, 1))
             return self._combine(Typed(first.type, totals), following).leaves
 
-        run_in_parallel(frame, chunks, run_chunk)
+        run_in_parallel(frame, chunks, run_chunk, _when_to_share(turn.function))
         if not self._reductions:
             return first
         steps = ir.binary(op.SUBTRACT, chunks, 1)
@@ -222,7 +225,7 @@ class _ParallelLoop:
 
     def _count_chunks(self, turn: FunctionIR, count: Value, first: Typed) -> Value:
         ir, fewest_turns = self._frame.ir, 1
-        if not any(each.opcode in (op.LOOP, op.CALL) for each in walk(turn.body)):
+        if _is_straight(turn):
             functions = {each.attribute for each in walk(turn.body) if each.opcode is op.MATH}
             fewest_turns = _TURNS_WITH_FUNCTIONS if functions - {*INSTRUCTIONS} else _LIGHT_TURNS
         chunks = ir.binary(op.FLOOR_DIVIDE, count, fewest_turns)
@@ -260,3 +263,17 @@ class _ParallelLoop:
             combined = apply(frame, reduction.combine, total, for_update(total, part))
             values.append(force(frame, combined))
         return widen(frame, compound("tuple", values), totals.type)
+
+
+def _is_straight(turn: FunctionIR) -> bool:
+    return not any(operation.opcode in (op.LOOP, op.CALL) for operation in walk(turn.body))
+
+
+def _when_to_share(turn: FunctionIR) -> Mark:
+    """Straight turns come in chunks that are long enough, and no poll counts the time in C."""
+    calls_c = any(
+        operation.opcode is op.FOREIGN and not str(operation.attribute).startswith("PyMem_")
+        for function in with_callees(turn)
+        for operation in walk(function.body)
+    )
+    return Mark.PARALLEL if calls_c or _is_straight(turn) else Mark.PARALLEL_IF_LONG

@@ -46,7 +46,9 @@ def emit_call(
     return call.end.parameters
 
 
-def run_in_parallel(frame: Frame, count: Value, build: Callable[[Value], object]) -> FunctionIR:
+def run_in_parallel(
+    frame: Frame, count: Value, build: Callable[[Value], object], mark: Mark = Mark.PARALLEL
+) -> FunctionIR:
     """`build` emits one turn, given its number. Return the function that it becomes."""
     number = Value(INT64)
 
@@ -56,5 +58,5 @@ def run_in_parallel(frame: Frame, count: Value, build: Callable[[Value], object]
 
     function = outline(frame, "turn", [number], turn)
     function.inlining = Inlining.NEVER
-    emit_call(frame, function, [count], Mark.PARALLEL)
+    emit_call(frame, function, [count], mark)
     return function

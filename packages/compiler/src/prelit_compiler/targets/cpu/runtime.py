@@ -98,7 +98,8 @@ class RuntimeEmitter(Emitter):
     def _call_in_parallel(self, call: Operation, operands: Sequence[Value]) -> None:
         callee, release = self._address_of(call.callee), self._address_of("release")
         self.leave_budget()
-        failed = turns.run_turns(self.b, self.context, callee, release, *operands)
+        waits = call.attribute is Mark.PARALLEL_IF_LONG
+        failed = turns.run_turns(self.b, self.context, callee, release, waits, operands)
         self.take_budget()
         self.require(self.b.compare("eq", failed, 0), call, list)
 
@@ -108,7 +109,7 @@ class RuntimeEmitter(Emitter):
 
     def lower_with_runtime(self, operation: Operation, operands: Sequence[Lanes]) -> Lanes | None:
         b, opcode, values = self.b, operation.opcode, [each.base for each in operands]
-        if opcode is op.CALL and operation.attribute is Mark.PARALLEL:
+        if opcode is op.CALL and operation.attribute is not None:
             self._call_in_parallel(operation, values)
         elif opcode is op.CALL:
             self._call(operation, values)

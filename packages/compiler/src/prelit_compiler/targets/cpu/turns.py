@@ -6,19 +6,27 @@ from collections.abc import Sequence
 
 from prelit_abi import WORD, heap
 from prelit_compiler.targets.cpu.emitter import load_value, to_memory
-from prelit_llvm.builder import FunctionBuilder, Module, Value
+from prelit_llvm.builder import FunctionBuilder, Module, Value, constant
 
 
 def run_turns(
-    b: FunctionBuilder, context: Value, callee: Value, release: Value, count: Value, *shared: Value
+    b: FunctionBuilder,
+    context: Value,
+    callee: Value,
+    release: Value,
+    waits: bool,
+    given: Sequence[Value],
 ) -> Value:
     """Return a word that says whether a turn has failed."""
+    count, *shared = given
     operands = [callee, *shared]
     record = b.variable(f"[{len(operands)} x i64]")
     for position, value in enumerate(operands):
         b.store(to_memory(b, value), b.offset(record, position * WORD))
     task = _define_task(b.module, [value.type for value in operands])
-    return b.call("i64", heap.RUN_TURNS, context, count, task, record, release)
+    return b.call(
+        "i64", heap.RUN_TURNS, context, count, task, record, release, constant("i64", waits)
+    )
 
 
 def _define_task(module: Module, types: Sequence[str]) -> Value:

@@ -188,7 +188,7 @@ class _TurnInliner(Inliner):
         self, old: Operation, operands: list[Value], renaming: Renaming
     ) -> list[Value] | None:
         """A parallel loop within a turn runs in order."""
-        if old.attribute is not Mark.PARALLEL or not self._policy(old):
+        if old.opcode is not op.CALL or old.attribute is None or not self._policy(old):
             return super().copy_construct(old, operands, renaming)
         count, *shared = old.operands
         ir = Builder([])

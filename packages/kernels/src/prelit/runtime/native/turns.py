@@ -31,9 +31,10 @@ _TURN_COST, _BUDGET = 32, 1 << 14
 
 
 def build(module: Module) -> None:
+    _offer(WordFunction(module, "offer_turns", 1))
     _poll(WordFunction(module, "poll_region", 1))
     _claim(WordFunction(module, "run_claim", 2))
-    _run_turns(WordFunction(module, "run_turns", 5))
+    _run_turns(WordFunction(module, "run_turns", 6))
     _thread_count(WordFunction(module, "thread_count", 1))
 
 
@@ -44,25 +45,21 @@ def _thread_count(code: WordFunction) -> None:
 
 
 def _run_turns(code: WordFunction) -> None:
-    """run_turns(context, count, task, operands, release): return whether a turn failed."""
-    context, count, task, operands, release = code.parameters
+    """run_turns(context, count, task, operands, release, waits): return whether a turn failed.
+
+    If it `waits`, the caller starts alone and shares the rest at its first poll.
+    """
+    context, count, task, operands, release, waits = code.parameters
     alone, failed = code.builder.new_block("alone"), code.builder.new_block("failed")
     is_outermost = (context[heap.CONTEXT_THREAD] | context[heap.CONTEXT_GIL]) == 0
     code.require((count > 1) & is_outermost, alone)
-    worker = context[heap.CONTEXT_WORKER]
-    launch = worker[s.WORKER_LAUNCH]
-    pool = launch[s.LAUNCH_TABLE][s.PLAN_POOL]
-    code.require((pool[s.POOL_THREADS] > 1) & (pool.read(s.POOL_CALLER) == 0), alone)
-    with code.when(pool[s.POOL_STARTED] < pool[s.POOL_THREADS]):
-        code.call(worker[REPORT], worker, s.START_POOL, 0)
-    code.require(code.least(pool[s.POOL_STARTED], pool[s.POOL_THREADS]) > 1, alone)
-    with code.when(launch[s.LAUNCH_THREAD_STATE] == 0):
-        launch[s.LAUNCH_THREAD_STATE] = code.call("PyEval_SaveThread")
+    launch = context[heap.CONTEXT_WORKER][s.WORKER_LAUNCH]
+    code.require(launch[s.LAUNCH_TABLE][s.PLAN_POOL][s.POOL_THREADS] > 1, alone)
 
     region = code.stack(_REGION_WORDS)
     region[_CALLER], region[_TASK], region[_OPERANDS] = context, task, operands
     region[_RELEASE], region[_FAILED_TURN], region[_ERROR], region[_LOCK] = release, _NO_TURN, 0, 0
-    code.require(_share(code, context, region, count), alone)
+    _run_region(code, context, region, count, waits)
     with code.when(launch.read(s.LAUNCH_STOP) != 0):
         code.call(release, context, region[_ERROR])
         code.leave(1)
@@ -77,8 +74,7 @@ def _run_turns(code: WordFunction) -> None:
     code.leave(1)
 
 
-def _share(code: WordFunction, context: Word, region: Word, count: Word) -> Word:
-    """Run all the turns on the pool, or none if another thread has just taken it. Say which."""
+def _run_region(code: WordFunction, context: Word, region: Word, count: Word, waits: Word) -> None:
     outer = context[heap.CONTEXT_WORKER]
     launch = outer[s.WORKER_LAUNCH]
     plan, buffer = launch[s.LAUNCH_TABLE], launch[s.LAUNCH_BUFFER]
@@ -91,22 +87,39 @@ def _share(code: WordFunction, context: Word, region: Word, count: Word) -> Word
     worker[POLL], worker[REPORT] = code.address("poll_region"), outer[REPORT]
     worker[s.WORKER_LAUNCH], worker[s.WORKER_IS_CALLER], worker[s.WORKER_NUMBER] = launch, 1, 0
     worker[s.WORKER_STACK_LIMIT] = context[heap.CONTEXT_STACK_LIMIT]
-    worker[GROUP], worker[END] = -1, count  # the caller is in no group yet
+    worker[GROUP], worker[END] = 0, count
     launch[s.LAUNCH_TABLE], launch[s.LAUNCH_BUFFER] = table, region
-    code.call("share", worker)
-    is_shared: Word = launch[s.LAUNCH_PARTS] != 0
-    with code.when(is_shared):
-        worker[GROUP] = 0
+    with code.when(waits == 0):
+        code.call("offer_turns", worker)
+    code.call("run_claim", region, worker)
+    with code.when(launch[s.LAUNCH_PARTS] != 0):
         code.call("finish", worker)
     launch[s.LAUNCH_TABLE], launch[s.LAUNCH_BUFFER], launch[s.LAUNCH_PARTS] = plan, buffer, 0
     context[heap.CONTEXT_STACK_LIMIT] = worker[s.WORKER_STACK_LIMIT]
-    return is_shared
+
+
+def _offer(code: WordFunction) -> None:
+    """offer_turns(caller): share those after the present one, unless the pool is busy."""
+    (worker,) = code.parameters
+    launch, done = worker[s.WORKER_LAUNCH], code.builder.new_block("done")
+    pool = launch[s.LAUNCH_TABLE][s.PLAN_POOL]
+    code.require((launch[s.LAUNCH_PARTS] == 0) & (worker[GROUP] + 1 < worker[END]), done)
+    code.require(pool.read(s.POOL_CALLER) == 0, done)
+    with code.when(pool[s.POOL_STARTED] < pool[s.POOL_THREADS]):
+        code.call(worker[REPORT], worker, s.START_POOL, 0)
+    code.require(code.least(pool[s.POOL_STARTED], pool[s.POOL_THREADS]) > 1, done)
+    with code.when(launch[s.LAUNCH_THREAD_STATE] == 0):
+        launch[s.LAUNCH_THREAD_STATE] = code.call("PyEval_SaveThread")
+    code.call("share", worker)
+    code.builder.enter(done)
+    code.leave()
 
 
 def _poll(code: WordFunction) -> None:
     """poll_region(worker): the launcher's poll, which also stops the turns after a failed one."""
     (worker,) = code.parameters
     region = worker[s.WORKER_LAUNCH][s.LAUNCH_BUFFER]
+    code.call("offer_turns", worker)
     is_stopped = code.call(region[_CALLER][heap.CONTEXT_WORKER][POLL], worker)
     code.leave(code.select(worker[GROUP] > region.read(_FAILED_TURN), 1, is_stopped))
 
@@ -137,8 +150,9 @@ def _claim(code: WordFunction) -> None:
         context[field] = fields.get(field, 0)
     failed, done = code.builder.new_block("failed"), code.builder.new_block("done")
     with code.count(worker[GROUP], worker[END]) as turn:
+        # Sharing lowers the caller's END.
+        code.require((turn < worker[END]) & (turn < region.read(_FAILED_TURN)), done)
         worker[GROUP] = turn
-        code.require(turn < region.read(_FAILED_TURN), done)
         _run_turn(code, context, region[_TASK], turn, region[_OPERANDS], failed)
     code.builder.jump(done)
     code.builder.start(failed)
