@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
+from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import Region
 from prelit_compiler.types.arrays import Array, Struct
 from prelit_compiler.types.numbers import Number
@@ -34,6 +36,8 @@ def update_target(
     new = combine(old, value)
     if new is old and _is_view_of(old, owner):
         return  # it was changed in place, and would only be copied onto itself
+    if isinstance(old.type, Array) and isinstance(owner.type, Array):
+        note_change(frame, owner)  # a copy of some of its elements goes back
     set_(new)
     last = frame.ir.region[len(frame.ir.region) - len(loads) :]
     for load, operation in zip(loads, last, strict=False):
@@ -41,6 +45,17 @@ def update_target(
             # Within `try`, nothing else would show that the two addresses are the same.
             operation.operands = [load.operands[0], operation.operands[1]]
             operation.attribute = Mark.UPDATE
+
+
+def note_change(frame: Frame, array: Typed) -> None:
+    """Say that any of an array's elements may be updated, by stores that have no marks."""
+    assert isinstance(array.type, Array)
+    if frame.setting(IS_HOST_CODE):
+        rank, (pointer, *sizes) = array.type.rank, array.leaves
+        if array.type.contiguous:
+            sizes.insert(2 * rank - 1, integer(array.type.element.size))
+        axes = [leaf for axis in range(rank) for leaf in (sizes[axis], sizes[rank + axis])]
+        frame.ir.perform(op.CHANGE_ARRAY, [pointer, *axes])
 
 
 def _is_view_of(view: Typed, array: Typed) -> bool:

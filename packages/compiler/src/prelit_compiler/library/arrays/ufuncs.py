@@ -15,7 +15,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import UFUNCS, force, fusing, is_array, is_array_like
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import intrinsic, method, no_method
-from prelit_compiler.ir import opcodes as op
+from prelit_compiler.frontend.updates import note_change
 from prelit_compiler.library.arrays import small_views
 from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.expressions import any_element, elementwise
@@ -149,14 +149,11 @@ def store_result(
     if where.constant is not True:
         converted = as_type_lazily(frame, result, target)
         result = frame.apply(np.where, as_operand(frame, where), converted, out)
-    view = View.of(out)
-    if frame.setting(IS_HOST_CODE):
-        axes = [leaf for axis in zip(view.shape, view.strides, strict=True) for leaf in axis]
-        frame.ir.perform(op.CHANGE_ARRAY, [view.pointer, *axes])
+    note_change(frame, out)
     if is_array(result):
         assign(frame, out, result)
     else:
-        write(frame, view, frame.apply(as_type, result, static(target)))
+        write(frame, View.of(out), frame.apply(as_type, result, static(target)))
     return out
 
 
