@@ -231,7 +231,8 @@ def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
                 first.contiguous and second.contiguous,
                 first.is_owned or second.is_owned,
             )
-            return Array(first.element, first.rank, contiguous, first.space, is_owned)
+            is_read_only = first.is_read_only or second.is_read_only
+            return Array(first.element, first.rank, contiguous, first.space, is_owned, is_read_only)
     elif isinstance(first, Compound) and isinstance(second, Compound):
         shapes = [(each.kind, each.tag, len(each.members)) for each in (first, second)]
         if shapes[0] == shapes[1] and first.kind != "union":

@@ -10,12 +10,10 @@ from itertools import takewhile
 from types import GeneratorType
 from typing import Any
 
-import numpy as np
-
 from prelit_abi.describe import MAXIMUM_NESTING, MAXIMUM_TUPLE
 from prelit_abi.errors import CompileError
 from prelit_compiler import limits
-from prelit_compiler.frontend import closures, fusion, iteration, services, unions
+from prelit_compiler.frontend import closures, fusion, hints, iteration, services, unions
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
@@ -78,8 +76,6 @@ _UNSUPPORTED = {
     "ClassDef": ("a class definition", "define it at the top of the file"),
 }
 _PARTS_PER_STEP = 64
-#: These take a list display as a tuple, whose length is known at compile time.
-_NEED_A_LENGTH = np.empty, np.zeros, np.ones, np.full, tuple
 
 
 def unsupported(frame: Frame, node: ast.AST) -> CompileError:
@@ -356,19 +352,45 @@ def evaluate_call(frame: Frame, node: ast.Call, callee: Typed) -> Typed:
     values, first = [callee], node.args[0] if node.args else None
     if isinstance(first, ast.GeneratorExp) and _takes_generator(frame, callee):
         values.append(closures.make(frame, first, evaluate))
-    elif isinstance(first, ast.List) and any(callee.object is each for each in _NEED_A_LENGTH):
+    elif isinstance(first, ast.List) and callee.object is tuple:
         values.append(compound("tuple", evaluate_all(frame, first.elts)))
     evaluate_one = evaluate_shown if callee.object is print else evaluate_lazily
+    evaluate_one = _sequence_argument if _is_numpys(callee) else evaluate_one
     _extend(frame, values, node.args[len(values) - 1 :], evaluate_one)
     count, names = len(values), []
     for keyword in node.keywords:
         if keyword.arg is None:
             raise frame.error("`**` arguments are not supported in a kernel")
         names.append(keyword.arg)
-        add_operand(frame, values, keyword.value)
+        evaluate_keyword = _sequence_argument if _is_numpys(callee) else evaluate_lazily
+        values.append(fusion.after(frame, values, partial(evaluate_keyword, frame, keyword.value)))
     # A `:=` among the arguments may have changed what their closures see.
     values = [closures.refresh(frame, each) for each in values]
     return call(frame, values[0], values[1:count], dict(zip(names, values[count:], strict=True)))
+
+
+def _is_numpys(callee: Typed) -> bool:
+    function = callee.members[0].object if callee.kind == "method" else callee.object
+    return hints.shown_name(getattr(function, "__objclass__", function)).startswith("np.")
+
+
+def _sequence_argument(frame: Frame, node: ast.expr) -> Typed:
+    """NumPy only reads a list display, so a tuple serves, whose length and types are known."""
+    if not isinstance(node, ast.List | ast.Tuple) or len(node.elts) > MAXIMUM_TUPLE:
+        return evaluate_lazily(frame, node)
+    items: list[Typed] = []
+    with frame.at(node):
+        for position, each in enumerate(node.elts):
+            if not isinstance(each, ast.Starred):
+                items.append(fusion.force(frame, _sequence_argument(frame, each)))
+                continue
+            part = fusion.force(frame, evaluate(frame, each.value))
+            if isinstance(node, ast.List) and part.kind != "tuple" and frame.setting(IS_HOST_CODE):
+                result = frame.apply(services.list_display, compound("tuple", items))
+                frame.apply(list.extend, result, part)
+                return _add_to_display(frame, result, node.elts[position + 1 :], is_list=True)
+            items += iteration.items(frame, part)
+        return _within_limits(frame, compound("tuple", items))
 
 
 def _takes_generator(frame: Frame, callee: Typed) -> bool:
@@ -386,7 +408,11 @@ def _display(frame: Frame, node: ast.List | ast.Set) -> Typed:
     plain = list(takewhile(lambda each: not isinstance(each, ast.Starred), node.elts))
     items = compound("tuple", evaluate_all(frame, plain))
     result = frame.apply(services.list_display if is_list else services.set_display, items)
-    for each in node.elts[len(plain) :]:
+    return _add_to_display(frame, result, node.elts[len(plain) :], is_list)
+
+
+def _add_to_display(frame: Frame, result: Typed, nodes: Sequence[ast.expr], is_list: bool) -> Typed:
+    for each in nodes:
         if isinstance(each, ast.Starred):
             frame.apply(list.extend if is_list else set.update, result, evaluate(frame, each.value))
         else:

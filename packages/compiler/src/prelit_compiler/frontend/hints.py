@@ -19,7 +19,6 @@ from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
-_ALLOCATE = "pass the array in, or make it with np.empty() and fill it in a loop"
 _LOOP = "there are no whole-array operations here; loop over the elements"
 _RESHAPE = "do that before the launch, and pass in the result"
 
@@ -30,15 +29,13 @@ def _table(hints: dict[str, str]) -> dict[str, str]:
 
 _FUNCTIONS = _table(
     {
-        "np.array np.eye np.linspace np.concatenate np.stack": _ALLOCATE,
         "np.sum np.min np.max np.any np.all math.fsum": "use Python's sum(), min() and the like",
         "np.dot np.vdot np.inner math.sumprod @": "write sum(a * b for a, b in zip(x, y))",
         "np.linalg.norm": "write math.sqrt(sum(a * a for a in x))",
         "np.mean": "write sum(x) / len(x)",
         "np.prod": "use math.prod()",
-        "np.arange": "loop over range()",
         "np.isclose": "use math.isclose()",
-        "np.asarray np.reshape np.ravel np.transpose np.sort": _RESHAPE,
+        "np.sort": _RESHAPE,
         "deque": "use a list, and count off the items at its front with an index",
         "defaultdict Counter OrderedDict": "use a dict, with .get() or .setdefault()",
         "frozenset": "use a set; as a key, use a tuple or the bits of an int",
@@ -52,7 +49,6 @@ _ARRAY_ATTRIBUTES = _table(
         "sum min max any all": "arrays have no methods here; use sum(x), min(x) and the like",
         "tolist": "use list(x), or [float(value) for value in x]",
         "fill": "arrays have no methods here; write x[:] = value",
-        "reshape ravel flatten flat view squeeze swapaxes transpose": _RESHAPE,
     }
 )
 _NUMBER_ATTRIBUTES = _table(

@@ -44,7 +44,7 @@ def _is_numpys(function: object) -> bool:
 BASE.defer(
     f"{_LIBRARY}.arrays.creation",
     *(np.empty, np.zeros, np.ones, np.full, np.empty_like, np.zeros_like, np.ones_like),
-    *(np.full_like, np.copy, np.ndarray.copy),
+    *(np.full_like, np.copy, np.ndarray.copy, np.ndarray),
 )
 BASE.defer(f"{_LIBRARY}.arrays.advanced_indexing", services.pick, services.place)
 BASE.defer(f"{_LIBRARY}.arrays.loops", services.materialise, services.assign_array)

@@ -28,7 +28,7 @@ from prelit_compiler.ir.scalars import (
     integer_range,
 )
 from prelit_compiler.library.arrays.indexing import locate
-from prelit_compiler.library.arrays.views import View
+from prelit_compiler.library.arrays.views import View, require_writable
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.library.scalars.dtypes import as_element
 from prelit_compiler.types.arrays import Array
@@ -104,6 +104,7 @@ def _atomic(name: str, frame: Frame, array: Typed, index: Typed, *values: Typed)
         raise frame.error(f"atomic_{name}() takes an array and an index, not {array.type}")
     view = locate(frame, array, index)
     number = view.element
+    require_writable(frame, view)
     if view.shape:
         raise frame.error(f"atomic_{name}() needs an index for each of the {array.type.rank} axes")
     kinds = "iu" if name in ("and", "or", "xor") else "iuf"

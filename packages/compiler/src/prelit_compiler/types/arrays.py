@@ -48,18 +48,26 @@ class Array(Type):
 
     If `contiguous`, the last stride is the element's size and has no leaf. If it `is_owned`, a last
     leaf keeps its memory alive; see `prelit_abi.heap`. The arrays that a kernel is given need none.
+    One that `is_read_only` comes from `np.broadcast_to` or the like, on at least one path. Whether
+    an argument may be written is not in its type: the launch checks that.
     """
 
     def __init__(
-        self, element: Element, rank: int, contiguous: bool, space: Scalar, is_owned: bool = False
+        self,
+        element: Element,
+        rank: int,
+        contiguous: bool,
+        space: Scalar,
+        is_owned: bool = False,
+        is_read_only: bool = False,
     ) -> None:
         self.element = element
         self.rank = rank
         self.contiguous = contiguous and rank > 0
         self.space = space
         scalars = [space] + [INT64] * (2 * rank - self.contiguous)
-        self.is_owned = is_owned
-        key = "array", element, rank, self.contiguous, space, is_owned
+        self.is_owned, self.is_read_only = is_owned, is_read_only
+        key = "array", element, rank, self.contiguous, space, is_owned, is_read_only
         super().__init__(key, np.ndarray, [*scalars, OWNER] if is_owned else scalars)
 
     def __str__(self) -> str:

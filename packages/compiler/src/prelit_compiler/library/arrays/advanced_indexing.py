@@ -109,7 +109,7 @@ def _as_arrays(frame: Frame, array: Typed, index: Typed) -> list[Typed]:
     if not isinstance(array.type, Array) or array.type.element is REFERENCE:
         raise frame.error(f"{array.type} cannot be indexed with an array")
     items = [
-        frame.apply(np.asarray, each) if is_index_array(each) and not is_array(each) else each
+        _index_array(frame, each) if is_index_array(each) and not is_array(each) else each
         for each in index_items(index)
     ]
     for each in filter(is_array, items):
@@ -118,6 +118,12 @@ def _as_arrays(frame: Frame, array: Typed, index: Typed) -> list[Typed]:
                 f"an array that is an index must hold integers or bools, not {each.type}"
             )
     return items
+
+
+def _index_array(frame: Frame, sequence: Typed) -> Typed:
+    """An empty list would otherwise give floats."""
+    is_empty = getattr(sequence.type, "is_empty", not sequence.leaves)
+    return frame.apply(np.asarray, sequence, static(np.int64) if is_empty else NONE)
 
 
 def _is_mask(item: Typed) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from prelit_compiler.frontend.conversions import as_index, cast, number_type
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.fusion import is_array, is_array_like
 from prelit_compiler.frontend.iteration import items
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
@@ -16,7 +17,7 @@ from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import FALSE, TRUE, Value, is_constant
 from prelit_compiler.ir.scalars import GLOBAL
 from prelit_compiler.library.arrays import creation_routines
-from prelit_compiler.library.arrays.views import View
+from prelit_compiler.library.arrays.views import View, write
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.memory import primitives, runtime_routines
 from prelit_compiler.library.scalars.dtypes import as_element
@@ -98,7 +99,9 @@ def _filled(
     """`value` is None to leave the elements as they are found."""
     is_zeroed = value is _ZERO
     array, flat = new_array(frame, element, shape, order, is_zeroed)
-    if value is not None and not is_zeroed:
+    if value is not None and is_array_like(value):
+        write(frame, array, frame.apply(np.asarray, value))
+    elif value is not None and not is_zeroed:
         if isinstance(element, Number) and isinstance(value.type, Number) and not value.type.weak:
             value = cast(frame, value, element)  # NumPy casts its own numbers unchecked here
         elif not isinstance(value.type, Number):
@@ -118,13 +121,19 @@ def _make(
 def _full(
     frame: Frame, shape: Typed, fill_value: Typed, dtype: Typed = NONE, order: Typed = _C
 ) -> Typed:
-    if dtype.object is None:
+    if dtype.object is None and is_array_like(fill_value):
+        fill_value = frame.apply(np.asarray, fill_value)
+        dtype = static(dtype_of(View.of(fill_value).element))
+    elif dtype.object is None:
         number = number_type(frame, fill_value)
         dtype = static(np.dtype(np.uint64) if number is UNSIGNED_INT else number.dtype)
     return _make(fill_value, frame, shape, dtype, order)
 
 
 def _view_of(frame: Frame, array: Typed) -> View:
+    array = (
+        frame.apply(np.asarray, array) if is_array_like(array) and not is_array(array) else array
+    )
     if not isinstance(array.type, Array):
         raise frame.error(f"expected an array, not {array.type}")
     return View.of(array)
@@ -170,11 +179,14 @@ for _name, _value in (("empty", None), ("zeros", _ZERO), ("ones", _ONE)):
     method(getattr(np, f"{_name}_like"))(partial(_make_like, _value))
 
 
+method(np.ndarray)(partial(_make, None))
+
+
 def _copy(default: str, frame: Frame, a: Typed, order: Typed = NONE) -> Typed:
     source = _view_of(frame, a)
     element, layout = _element_like(frame, source, NONE), _order(frame, order, default, source)
     array, _ = new_array(frame, element, source.shape, layout)
-    target = array.as_array()
+    target, a = array.as_array(), source.as_array()
     assert isinstance(a.type, Array) and isinstance(target.type, Array)
     if a.type.rank == 1 and a.type.contiguous:
         size = weak_int(frame.ir.binary(op.MULTIPLY, source.shape[0], element.size))

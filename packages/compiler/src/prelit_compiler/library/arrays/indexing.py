@@ -66,7 +66,7 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
             size, stride = extent.leaves[1], ir.binary(op.MULTIPLY, stride, step.leaf)
         shape.append(size)
         strides.append(stride)
-    return View(view.element, pointer, shape, strides, view.owner)
+    return view._replace(pointer=pointer, shape=shape, strides=strides)
 
 
 def expand_index(frame: Frame, array: Typed, index: Typed, rank: int) -> list[Typed | None]:

@@ -6,10 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.conversions import as_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import is_array
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.objects.classes import require_inherited
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
@@ -23,7 +26,7 @@ from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.objects import REFERENCE
-from prelit_compiler.types.values import Typed, compound
+from prelit_compiler.types.values import Typed, compound, static
 
 
 class View(NamedTuple):
@@ -34,6 +37,7 @@ class View(NamedTuple):
     shape: Sequence[Value] = ()
     strides: Sequence[Value] = ()
     owner: Value | None = None
+    is_read_only: bool = False
 
     @classmethod
     def of(cls, value: Typed) -> View:
@@ -44,13 +48,19 @@ class View(NamedTuple):
             return cls(Struct(type_.description), pointer, owner=owner)
         if type_.contiguous:
             rest.append(integer(type_.element.size))
-        return cls(type_.element, pointer, rest[: type_.rank], rest[type_.rank :], owner)
+        shape, strides = rest[: type_.rank], rest[type_.rank :]
+        return cls(type_.element, pointer, shape, strides, owner, type_.is_read_only)
 
     def as_array(self) -> Typed:
         last = self.strides[-1] if self.strides else None
         contiguous = isinstance(last, Constant) and last.value == self.element.size
         type_ = Array(
-            self.element, len(self.shape), contiguous, self.pointer.type, bool(self.owner)
+            self.element,
+            len(self.shape),
+            contiguous,
+            self.pointer.type,
+            bool(self.owner),
+            self.is_read_only,
         )
         leaves = [self.pointer, *self.shape, *(self.strides[:-1] if contiguous else self.strides)]
         return Typed(type_, [*leaves, self.owner] if self.owner else leaves)
@@ -78,6 +88,7 @@ def write(frame: Frame, view: View, value: Typed) -> None:
     element, value = view.element, as_number(value)
     if element is REFERENCE:
         raise frame.error("a kernel can read an object array, but not write to it")
+    require_writable(frame, view)
     has_items = is_tuple(value) and isinstance(element, Number)
     if has_items and value.kind == "record":
         require_inherited(frame, value.type.cls, "__iter__", tuple)
@@ -87,10 +98,12 @@ def write(frame: Frame, view: View, value: Typed) -> None:
         frame.apply(sequence_routines.assign, view.as_array(), compound("tuple", value.members))
     elif value.type.cls is List and len(view.shape) == 1 and isinstance(element, Number):
         frame.apply(sequence_routines.assign, view.as_array(), value)
-    elif view.shape:
-        if has_items or value.type.cls is List:
+    elif view.shape and (has_items or value.type.cls in (List, list, range)):
+        if not isinstance(element, Number) or not frame.setting(IS_HOST_CODE):
             hint = "copy the elements in a loop"
             raise frame.error(f"cannot assign {value.type} to {view.as_array().type}", hint)
+        write(frame, view, frame.apply(np.asarray, value, static(element.dtype)))
+    elif view.shape:
         frame.apply(sequence_routines.fill, view.as_array(), value)
     elif isinstance(element, Number):
         leaves = convert_for_store(frame, value, element).leaves
@@ -98,6 +111,12 @@ def write(frame: Frame, view: View, value: Typed) -> None:
             frame.ir.perform(op.STORE, [pointer, leaf])
     else:
         _write_fields(frame, view, value)
+
+
+def require_writable(frame: Frame, view: View) -> None:
+    if view.is_read_only:
+        hint = "np.broadcast_to, np.diag and the like give read-only views; write to a .copy()"
+        raise frame.error("this array is read-only", hint)
 
 
 def _leaf_pointers(frame: Frame, view: View) -> list[Value]:
@@ -144,7 +163,7 @@ def all_fields(frame: Frame, view: View) -> list[View]:
 def row(frame: Frame, view: View, position: Value) -> View:
     """Index the first axis, unchecked."""
     pointer = frame.ir.offset(view.pointer, position, view.strides[0])
-    return View(view.element, pointer, view.shape[1:], view.strides[1:], view.owner)
+    return view._replace(pointer=pointer, shape=view.shape[1:], strides=view.strides[1:])
 
 
 def field(frame: Frame, view: View, name: str) -> View:

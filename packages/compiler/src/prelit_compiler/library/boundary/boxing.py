@@ -205,11 +205,12 @@ def _box_array(frame: Frame, array: Typed) -> Typed:
     for position, size in enumerate([*view.shape, *view.strides]):
         ir.perform(op.STORE, [ir.offset(sizes, position * WORD), size])
     owner = frame.apply(int, frame.apply(primitives.block_of, array))
-    may_be_whole = weak_bool(isinstance(array.type, Array))
+    may_be_whole = weak_bool(isinstance(array.type, Array) and not view.is_read_only)
     result = frame.apply(
         routines.box_array,
         *(_numpy_interface(frame), _box_dtype(frame, dtype_of(view.element)), owner),
         *(frame.apply(primitives.as_address, array), weak_int(rank), address(sizes), may_be_whole),
+        weak_bool(view.is_read_only),
     )
     is_element = isinstance(array.type, Struct)
     return call_python(frame, boundary.first_element, result) if is_element else result

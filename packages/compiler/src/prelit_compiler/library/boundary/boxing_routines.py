@@ -160,6 +160,7 @@ def box_array(
     rank: int,
     sizes: Address,
     may_be_whole: bool,
+    is_read_only: bool,
 ) -> Address:
     """It gives up the reference to `dtype`. The array's base keeps its memory alive."""
     if not dtype:
@@ -168,6 +169,7 @@ def box_array(
         c_call("Py_DecRef", int, dtype)
         return new_reference(as_address(-owner))
     flags = np.int32(_WRITEABLE if owner > 0 else as_address(-owner)[_FLAGS] & _WRITEABLE)
+    flags = np.int32(0) if is_read_only else flags
     make, cls, strides = as_address(numpy[_NEW_ARRAY]), numpy[_ARRAY_TYPE], sizes + rank * WORD
     array: Address = c_call(
         make, Address, cls, dtype, np.int32(rank), sizes, strides, data, flags, 0

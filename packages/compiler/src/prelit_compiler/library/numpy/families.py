@@ -15,6 +15,21 @@ import numpy as np
 from prelit_compiler.frontend.tables import BASE
 
 FAMILIES = {
+    "construction": """
+        array asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray fromiter
+    """,
+    "reshaping": "ravel reshape .flatten .ravel .reshape",
+    "axis_views": """
+        atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_shapes broadcast_to expand_dims
+        flip fliplr flipud matrix_transpose moveaxis rollaxis rot90 squeeze swapaxes transpose
+        .mT .squeeze .swapaxes .transpose
+    """,
+    "spacing": "arange geomspace linspace logspace",
+    "joining": """
+        append array_split column_stack concatenate dsplit dstack hsplit hstack split stack vsplit
+        vstack
+    """,
+    "dtypes": "can_cast issubdtype promote_types result_type",
     "elementwise": """
         around astype clip imag real round where
         .astype .clip .conj .conjugate .imag .real .round
