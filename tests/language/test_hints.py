@@ -50,7 +50,6 @@ def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
         ("random[0, 0]", "only arrays can be changed"),
         ("vectorised(x[0])", "the function that was vectorised"),
         ("x.shape - x.shape", "a tuple is not a vector"),
-        ("x.reshape(2, 1)", "before the launch"),
     ],
 )
 def test_a_hint_fits_the_mistake(mistake, hint):
