@@ -21,6 +21,7 @@ _LIBRARIES = (
     "operator",
     "numpy",
     "numpy.exceptions",
+    "numpy.lib.stride_tricks",
     "prelit_abi.language",
     "prelit_abi.boundary",
     "types",

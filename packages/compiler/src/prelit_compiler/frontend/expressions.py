@@ -206,10 +206,12 @@ def _name(frame: Frame, node: ast.Name) -> Typed:
             frame.variables.get(name, UNBOUND) if is_local else closures.read(frame.captured[name])
         )
         value = closures.refresh(frame, _bound(frame, name, held))
-        is_iterator = value.kind in ("zip", "enumerate", "reversed") and not frame.built_in
+        is_iterator = _is_iterator(value) and not frame.built_in
         if is_iterator and (frame.loops or not is_local or frame.scope.reads(name) > 1):
+            if reused := getattr(value.type.cls, "when_reused", None):
+                return compound("view", value.members, reused)
             # Python would find it spent the second time, where a kernel would start it again.
-            hint = f"call {value.kind}() where it is used"
+            hint = f"call {value.type.python_class.__name__}() where it is used"
             raise frame.error(f"`{name}` is an iterator, and may be used more than once", hint)
         return value
     function: Any = frame.scope.source.function
@@ -224,6 +226,12 @@ def _name(frame: Frame, node: ast.Name) -> Typed:
         ]
         raise frame.error(f"name `{name}` is not defined", suggestion(name, known))
     return found
+
+
+def _is_iterator(value: Typed) -> bool:
+    if value.kind == "view":
+        return getattr(value.type.cls, "is_iterator", False)
+    return value.kind in ("zip", "enumerate", "reversed")
 
 
 def _bound(frame: Frame, name: str, value: Typed) -> Typed:

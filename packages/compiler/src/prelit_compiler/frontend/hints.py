@@ -34,6 +34,7 @@ _FUNCTIONS = _table(
         "np.linalg.norm": "write math.sqrt(sum(a * a for a in x))",
         "np.mean": "write sum(x) / len(x)",
         "np.prod": "use math.prod()",
+        "np.shares_memory": "use np.may_share_memory(), which compares the arrays' bounds",
         "np.isclose": "use math.isclose()",
         "np.sort": _RESHAPE,
         "deque": "use a list, and count off the items at its front with an index",
@@ -47,14 +48,12 @@ _FUNCTIONS = _table(
 _ARRAY_ATTRIBUTES = _table(
     {
         "sum min max any all": "arrays have no methods here; use sum(x), min(x) and the like",
-        "tolist": "use list(x), or [float(value) for value in x]",
-        "fill": "arrays have no methods here; write x[:] = value",
     }
 )
 _NUMBER_ATTRIBUTES = _table(
     {
-        "astype": "call the type, as in np.float32(x) or a.dtype.type(x)",
-        "item": "use int(x) or float(x)",
+        "astype": "a Python number has none; call the type, as in np.float32(x)",
+        "item": "this is a Python number already",
         "shape ndim size T": "this is a single number, not an array",
         "dtype": "a Python number has none; type(x) is its class",
     }

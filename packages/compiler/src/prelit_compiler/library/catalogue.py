@@ -27,8 +27,9 @@ import prelit_compiler.library.scalars.dtypes
 import prelit_compiler.library.workitems  # noqa: F401
 from prelit_abi.language import prange
 from prelit_compiler.frontend import iteration, services
-from prelit_compiler.frontend.attributes import get_attribute
+from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
+from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
 from prelit_compiler.types.heap import Changing, Error, Held
 from prelit_compiler.types.objects import Characters
 
@@ -57,6 +58,15 @@ BASE.defer_operand(
     *(operator.imod, operator.ipow, operator.ilshift, operator.irshift),
     *(operator.iand, operator.ior, operator.ixor),
 )
+_AS_NUMBERS = f"{_LIBRARY}.arrays.as_numbers"
+BASE.defer_operand(
+    _AS_NUMBERS, 0, np.ndarray, operator.truth, operator.index, int, float, complex, *NUMBER_CLASSES
+)
+BASE.defer_operand(_AS_NUMBERS, 0, np.number, get_attribute)
+BASE.defer_operand(_AS_NUMBERS, 0, np.bool_, get_attribute)
+BASE.defer_operand(f"{_LIBRARY}.numpy.attribute_assignment", 0, np.ndarray, set_attribute)
+for _grid in (np.mgrid, np.ogrid, np.r_, np.c_):
+    BASE.defer_class(f"{_LIBRARY}.numpy.grids", type(_grid))
 BASE.defer_unknown(f"{_LIBRARY}.numpy.families", _is_numpys)
 BASE.defer(f"{_LIBRARY}.boundary.arguments", services.given_containers)
 BASE.defer(f"{_LIBRARY}.boundary.boxing", services.hold, services.return_object)

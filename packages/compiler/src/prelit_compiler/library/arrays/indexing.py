@@ -13,7 +13,7 @@ from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import fusing, is_array_like
 from prelit_compiler.frontend.instances import IS_HOST_CODE
-from prelit_compiler.frontend.tables import method, routine
+from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.builder import integer
@@ -169,4 +169,8 @@ def _len(frame: Frame, array: Typed, /) -> Typed:
     return weak_int(_length(frame, iteration.prepare(frame, array)))
 
 
-routine(operator.contains, np.ndarray)(sequence_routines.contains)
+@method(operator.contains, np.ndarray)
+def _contains(frame: Frame, array: Typed, value: Typed, /) -> Typed:
+    if len(View.of(array).shape) == 1 and not is_array_like(value):
+        return frame.apply(sequence_routines.contains, array, value)
+    return frame.apply(bool, frame.apply(np.any, frame.apply(np.equal, array, value)))

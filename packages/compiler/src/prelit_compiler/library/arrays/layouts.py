@@ -15,6 +15,7 @@ from prelit_compiler.frontend.tables import intrinsic
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import FALSE, TRUE, Value
+from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.arrays.axes import checked_axis
 from prelit_compiler.library.arrays.expressions import Shape, all_of, are_equal, as_tuple
 from prelit_compiler.library.arrays.views import View
@@ -96,6 +97,37 @@ def is_contiguous(frame: Frame, view: View, order: str = "C") -> Value:
         fits = ir.binary(op.OR, are_equal(frame, stride, expected), ir.binary(op.EQUAL, size, 1))
         result = ir.binary(op.AND, result, fits)
     return any_of(frame, [result, *(ir.binary(op.EQUAL, size, 0) for size in view.shape)])
+
+
+def sorted_by_stride(frame: Frame, view: View) -> View:
+    """Sort the axes by falling size of stride."""
+    ir, axes = frame.ir, list(zip(view.shape, view.strides, strict=True))
+    for end in range(1, len(axes)):
+        for place in range(end, 0, -1):
+            outer, inner = axes[place - 1], axes[place]
+            far, near = (
+                ir.binary(op.MAXIMUM, stride, ir.binary(op.SUBTRACT, 0, stride))
+                for _, stride in (outer, inner)
+            )
+            swaps = ir.binary(op.LESS, far, near)
+            axes[place - 1 : place + 1] = (
+                (ir.select(swaps, x[0], y[0]), ir.select(swaps, x[1], y[1]))
+                for x, y in ((inner, outer), (outer, inner))
+            )
+    return view._replace(shape=[x for x, _ in axes], strides=[x for _, x in axes])
+
+
+def span(frame: Frame, view: View) -> tuple[Value, Value]:
+    """The address of its lowest byte, and that after its highest. Without elements, they agree."""
+    ir = frame.ir
+    start = low = ir.emit(op.BITCAST, INT64, [view.pointer])
+    high = ir.binary(op.ADD, start, view.element.size)
+    for size, stride in zip(view.shape, view.strides, strict=True):
+        reach = ir.binary(op.MULTIPLY, ir.binary(op.SUBTRACT, size, 1), stride)
+        low = ir.binary(op.ADD, low, ir.binary(op.MINIMUM, reach, 0))
+        high = ir.binary(op.ADD, high, ir.binary(op.MAXIMUM, reach, 0))
+    is_empty = any_of(frame, [ir.binary(op.EQUAL, size, 0) for size in view.shape])
+    return ir.select(is_empty, start, low), ir.select(is_empty, start, high)
 
 
 def as_read_only(frame: Frame, view: View) -> Typed:

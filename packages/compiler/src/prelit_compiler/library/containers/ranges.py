@@ -18,7 +18,7 @@ from prelit_compiler.ir.nodes import Value
 from prelit_compiler.library.containers import range_routines, sequence_routines
 from prelit_compiler.library.containers.captured import captured_items
 from prelit_compiler.library.scalars.casts import as_int64
-from prelit_compiler.types.values import Typed, compound, weak_bool, weak_int
+from prelit_compiler.types.values import NONE, Typed, compound, weak_bool, weak_int
 
 
 @method(range)
@@ -89,6 +89,12 @@ def _in_range(frame: Frame, sequence: Typed, value: Typed, /) -> Typed:
     if not sequence.kind:
         return frame.apply(sequence_routines.contains, sequence, value)
     return frame.apply(range_routines.range_contains, *sequence.members, value)
+
+
+@method(slice)
+def _slice(frame: Frame, first: Typed, stop: Typed | None = None, step: Typed = NONE, /) -> Typed:
+    bounds = (first, stop) if stop else (NONE, first)
+    return compound("slice", unions.slice_bounds(frame, *bounds, step))
 
 
 def _bound(position: int, frame: Frame, value: Typed) -> Typed:

@@ -29,6 +29,20 @@ FAMILIES = {
         append array_split column_stack concatenate dsplit dstack hsplit hstack split stack vsplit
         vstack
     """,
+    "rearranging": "delete insert pad repeat resize roll tile trim_zeros .repeat",
+    "matrices": """
+        diag diag_indices diag_indices_from diagflat diagonal eye fill_diagonal identity tri tril
+        tril_indices tril_indices_from triu triu_indices triu_indices_from vander .diagonal
+    """,
+    "grids": "indices ix_ meshgrid ravel_multi_index unravel_index",
+    "inspection": """
+        iscomplexobj isrealobj isscalar may_share_memory ndim shape size .flags .nbytes .strides
+    """,
+    "reinterpreting": """
+        frombuffer lib.stride_tricks.as_strided lib.stride_tricks.sliding_window_view .view
+    """,
+    "elements": "copyto .fill .item .tolist",
+    "iterators": "ndenumerate ndindex nditer .flat",
     "dtypes": "can_cast issubdtype promote_types result_type",
     "elementwise": """
         around astype clip imag real round where

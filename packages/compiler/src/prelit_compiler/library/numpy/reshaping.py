@@ -26,6 +26,7 @@ from prelit_compiler.library.arrays.layouts import (
     product,
     reversed_axes,
     sizes_of,
+    sorted_by_stride,
     view_of,
 )
 from prelit_compiler.library.arrays.views import View
@@ -148,29 +149,11 @@ def _reshape_method(
     return _reshape(frame, a, shape, order, copy=copy)
 
 
-def _in_memory_order(frame: Frame, view: View) -> View:
-    """Sort the axes by falling size of stride."""
-    ir, axes = frame.ir, list(zip(view.shape, view.strides, strict=True))
-    for end in range(1, len(axes)):
-        for place in range(end, 0, -1):
-            outer, inner = axes[place - 1], axes[place]
-            far, near = (
-                ir.binary(op.MAXIMUM, stride, ir.binary(op.SUBTRACT, 0, stride))
-                for _, stride in (outer, inner)
-            )
-            swaps = ir.binary(op.LESS, far, near)
-            axes[place - 1 : place + 1] = (
-                (ir.select(swaps, x[0], y[0]), ir.select(swaps, x[1], y[1]))
-                for x, y in ((inner, outer), (outer, inner))
-            )
-    return view._replace(shape=[x for x, _ in axes], strides=[x for _, x in axes])
-
-
 def _flat(may_be_view: bool, frame: Frame, a: Typed, order: Typed = NONE) -> Typed:
     given, name = view_of(frame, a), constant_order(frame, order, "CFAK")
     if name == "K" and given.is_read_only:
         raise frame.error("the order 'K' is not supported for a broadcast array", "use 'C' or 'F'")
-    given = _in_memory_order(frame, given) if name == "K" else given
+    given = sorted_by_stride(frame, given) if name == "K" else given
     shape = [product(frame, given.shape)]
 
     def build(is_fortran: bool) -> Typed:

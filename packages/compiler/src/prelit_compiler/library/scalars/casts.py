@@ -41,6 +41,7 @@ from prelit_compiler.types.objects import STRING
 from prelit_compiler.types.values import Typed, literal
 
 _ZERO = literal(0)
+NUMBER_CLASSES = {np.dtype(code).type for code in "?bhilqpBHILQPefdFD"}
 
 
 def convert(frame: Frame, value: Typed, target: Number) -> Typed:
@@ -118,7 +119,7 @@ def number_for_class(cls: object) -> Number:
     return number
 
 
-for _class in {np.dtype(code).type for code in "?bhilqpBHILQPefdFD"}:
+for _class in NUMBER_CLASSES:
     method(_class)(partial(_cast, number_for_class(_class)))
 method(int)(partial(_cast, INT))
 method(float)(partial(_cast, FLOAT))
