@@ -12,7 +12,7 @@ from prelit_abi.language import unroll
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.copying import copy_into
 from prelit_compiler.library.arrays.layouts import as_shape, with_item
-from prelit_compiler.library.arrays.options import one_of
+from prelit_compiler.library.arrays.options import is_number, one_of
 
 
 def _open(lines: Any) -> Any:
@@ -115,7 +115,7 @@ def _open_grid(grid: Any, key: Any) -> Any:
 def _piece(item: Any) -> Any:
     """A number stays one, since a Python number gives way to the others' dtype."""
     if not isinstance(item, slice):
-        return item if np.isscalar(item) else np.asarray(item)
+        return item if is_number(item) else np.asarray(item)
     start, stop, step = _bounds(item)
     if _is_count(step):
         return np.linspace(start, stop, int(abs(step)))
@@ -142,7 +142,7 @@ def _joined_columns(joiner: Any, key: Any) -> Any:
 
 
 def _integers(values: Any) -> Any:
-    if np.isscalar(values):
+    if is_number(values):
         return np.int64(operator.index(values))
     array = np.asarray(values)
     if array.dtype.kind not in "biu":
@@ -166,7 +166,7 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
 
 
 def _are_below(positions: Any, size: int) -> bool:
-    if np.isscalar(positions):
+    if is_number(positions):
         return bool(0 <= positions < size)
     return bool(np.all((positions >= 0) & (positions < size)))
 

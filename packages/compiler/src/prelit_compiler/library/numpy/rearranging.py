@@ -16,7 +16,7 @@ from prelit_compiler.library.arrays.layouts import (
     strided,
     with_item,
 )
-from prelit_compiler.library.arrays.options import one_of
+from prelit_compiler.library.arrays.options import is_number, one_of
 
 
 def _with_axis(a: Any, axis: Any) -> Any:
@@ -49,9 +49,9 @@ def _integers(values: Any) -> Any:
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     array = np.asarray(a)
     if axis is None:
-        total = operator.index(shift) if np.isscalar(shift) else sum(_integers(shift))
+        total = operator.index(shift) if is_number(shift) else sum(_integers(shift))
         return _rolled(array.reshape(-1), int(total), 0).reshape(array.shape)
-    if np.isscalar(shift) and np.isscalar(axis):
+    if is_number(shift) and is_number(axis):
         return _rolled(array, operator.index(shift), axis_number(axis, array.ndim))
     shifts, axes = np.broadcast_arrays(_integers(shift), _integers(axis))
     result = np.array(array)
@@ -73,7 +73,7 @@ def _rolled(a: Any, shift: int, axis: int) -> Any:
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     array, along = _with_axis(np.atleast_1d(a), axis)
     size = array.shape[along]
-    if np.isscalar(repeats):
+    if is_number(repeats):
         return _repeated_evenly(array, operator.index(repeats), along)
     counts, total = np.broadcast_to(_integers(repeats), size), 0
     for count in counts:
@@ -162,7 +162,7 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
         if np.ndim(obj) != 1 or np.size(obj) != size:
             raise ValueError(f"a mask must have one axis, of length {size}")
     is_dropped, kept = np.zeros(size + 1, np.bool_), size
-    for index in (obj,) if np.isscalar(obj) else _positions(obj, size).flat:
+    for index in (obj,) if is_number(obj) else _positions(obj, size).flat:
         position = _position(index, size, size - 1)
         kept -= not is_dropped[position]
         is_dropped[position] = True
