@@ -6,6 +6,7 @@ to a sub-array, whose axes are those that the subscript slices or leaves alone.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -83,7 +84,7 @@ def _pick(frame: Frame, array: Typed, index: Typed) -> Typed:
     selection = select(frame, array, items)
     result, _ = new_array(frame, view.element, selection.shape, "C")
     operands = selection.distances.as_array(), selection.part.as_array(), selection.leading(result)
-    frame.apply(_transfer, *operands, literal(True))
+    frame.apply(_transfer, *operands, literal(True), NONE)
     return result.as_array()
 
 
@@ -98,11 +99,21 @@ def _place(frame: Frame, array: Typed, index: Typed, value: Typed) -> Typed:
         dtype = static(dtype_of(element))
         is_sequence = is_array_like(value) and isinstance(element, Number)
         value = frame.apply(np.asarray if is_sequence else mask_routines.boxed, value, dtype)
-    selection = select(frame, array, _without_masks(frame, array, items))
+    return update(frame, array, compound("tuple", items), value, NONE)
+
+
+def update(frame: Frame, array: Typed, index: Typed, value: Typed, ufunc: Typed) -> Typed:
+    """Store the array `value`, or combine it with what is there by a ufunc, repeats and all."""
+    items = _without_masks(frame, array, _as_arrays(frame, array, index))
+    if not any(map(is_array, items)):  # a further axis makes an array of any index
+        zero = frame.apply(np.zeros, literal(1), static(np.int64))
+        array = frame.apply(operator.getitem, array, compound("tuple", [NONE, static(...)]))
+        items = [zero, *items]
+    selection = select(frame, array, items)
     require_broadcasts(frame, shape_of(value), selection.shape)
     source = View.of(aligned(frame, apart_from(frame, value, array), selection.shape))
     operands = selection.distances.as_array(), selection.part.as_array(), selection.leading(source)
-    return frame.apply(_transfer, *operands, literal(False))
+    return frame.apply(_transfer, *operands, literal(False), ufunc)
 
 
 def _as_arrays(frame: Frame, array: Typed, index: Typed) -> list[Typed]:
@@ -211,20 +222,25 @@ def _distance(frame: Frame, holder: Typed, *index: Typed) -> Typed:
 
 
 @out_of_line
-def _transfer(distances: Any, part: Any, other: Any, is_read: bool) -> None:
+def _transfer(distances: Any, part: Any, other: Any, is_read: bool, ufunc: Any) -> None:
     """Copy between the selected sub-arrays and those of `other`, in order."""
-    _copy_parts(distances, part, other, is_read)
+    _copy_parts(distances, part, other, is_read, ufunc)
 
 
 @intrinsic
-def _copy_parts(frame: Frame, distances: Typed, part: Typed, other: Typed, is_read: Typed) -> Typed:
+def _copy_parts(
+    frame: Frame, distances: Typed, part: Typed, other: Typed, is_read: Typed, ufunc: Typed
+) -> Typed:
     def copy(target: View, source: View) -> None:
         if target.shape:
             count(
                 frame, target.shape[0], lambda k: copy(row(frame, target, k), row(frame, source, k))
             )
-        else:
+        elif ufunc.object is None:
             store_element(frame, target, read(frame, source))
+        else:
+            operands = [read(frame, each) for each in (target, source)[: ufunc.object.nin]]
+            store_element(frame, target, frame.apply(ufunc.object, *operands))
 
     def descend(distances: View, other: View) -> None:
         if distances.shape:

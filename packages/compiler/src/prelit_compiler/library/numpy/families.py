@@ -48,6 +48,11 @@ FAMILIES = {
         around astype clip imag real round where
         .astype .clip .conj .conjugate .imag .real .round
     """,
+    "extremes": "argmax argmin nanargmax nanargmin .argmax .argmin",
+    "scans": """
+        cumprod cumsum nancumprod nancumsum .cumprod .cumsum
+        ufunc.accumulate ufunc.at ufunc.outer ufunc.reduceat
+    """,
     "moments": """
         average count_nonzero mean nanmean nanprod nanstd nansum nanvar ptp std var .mean .std .var
     """,
