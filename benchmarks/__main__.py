@@ -24,6 +24,7 @@ TABLES = {
     "sequential": "functions.sequential",
     "library": "functions.library",
     "calls": "functions.calls",
+    "arrays": "arrays.suite",
     "compile_time": "compile.compile_time",
     "verification": "startup.verification",
 }

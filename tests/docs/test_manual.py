@@ -1,6 +1,7 @@
 """Every code block of the manual runs, and every link and source path leads somewhere."""
 
 import re
+import runpy
 
 import pytest
 
@@ -115,3 +116,9 @@ def test_a_stale_reference_is_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(" ".join(f"`{span}`" for span in present + stale))
     assert stale_references(page) == stale
+
+
+def test_the_list_of_numpys_functions_is_current():
+    """If this fails, run `python ci/list_numpy.py`."""
+    script = runpy.run_path(str(ROOT / "ci/list_numpy.py"))
+    assert script["PAGE"].read_text() == script["page"]()

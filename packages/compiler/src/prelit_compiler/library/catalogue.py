@@ -42,11 +42,11 @@ def _is_numpys(function: object) -> bool:
     return isinstance(function, np.ufunc) or str(home).partition(".")[0] == "numpy"
 
 
-BASE.defer(
-    f"{_LIBRARY}.arrays.creation",
+NEW_ARRAYS = (
     *(np.empty, np.zeros, np.ones, np.full, np.empty_like, np.zeros_like, np.ones_like),
     *(np.full_like, np.copy, np.ndarray.copy, np.ndarray),
 )
+BASE.defer(f"{_LIBRARY}.arrays.creation", *NEW_ARRAYS)
 BASE.defer(f"{_LIBRARY}.arrays.advanced_indexing", services.pick, services.place)
 BASE.defer(f"{_LIBRARY}.arrays.loops", services.materialise, services.assign_array)
 BASE.defer(f"{_LIBRARY}.arrays.ufuncs", services.elementwise)

@@ -31,7 +31,7 @@ from prelit_compiler.types.numbers import (
 from prelit_compiler.types.values import Typed, literal
 
 # Python's operator, NumPy's ufunc, the opcode, and whether the opcode takes the operands swapped.
-_COMPARISONS = (
+COMPARISONS = (
     (operator.eq, np.equal, op.EQUAL, False),
     (operator.ne, np.not_equal, op.NOT_EQUAL, False),
     (operator.lt, np.less, op.LESS, False),
@@ -39,8 +39,8 @@ _COMPARISONS = (
     (operator.gt, np.greater, op.LESS, True),
     (operator.ge, np.greater_equal, op.LESS_EQUAL, True),
 )
-_PYTHON = {opcode: python for python, _, opcode, swapped in _COMPARISONS if not swapped}
-_UFUNCS = {opcode: ufunc for _, ufunc, opcode, swapped in _COMPARISONS if not swapped}
+_PYTHON = {opcode: python for python, _, opcode, swapped in COMPARISONS if not swapped}
+_UFUNCS = {opcode: ufunc for _, ufunc, opcode, swapped in COMPARISONS if not swapped}
 _EXACT_IN_FLOAT = 1 << 53
 
 
@@ -129,6 +129,6 @@ def _compare_integers(frame: Frame, opcode: Opcode, left: Typed, right: Typed) -
     return ir.select(ir.binary(op.LESS, signed.leaf, 0), if_negative, holds)
 
 
-for _python, _numpy, _opcode, _swapped in _COMPARISONS:
+for _python, _numpy, _opcode, _swapped in COMPARISONS:
     for _function in (_python, _numpy):
         method(_function, np.generic, np.generic)(partial(_compare, _function, _opcode, _swapped))
