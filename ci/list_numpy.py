@@ -19,10 +19,9 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/numpy-functions.md"
 INTRODUCTION = """\
 # NumPy's functions
 
-[Compiled code](arrays.md) can call these. A name that starts with a dot is a method or an attribute of
-arrays. Any other function, and any keyword that one of these lacks, is a `CompileError` that names it.
-
-<!-- ci/list_numpy.py writes this page. -->
+[Compiled code](arrays.md) can call these. A name that starts with a dot is a method or an
+attribute of arrays. Any other function is a `CompileError` that names it, and so is a
+keyword that one of these lacks. `ci/list_numpy.py` writes this page from the compiler's tables.
 
 | Family | Functions |
 |---|---|

@@ -95,7 +95,7 @@ def problems(random):
     pairs = (np.arange(4000)[:, None] * [1, 1] + [0, 7]) % 1000
     features = random.normal(size=(20_000, 20))
     return {
-        "3-element vectors in a loop": (springs, points, np.zeros_like(points), pairs, 20),
+        "3-element vectors in a loop": (springs, points, np.zeros_like(points), pairs, 2),
         "conjugate gradients, n = 1,024": (
             conjugate_gradients,
             side @ side.T / 1024 + np.eye(1024),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from prelit_test_support.as_numpy import check, sample, varied
+from prelit_test_support.threads import use_threads
 
 NAMES = "cumsum cumprod nancumsum nancumprod argmin argmax nanargmin nanargmax".split()
 
@@ -48,3 +49,9 @@ def test_means_with_weights_and_masks():
     )
     check("np.average(a, weights=a - a)", a=a)
     check("np.subtract.reduce(a, 1, keepdims=True)", a=a)
+
+
+@pytest.mark.parametrize("update", ["np.add.at(a, k, 1)", "a[k[:2]] += 1"])
+def test_the_turns_of_a_parallel_loop_lose_no_update(update):
+    with use_threads(3):
+        check(f"for _ in prange(50_000):\n    {update}", a=np.zeros(3), k=np.array([0, 2, 0]))

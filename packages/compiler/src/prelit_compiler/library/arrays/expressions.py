@@ -162,6 +162,11 @@ def cost_of_element(value: Typed) -> int:
     return own + sum(map(cost_of_element, value.members[1:]))
 
 
+def is_cheap(value: Typed) -> bool:
+    """Whether it is worth a further copy of its code. It then has no function such as `exp`."""
+    return cost_of_element(value) < _COST_OF_A_FUNCTION
+
+
 def with_views(value: Typed, shape: Shape, change: Callable[[View], View]) -> Typed:
     """Change each of its arrays, so that all have this shape."""
     if isinstance(value.type, Array):

@@ -31,10 +31,11 @@ from prelit_compiler.library.arrays.expressions import (
     as_tuple,
     cost_of_element,
     elementwise,
+    is_cheap,
     part_at,
     with_views,
 )
-from prelit_compiler.library.arrays.loops import WORK_OF_A_PART, count_parts
+from prelit_compiler.library.arrays.loops import SHORT, WORK_OF_A_PART, count_parts
 from prelit_compiler.library.arrays.rows import (
     count,
     for_each_row,
@@ -49,8 +50,6 @@ from prelit_compiler.types.values import NONE, Typed, literal, static, weak_int
 
 #: The most parts of a whole array. Their number depends on its size alone, as the result must.
 _MOST_PARTS = 64
-#: A vector that is shorter than this is folded on the spot, if its elements cost little.
-_SHORT, _CHEAP = 8, 6
 
 
 class _InLanes(NamedTuple):
@@ -133,9 +132,9 @@ def fold_all(frame: Frame, ufunc: Typed, identity: Typed, source: Typed) -> Type
 
     if not frame.setting(IS_HOST_CODE):
         return in_order()
-    if len(shape) > 1 or cost_of_element(source) > _CHEAP:
+    if len(shape) > 1 or not is_cheap(source):
         return in_parts()
-    return branch(frame, frame.ir.binary(op.LESS, shape[0], _SHORT), in_order, in_parts)
+    return branch(frame, frame.ir.binary(op.LESS, shape[0], SHORT), in_order, in_parts)
 
 
 @fusing

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from prelit_compiler.frontend import services
+from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import intrinsic, method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Value, is_constant
 from prelit_compiler.library.arrays import small_views
 from prelit_compiler.library.arrays.conversion import store_element
@@ -23,6 +26,7 @@ from prelit_compiler.library.arrays.expressions import (
     broadcast_view,
     compute,
     cost_of_element,
+    is_cheap,
     part_at,
     require_broadcasts,
     views_in,
@@ -46,6 +50,8 @@ from prelit_compiler.types.values import NONE, Typed, weak_bool, weak_int
 WORK_OF_A_PART = 1 << 17
 #: With more parts than threads, one that starts late holds up the others less.
 _PARTS_FOR_A_THREAD = 4
+#: A vector that is shorter than this is computed on the spot, if its elements cost little.
+SHORT = 8
 
 
 @method(services.materialise)
@@ -120,8 +126,23 @@ def fill(frame: Frame, target: View, source: Typed) -> None:
     source = aligned(frame, source, target.shape)
     if not target.shape:
         store_element(frame, target, compute(frame, source))
-    else:
+        return
+
+    def in_parts() -> None:
         frame.apply(_run, *in_memory_order(frame, [array, source]))
+
+    if len(target.shape) > 1 or not is_cheap(source):
+        in_parts()
+    else:
+        is_short = frame.ir.binary(op.LESS, target.shape[0], SHORT)
+        branch(frame, is_short, partial(_store_short, frame, View.of(array), source), in_parts)
+
+
+def _store_short(frame: Frame, view: View, source: Typed) -> None:
+    def store(k: Value) -> None:
+        store_element(frame, row(frame, view, k), part_at(frame, source, k))
+
+    count(frame, view.shape[0], store, is_short=True)
 
 
 @fusing

@@ -80,11 +80,13 @@ def _folded_shape(frame: Frame, shape: Shape, views: Sequence[View]) -> Shape:
     return [*outer, length]
 
 
-def count(frame: Frame, limit: Value, body: Callable[[Value], object]) -> None:
-    """A loop from 0 that carries nothing else."""
+def count(
+    frame: Frame, limit: Value, body: Callable[[Value], object], is_short: bool = False
+) -> None:
+    """A loop from 0 that carries nothing else. A short one is not given lanes."""
     ir, counter = frame.ir, Value(INT64)
     loop = ir.construct(op.LOOP, [integer(0)])
-    loop.attribute = Mark.COUNTED
+    loop.attribute = None if is_short else Mark.COUNTED
     loop.head.parameters.append(counter)
 
     def build() -> None:

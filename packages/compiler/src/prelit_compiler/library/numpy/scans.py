@@ -9,6 +9,7 @@ import numpy as np
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import force, fusing, is_array
 from prelit_compiler.frontend.tables import intrinsic, method, routine
+from prelit_compiler.frontend.updates import note_change
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.library.arrays.advanced_indexing import update
 from prelit_compiler.library.arrays.axes import with_axis_last
@@ -119,4 +120,5 @@ def _at(frame: Frame, ufunc: Typed, a: Typed, indices: Typed, b: Typed = NONE, /
             f"np.{ufunc.object.__name__}.at needs an array, an index and its operands"
         )
     value = frame.apply(np.asarray, literal(0) if b.object is None else b)
+    note_change(frame, a)
     return update(frame, a, indices, value, ufunc)
