@@ -174,3 +174,14 @@ def test_no_result_depends_on_the_number_of_threads(monkeypatch):
     assert len(set(results)) == 1
     # Nor on whether an element is computed in a vector.
     assert results[0] == function(np.linspace(-3, 3, 100_003).repeat(2)[::2]).tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_the_modulus_neither_overflows_nor_underflows(dtype):
+    limits = np.finfo(dtype)
+    parts = np.array(
+        [0, limits.smallest_subnormal, limits.tiny, 0.3, limits.max / 2, np.inf, np.nan]
+    )
+    z = np.empty((7, 7), dtype)
+    z.real, z.imag = parts[:, None], parts
+    check("abs(z)", z=z, rtol=2 * limits.eps)

@@ -72,3 +72,9 @@ def test_positions_of_what_is_not_zero():
         a=varied((3, 2, 4), (2, 0, 3)),
     )
     check("a.nonzero()", a=varied(30, 0, special=True))
+
+
+def test_masks_with_long_stretches():
+    masks = [np.arange(1003) % period < 20 for period in (1, 25, 37, 900)] + [np.zeros(1003, bool)]
+    masks += [masks[1][::-1], np.r_[True, masks[2]][1:]]
+    check("a[m], np.flatnonzero(m)", a=varied(1003), m=masks)

@@ -6,54 +6,57 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi import WORD
+from prelit_abi.language import unroll
 from prelit_compiler.frontend.dialects import Dialect
-from prelit_compiler.library.memory.primitives import out_of_line
+from prelit_compiler.library.memory.primitives import as_address, out_of_line
 
 DIALECT = Dialect.MACHINE
 
 
+#: A mask is read a word at a time, as it is often false, or true, for long stretches.
+_ALL_TRUE = int.from_bytes(bytes([True] * WORD))
+_FITS_IN_A_BYTE = 240
+
+
+@out_of_line
 def _count(mask: Any) -> int:
     count = 0
-    for part in mask:
-        count += _count(part) if mask.ndim > 1 else bool(part)
+    for start in range(0, len(mask), _FITS_IN_A_BYTE):
+        part = np.uint8(0)  # so that a vector has as many lanes as it can
+        for chosen in mask[start : start + _FITS_IN_A_BYTE]:
+            part += np.uint8(bool(chosen))
+        count += int(part)
     return count
-
-
-# The next two store every element, and go on only past those that count. A branch on the mask
-# would often be mispredicted. Their results therefore have room for one more.
 
 
 @out_of_line
 def compress(array: Any, mask: Any) -> Any:
-    result = np.empty(_count(mask) + 1, array.dtype)
-    return result[: _compress(array, mask, result, 0)]
+    return _chosen(np.ravel(array), np.ravel(mask), array.dtype)
 
 
 @out_of_line
 def flat_positions(mask: Any) -> Any:
-    result = np.empty(_count(mask) + 1, np.int64)
-    return result[: _positions(mask, 0, result, 0)]
+    return _chosen(None, np.ravel(mask.astype(bool, copy=False)), np.int64)
 
 
-def _compress(array: Any, mask: Any, result: Any, count: int) -> int:
-    for part, chosen in zip(array, mask):
-        if mask.ndim > 1:
-            count = _compress(part, chosen, result, count)
-        else:
-            result[count] = part
-            count += bool(chosen)
-    return count
-
-
-def _positions(mask: Any, start: int, result: Any, count: int) -> int:
-    for part in mask:
-        if mask.ndim > 1:
-            count = _positions(part, start, result, count)
-            start += part.size
-        else:
-            result[count] = start
-            count, start = count + bool(part), start + 1
-    return count
+def _chosen(values: Any, mask: Any, dtype: Any) -> Any:
+    """Without `values`, their positions."""
+    # A branch on each element would often be mispredicted. So each is stored, and only those that
+    # count are kept, for which the result has room for one more.
+    result, count, words = np.empty(_count(mask) + 1, dtype), 0, len(mask) // WORD
+    for number in range(words + 1):
+        start = number * WORD
+        word = as_address(mask)[number] if number < words else -1
+        if word == _ALL_TRUE:
+            for k in unroll(range(WORD)):
+                result[count + k] = start + k if values is None else values[start + k]
+            count += WORD
+        elif word:
+            for k in range(start, min(start + WORD, len(mask))):
+                result[count] = k if values is None else values[k]
+                count += bool(mask[k])
+    return result[:count]
 
 
 @out_of_line

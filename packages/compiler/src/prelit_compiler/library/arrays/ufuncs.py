@@ -21,6 +21,7 @@ from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.expressions import any_element, elementwise
 from prelit_compiler.library.arrays.loops import assign
 from prelit_compiler.library.arrays.views import View, element_type, shape_of, write
+from prelit_compiler.library.scalars import complex_routines
 from prelit_compiler.library.scalars.dtypes import as_dtype
 from prelit_compiler.library.scalars.promotion import resolve
 from prelit_compiler.types.arrays import Array, dtype_of
@@ -111,6 +112,8 @@ def _results(frame: Frame, function: Any, ufunc: np.ufunc, inputs: Sequence[Type
     if ufunc in _COMPARISONS:  # these are exact even for a Python int that the dtype cannot hold
         return [elementwise(frame, ufunc, *inputs)]
     types = resolve(frame, function, ufunc, list(map(any_element, inputs)))
+    if ufunc is np.absolute and types[0].kind == "c":
+        return [elementwise(frame, complex_routines.quick_absolute, *inputs)]
     if ufunc is np.power and (shorter := _short_power(function, types[0], inputs[1])):
         return [elementwise(frame, shorter, as_type_lazily(frame, inputs[0], types[0].dtype))]
     # A Python int that does not fit raises before the loop, and even if that is empty.

@@ -60,6 +60,13 @@ def absolute(z: Any) -> Any:
     return intrinsic("hypot", z.real, z.imag)
 
 
+def quick_absolute(z: Any) -> Any:
+    """For arrays, where NumPy too gives up a fraction of a ULP for speed."""
+    square = z.real * z.real + z.imag * z.imag
+    is_safe = np.finfo(square.dtype).tiny / np.finfo(square.dtype).eps < square < math.inf
+    return math.sqrt(square) if is_safe or z == 0 else absolute(z)
+
+
 def sign(z: Any) -> Any:
     return z if z == 0 else from_parts(z.real / abs(z), z.imag / abs(z))
 
