@@ -40,3 +40,22 @@ def test_an_accumulator_has_its_stores_when_a_later_iteration_fails():
         (np.ones(0), np.ones(1), 0),
         (np.ones(0), np.ones(1), 1),
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_loops_over_every_other_element_see_what_overlaps(dtype):
+    def shifted(x, to, start):
+        for k in range(70):
+            x[to + 2 * k] = x[start + 2 * k] + x[2 * k + 1]
+
+    x = np.arange(220, dtype=dtype)
+    check(shifted, *((x, to, start) for to in (0, 1, 2, 3, 30, 33) for start in (0, 1, 2, 40, 81)))
+
+
+def test_complex_numbers_in_lanes():
+    def turn(out, z):
+        for k in range(len(z)):
+            out[k] = z[k] * z[k] + out[k]
+
+    z = np.arange(101) * (1 + 2j)
+    check(turn, (z + 1, z), (z, z))

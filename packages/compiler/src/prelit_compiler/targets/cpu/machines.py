@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Operation, element_bytes
+
 CACHE_LINE = 64
 #: The functions that our own routines compute, in all lanes at once. The rest are the C library's.
 ROUTINES = frozenset(
@@ -25,6 +28,12 @@ class Machine(NamedTuple):
     #: Whether masks are registers of their own, so that a masked access costs nothing extra.
     free_masks: bool = False
     has_fma: bool = False
+
+    def may_alternate(self, access: Operation, step: int | None) -> bool:
+        """Whether a masked access to every other element is quicker than one for each."""
+        size = element_bytes(access)
+        is_quick = self.free_masks or (self.masked_bytes is not None and access.opcode is op.LOAD)
+        return is_quick and size >= 4 and step == 2 * size
 
     @property
     def routines(self) -> frozenset[str]:

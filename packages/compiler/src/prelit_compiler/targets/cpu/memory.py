@@ -128,6 +128,11 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
             lambda: masked("load", pointer.base),
             lambda: emitter.each_lane(operands, lambda each: b.load(memory_type(element), each, 1)),
         )
+    elif _alternates(emitter, operation, pointer):
+        wide, lanes = vector_of(memory_type(element), 2 * emitter.count), _even_lanes(emitter)
+        name = f"llvm.masked.load.{mangled(wide)}.p0"
+        both = b.call(wide, name, pointer.base, _ANY_ALIGNMENT, lanes, zero(wide))
+        vector = b.shuffle(both, both, range(0, 2 * emitter.count, 2))
     else:
         note_scattered(emitter, operation)
         addresses = emitter.vector(pointer)
@@ -137,6 +142,17 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
             vector = gather(b, type_, made_safe(emitter, pointer, addresses))
     assert vector is not None
     return emitter.varying(from_memory(b, vector, vector_of(element, emitter.count)))
+
+
+def _alternates(emitter: Emitter, access: Operation, pointer: Lanes) -> bool:
+    """Whether a loop's lanes take every other element, as for one part of complex numbers."""
+    is_whole = pointer.is_affine and emitter.mask.is_full and not emitter.launch.rank
+    return is_whole and emitter.machine.may_alternate(access, pointer.step)
+
+
+def _even_lanes(emitter: Emitter) -> Value:
+    lanes = ", ".join(["i1 true, i1 false"] * emitter.count)
+    return Value(vector_of("i1", 2 * emitter.count), f"<{lanes}>")
 
 
 def note_scattered(emitter: Emitter, operation: Operation) -> None:
@@ -175,6 +191,12 @@ def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
             pointer.base,
             value.base if value.is_uniform else emitter.in_lane(value, emitter.mask.last),
         )
+        return
+    if _alternates(emitter, operation, pointer):
+        own = to_memory(b, emitter.vector(value))
+        spread = b.shuffle(own, own, [lane // 2 for lane in range(2 * emitter.count)])
+        name = f"llvm.masked.store.{mangled(spread.type)}.p0"
+        b.call("void", name, spread, pointer.base, _ANY_ALIGNMENT, _even_lanes(emitter))
         return
     if pointer.step != size:
         note_scattered(emitter, operation)

@@ -151,4 +151,8 @@ def _keep_apart(emitter: Emitter, pair: Sequence[Operation], trip_count: Value) 
     is_after = b.compare("sge", gap, reaches[0])
     is_before = b.compare("sle", gap, b.binary("sub", _ZERO, reaches[1]))
     are_apart = b.binary("or", is_after, is_before)
+    size = element_bytes(pair[0])
+    if in_step and one.step == 2 * size == 2 * element_bytes(pair[1]):
+        interleave = b.compare("eq", b.binary("and", gap, 2 * size - 1), size)
+        are_apart = b.binary("or", are_apart, interleave)
     return b.binary("or", are_apart, b.compare("eq", gap, 0)) if in_step else are_apart

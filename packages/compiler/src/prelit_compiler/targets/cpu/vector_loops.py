@@ -66,7 +66,7 @@ def _in_lanes(
     if outline.checked_sums and any(access.opcode is op.STORE for access in accesses):
         return None
     if not _fails_before_storing(operations) or not all(
-        _is_steady(version, access) for access in accesses
+        _is_steady(version, access, None if launch.rank else machine) for access in accesses
     ):
         return None
     found, pairs = addressing(version.kernel.body, accesses), _pairs_with_a_store(accesses)
@@ -99,7 +99,12 @@ def _suits(operation: Operation, routines: Container[str]) -> bool:
     return operation.opcode not in _UNSUITABLE and not operation.is_query("subgroup_lane")
 
 
-def _is_steady(version: Version, access: Operation) -> bool:
-    """Whether it moves on by one element at each iteration, or is a load that stays."""
+def _is_steady(version: Version, access: Operation, machine: Machine | None) -> bool:
+    """Whether it moves on by one element at each iteration, or is a load that stays.
+
+    Given a `machine`, it may also move on by two, if that has a quick way to.
+    """
     step = version.uniformity.step(access.operands[0])
+    if machine and machine.may_alternate(access, step):
+        return True
     return step == element_bytes(access) or (step, access.opcode) == (0, op.LOAD)
