@@ -23,7 +23,6 @@ def run(expression):
     [
         ("np.linalg.norm(x)", "math.sqrt(sum(a * a for a in x))", None, 5),
         ("np.mean(x)", "sum(x) / len(x)", None, 3.5),
-        ("x @ x", "sum(a * b for a, b in zip(x, y))", "sum(a * b for a, b in zip(x, x))", 25),
         ("x.size()", "leave out the parentheses", "x.size", 2),
         ("x[0] ^ 2", "**", "x[0] ** 2", 9),
         ("cached(-1)", ".__wrapped__", "cached.__wrapped__(-1)", 1),

@@ -61,6 +61,8 @@ MOST_CONTEXT_WORDS = 16
 FIRST_STACK_BYTES = 8192
 #: The functions of the pool that compiled code calls.
 RUN_TURNS, THREAD_COUNT = "prelit.run_turns", "prelit.thread_count"
+#: The table of `prelit_abi.lapack`, and the words that are set aside for it.
+LAPACK_SYMBOL, LAPACK_WORDS = "prelit.lapack", 64
 
 #: Each function has a table, so that its code is the same in every program that calls it. It has
 #: the address of the count of leaked blocks, then the place in the launch's buffer of each piece

@@ -22,8 +22,11 @@ _LIBRARIES = (
     "numpy",
     "numpy.exceptions",
     "numpy.lib.stride_tricks",
+    "numpy.linalg",
+    "numpy.linalg._linalg",  # for the named tuples of its results
     "prelit_abi.language",
     "prelit_abi.boundary",
+    "prelit_abi.lapack",
     "types",
     "dataclasses",
     "heapq",

@@ -30,7 +30,7 @@ def _table(hints: dict[str, str]) -> dict[str, str]:
 _FUNCTIONS = _table(
     {
         "np.sum np.min np.max np.any np.all math.fsum": "use Python's sum(), min() and the like",
-        "np.dot np.vdot np.inner math.sumprod @": "write sum(a * b for a, b in zip(x, y))",
+        "math.sumprod": "write sum(a * b for a, b in zip(x, y))",
         "np.linalg.norm": "write math.sqrt(sum(a * a for a in x))",
         "np.mean": "write sum(x) / len(x)",
         "np.prod": "use math.prod()",

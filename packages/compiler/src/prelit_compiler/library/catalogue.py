@@ -67,6 +67,8 @@ BASE.defer_operand(_AS_NUMBERS, 0, np.bool_, get_attribute)
 BASE.defer_operand(f"{_LIBRARY}.numpy.attribute_assignment", 0, np.ndarray, set_attribute)
 for _grid in (np.mgrid, np.ogrid, np.r_, np.c_):
     BASE.defer_class(f"{_LIBRARY}.numpy.grids", type(_grid))
+BASE.defer_operand(f"{_LIBRARY}.numpy.products", 0, np.ndarray, operator.matmul, operator.imatmul)
+BASE.defer_operand(f"{_LIBRARY}.numpy.products", 1, np.ndarray, operator.matmul)
 BASE.defer_unknown(f"{_LIBRARY}.numpy.families", _is_numpys)
 BASE.defer(f"{_LIBRARY}.boundary.arguments", services.given_containers)
 BASE.defer(f"{_LIBRARY}.boundary.boxing", services.hold, services.return_object)

@@ -22,6 +22,7 @@ _LARGEST_STACK = 256 << 20
 _ATTRIBUTES_BYTES = 128  # more than any system's pthread_attr_t
 
 _leaks = allocate_forever(1)
+_lapack = allocate_forever(heap.LAPACK_WORDS)
 _thread = _local()
 
 
@@ -39,6 +40,7 @@ def load_functions(specialisation: Specialisation) -> int:
     for (stored, below, _, _), size in zip(functions, sizes, strict=True):
         binary = Binary(**dict(stored)) if stored else specialisation.binary
         symbols = {heap.TABLE_SYMBOL: start + len(below) * WORD} | _pool_symbols(binary)
+        symbols[heap.LAPACK_SYMBOL] = ctypes.addressof(_lapack)
         pieces.append((binary, "function" if stored else "kernel", symbols))
         start += size * WORD
     addresses, words = load_all(pieces), []

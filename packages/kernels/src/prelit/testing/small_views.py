@@ -66,6 +66,15 @@ class SmallViews(Group):
 
         self.check(reduced, sample(np.float32, (ITEMS, 3)), dtype=np.float32)
 
+    def test_views_are_multiplied(self):
+        def products(i, x, m):
+            turned, normal, square = m[i] @ x[i], np.cross(x[i], x[0]), m[i] @ m[0]
+            dots = np.dot(x[i], x[0]), (x[i] - x[0]) @ turned, (x[i] @ m[i]).dot(normal)
+            return (*dots, square[1, 2])
+
+        x, m = sample(np.int32, (ITEMS, 3)) % 8, sample(np.int32, (ITEMS, 3, 3), 1) % 8
+        self.check(products, x.astype(np.float32), m.astype(np.float32), dtype=np.float32)
+
     def test_views_are_copied_and_broadcast(self):
         f, weights = sample(np.float32, (5, 7, 3)), sample(np.float32, 3)
         g, expected = self.zeros((7, 5, 3), np.float32), f.transpose(1, 0, 2).copy()

@@ -60,6 +60,10 @@ FAMILIES = {
         all amax amin any max min nanmax nanmin prod sum ufunc.reduce
         .all .any .max .min .prod .sum
     """,
+    "products": """
+        cross dot inner kron matmul outer tensordot trace vdot .dot .trace
+        linalg.matmul linalg.outer
+    """,
     "positions": "argwhere flatnonzero nonzero .nonzero",
 }
 

@@ -1,0 +1,1 @@
+"""The loops and the calls of BLAS and LAPACK behind products and `np.linalg`."""
