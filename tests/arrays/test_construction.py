@@ -59,6 +59,7 @@ def test_sequences_are_indices_and_values():
         "np.asarray(a, order='C', copy=False)",
         "np.array([1], copy=False)",
         "np.asanyarray(a), np.array(a * 2), np.copy([1, 2]), np.zeros_like([1.0, 2])",
+        "np.float32([1, 2]), np.int8((1, 2)), np.uint8(range(3)), np.bool_([x for x in a[0]])",
         "np.asarray_chkfinite(a)",
         "np.asarray_chkfinite(a / 0)",
         "np.fromiter((i * i for i in range(40)), float), np.fromiter(range(9), np.int8, count=3)",

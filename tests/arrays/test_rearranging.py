@@ -25,6 +25,7 @@ def test_the_usual_forms():
         "np.roll(a, 1, k)",
         "np.repeat(a, k), np.repeat(a, k, -1), np.repeat(k, 2), np.repeat(a[None], 2, 1)",
         "np.repeat(a, [1, k, 2], 0), np.repeat(a[:, 0], np.array([k, 0, 1])), np.repeat(a, [k])",
+        "np.repeat(a, 20 + k), np.repeat(a, 20, 1)",
         "np.tile(a, (k, 2)), np.tile(a, [2, 1, k]), np.tile(k, 3), np.tile([1, 2], k)",
         "np.resize(a, (k, 5)), np.resize(a[:0], 3), np.resize(k, 2)",
         "np.delete(a, k), np.delete(a, k, 0), np.delete(a, [k, 0, 0], 1), np.delete(a, [], 0)",

@@ -30,7 +30,7 @@ from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
-from prelit_compiler.types.heap import Changing, Error, Held
+from prelit_compiler.types.heap import Changing, Error, Held, List
 from prelit_compiler.types.objects import Characters
 
 _LIBRARY = "prelit_compiler.library"
@@ -62,6 +62,8 @@ _AS_NUMBERS = f"{_LIBRARY}.arrays.as_numbers"
 BASE.defer_operand(
     _AS_NUMBERS, 0, np.ndarray, operator.truth, operator.index, int, float, complex, *NUMBER_CLASSES
 )
+for _class in (tuple, List, range):
+    BASE.defer_operand(_AS_NUMBERS, 0, _class, *NUMBER_CLASSES)
 BASE.defer_operand(_AS_NUMBERS, 0, np.number, get_attribute)
 BASE.defer_operand(_AS_NUMBERS, 0, np.bool_, get_attribute)
 BASE.defer_operand(f"{_LIBRARY}.numpy.attribute_assignment", 0, np.ndarray, set_attribute)

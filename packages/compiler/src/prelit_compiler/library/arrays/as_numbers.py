@@ -18,6 +18,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.arrays.views import View, read
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
 from prelit_compiler.library.scalars.dtypes import as_element
+from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import WEAK_OF_KIND, Number
 from prelit_compiler.types.values import Typed, literal, static
 
@@ -53,6 +54,15 @@ def _convert(function: Any, frame: Frame, array: Typed, /) -> Typed:
 
 for _function in (int, float, complex, operator.index, *NUMBER_CLASSES):
     method(_function, np.ndarray)(partial(_convert, _function))
+
+
+def _from_items(cls: Any, frame: Frame, items: Typed, /) -> Typed:
+    return frame.apply(np.array, items, static(cls))
+
+
+for _function in NUMBER_CLASSES:
+    for _class in (tuple, List, range):
+        method(_function, _class)(partial(_from_items, _function))
 
 
 @method(get_attribute, np.number)

@@ -160,9 +160,10 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     if min((0, *sizes)) < 0 or not _are_below(rest, math.prod(sizes)):
         raise ValueError(f"an index is out of bounds for an array of shape {as_shape(shape)}")
     result: Any = ()
-    for size in sizes[::-1]:
-        result, rest = (rest % size, *result), rest // size
-    return _in_c_order(result, order)
+    for size in sizes[:0:-1]:
+        whole = rest // size
+        result, rest = (rest - whole * size, *result), whole
+    return _in_c_order((rest + 0, *result)[: len(sizes)], order)
 
 
 def _are_below(positions: Any, size: int) -> bool:

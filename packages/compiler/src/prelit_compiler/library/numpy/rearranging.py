@@ -18,6 +18,9 @@ from prelit_compiler.library.arrays.layouts import (
 )
 from prelit_compiler.library.arrays.options import is_number, one_of
 
+#: So many copies of one element are worth a loop in lanes.
+_LONG_RUN = 16
+
 
 def _with_axis(a: Any, axis: Any) -> Any:
     """The array and the `axis_number`. Without an axis, its elements are taken in a row."""
@@ -84,7 +87,9 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     for position in range(size):
         count = int(counts[position])
         if array.ndim == 1:
-            result[start : start + count] = array[position]
+            value = array[position]
+            for to in range(start, start + count):
+                result[to] = value
         else:
             place = section(result, along, start, count)
             copy_into(place, np.broadcast_to(section(array, along, position, 1), place.shape))
@@ -100,10 +105,13 @@ def _repeated_evenly(a: Any, count: int, axis: int) -> Any:
         outer, inner = (outer * size, inner) if number <= axis else (outer, inner * size)
     rows = a.reshape(outer, inner)
     down, across = rows.strides
-    if inner == 1:  # so that the innermost loop is the long one
-        count, inner, across = 1, count, 0
-    shape = outer, count, inner
-    copy_into(result.reshape(shape), strided(rows, shape, (down, 0, across)))
+    if inner == 1 and count >= _LONG_RUN:
+        for run, value in zip(result.ravel().reshape(outer, count), rows[:, 0]):  # noqa: B905
+            run[:] = value
+    else:
+        shape = (1, outer, count) if inner == 1 else (outer, count, inner)
+        strides = (0, down, 0) if inner == 1 else (down, 0, across)
+        copy_into(result.reshape(shape), strided(rows, shape, strides))
     return result
 
 
@@ -158,11 +166,16 @@ def _positions(obj: Any, size: int) -> Any:
 def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
     array, along = _with_axis(arr, axis)
     size = array.shape[along]
-    if not isinstance(obj, slice) and np.result_type(np.asarray(obj)).kind == "b":  # noqa: SIM102
+    if is_number(obj) and np.result_type(obj).kind != "b":
+        position, result = _position(obj, size, size - 1), _resized(array, along, size - 1)
+        _move(result, 0, array, 0, along, position)
+        _move(result, position, array, position + 1, along, size - 1 - position)
+        return result
+    if not isinstance(obj, slice) and np.asarray(obj).dtype.kind == "b":  # noqa: SIM102
         if np.ndim(obj) != 1 or np.size(obj) != size:
             raise ValueError(f"a mask must have one axis, of length {size}")
     is_dropped, kept = np.zeros(size + 1, np.bool_), size
-    for index in (obj,) if is_number(obj) else _positions(obj, size).flat:
+    for index in _positions(obj, size).flat:
         position = _position(index, size, size - 1)
         kept -= not is_dropped[position]
         is_dropped[position] = True
