@@ -41,6 +41,18 @@ def test_an_array_is_copied_only_where_numpy_copies_it():
     )
 
 
+def test_the_items_of_a_list_may_be_settled_later():
+    check(
+        """
+sums, pairs = [], []
+for i in range(3):
+    sums.append(np.array(sums).sum() + i)
+    pairs.append((i, 2.5))
+np.array(sums), np.vstack(pairs)
+"""
+    )
+
+
 def test_sequences_are_indices_and_values():
     check(
         "a[:] = [[1, 2], [3, 4]]\na[[]], np.full((3, 2), a[0]), np.full((2, 2), [1, 2], float)",

@@ -50,6 +50,13 @@ def test_other_forms(text):
 
 
 @sweep
+def test_structured_arrays():
+    a = np.zeros((2, 3), [("x", "f8"), ("y", "i4")])
+    a["x"] = sample((2, 3))
+    check("np.concatenate((a, a)), a.T.ravel(), np.roll(a, 1), np.array([a, a])", a=a)
+
+
+@sweep
 @pytest.mark.parametrize("dtype", [np.bool_, np.uint8, np.uint64, np.float16, np.complex64])
 def test_dtypes(dtype):
     check(

@@ -23,6 +23,7 @@ def test_the_usual_forms():
     [
         "np.roll(a, k), np.roll(a, (1, k), (0, 1)), np.roll(a, k, (0, -1)), np.roll(a, [k, 1])",
         "np.roll(a, 1, k)",
+        "np.roll(k, 1), np.tile(k, ()), np.pad(k, 1), np.array_split([1, 2, k], 2)",
         "np.repeat(a, k), np.repeat(a, k, -1), np.repeat(k, 2), np.repeat(a[None], 2, 1)",
         "np.repeat(a, [1, k, 2], 0), np.repeat(a[:, 0], np.array([k, 0, 1])), np.repeat(a, [k])",
         "np.repeat(a, 20 + k), np.repeat(a, 20, 1)",

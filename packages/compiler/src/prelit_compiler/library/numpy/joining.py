@@ -150,6 +150,7 @@ def _is_count(indices_or_sections: Any) -> bool:
 
 @routine(np.array_split)
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
+    ary = np.asarray(ary)
     along = axis_number(axis, ary.ndim)
     size, parts, start = ary.shape[along], [ary], 0
     parts.clear()

@@ -18,7 +18,8 @@ from prelit_compiler.library.memory.primitives import out_of_line
 def _diagonal(a: Any, offset: int) -> Any:
     """A writable view of that of the last two axes."""
     (rows, columns), (down, right) = a.shape[-2:], a.strides[-2:]
-    top, left = min(max(-int(offset), 0), rows), min(max(int(offset), 0), columns)
+    shift = operator.index(offset)
+    top, left = min(max(-shift, 0), rows), min(max(shift, 0), columns)
     length = min(rows - top, columns - left)
     start = top * down + left * right if length else 0
     return strided(a, (*a.shape[:-2], length), (*a.strides[:-2], down + right), start)

@@ -235,6 +235,8 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
         raise TypeError("`pad_width` must be of integral type.")
     if mode != "constant" and constant_values is not None:
         raise ValueError(f"the mode '{mode}' takes no `constant_values`")
+    if source.ndim == 0:
+        return source.copy()
     shape = source.shape
     for axis in range(source.ndim):
         if widths[axis, 0] < 0 or widths[axis, 1] < 0:
