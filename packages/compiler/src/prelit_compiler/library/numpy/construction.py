@@ -22,7 +22,7 @@ from prelit_compiler.library.arrays.layouts import constant_order, is_contiguous
 from prelit_compiler.library.arrays.nesting import form_of, nested_shape, store_nested
 from prelit_compiler.library.arrays.views import View
 from prelit_compiler.library.scalars.dtypes import as_element
-from prelit_compiler.types.arrays import Element
+from prelit_compiler.types.arrays import Element, dtype_of
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import NONE, Typed, literal, static
 
@@ -61,7 +61,7 @@ def _array(
 def _from_items(frame: Frame, items: Typed, element: Element | None, order: str) -> View:
     dtype = form_of(frame, items).default_dtype
     element = element or as_element(frame, static(dtype))
-    if not isinstance(element, Number):
+    if not isinstance(element, Number) and dtype != dtype_of(element):
         hint = "make it with np.empty(), and assign its elements"
         raise frame.error(f"cannot make a structured array of {items.type}", hint)
     view, _ = new_array(frame, element, nested_shape(frame, items), order)
