@@ -22,7 +22,7 @@ def run(expression):
     ("mistake", "hint", "cured", "value"),
     [
         ("np.linalg.norm(x)", "math.sqrt(sum(a * a for a in x))", None, 5),
-        ("np.mean(x)", "sum(x) / len(x)", None, 3.5),
+        ("math.fsum(x)", "np.sum()", "np.sum(x)", 7),
         ("x.size()", "leave out the parentheses", "x.size", 2),
         ("x[0] ^ 2", "**", "x[0] ** 2", 9),
         ("cached(-1)", ".__wrapped__", "cached.__wrapped__(-1)", 1),

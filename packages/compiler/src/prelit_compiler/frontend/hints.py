@@ -19,7 +19,7 @@ from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
-_LOOP = "there are no whole-array operations here; loop over the elements"
+_LOOP = "compiled code lacks this method; loop over the elements"
 _RESHAPE = "do that before the launch, and pass in the result"
 
 
@@ -29,11 +29,9 @@ def _table(hints: dict[str, str]) -> dict[str, str]:
 
 _FUNCTIONS = _table(
     {
-        "np.sum np.min np.max np.any np.all math.fsum": "use Python's sum(), min() and the like",
+        "math.fsum": "use sum(), or np.sum() for a smaller error",
         "math.sumprod": "write sum(a * b for a, b in zip(x, y))",
         "np.linalg.norm": "write math.sqrt(sum(a * a for a in x))",
-        "np.mean": "write sum(x) / len(x)",
-        "np.prod": "use math.prod()",
         "np.shares_memory": "use np.may_share_memory(), which compares the arrays' bounds",
         "np.isclose": "use math.isclose()",
         "np.sort": _RESHAPE,
@@ -43,11 +41,6 @@ _FUNCTIONS = _table(
         "product combinations permutations chain islice accumulate": "write loops, or a generator",
         "partial": "use a lambda",
         "hasattr getattr": "test the class with isinstance(), and name the attribute",
-    }
-)
-_ARRAY_ATTRIBUTES = _table(
-    {
-        "sum min max any all": "arrays have no methods here; use sum(x), min(x) and the like",
     }
 )
 _NUMBER_ATTRIBUTES = _table(
@@ -137,7 +130,7 @@ def for_attribute(value: Typed, name: str, candidates: Iterable[str]) -> str | N
     if isinstance(type_, Member):
         return "a kernel can read only a member's .value"
     if isinstance(type_, Array) and hasattr(np.ndarray, name):
-        return _ARRAY_ATTRIBUTES.get(name, _LOOP if callable(getattr(np.ndarray, name)) else None)
+        return _LOOP if callable(getattr(np.ndarray, name)) else None
     if isinstance(type_, Number) and name in _NUMBER_ATTRIBUTES:
         return _NUMBER_ATTRIBUTES[name]
     if isinstance(type_, Number) and isinstance(getattr(np, name, None), np.ufunc):

@@ -116,6 +116,11 @@ def _extreme(
         cls = common_class(values)
         if cls in MIXED and any(map(may_be_python_int, values)):
             return standing_for(MIXED[cls](cls(values[best])), values[best])
+        is_wide = isinstance(values[best], np.integer) and abs(int(values[best])) > 1 << 53
+        if is_wide and cls not in WHOLE:
+            raise OverflowError(
+                f"the integer {values[best]} is too large to become a float exactly"
+            )
         return meet(values[best], cls)
     return values[best]
 

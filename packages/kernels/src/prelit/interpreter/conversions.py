@@ -100,6 +100,4 @@ def common_class(values: Sequence[Any]) -> type:
 
 def meet(value: Any, cls: type) -> Any:
     """Bring a number to a common class. This refuses an int that does not fit."""
-    if isinstance(value, np.integer) and cls not in LIMITS and abs(int(value)) > 1 << 53:
-        raise OverflowError(f"the integer {value} is too large to become a float exactly")
     return value if type(value) is cls else cls(value)
