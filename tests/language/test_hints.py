@@ -21,7 +21,6 @@ def run(expression):
 @pytest.mark.parametrize(
     ("mistake", "hint", "cured", "value"),
     [
-        ("np.linalg.norm(x)", "math.sqrt(sum(a * a for a in x))", None, 5),
         ("math.fsum(x)", "np.sum()", "np.sum(x)", 7),
         ("x.size()", "leave out the parentheses", "x.size", 2),
         ("x[0] ^ 2", "**", "x[0] ** 2", 9),
@@ -38,7 +37,7 @@ def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
 @pytest.mark.parametrize(
     ("mistake", "hint"),
     [
-        ("np.linalg.det(x)", "write it as a Python helper"),
+        ("np.linalg.tensorinv(x)", "write it as a Python helper"),
         ("np.random.rand()", "draw the numbers before the launch"),
         ("random.random()", "draw the numbers before the launch"),
         ("algorithms.sum(x)", "call it outside the kernel"),

@@ -31,7 +31,6 @@ _FUNCTIONS = _table(
     {
         "math.fsum": "use sum(), or np.sum() for a smaller error",
         "math.sumprod": "write sum(a * b for a, b in zip(x, y))",
-        "np.linalg.norm": "write math.sqrt(sum(a * a for a in x))",
         "np.shares_memory": "use np.may_share_memory(), which compares the arrays' bounds",
         "np.isclose": "use math.isclose()",
         "np.sort": _RESHAPE,

@@ -75,6 +75,18 @@ class SmallViews(Group):
         x, m = sample(np.int32, (ITEMS, 3)) % 8, sample(np.int32, (ITEMS, 3, 3), 1) % 8
         self.check(products, x.astype(np.float32), m.astype(np.float32), dtype=np.float32)
 
+    def test_views_have_norms(self):
+        def norms(i, x):
+            return (
+                np.linalg.norm(x[i] - x[0]),
+                np.linalg.norm(x[i], 1),
+                np.linalg.norm(x[i], np.inf),
+            )
+
+        # Each difference is a multiple of (3, 4, 12), whose length is exact.
+        x = np.outer(np.arange(ITEMS) % 8, [3, -4, 12]).astype(np.float32)
+        self.check(norms, x, dtype=np.float32)
+
     def test_views_are_copied_and_broadcast(self):
         f, weights = sample(np.float32, (5, 7, 3)), sample(np.float32, 3)
         g, expected = self.zeros((7, 5, 3), np.float32), f.transpose(1, 0, 2).copy()

@@ -10,6 +10,7 @@ from prelit_abi import language
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import force, fusing
 from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.messages import require_within_limits
 from prelit_compiler.frontend.tables import intrinsic
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Constant, Value
@@ -120,3 +121,10 @@ def _add_complex_product(frame: Frame, total: Typed, x: Typed, y: Typed) -> Type
     imaginary = ir.binary(op.ADD, ir.binary(op.MULTIPLY, a, d), ir.binary(op.MULTIPLY, b, c))
     pairs = zip(total.leaves, (real, imaginary), strict=True)
     return Typed(total.type, [ir.binary(op.ADD, *pair) for pair in pairs])
+
+
+@intrinsic
+def require_fixed_type(frame: Frame, holds: Typed, problem: Typed) -> Typed:
+    """Raise where NumPy would give another type for these values. No handler catches it."""
+    require_within_limits(frame, holds.leaf, ValueError, problem.object)
+    return NONE

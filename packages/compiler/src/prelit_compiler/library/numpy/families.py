@@ -60,6 +60,13 @@ FAMILIES = {
         all amax amin any max min nanmax nanmin prod sum ufunc.reduce
         .all .any .max .min .prod .sum
     """,
+    "linalg": """
+        linalg.cholesky linalg.det linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh linalg.inv
+        linalg.lstsq linalg.matrix_power linalg.matrix_rank linalg.pinv linalg.qr linalg.slogdet
+        linalg.solve linalg.svd linalg.svdvals
+    """,
+    "norms": "linalg.cond linalg.matrix_norm linalg.norm",
+    "covariance": "corrcoef cov",
     "products": """
         cross dot inner kron matmul outer tensordot trace vdot .dot .trace
         linalg.matmul linalg.outer
