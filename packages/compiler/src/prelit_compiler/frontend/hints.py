@@ -20,7 +20,6 @@ from prelit_compiler.types.values import Typed
 
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
 _LOOP = "compiled code lacks this method; loop over the elements"
-_RESHAPE = "do that before the launch, and pass in the result"
 
 
 def _table(hints: dict[str, str]) -> dict[str, str]:
@@ -32,8 +31,6 @@ _FUNCTIONS = _table(
         "math.fsum": "use sum(), or np.sum() for a smaller error",
         "math.sumprod": "write sum(a * b for a, b in zip(x, y))",
         "np.shares_memory": "use np.may_share_memory(), which compares the arrays' bounds",
-        "np.isclose": "use math.isclose()",
-        "np.sort": _RESHAPE,
         "deque": "use a list, and count off the items at its front with an index",
         "defaultdict Counter OrderedDict": "use a dict, with .get() or .setdefault()",
         "frozenset": "use a set; as a key, use a tuple or the bits of an int",

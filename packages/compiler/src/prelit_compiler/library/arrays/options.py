@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic
-from prelit_compiler.types.values import Typed
+from prelit_compiler.frontend.updates import note_change
+from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.values import NONE, Typed, literal
 
 
 @intrinsic
@@ -23,3 +25,26 @@ def one_of(frame: Frame, name: Typed, value: Typed, options: Typed) -> Typed:
 def is_number(value: Any) -> bool:
     """As opposed to an array or a sequence."""
     return np.isscalar(value)
+
+
+@intrinsic
+def refuse(frame: Frame, problem: Typed) -> NoReturn:
+    """A CompileError. The condition that leads here must be a constant."""
+    raise frame.error(problem.object)
+
+
+@intrinsic
+def flag(frame: Frame, name: Typed, value: Typed) -> Typed:
+    """An option that decides the type of the result."""
+    if value.constant is None:
+        raise frame.error(f"`{name.object}` must be a constant", "pass it in prelit.Val()")
+    return literal(bool(value.constant))
+
+
+@intrinsic
+def will_change(frame: Frame, array: Typed) -> Typed:
+    """An array that the routine changes in place."""
+    if not isinstance(array.type, Array):
+        raise frame.error(f"this function changes an array in place, and cannot take {array.type}")
+    note_change(frame, array)
+    return NONE

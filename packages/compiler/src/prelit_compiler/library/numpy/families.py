@@ -43,6 +43,18 @@ FAMILIES = {
     """,
     "elements": "copyto .fill .item .tolist",
     "iterators": "ndenumerate ndindex nditer .flat",
+    "sorting": """
+        argpartition argsort lexsort partition sort sort_complex .argpartition .argsort .partition
+        .sort
+    """,
+    "searching": "digitize searchsorted .searchsorted",
+    "sets": "in1d intersect1d isin setdiff1d setxor1d union1d unique",
+    "quantiles": "median nanmedian nanpercentile nanquantile percentile quantile",
+    "histograms": "bincount histogram histogram2d histogram_bin_edges",
+    "selection": """
+        choose compress extract place put put_along_axis putmask select take take_along_axis .choose
+        .compress .put .take
+    """,
     "dtypes": "can_cast issubdtype promote_types result_type",
     "elementwise": """
         around astype clip imag real round where

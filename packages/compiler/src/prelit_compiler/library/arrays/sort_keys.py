@@ -1,0 +1,56 @@
+"""The order in which NumPy sorts numbers, and *keys*: uint64s that have the same order.
+
+Sorting keys in place of the numbers lets one compiled sort serve every dtype.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.library.scalars.primitives import reinterpret
+
+DIALECT = Dialect.MACHINE
+
+_TOP_BIT = np.uint64(1 << 63)
+
+
+def comes_before(a: Any, b: Any) -> Any:
+    """For NumPy numbers of one type. NaN is last, and a NaN real part is after any other."""
+    if a.dtype.kind == "f":
+        return (a < b) | ((b != b) & (a == a))
+    if a.dtype.kind != "c":
+        return a < b
+    if nan_rank(a) != nan_rank(b):
+        return np.bool_(nan_rank(a) < nan_rank(b))
+    is_tied = ~(comes_before(a.real, b.real) | comes_before(b.real, a.real))
+    return comes_before(a.real, b.real) | (is_tied & comes_before(a.imag, b.imag))
+
+
+def nan_rank(z: Any) -> int:
+    return 2 * int(z.real != z.real) + int(z.imag != z.imag)
+
+
+def key_of(value: Any) -> Any:
+    """`value_of` undoes it, but for the sign of a NaN. So -0.0 is before 0.0."""
+    if value.dtype.kind == "f":
+        bits = reinterpret(np.float64(value), np.int64)
+        bits = bits if value == value else bits & 0x7FFF_FFFF_FFFF_FFFF
+        return np.uint64(bits) ^ (np.uint64(bits >> 63) | _TOP_BIT)
+    return np.uint64(np.int64(value)) ^ _TOP_BIT if value.dtype.kind == "i" else np.uint64(value)
+
+
+def value_of(key: Any, dtype: Any) -> Any:
+    if dtype.kind == "f":
+        bits = key ^ (np.uint64(np.int64(~key) >> 63) | _TOP_BIT)
+        return dtype.type(reinterpret(bits, np.float64))
+    return dtype.type(np.int64(key ^ _TOP_BIT) if dtype.kind == "i" else key)
+
+
+def tied_key_of(value: Any) -> Any:
+    """The zeros have one key, and so have all NaNs."""
+    if value.dtype.kind != "f":
+        return key_of(value)
+    return key_of(np.float64(value) + 0.0 if value == value else np.float64(np.nan))

@@ -1,0 +1,103 @@
+"""Searching sorted arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.frontend.tables import routine
+from prelit_compiler.library.arrays.conversion import as_type
+from prelit_compiler.library.arrays.lines import in_parts
+from prelit_compiler.library.arrays.options import is_number, refuse
+from prelit_compiler.library.arrays.sort_keys import comes_before
+from prelit_compiler.library.memory.primitives import out_of_line
+
+DIALECT = Dialect.MACHINE
+
+#: This many searches take each step together, so that their loads overlap.
+_BATCH = 32
+_COST = 32
+
+
+def _is_passed(a: Any, position: Any, value: Any, is_right: Any, sorter: Any) -> Any:
+    """Whether the value belongs after this position."""
+    if sorter is not None:
+        position = sorter[position]
+        if not 0 <= position < len(a):
+            raise ValueError("Sorter index out of range.")
+    element = as_type(a[position], value.dtype)
+    return ~comes_before(value, element) if is_right else comes_before(element, value)
+
+
+def search(a: Any, value: Any, is_right: Any, sorter: Any = None) -> Any:
+    """A bisection whose only branch is that of its loop."""
+    start, length = np.uint64(0), np.uint64(len(a))
+    while length > 1:
+        half = length >> 1
+        start += half * np.uint64(_is_passed(a, start + half - 1, value, is_right, sorter))
+        length -= half
+    if length:
+        start += np.uint64(_is_passed(a, start, value, is_right, sorter))
+    return np.int64(start)
+
+
+@out_of_line
+def _search_each(
+    start: int, stop: int, a: Any, values: Any, result: Any, is_right: Any, sorter: Any
+) -> None:
+    for first in range(start, stop, _BATCH):
+        last = min(first + _BATCH, stop)
+        batch, found, length = values[first:last], result[first:last], len(a)
+        while length:
+            half = max(length >> 1, 1)
+            for k in range(len(batch)):
+                probe = np.uint64(found[k] + half - 1)
+                found[k] += half * np.int64(_is_passed(a, probe, batch[k], is_right, sorter))
+            length -= half
+
+
+@routine(np.searchsorted)
+@routine(np.ndarray.searchsorted)
+def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
+    a = np.asarray(a)
+    if a.ndim != 1:
+        refuse("the array that is searched must have one axis")
+    if side != "left" and side != "right":
+        raise ValueError("search side must be 'left' or 'right'")
+    if sorter is not None:
+        sorter = np.asarray(sorter)
+        if sorter.dtype.kind not in "iu" or sorter.ndim != 1:
+            refuse("`sorter` must be an array of integers with one axis")
+        if len(sorter) != len(a):
+            raise ValueError("sorter.size must equal a.size")
+    if is_number(v):
+        value = as_type(v, np.result_type(a, np.result_type(v)))
+        return search(a, value, side == "right", sorter)
+    v = np.asarray(v)
+    values, result = np.ravel(np.asarray(v, np.result_type(a, v))), np.zeros(v.size, np.int64)
+    in_parts(v.size, _COST, _search_each, a, values, result, side == "right", sorter)
+    return result.reshape(v.shape)[()]
+
+
+@routine(np.digitize)
+def digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    bins = np.asarray(bins)
+    if bins.dtype.kind == "c" or np.result_type(x if is_number(x) else np.asarray(x)).kind == "c":
+        refuse("np.digitize takes no complex numbers")
+    is_falling = _is_falling(bins)
+    edges = bins[:: -1 if is_falling else 1]
+    found = searchsorted(edges, x, "left") if right else searchsorted(edges, x, "right")
+    return len(bins) - found if is_falling else found
+
+
+@out_of_line
+def _is_falling(bins: Any) -> bool:
+    rises = falls = False
+    for k in range(1, len(bins)):
+        rises |= bool(comes_before(bins[k - 1], bins[k]))
+        falls |= bool(comes_before(bins[k], bins[k - 1]))
+    if rises and falls:
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return falls
