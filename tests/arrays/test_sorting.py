@@ -74,7 +74,9 @@ def test_partitions():
 def test_searches():
     text = "a.searchsorted(v), np.searchsorted(a, v, 'right'), np.searchsorted(a, 2, side='right')"
     arrays = [np.sort(sample(length, special=True)) for length in (0, 1, 2, 7, 64, 999)]
-    check(text, a=arrays, v=sample((100, 90), special=True))
+    values = sample((100, 90), special=True)
+    for v in (values, np.sort(values)):
+        check(text, a=arrays, v=v)
     text = "np.searchsorted(a, [1, 5], sorter=s), np.searchsorted(a, 0.7, sorter=s)"
     a = sample(9, np.float32)
     check(text, a=a, s=[np.argsort(a), np.arange(8), np.full(9, -1)])

@@ -22,6 +22,8 @@ _LIBRARIES = (
     "numpy",
     "numpy.exceptions",
     "numpy.lib.stride_tricks",
+    "numpy.polynomial.polynomial",
+    "numpy.polynomial.polyutils",
     "numpy.linalg",
     "numpy.linalg._linalg",  # for the named tuples of its results
     "prelit_abi.language",

@@ -49,6 +49,14 @@ def as_array_operand(frame: Frame, value: Typed) -> Typed:
     return value if is_array(value) else frame.apply(np.asarray, value)
 
 
+@intrinsic
+@fusing
+def map_elements(frame: Frame, function: Typed, *operands: Typed, out: Typed = NONE) -> Typed:
+    """Let a routine apply a function of numbers as if it were a ufunc."""
+    result = elementwise(frame, function.object, *(as_operand(frame, each) for each in operands))
+    return result if out.object is None else store_result(frame, force(frame, out), result)
+
+
 def as_type_lazily(frame: Frame, value: Typed, dtype: np.dtype[Any]) -> Typed:
     if is_array(value) and dtype_of(element_type(value)) == dtype:
         return value

@@ -55,6 +55,17 @@ FAMILIES = {
         choose compress extract place put put_along_axis putmask select take take_along_axis .choose
         .compress .put .take
     """,
+    "predicates": "allclose array_equal array_equiv isclose iscomplex isneginf isposinf isreal",
+    "special": "angle fix i0 nan_to_num sinc",
+    "windows": "bartlett blackman hamming hanning kaiser",
+    "differences": "diff ediff1d gradient trapezoid unwrap",
+    "signals": "convolve correlate interp",
+    "polynomials": "polyadd polymul polysub polyval",
+    "power_series": """
+        polynomial.polynomial.polyadd polynomial.polynomial.polydiv polynomial.polynomial.polyint
+        polynomial.polynomial.polymul polynomial.polynomial.polysub polynomial.polynomial.polyval
+        polynomial.polyutils.as_series polynomial.polyutils.trimseq
+    """,
     "dtypes": "can_cast issubdtype promote_types result_type",
     "elementwise": """
         around astype clip imag real round where
@@ -93,5 +104,8 @@ def functions_of(family: str) -> Iterator[object]:
             yield operator.attrgetter(f"ndarray{name}" if name[0] == "." else name)(np)
 
 
-for _family in FAMILIES:
+# Naming the functions of numpy.polynomial would import it, which NumPy itself puts off.
+_HOMES = "numpy.polynomial.polynomial", "numpy.polynomial.polyutils"
+BASE.defer_modules(f"{__package__}.power_series", *_HOMES)
+for _family in FAMILIES.keys() - {"power_series"}:
     BASE.defer(f"{__package__}.{_family}", *functions_of(_family))

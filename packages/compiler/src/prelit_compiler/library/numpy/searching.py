@@ -17,7 +17,9 @@ from prelit_compiler.library.memory.primitives import out_of_line
 DIALECT = Dialect.MACHINE
 
 #: This many searches take each step together, so that their loads overlap.
-_BATCH = 32
+_BATCH = 64
+#: Up to this length it is quicker to compare with every element, in lanes.
+_SHORT = 24
 _COST = 32
 
 
@@ -43,6 +45,13 @@ def search(a: Any, value: Any, is_right: Any, sorter: Any = None) -> Any:
     return np.int64(start)
 
 
+def _is_rising(values: Any) -> bool:
+    k = 1
+    while k < len(values) and not comes_before(values[k], values[k - 1]):
+        k += 1
+    return k >= len(values)
+
+
 @out_of_line
 def _search_each(
     start: int, stop: int, a: Any, values: Any, result: Any, is_right: Any, sorter: Any
@@ -50,6 +59,20 @@ def _search_each(
     for first in range(start, stop, _BATCH):
         last = min(first + _BATCH, stop)
         batch, found, length = values[first:last], result[first:last], len(a)
+        if length <= _SHORT:
+            for position in range(length):
+                for k in range(len(batch)):
+                    found[k] += np.int64(_is_passed(a, position, batch[k], is_right, sorter))
+            continue
+        if _is_rising(batch):  # so its ends bound the search
+            low = search(a, batch[0], is_right, sorter)
+            length = max(int(search(a, batch[-1], is_right, sorter) - low), 0)
+            stop_at = low + length if length <= 2 * _BATCH else low  # walk, if that is near
+            for k in range(len(batch)):
+                while low < stop_at and _is_passed(a, low, batch[k], is_right, sorter):
+                    low += 1
+                found[k] = low
+            length = 0 if length <= 2 * _BATCH else length
         while length:
             half = max(length >> 1, 1)
             for k in range(len(batch)):

@@ -15,7 +15,7 @@ from prelit_compiler.library.arrays.axes import checked_axis, moved_last, with_a
 from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.expressions import as_tuple
 from prelit_compiler.library.arrays.layouts import product
-from prelit_compiler.library.arrays.lines import count_lines, line_at
+from prelit_compiler.library.arrays.lines import count_lines, in_parts, line_at
 from prelit_compiler.library.arrays.options import is_number, one_of, refuse, will_change
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.types.values import Typed, compound, weak_int
@@ -29,9 +29,10 @@ def _position(index: Any, length: int, mode: Any) -> Any:
     """Counted from the first."""
     number = int(np.int64(index))
     if one_of("mode", mode, _MODES) == "raise" or length == 0:
-        if not -length <= number < length:
+        position = np.uint64(number + length if number < 0 else number)
+        if position >= np.uint64(length):
             raise IndexError(f"index {number} is out of bounds for an axis with size {length}")
-        return np.uint64(number + length if number < 0 else number)
+        return position
     return np.uint64(number % length if mode == "wrap" else min(max(number, 0), length - 1))
 
 
@@ -88,13 +89,18 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
     indices = _indices(indices, "biu")
     if axis is None:
         result = np.empty(indices.shape, a.dtype)
-        _take_elements(a if a.ndim == 1 else a.ravel(), indices.ravel(), result.ravel(), mode)
+        flat = a if a.ndim == 1 else a.ravel()
+        in_parts(result.size, 4, _take_part, flat, indices.ravel(), result.ravel(), mode)
     else:
         before, length, after, shape = _split_shape(a.shape, axis, indices.shape)
         result = np.empty(shape, a.dtype)
         blocks = result.reshape(before, indices.size, after)
         _take_blocks(a.reshape(before, length, after), indices.ravel(), blocks, mode)
     return _delivered(result, out)
+
+
+def _take_part(start: int, stop: int, a: Any, indices: Any, result: Any, mode: Any) -> None:
+    _take_elements(a, indices[start:stop], result[start:stop], mode)
 
 
 @out_of_line

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,12 @@ from prelit_compiler.types.values import Typed, compound, literal
 SAME = object()
 _UNROLLED_POWER = 8
 _WIDE_HALF = NUMBERS["float32"]
+
+
+@intrinsic
+def _complex_inverse(frame: Frame, name: Typed, z: Typed) -> Typed:
+    return frame.apply(getattr(import_module(f"{__package__}.complex_inverses"), name.object), z)
+
 
 # For each ufunc and the kinds of its loop: an opcode, a C function, a routine, or SAME.
 RULES: dict[str, dict[str, Any]] = {
@@ -80,12 +87,15 @@ RULES: dict[str, dict[str, Any]] = {
         for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")
     },
     **{
-        name: {"f": name.replace("arc", "a")}
-        for name in (
-            *("arcsin", "arccos", "arctan", "arctan2", "arcsinh", "arccosh", "arctanh", "cbrt"),
-            *("copysign", "exp2", "expm1", "fabs", "hypot", "log10", "log1p", "log2", "rint"),
-        )
+        name: {"f": name, "c": getattr(complexes, name)}
+        for name in ("exp2", "expm1", "log10", "log1p", "log2", "rint")
     },
+    **{
+        name: {"f": name.replace("arc", "a"), "c": partial(_complex_inverse, name)}
+        for name in ("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh")
+    },
+    **{name: {"f": name} for name in ("cbrt", "copysign", "fabs", "hypot")},
+    "arctan2": {"f": "atan2"},
     **{
         name: {"f": getattr(floats, name)}
         for name in (

@@ -101,6 +101,37 @@ def from_library(name: str, z: Any) -> Any:
     return like(z, complex(intrinsic(name + ".0", *parts), intrinsic(name + ".1", *parts)))
 
 
+def _scaled(z: Any, factor: float) -> Any:
+    """Multiplying by a complex number would turn an infinity's zero into NaN."""
+    return from_parts(z.real * factor, z.imag * factor)
+
+
+def log2(z: Any) -> Any:
+    return _scaled(np.log(z), 1 / math.log(2))
+
+
+def log10(z: Any) -> Any:
+    return _scaled(np.log(z), 1 / math.log(10))
+
+
+def log1p(z: Any) -> Any:
+    return np.log(from_parts(z.real + 1, z.imag))
+
+
+def exp2(z: Any) -> Any:
+    return np.exp(_scaled(z, math.log(2)))
+
+
+def expm1(z: Any) -> Any:
+    half = np.sin(z.imag / 2)
+    real = np.expm1(z.real) * np.cos(z.imag) - 2 * half * half
+    return from_parts(real, np.exp(z.real) * np.sin(z.imag))
+
+
+def rint(z: Any) -> Any:
+    return from_parts(np.rint(z.real), np.rint(z.imag))
+
+
 def is_infinite(z: Any) -> bool:
     return math.isinf(z.real) or math.isinf(z.imag)
 
