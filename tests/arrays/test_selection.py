@@ -16,7 +16,8 @@ def test_take():
 
 def test_put():
     check("np.put(a, i, (7, 8, 9))", a=sample((3, 4), layout="strided"), i=INDICES[:2])
-    check("a.put(i, 1.5)", a=sample(5, int), i=INDICES)
+    check("a.put(i, x)", a=sample(5, int), i=INDICES, x=1.5)
+    check("a.put(i, x)", a=sample(5, int), i=INDICES[0], x=np.nan)
 
 
 def test_along_an_axis():

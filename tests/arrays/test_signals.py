@@ -38,6 +38,12 @@ def test_interp():
     check(text, x=sample((9, 9), special=True), xp=xp, fp=fp)
 
 
+def test_roots():
+    real = [np.array(each) for each in ([1.0, -3, 2], [0.0, 2, -1, 0, 0], [0.0, 0], [5.0, 0])]
+    check("np.roots(p)", p=real, **CLOSE)
+    check("np.roots(p)", p=np.array([1, 0, 1j, 0]), **CLOSE)
+
+
 def test_windows():
     text = "np.bartlett(n), np.blackman(n), np.hamming(n), np.hanning(n), np.kaiser(n, 24)"
     for n in (-1, 1, 2, 12, 13):

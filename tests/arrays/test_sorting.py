@@ -82,6 +82,22 @@ def test_searches():
     check(text, a=a, s=[np.argsort(a), np.arange(8), np.full(9, -1)])
 
 
+def test_rows_are_sorted_in_a_parallel_loop():
+    text = "for k in prange(len(a)):\n    a[k].sort()"
+    check(text, a=sample((50, 40)), names={"prange": prelit.prange})
+
+
+def test_a_kernel_can_search_for_a_number():
+    @prelit.kernel
+    def search(a, values, found):
+        k = prelit.global_index()
+        found[k] = np.searchsorted(a, values[k])
+
+    a, values, found = np.sort(sample(20)), sample(30, seed=1), np.zeros(30, int)
+    search(a, values, found, ndrange=30)
+    assert np.array_equal(found, np.searchsorted(a, values))
+
+
 def test_digitize():
     bins = [np.array(each, float) for each in ([0, 1, 1, 4], [4, 1, -2], [1, 3, 2], [2, 2], [])]
     check("np.digitize(x, b), np.digitize(1, b, right=True)", x=sample(30, special=True), b=bins)

@@ -36,7 +36,9 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     if append is not None:
         result = np.concatenate((result, _as_end(append, a, axis)), axis)
     if n == 0:
-        return np.asarray(a, result.dtype)
+        if a.dtype != result.dtype:
+            raise ValueError("if `n` may be 0, `prepend` and `append` must fit the array's dtype")
+        return a
     result = _steps(result, axis)
     for _ in range(1, n):
         result = _steps(result, axis)

@@ -60,7 +60,7 @@ FAMILIES = {
     "windows": "bartlett blackman hamming hanning kaiser",
     "differences": "diff ediff1d gradient trapezoid unwrap",
     "signals": "convolve correlate interp",
-    "polynomials": "polyadd polymul polysub polyval",
+    "polynomials": "polyadd polymul polysub polyval roots",
     "power_series": """
         polynomial.polynomial.polyadd polynomial.polynomial.polydiv polynomial.polynomial.polyint
         polynomial.polynomial.polymul polynomial.polynomial.polysub polynomial.polynomial.polyval

@@ -66,3 +66,16 @@ def polysub(a1: Any, a2: Any) -> Any:
 def polymul(a1: Any, a2: Any) -> Any:
     first, second = np.trim_zeros(coefficients(a1), "f"), np.trim_zeros(coefficients(a2), "f")
     return np.convolve(_padded(first, 1), _padded(second, 1))
+
+
+@routine(np.roots)
+def roots(p: Any) -> Any:
+    """The eigenvalues of the companion matrix, and then the roots that are 0."""
+    p = coefficients(p)
+    significant = np.trim_zeros(np.asarray(p, np.result_type(p, 1.0)), "f")
+    factor = np.trim_zeros(significant, "b")
+    companion = np.eye(max(len(factor) - 1, 0), k=-1, dtype=factor.dtype)
+    if len(companion):
+        companion[0] = -factor[1:] / factor[0]
+    found = np.linalg.eigvals(companion)
+    return np.concatenate((found, np.zeros(len(significant) - len(factor), found.dtype)))

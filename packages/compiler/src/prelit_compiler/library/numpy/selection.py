@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from prelit_abi.language import unroll
-from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic, routine
 from prelit_compiler.ir import opcodes as op
@@ -20,16 +19,14 @@ from prelit_compiler.library.arrays.options import is_number, one_of, refuse, wi
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.types.values import Typed, compound, weak_int
 
-DIALECT = Dialect.MACHINE
-
 _MODES = "raise", "wrap", "clip"
 
 
-def _position(index: Any, length: int, mode: Any) -> Any:
+def _position(index: Any, size: int, mode: Any) -> Any:
     """Counted from the first."""
-    number = int(np.int64(index))
+    number, length = np.int64(index), np.int64(size)
     if one_of("mode", mode, _MODES) == "raise" or length == 0:
-        position = np.uint64(number + length if number < 0 else number)
+        position = np.uint64(number + (length & number >> 63))
         if position >= np.uint64(length):
             raise IndexError(f"index {number} is out of bounds for an axis with size {length}")
         return position
