@@ -24,7 +24,8 @@ _MODES = "raise", "wrap", "clip"
 
 def _position(index: Any, size: int, mode: Any) -> Any:
     """Counted from the first."""
-    number, length = np.int64(index), np.int64(size)
+    number: Any = np.int64(index)
+    length = np.int64(size)
     if one_of("mode", mode, _MODES) == "raise" or length == 0:
         position = np.uint64(number + (length & number >> 63))
         if position >= np.uint64(length):
