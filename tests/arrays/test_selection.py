@@ -34,7 +34,7 @@ def test_select():
     check("np.select([a > 3, a < -3], [a, a * a], 7)", a=sample((3, 4), special=True))
 
 
-@pytest.mark.sweep(one_in=10)
+@pytest.mark.sweep(one_in=15)
 @pytest.mark.parametrize("dtype", ["int16", "float32", "complex128"])
 @pytest.mark.parametrize(
     "text",

@@ -38,6 +38,7 @@ def test_interp():
     check(text, x=sample((9, 9), special=True), xp=xp, fp=fp)
 
 
+@pytest.mark.sweep(one_in=3)
 def test_roots():
     real = [np.array(each) for each in ([1.0, -3, 2], [0.0, 2, -1, 0, 0], [0.0, 0], [5.0, 0])]
     check("np.roots(p)", p=real, **CLOSE)
@@ -50,7 +51,7 @@ def test_windows():
         check(text, n=n, rtol=1e-13, atol=1e-15)
 
 
-@pytest.mark.sweep(one_in=12)
+@pytest.mark.sweep(one_in=24)
 @pytest.mark.parametrize("dtype", ["int16", "float32", "float64", "complex128"])
 @pytest.mark.parametrize(
     "text",

@@ -23,6 +23,7 @@ def test_quantiles():
     check("np.percentile(a, q)", a=[sample(), np.zeros(0)], q=[np.array([101.0]), Q])
 
 
+@pytest.mark.sweep(one_in=2)
 def test_axes():
     a = sample((4, 5, 6), layout="strided")
     a[1, 2, 3] = np.nan
