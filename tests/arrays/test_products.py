@@ -28,19 +28,29 @@ def test_vectors():
 
 
 def test_matrices_by_vectors():
-    shapes = (0, 3), (3, 0), (3, 4), (37, 71), (701, 603)
+    shapes = (0, 3), (3, 0), (3, 4), (37, 71), (701, 603), (9001, 37)
     x, y = (varied(*(shape[axis] for shape in shapes)) for axis in (1, 0))
     check("a @ x, y @ (2 * a)", a=varied(*shapes), x=x, y=y, **CLOSE)
+
+
+def test_long_complex_vectors():
+    v, a = varied(2100, 100_003, dtype=complex), varied((3, 2100), (3, 100_003), dtype=complex)
+    check("v @ a[0], np.vdot(v, a[1]), a @ v, v @ a.T", v=v, a=a, **CLOSE)
 
 
 def test_matrices():
     check("a @ b", **pairs(SIZES), **CLOSE)
     check("a @ a.T, a.T @ a, a[:, 1:] @ a[:, :-1].T", a=varied((40, 30)), **CLOSE)
-    check("a @ b", a=sample((2, 3)), b=sample((2, 3)))
+    check(
+        "a @ b",
+        a=[sample((2, 3)), sample((7, 1001))],
+        b=[sample((2, 3)), sample((1001, 1100))],
+        **CLOSE,
+    )
 
 
 def test_integer_matrices():
-    check("a @ b", **pairs([*SIZES, (201, 130, 70)], np.int32))
+    check("a @ b", **pairs([*SIZES, (201, 130, 70), (5, 402, 1100)], np.int32))
 
 
 @pytest.mark.sweep(one_in=8)
@@ -127,13 +137,13 @@ import numpy as np, prelit
 
 @prelit.function
 def products(a):
-    return a @ a, a @ a[0], a[0] @ a
+    return a @ a, a @ a[0], a[0] @ a, a[0] @ a[:, :500], a[:9] @ a
 
 products(np.ones((5, 5)))
 assert not sys.modules.get("scipy")
 a = np.random.default_rng(0).random((603, 603))
 results = products(a)
-for ours, theirs in zip(results, (a @ a, a @ a[0], a[0] @ a)):
+for ours, theirs in zip(results, (a @ a, a @ a[0], a[0] @ a, a[0] @ a[:, :500], a[:9] @ a)):
     np.testing.assert_allclose(ours, theirs, 1e-12)
 loaded = [bool(sys.modules.get(name)) for name in ("scipy", "llvmlite", "prelit_compiler")]
 print(*loaded, zlib.crc32(b"".join(each.tobytes() for each in results)))

@@ -23,17 +23,20 @@ from prelit_compiler.library.linear_algebra.primitives import (
     with_any_strides,
 )
 from prelit_compiler.library.memory.primitives import as_address, out_of_line
-from prelit_compiler.library.parallel.primitives import parallel_for
+from prelit_compiler.library.parallel.primitives import parallel_for, thread_count
 
 DIALECT = Dialect.MACHINE
 SPECIALISES = False
 
 #: A product with no more terms than this is not worth a call of the BLAS, let alone its import.
-_SMALL = 2048
+SMALL = 2048
 #: Rows that are shorter than this do not fill the lanes.
 _NARROW = 16
 #: A block of the right operand has so many rows and columns, and stays in the second cache.
 _DEPTH, _WIDTH = 64, 512
+#: For so few rows, one pass over a right operand of this size beats the BLAS, which packs it first.
+_FEW_ROWS, _UNCACHED = 16, 1 << 20
+_GRAIN = 64
 _AS_IT_IS, _TRANSPOSED = ord("N"), ord("T")
 
 
@@ -44,7 +47,7 @@ def multiply(out: Any, a: Any, b: Any) -> None:
     elif out.ndim == 2:
         _multiply_two(borrowed(out), with_any_strides(a), with_any_strides(b))
     elif out.size:
-        is_small = out.shape[-2] * out.shape[-1] * a.shape[-1] <= _SMALL
+        is_small = out.shape[-2] * out.shape[-1] * a.shape[-1] <= SMALL
         parts = min(count_parts(out.shape, a.shape[-1]), len(out)) if is_small else 1
         step = (len(out) + parts - 1) // parts
         parallel_for(parts, _some_of_a_stack, step, borrowed(out), borrowed(a), borrowed(b))
@@ -57,20 +60,32 @@ def _some_of_a_stack(part: int, step: int, out: Any, a: Any, b: Any) -> None:
 
 @out_of_line
 def _multiply_two(out: Any, a: Any, b: Any) -> None:
-    if out.size * len(b) <= _SMALL:
+    if out.size * len(b) <= SMALL:
         _some_rows_plainly(0, len(out), out, a, b)
         return
-    if out.dtype.kind == "f" or out.dtype.kind == "c":  # noqa: SIM102 (chosen at compile time)
-        if max(len(a), len(b), b.shape[1]) <= fortran.LARGEST_INTEGER and _with_blas(out, a, b):
+    is_dense = stride(b, 1) == b.itemsize
+    has_few_rows = len(a) <= _FEW_ROWS and b.shape[1] >= _WIDTH
+    if out.dtype.kind == "f" or out.dtype.kind == "c":
+        is_streamed = out.dtype.kind == "f" and has_few_rows and is_dense and b.size >= _UNCACHED
+        fits = max(len(a), len(b), b.shape[1]) <= fortran.LARGEST_INTEGER
+        if fits and not is_streamed and _with_blas(out, a, b):
             return
-    fours = (len(out) + 3) >> 2
-    parts = min(count_parts(out.shape, (len(b) + 3) >> 2), fours)
-    step = 4 * ((fours + parts - 1) // parts)
-    if out.dtype.kind == "c" or b.shape[1] < _NARROW:
-        parallel_for(parts, _some_rows_plainly, step, out, a, b)
+    parts = count_parts(out.shape, (len(b) + 3) >> 2)
+    height, width = _share(len(out), parts, 2), b.shape[1]
+    if has_few_rows:
+        height, width = len(out), _share(width, min(parts, thread_count()), _GRAIN)
+    parts = -(-len(out) // height) * -(-b.shape[1] // width)
+    if width < _NARROW:
+        parallel_for(parts, _some_rows_plainly, height, out, a, b)
     else:
-        right = b if stride(b, 1) == b.itemsize else _copy(b)
-        parallel_for(parts, _some_rows_in_blocks, step, out, a, borrowed(right))
+        parallel_for(
+            parts, _in_blocks, height, width, out, a, borrowed(b if is_dense else _copy(b))
+        )
+
+
+def _share(size: int, parts: int, grain: int) -> int:
+    """The size of a part. It is a multiple of `grain`, so that tiles do not depend on `parts`."""
+    return ((size + parts - 1) // parts + grain - 1) & -grain
 
 
 @out_of_line
@@ -102,9 +117,12 @@ def _plainly(out: Any, a: Any, b: Any, start: int, stop: int) -> None:
 
 
 @out_of_line
-def _some_rows_in_blocks(part: int, step: int, out: Any, a: Any, b: Any) -> None:
-    """The rows of `b` are dense."""
-    start, stop, odd = part * step, min((part + 1) * step, len(out)), len(b) & 3
+def _in_blocks(part: int, height: int, width: int, out: Any, a: Any, b: Any) -> None:
+    """One rectangle of the result. The rows of `b` are dense."""
+    down, across = divmod(part, -(-b.shape[1] // width))
+    start, stop, odd = down * height, min((down + 1) * height, len(out)), len(b) & 3
+    first, end = across * width, (across + 1) * width
+    out, b = out[:, first:end], b[:, first:end]
     _plainly(out, a, b[:odd], start, stop)
     for left in range(0, out.shape[1], _WIDTH):
         for top in range(odd, len(b), _DEPTH):

@@ -11,7 +11,7 @@ import numpy as np
 
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.fusion import fusing
-from prelit_compiler.library.arrays.loops import count_parts
+from prelit_compiler.library.arrays.loops import WORK_OF_A_PART, count_parts
 from prelit_compiler.library.linear_algebra.primitives import (
     add_product,
     at,
@@ -32,6 +32,9 @@ DIALECT = Dialect.MACHINE
 _SMALL = 64
 #: A part of the result starts at a multiple of this, so its lanes are the same however it is cut.
 _GRAIN = 64
+_LONG_COLUMN = 512
+#: The number of groups depends on the size alone, as the result must.
+_MOST_GROUPS = 16
 
 
 @fusing
@@ -90,25 +93,37 @@ def _add_up_rows(part: int, step: int, out: Any, matrix: Any, vector: Any) -> No
 
 @fusing
 def _by_columns(out: Any, columns: Any, vector: Any) -> None:
-    # Each part reads a piece of every column, and long pieces are read the fastest.
-    grains = (len(out) + _GRAIN - 1) // _GRAIN
-    parts = min(count_parts(columns.shape, 1), thread_count(), grains)
-    step = _GRAIN * ((grains + parts - 1) // parts)
-    parallel_for(parts, _add_up_columns, step, out, columns, vector)
+    """Long columns are cut into a piece for each thread. Short ones are added up in groups."""
+    groups, pieces = 1, 1
+    if len(out) < _LONG_COLUMN:
+        groups = min(max(columns.size // WORK_OF_A_PART, 1), _MOST_GROUPS)
+    else:
+        pieces = min(count_parts(columns.shape, 1), thread_count())
+    sums = np.empty((groups, len(out)), out.dtype) if groups > 1 else out[None]
+    parallel_for(groups * pieces, _add_up_part, pieces, borrowed(sums), columns, vector)
+    for i in range(len(out) if groups > 1 else 0):
+        total, group = out.dtype.type(0), 0
+        while group < groups:
+            total, group = total + at(at(borrowed(sums), group), i), group + 1
+        put(out, i, total)
 
 
 @array_loop
 @fusing
-def _add_up_columns(part: int, step: int, out: Any, columns: Any, vector: Any) -> None:
-    start = part * step
-    count, k = min(step, len(out) - start), len(vector) & 3
+def _add_up_part(part: int, pieces: int, sums: Any, columns: Any, vector: Any) -> None:
+    (groups, length), group = sums.shape, part // pieces
+    step = ((length + pieces - 1) // pieces + _GRAIN - 1) & -_GRAIN
+    start, out = part % pieces * step, dense(at(sums, group))
+    count = min(step, length - start)
+    k, stop = group * len(vector) // groups, (group + 1) * len(vector) // groups
     for i in range(count):
         put(out, start + i, out.dtype.type(0))
-    for first in range(k):
-        column, x = dense(at(columns, first)), at(vector, first)
+    while (stop - k) & 3:
+        column, x = dense(at(columns, k)), at(vector, k)
         for i in range(count):
             put(out, start + i, at(out, start + i) + at(column, start + i) * x)
-    while k < len(vector):
+        k += 1
+    while k < stop:
         column0, column1 = dense(at(columns, k)), dense(at(columns, k + 1))
         column2, column3 = dense(at(columns, k + 2)), dense(at(columns, k + 3))
         x0, x1, x2, x3 = at(vector, k), at(vector, k + 1), at(vector, k + 2), at(vector, k + 3)

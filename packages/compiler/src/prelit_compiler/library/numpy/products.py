@@ -21,6 +21,7 @@ from prelit_compiler.library.arrays.views import View, shape_of
 from prelit_compiler.library.linear_algebra import matrix_matrix, matrix_vector
 from prelit_compiler.library.linear_algebra.primitives import (
     computed,
+    is_host_code,
     new_result,
     refuse,
     transposed,
@@ -50,6 +51,9 @@ def _product(a: Any, b: Any) -> Any:
 
 @fusing
 def _of_one_type(a: Any, b: Any) -> Any:
+    has_complex_vector = a.dtype.kind == "c" and a.ndim + b.ndim == 3 and is_host_code()
+    if has_complex_vector and max(a.size, b.size) > matrix_matrix.SMALL:
+        return _as_matrices(a, b)
     if a.ndim == 1 and b.ndim == 1:
         return np.any(a & b) if a.dtype.kind == "b" else np.sum(a * b, None, a.dtype)
     if a.ndim == 2 and b.ndim == 1:
@@ -57,6 +61,12 @@ def _of_one_type(a: Any, b: Any) -> Any:
     if a.ndim == 1 and b.ndim == 2:
         return _matrix_by_vector(transposed(b), computed(a))
     return _of_arrays(a, b)
+
+
+def _as_matrices(a: Any, b: Any) -> Any:
+    """Complex rows do not run in lanes, so even with a vector they are better in the BLAS."""
+    out = _of_arrays(a if a.ndim == 2 else a[None], b if b.ndim == 2 else b[:, None])
+    return out[0] if b.ndim == 2 else out[:, 0]
 
 
 @fusing
@@ -144,8 +154,8 @@ def _dot(a: Any, b: Any) -> Any:
 @routine(np.vdot)
 @fusing
 def vdot(a: Any, b: Any, /) -> Any:
-    a = _flat(a)
-    return _product(np.conjugate(a) if a.dtype.kind == "c" else a, _flat(b))
+    a, b = _flat(a), _flat(b)
+    return _product(np.conjugate(a) if a.dtype.kind == "c" else a, b)
 
 
 @fusing
