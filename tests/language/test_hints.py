@@ -38,8 +38,7 @@ def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
     ("mistake", "hint"),
     [
         ("np.linalg.tensorinv(x)", "write it as a Python helper"),
-        ("np.random.rand()", "draw the numbers before the launch"),
-        ("random.random()", "draw the numbers before the launch"),
+        ("np.random.get_state()", "draw the numbers before the launch"),
         ("algorithms.sum(x)", "call it outside the kernel"),
         ("tuple(k for k in range(len(x)))", "prelit.Val(n)"),
         ("x[0][0]", "a single number"),

@@ -6,7 +6,7 @@ A *form* is plain data. In it, a class is a position in the list of classes that
     ("list" | "set", item)    ("dict", key, value)    ("unknown",) for the items of an empty one
     ("number", name, is_mixed)    ("str",)    ("none",)    ("optional", form)
     ("tuple", *items)    ("record", class, *fields)    ("array", dtype, rank, is_contiguous)
-    ("reference",)    ("member", class, *flags) for an IntEnum or IntFlag
+    ("generator", class)    ("reference",)    ("member", class, *flags) for an IntEnum or IntFlag
 """
 
 from __future__ import annotations
@@ -85,6 +85,8 @@ class _Survey:
             return ("str",)
         if kind == "reference":
             return ("member", self._number(cls), *details[0]) if details else (kind,)
+        if kind == "generator":
+            return kind, self._number(cls)
         if kind == "record":
             return kind, self._number(cls), *self._fields(cls, details[0], items, level + 1)
         if kind == "array" and isinstance(first, np.ndarray):

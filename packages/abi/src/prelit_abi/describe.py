@@ -28,7 +28,9 @@ from prelit_cache.keys import fingerprint
 ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
 #: The mode of a captured number that has changed, or of a string, that goes as data.
 VARYING = "varying"
-DATA_KINDS = frozenset({"array", "container", "number", "reference", "string", "struct"})
+DATA_KINDS = frozenset(
+    {"array", "container", "generator", "number", "reference", "string", "struct"}
+)
 MAXIMUM_NESTING = 32
 MAXIMUM_TUPLE = 4096
 
@@ -75,6 +77,7 @@ class ValueDescription(Description):
         ("tuple", length)
         ("record", field_names)
         ("container", form)                       a list, dict or set argument; see `containers`
+        ("generator", its class's name)           NumPy's Generator or RandomState
         ("function", fingerprint)                 a generated method has other details
         ("class", its bases' names, its fields' names)
         ("wrapper", *Numba's options)
@@ -186,6 +189,10 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         return "tuple", len(value)
     if cls in CONTAINER_CLASSES and mode == ARGUMENT:
         return survey_container(value)[0]
+    if cls.__name__ in ("Generator", "RandomState") and library_name(cls):
+        return "generator", cls.__name__
+    if cls is MethodType and (name := library_name(value)):  # as most of `random` are
+        return "named", name
     if cls is Val or cls in _PART_ATTRIBUTES:
         return (cls.__name__.lower(),)
     if isinstance(value, Wrapper):
@@ -245,7 +252,7 @@ def wrapped_attribute(value: Any) -> str | None:
 def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
     """The steps to the values that `value` is made of."""
     kind = description.kind
-    if kind in DATA_KINDS:
+    if kind in DATA_KINDS or kind == "named":
         return []
     if kind == "tuple":
         return [("item", position, mode) for position in range(description.length)]

@@ -52,8 +52,10 @@ NOT_STARTED, FINISHED = 0, -1
     CONTEXT_TRACKED,  # the newest tracked block, or 0
     CONTEXT_THREAD,  # while other threads run too, 1 more than this one's number in the pool; or 0
     CONTEXT_WAITING,  # how many generators wait at a `yield` that has a `finally` around it
+    CONTEXT_LOANS,  # the owner of a holder of `random_sources.Loans`, or 0
+    CONTEXT_LOAN_TABLE,  # the address of their table, or 0
     CONTEXT_WORDS,
-) = range(13)
+) = range(15)
 #: The pool's code makes the contexts of a parallel loop, with so many words. It fills in the first
 #: four and CONTEXT_THREAD, and hands the caller their error, their blocks and their tracked ones.
 MOST_CONTEXT_WORDS = 16

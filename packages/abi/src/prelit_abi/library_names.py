@@ -26,9 +26,12 @@ _LIBRARIES = (
     "numpy.polynomial.polyutils",
     "numpy.linalg",
     "numpy.linalg._linalg",  # for the named tuples of its results
+    "numpy.random",
     "prelit_abi.language",
     "prelit_abi.boundary",
     "prelit_abi.lapack",
+    "prelit_abi.random_sources",
+    "random",
     "types",
     "dataclasses",
     "heapq",

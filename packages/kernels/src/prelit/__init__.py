@@ -99,6 +99,7 @@ for _name in globals().keys() & __all__:
 
 if _typing.TYPE_CHECKING:
     from prelit import algorithms
+    from prelit import random as random
     from prelit.compile_ban import never_compile
     from prelit.workloads import workload
     from prelit_abi.errors import CompileError
@@ -110,6 +111,10 @@ else:
             import prelit.algorithms
 
             return prelit.algorithms
+        if name == "random":  # it is not in `__all__`, where it would hide Python's own
+            import prelit.random
+
+            return prelit.random
         if name == "CompileError":
             from prelit_abi.errors import CompileError as value
         elif name == "never_compile":

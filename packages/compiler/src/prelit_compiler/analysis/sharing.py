@@ -85,6 +85,8 @@ class Sharing:
             inner = self._visit(callee, tuple(given), site)
             if callee.is_thread_safe:
                 del self.changes[changes:]
+            if callee.keeps_order:
+                self.changes.append(site)
             results = [inner.get(result, 0) for result in callee.end.parameters]
             self._add(flags, operation.end.parameters, results)
             if callee in self.updating:

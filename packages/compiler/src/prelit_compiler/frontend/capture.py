@@ -13,15 +13,17 @@ from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.changes import NeedsData
 from prelit_compiler.frontend.frame import Frame, GivenContainers
+from prelit_compiler.frontend.hints import FOR_RANDOM_NUMBERS
 from prelit_compiler.frontend.instances import IS_HOST_CODE, Setting
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Capture
 from prelit_compiler.ir.despecialised import Despecialised
-from prelit_compiler.ir.nodes import Operation, Value
+from prelit_compiler.ir.nodes import NO_OWNER, Operation, Value
 from prelit_compiler.ir.scalars import GLOBAL, INT64, OBJECT, OWNER
 from prelit_compiler.types.arrays import Array, Struct, element_of
 from prelit_compiler.types.base import Type
+from prelit_compiler.types.heap import RandomSource
 from prelit_compiler.types.numbers import INT, NUMBERS
 from prelit_compiler.types.objects import DESPECIALISED_STRING, REFERENCE, Decorated, Member, Static
 from prelit_compiler.types.values import Typed, compound, literal, static
@@ -76,6 +78,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
     if kind == "container":
         return _capture_container(frame, path, name, *description.details)
+    if kind == "generator":
+        return _capture_generator(frame, path, name, type(value))
     if kind == "reference" and description.details:
         return _capture_member(frame, path, name, *description.details[0])
     if type(value) is str and path.mode == ARGUMENT:
@@ -136,6 +140,14 @@ def _capture_container(frame: Frame, path: Path, name: str, form: tuple[Any, ...
     if frame.given_containers is None:
         frame.given_containers = cast(GivenContainers, frame.apply(services.given_containers))
     return frame.given_containers.take(path, form)
+
+
+def _capture_generator(frame: Frame, path: Path, name: str, cls: type) -> Typed:
+    if not frame.setting(IS_HOST_CODE):
+        problem = f"{name} is a {cls.__name__}, which only a @prelit.function on the CPU can use"
+        raise frame.error(problem, FOR_RANDOM_NUMBERS)
+    address = frame.ir.emit(op.INPUT, OBJECT, (), Capture(path, 0))
+    return Typed(RandomSource(cls), [address, NO_OWNER])
 
 
 def _capture_owned_array(frame: Frame, path: Path, description: Any) -> Typed:

@@ -76,6 +76,7 @@ def _choose_inlining(frame: Frame) -> None:
         function.inlining = getattr(scope.source.function, "inlining", Inlining.ALWAYS)
         function.uses_routines = getattr(scope.source.function, "uses_routines", False)
         function.polls = getattr(scope.source.function, "polls", True)
+        function.keeps_order = getattr(scope.source.function, "keeps_order", False)
         function.is_thread_safe = getattr(scope.source.function, "is_thread_safe", False)
     elif is_nested:
         function.inlining = Inlining.ALWAYS

@@ -18,6 +18,7 @@ from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed
 
+FOR_RANDOM_NUMBERS = "draw the numbers before the launch, or use prelit.random"
 _OWN_HELPER = "write it as a Python helper, or give it a method with @prelit.overload"
 _LOOP = "compiled code lacks this method; loop over the elements"
 
@@ -76,7 +77,7 @@ def for_unknown_function(function: Any, name: str) -> str:
     if is_algorithm(function):
         return "it launches kernels of its own; call it outside the kernel"
     if "random" in type(owner).__module__ or name.startswith("np.random."):
-        return "draw the numbers before the launch, and pass them in an array"
+        return FOR_RANDOM_NUMBERS
     if isinstance(owner, list | dict | set):
         return "a captured container can only be read; a @prelit.function may change an argument"
     if name.startswith("cmath.") and hasattr(np, function.__name__):

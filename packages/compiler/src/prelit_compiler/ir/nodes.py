@@ -131,6 +131,8 @@ class FunctionIR:
         self.uses_routines = False
         #: Whether the turns of a parallel loop may call it on blocks that they share.
         self.is_thread_safe = False
+        #: Whether a parallel loop that calls it must run on one thread.
+        self.keeps_order = False
         #: Whether it is the body of a loop, which it is inlined into.
         self.is_loop_body = False
         #: Whether it has a `yield`. Its first parameter is then the owner of the generator's state.

@@ -6,6 +6,7 @@ What every kernel may need is imported here. The other families wait until a com
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -26,11 +27,12 @@ import prelit_compiler.library.scalars.comparisons
 import prelit_compiler.library.scalars.dtypes
 import prelit_compiler.library.workitems  # noqa: F401
 from prelit_abi.language import prange
+from prelit_abi.library_names import library_name
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
-from prelit_compiler.types.heap import Changing, Error, Held, List
+from prelit_compiler.types.heap import Changing, Error, Held, List, Source
 from prelit_compiler.types.objects import Characters
 
 _LIBRARY = "prelit_compiler.library"
@@ -40,6 +42,10 @@ def _is_numpys(function: object) -> bool:
     """Whether it is one of NumPy's functions, or a method or attribute of one of its classes."""
     home = getattr(getattr(function, "__objclass__", function), "__module__", None)
     return isinstance(function, np.ufunc) or str(home).partition(".")[0] == "numpy"
+
+
+def _is_from(module: str) -> Callable[[object], bool]:
+    return lambda function: (library_name(function) or "").startswith(f"{module}:")
 
 
 NEW_ARRAYS = (
@@ -95,6 +101,10 @@ BASE.defer(f"{_LIBRARY}.containers.dicts", dict, services.dict_display, services
 BASE.defer(f"{_LIBRARY}.containers.sets", set, services.set_display)
 BASE.defer(f"{_LIBRARY}.memory.methods", services.matches)
 BASE.defer(f"{_LIBRARY}.parallel.loops", prange)
+
+BASE.defer_class(f"{_LIBRARY}.random.numpy_draws", Source)
+BASE.defer_unknown(f"{_LIBRARY}.random.numpy_draws", _is_from("numpy.random"))
+BASE.defer_unknown(f"{_LIBRARY}.random.python_draws", _is_from("random"))
 
 _RECORDS = f"{_LIBRARY}.records.methods"
 BASE.defer_class(_RECORDS, Changing)

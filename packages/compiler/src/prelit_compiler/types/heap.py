@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
-from prelit_compiler.ir.scalars import HEAP, OWNER, Scalar
+from prelit_compiler.ir.scalars import HEAP, OBJECT, OWNER, Scalar
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.objects import Static
@@ -60,6 +60,18 @@ class Generator(Type):
     def __init__(self, instance: Any, scalars: Sequence[Scalar]) -> None:
         super().__init__(("generator", instance), Running, [*scalars, OWNER])
         self.instance, self.python_class = instance, GeneratorType
+
+
+class Source:
+    """The class that methods dispatch on for a `RandomSource`."""
+
+
+class RandomSource(Type):
+    """NumPy's `Generator` or `RandomState`: its address, and the owner of a holder or else 0."""
+
+    def __init__(self, python_class: type) -> None:
+        super().__init__(("random source", python_class), Source, [OBJECT, OWNER])
+        self.python_class = python_class
 
 
 class Items:

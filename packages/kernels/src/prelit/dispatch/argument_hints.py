@@ -15,8 +15,8 @@ def cure_for(value: object) -> str:
         return "pass its .astype(np.int64)"
     if isinstance(value, Number):
         return "pass int(), float() or complex() of it"
-    if isinstance(value, np.random.Generator | np.random.RandomState):
-        return "draw the numbers before the launch, and pass them in an array"
+    if isinstance(value, np.random.BitGenerator):
+        return "pass np.random.Generator() of it"
     if isinstance(value, slice | range):
         return "pass its bounds as ints"
     if isinstance(value, Sequence):

@@ -158,6 +158,8 @@ class Call:
             problem = description.problem
         elif kind == "missing":
             problem = "not set"
+        elif kind == "generator" and not self.owner.sequential:
+            problem = f"a {description.name}, which kernels do not take; draw with prelit.random"
         elif kind == "object" and mode == ARGUMENT and not callable(value):
             from prelit.dispatch.argument_hints import cure_for
 

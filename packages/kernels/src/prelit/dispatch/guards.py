@@ -340,7 +340,7 @@ class Plan(PlanBuilder):
         value, position = graph.values[number], self._positions[number]
         if kind == "array" and is_foreign(value):
             source, value = self._view_foreign(source, value, number in self._written)
-        if edge.step == ADDRESS or kind in ("container", "reference", "string"):
+        if edge.step == ADDRESS or kind in ("container", "generator", "reference", "string"):
             self.emit(s.PUT, source, position)
         elif isinstance(value, RemoteArray):
             description, leaves = (

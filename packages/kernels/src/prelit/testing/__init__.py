@@ -24,6 +24,7 @@ from prelit.testing.memory import Memory
 from prelit.testing.object_model import ObjectModel
 from prelit.testing.printing import Printing
 from prelit.testing.ragged_ranges import RaggedRanges
+from prelit.testing.random_numbers import RandomNumbers
 from prelit.testing.records import Records
 from prelit.testing.references import References
 from prelit.testing.small_views import SmallViews
@@ -53,6 +54,7 @@ class Conformance(
     ObjectModel,
     Printing,
     RaggedRanges,
+    RandomNumbers,
     Records,
     References,
     SmallViews,

@@ -28,7 +28,7 @@ from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Capture
-from prelit_compiler.ir.nodes import TRUE, Value
+from prelit_compiler.ir.nodes import NO_OWNER, TRUE, Value
 from prelit_compiler.ir.scalars import GLOBAL, HEAP, INT64, OBJECT, OWNER
 from prelit_compiler.library.boundary import argument_routines as routines
 from prelit_compiler.library.boundary.argument_routines import unbox
@@ -58,6 +58,7 @@ from prelit_compiler.types.heap import (
     Dict,
     List,
     MutableRecord,
+    RandomSource,
     Set,
 )
 from prelit_compiler.types.numbers import COMPLEX, NUMBERS, Number, as_mixed
@@ -112,6 +113,8 @@ class GivenContainers:
             assert union is not None
             return union
         cls = observe(frame, Path(None, "contained", (number, details[0])))
+        if kind == "generator":
+            return RandomSource(cls)
         return (
             Compound(kind, inner(details[1:]), cls)
             if kind == "record"
@@ -210,6 +213,8 @@ def _convert(frame: Frame, type_: Type, given: Typed, state: Typed) -> Typed:
     if isinstance(type_, Member) or type_ is REFERENCE:
         value = frame.apply(routines.as_int, given).leaves if type_ is not REFERENCE else ()
         return Typed(type_, [*value, frame.ir.emit(op.BITCAST, OBJECT, given.leaves)])
+    if isinstance(type_, RandomSource):
+        return Typed(type_, [frame.ir.emit(op.BITCAST, OBJECT, given.leaves), NO_OWNER])
     if isinstance(type_, MutableRecord):
         problem = f"a container that is passed in with instances of {type_} cannot take new ones"
         fail(frame, TypeError, f"{problem}; pass an empty one, or return a new one")
@@ -254,7 +259,7 @@ def _unbox_string(frame: Frame, model: Typed, given: Typed) -> Typed:
 
 
 @method(unbox, np.ndarray)
-def _unbox_array(frame: Frame, model: Typed, given: Typed) -> Typed:
+def unbox_array(frame: Frame, model: Typed, given: Typed) -> Typed:
     ir, array = frame.ir, model.type
     assert isinstance(array, Array)
 

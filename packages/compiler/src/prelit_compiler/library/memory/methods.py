@@ -15,7 +15,7 @@ from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.ir.scalars import GLOBAL, HEAP, INT64, OWNER
 from prelit_compiler.library.memory import primitives, runtime_routines
 from prelit_compiler.types.arrays import Array, Struct
-from prelit_compiler.types.heap import ADDRESS_TYPE, OWNER_TYPE, Address, Error
+from prelit_compiler.types.heap import ADDRESS_TYPE, OWNER_TYPE, Address, Error, RandomSource
 from prelit_compiler.types.numbers import NUMBERS
 from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import NONE, Typed, weak_bool, weak_int
@@ -56,6 +56,7 @@ def _as_address(frame: Frame, value: Typed) -> Typed:
         value = as_reference(frame, value)
     pointer = frame.ir.emit(op.BITCAST, HEAP, [value.leaf])
     is_owned = isinstance(value.type, Array | Struct) and value.type.is_owned
+    is_owned |= isinstance(value.type, RandomSource)
     return address(frame.ir.borrow(pointer, value.leaves[-1]) if is_owned else pointer)
 
 

@@ -36,6 +36,12 @@ def thread_safe(routine: F) -> F:
     return out_of_line(routine)
 
 
+def in_order(routine: F) -> F:
+    """Out of line too: one that changes state outside any block, so that no turns may share it."""
+    routine.keeps_order = True  # type: ignore[attr-defined]
+    return out_of_line(routine)
+
+
 def c_call(function: str | Address, result: type, *arguments: Any) -> Any:
     """Call C. `result` is `Address` or a number's class; for void it is any, and goes unused."""
     raise TypeError("only compiled code can call this")

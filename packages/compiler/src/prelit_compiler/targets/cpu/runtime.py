@@ -289,6 +289,9 @@ class EntryEmitter(RuntimeEmitter):
         self._call_host(REPORT, "void", constant("i64", UNCAUGHT_ERROR), error)
         self.call_routine("release", error)
         b.enter(self.exit)
+        loans = b.load("ptr", self.in_context(heap.CONTEXT_LOANS))
+        with b.when(b.compare("ne", loans, _NULL), likely=False):
+            self.call_routine("release", loans)
         if self._kernel.may_make_cycles:
             self.call_routine("break_cycles")
         leaked = b.load("i64", self.in_context(heap.CONTEXT_BLOCKS))

@@ -1,0 +1,85 @@
+"""Leave a draw to NumPy or Python, and read its result."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from prelit_abi import random_sources as sources
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.hints import FOR_RANDOM_NUMBERS
+from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.ir.scalars import GLOBAL
+from prelit_compiler.library.arrays.views import View, read
+from prelit_compiler.library.boundary.arguments import unbox_array
+from prelit_compiler.library.boundary.calling import held_object
+from prelit_compiler.library.random.source_routines import ask
+from prelit_compiler.types.arrays import Array, Element, dtype_of
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.values import Typed, static, weak_int
+
+
+def require_sequential(frame: Frame, name: str) -> None:
+    if not frame.setting(IS_HOST_CODE):
+        raise frame.error(f"`{name}` is not supported in a kernel", FOR_RANDOM_NUMBERS)
+
+
+def bind(
+    frame: Frame, name: str, parameters: str, given: Sequence[Typed], keywords: Mapping[str, Typed]
+) -> dict[str, Typed]:
+    """Name the arguments. An optional parameter has a "=", and keyword-only ones follow a "*"."""
+    words = parameters.split()
+    names = [word.partition("=")[0] for word in words]
+    most = names.index("*") if "*" in names else len(names)
+    if len(given) > most:
+        raise frame.error(f"{name}() takes {most} positional arguments but got {len(given)}")
+    bound = dict(zip(names, given, strict=False))
+    for keyword in keywords:
+        if keyword in bound or keyword not in names:
+            problem = "got two values for" if keyword in bound else "has no parameter"
+            raise frame.error(f"{name}() {problem} `{keyword}`")
+    bound |= keywords
+    for word in words:
+        if word.isidentifier() and word not in bound:
+            raise frame.error(f"{name}() is missing the argument `{word}`")
+    return bound
+
+
+def request(name: str, keywords: Mapping[str, Typed]) -> Typed:
+    return static(" ".join([name, *keywords]))
+
+
+def perform(frame: Frame, source: Typed, name: str, keywords: Mapping[str, Typed]) -> Typed:
+    """Return the holder of the result."""
+    return frame.apply(
+        ask, static(sources.draw), request(name, keywords), source, *keywords.values()
+    )
+
+
+def array_from(frame: Frame, element: Element, rank: int, function: Any, *values: Typed) -> Typed:
+    """A copy of the array that a function of Python's returns, or its element if it has no axes."""
+    holder = frame.apply(ask, static(function), *values)
+    type_ = Array(element, rank, False, GLOBAL, is_owned=True)
+    view = View.of(unbox_array(frame, Typed(type_), frame.apply(held_object, holder)))
+    view = view._replace(owner=holder.leaf)
+    if not rank and isinstance(element, Number):
+        return Typed(element, read(frame, view).leaves)
+    copy = frame.apply(np.copy, view.as_array())
+    return copy if rank else frame.apply(operator.getitem, copy, frame.apply(tuple))
+
+
+def draw(
+    frame: Frame,
+    source: Typed,
+    name: str,
+    keywords: Mapping[str, Typed],
+    element: Element,
+    rank: int = 0,
+    positional: Sequence[Typed] = (),
+) -> Typed:
+    expected = static(dtype_of(element)), weak_int(rank)
+    values = request(name, keywords), source, *positional, *keywords.values()
+    return array_from(frame, element, rank, sources.draw_array, *expected, *values)
