@@ -114,6 +114,11 @@ def test_other_products(text):
     check(text, v=v[:3:2], m=m[:3:2], t=t[:3:2], rtol=1e-5, atol=1e-4)
 
 
+def test_a_cross_product_in_the_plane_is_an_error():
+    with pytest.raises(ValueError, match="no vectors of 2 elements"):
+        prelit.function(lambda a: np.cross(a, a))(sample(2))
+
+
 def test_an_unknown_keyword_is_refused():
     with pytest.raises(prelit.CompileError, match="axes"):
         prelit.function(lambda a: np.matmul(a, a, axes=[(0, 1)] * 3))(sample((2, 2)))

@@ -24,6 +24,7 @@ from prelit_compiler.library.linear_algebra.primitives import (
     is_host_code,
     new_result,
     refuse,
+    require_fixed_type,
     transposed,
 )
 from prelit_compiler.types.values import Typed, compound, literal, weak_bool, weak_int
@@ -256,6 +257,8 @@ def cross(
     if axis is not None:
         axisa = axisb = axisc = axis
     a, b = np.moveaxis(np.asarray(a), axisa, -1), np.moveaxis(np.asarray(b), axisb, -1)
+    problem = "np.cross takes no vectors of 2 elements; write a[0] * b[1] - a[1] * b[0]"
+    require_fixed_type(a.shape[-1] != 2 and b.shape[-1] != 2, problem)
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ValueError("incompatible dimensions for cross product (dimension must be 3)")
     out = new_result((*np.broadcast_shapes(a.shape[:-1], b.shape[:-1]), 3), np.result_type(a, b))
