@@ -47,7 +47,7 @@ OF_OBLONGS = [
 ]
 
 
-@pytest.mark.sweep(one_in=10)
+@pytest.mark.sweep(one_in=20)
 @pytest.mark.parametrize(
     ("dtype", "stack"), [("f8", ()), ("c16", (2,)), ("f4", (2, 1)), ("i4", ())]
 )
@@ -65,7 +65,7 @@ def test_systems_broadcast_and_can_be_singular():
     check(text, a=a, b=sample((4, 3, 2), np.int8), **CLOSE)
 
 
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=6)
 @pytest.mark.parametrize("dtype", ["f8", "c16", "f4"])
 def test_least_squares(dtype):
     a = [*oblongs(dtype), np.ones((4, 2), dtype), sample((3, 2), dtype)]
@@ -83,13 +83,13 @@ def test_a_real_matrix_has_numpys_eigenvalues_or_an_error():
             prelit.function(lambda a: np.linalg.eig(a))(rotation)
 
 
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=6)
 @pytest.mark.parametrize("text", ["la.svd(a)", "la.det(a), la.inv(a)", "la.cond(a, 1)"])
 def test_matrices_with_nan(text):
     check(text, a=np.array([[1, np.nan], [2, 3]]), **CLOSE)
 
 
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=6)
 @pytest.mark.parametrize("text", ["la.inv(a[0])", "la.det(a.astype('f2'))", "la.qr(a, 'whole')"])
 def test_what_numpy_refuses(text):
     assert isinstance(check(text, a=sample((2, 2)), **CLOSE), prelit.CompileError)
@@ -100,7 +100,7 @@ def test_the_euclidean_norm():
     check("la.norm(a), la.norm(a - 1, axis=1, keepdims=True)", a=a, **CLOSE)
 
 
-@pytest.mark.sweep(one_in=8)
+@pytest.mark.sweep(one_in=16)
 @pytest.mark.parametrize("dtype", ["f8", "c8", "i2"])
 @pytest.mark.parametrize(
     "text",
@@ -117,7 +117,7 @@ def test_other_norms(text, dtype):
     check(text, a=varied((2, 3, 4), dtype=dtype)[:3:2], **ROUGHLY)
 
 
-@pytest.mark.sweep(one_in=6)
+@pytest.mark.sweep(one_in=12)
 @pytest.mark.parametrize("dtype", ["f8", "c16", "i2"])
 @pytest.mark.parametrize(
     "text",

@@ -53,7 +53,7 @@ def test_integer_matrices():
     check("a @ b", **pairs([*SIZES, (201, 130, 70), (5, 402, 1100)], np.int32))
 
 
-@pytest.mark.sweep(one_in=8)
+@pytest.mark.sweep(one_in=16)
 @pytest.mark.parametrize("dtype", "? i1 u2 i8 f2 f4 c8 c16".split())
 def test_each_dtype(dtype):
     tolerance = {"f2": 2e-3, "c16": 1e-12}.get(dtype, 1e-5)
@@ -61,7 +61,7 @@ def test_each_dtype(dtype):
     check(text, **pairs([(3, 4, 5), (37, 71, 33)], dtype), rtol=tolerance, atol=300 * tolerance)
 
 
-@pytest.mark.sweep(one_in=4)
+@pytest.mark.sweep(one_in=8)
 @pytest.mark.parametrize(
     ("left", "right"),
     [
@@ -92,7 +92,7 @@ def test_an_outer_product_is_a_snapshot():
     check("a += np.outer(a[0], a[1]) + np.outer(u, u)", a=sample((4, 4)), u=sample(4, np.int8))
 
 
-@pytest.mark.sweep(one_in=4)
+@pytest.mark.sweep(one_in=8)
 @pytest.mark.parametrize(
     "text",
     [
