@@ -111,7 +111,7 @@ def test_wheel_starts_without_compiling(version, bundle, installed, tmp_path):
     output = run(
         tmp_path, python, "-Bc", sample, path=[ROOT / "tests/formats/committed_image", bundle]
     )
-    assert "(compiled=0, loaded=7," in output
+    assert "(compiled=0, loaded=8," in output
 
 
 def test_hook_takes_targets_a_command_and_a_package_in_a_namespace(bundle, tmp_path):

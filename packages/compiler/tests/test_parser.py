@@ -76,6 +76,7 @@ def sequential(n):
     for row in countdown(n):
         try:
             row[depth(n)] = 1
+            row += 1
         except IndexError:
             return row[1:], row, np.float16(n), "text"
         finally:

@@ -59,7 +59,7 @@ def reads_an_attribute(x):
 
 
 def updates_in_place(x):
-    x += 7
+    x += 7.0
 
 
 def calls_a_routine(x):
@@ -76,7 +76,7 @@ def iterates(x):
     ("function", "stored", "refusal"),
     [
         (reads_an_attribute, [42], "has no attribute `answer`"),
-        (updates_in_place, [7], r"`\+` is not defined"),
+        (updates_in_place, [7], "cannot be cast to int64"),
         (calls_a_routine, [3, 9], None),
         (iterates, [3, 2, 1], "cannot be iterated over"),
     ],

@@ -1,5 +1,6 @@
 """A pytest plugin that keeps tests away from the user's cache, and has all IR verified."""
 
+import signal
 import sys
 import tempfile
 
@@ -16,6 +17,9 @@ def pytest_configure(config):
     for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_DUMP_IR", "PRELIT_LOG"):
         patch.delenv(name, raising=False)
     patch.setenv("PRELIT_VERIFY_IR", "1")
+    # A shell's background job starts with Ctrl-C ignored, and the tests of it would never end.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
