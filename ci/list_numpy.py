@@ -12,6 +12,7 @@ import numpy as np
 
 from prelit_compiler.library.catalogue import NEW_ARRAYS
 from prelit_compiler.library.numpy.families import FAMILIES
+from prelit_compiler.library.random import numpy_draws, python_draws
 from prelit_compiler.library.scalars.arithmetic import RULES
 from prelit_compiler.library.scalars.comparisons import COMPARISONS
 
@@ -38,6 +39,9 @@ def rows():
     for family in sorted(FAMILIES):
         summary = import_module(f"prelit_compiler.library.numpy.{family}").__doc__.splitlines()[0]
         yield summary.removesuffix("."), FAMILIES[family].split()
+    yield "Methods of `np.random.Generator`", sorted(numpy_draws.GENERATOR)
+    yield "Functions of `np.random`", sorted(numpy_draws.GLOBAL_FUNCTIONS)
+    yield "Functions of Python's `random`", sorted(python_draws.PARAMETERS)
 
 
 def page():

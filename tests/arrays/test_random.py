@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import prelit
+from prelit_abi import random_sources
 from prelit_test_support.as_numpy import check, sample
 from prelit_test_support.kernel_text import define
 from prelit_test_support.scratch_projects import Project, compiled, loaded
@@ -90,6 +91,7 @@ def test_arrays_and_options():
         "g.integers(5, dtype=int), g.integers(2, dtype=bool), g.integers(5, dtype=np.int8)",
         "g.integers(3, 3, endpoint=True), g.integers(2**64, dtype=np.uint64), g.integers([4, 9])",
         "g.choice(5), g.choice(3, p=[0.1, 0.2, 0.7]), g.choice([1.5, 2.5]), g.choice(a, axis=1)",
+        "g.choice(range(2, 9), 2), g.permutation(range(3)), g.random((2, 0)), g.standard_normal(2)",
         "g.choice(a[0, :0])",
         "g.permutation(5), g.permutation(a, axis=1), g.permuted(a, axis=0), g.permutation([3, 4])",
         "x = [1, 2, 3, 4, 5]\ng.shuffle(x)\ng.shuffle(a[::-1], axis=1)\nx",
@@ -120,6 +122,23 @@ def test_numpys_global_stream():
     check_global("np.random.seed(x); return np.random.random(), np.random.choice(9)", 1, -1)
 
 
+def test_the_spare_normal_number_passes_to_python_and_back():
+    def draws(n):
+        return [(np.random.normal(0.1, 3), random.gauss(0.1, 3)) for _ in range(n)]
+
+    outcomes = []
+    for each in (prelit.function(draws), draws):
+        random.seed(3)
+        np.random.seed(4)
+        outcomes.append([(each(n), draws(n % 3)) for n in (1, 1, 2, 3, 1, 3, 999, 1)])
+    assert outcomes[0] == outcomes[1]
+
+
+def test_numpy_draws_the_normal_numbers_if_its_own_differ(monkeypatch):
+    monkeypatch.setattr(random_sources, "_place_of_spare", lambda: None)
+    check_global("return np.random.randn(), np.random.rand(), np.random.normal(x)")
+
+
 def test_pythons_global_stream():
     draws = "random.random(), random.randint(1, x), random.randrange(x), random.uniform(2, x)"
     check_global(f"return [({draws}) for _ in range(300)], random.gauss(0, 1)", 1, 6, 2**45, 0)
@@ -130,6 +149,7 @@ def test_pythons_global_stream():
     "text",
     [
         "random.seed(x); return random.random(), random.getrandbits(40), random.randrange(1, 9, 3)",
+        "return [random.getrandbits(64) for _ in range(8)], random.randrange(x, 2**62 + 5)",
         "y = list(range(x)); random.shuffle(y); return y, random.choice(y), random.choice('abc')",
         "return random.sample(range(x), 3), random.choices([1.5, 2.5], [1, x], k=4)",
         "return random.expovariate(2), random.betavariate(1, x), random.triangular()",
@@ -166,6 +186,21 @@ def test_threads_that_share_generators_draw_each_number_once():
     np.testing.assert_array_equal(np.sort(out, None), np.sort(np.concatenate(expected)))
 
 
+def test_a_launch_that_fails_gives_back_what_it_borrowed():
+    @prelit.function
+    def fail(g):
+        raise KeyError(g.random())
+
+    g, taken = generator(), []
+    with pytest.raises(KeyError):
+        fail(g)
+    thread = threading.Thread(target=lambda: taken.append(g.bit_generator.lock.acquire(False)))
+    thread.start()
+    thread.join()
+    assert taken == [True]
+    check_global("[random.random() for _ in range(99)]; random.gauss(0, 1); raise ValueError")
+
+
 def test_what_is_not_supported_is_named():
     for text in ("g.normal(sigma=1)", "g.bytes(3)", "np.random.get_state()"):
         function = prelit.function(define(f"def f(g):\n    return {text}\n")["f"])
@@ -192,4 +227,6 @@ np.random.seed(1); [first, library.numpys(np.random.default_rng(1))]"""
     total = np.random.default_rng(1).integers(100) + np.random.RandomState(1).randint(100)
     expected = [random.Random(1).randint(0, 99), total]
     assert project.run(program) == compiled(expected, 2)
+    warm = f"{program}\n[x for x in ('llvmlite', 'prelit_compiler') if x in sys.modules]"
     assert project.run(program) == loaded(expected, 2)
+    assert project.run(warm) == loaded([], 2)

@@ -24,7 +24,7 @@ from prelit_compiler.library.memory.primitives import as_address
 from prelit_compiler.library.random import single_draws
 from prelit_compiler.library.random.asking import bind, draw, perform, require_sequential
 from prelit_compiler.library.random.single_draws import is_int64
-from prelit_compiler.types.arrays import Array, Element
+from prelit_compiler.types.arrays import Array, Element, dtype_of
 from prelit_compiler.types.heap import List, RandomSource, Source
 from prelit_compiler.types.numbers import INT, NUMBERS, Number
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static, weak_int
@@ -121,13 +121,19 @@ def _distribution(frame: Frame, source: Typed, name: str, arguments: Arguments) 
     values = {key: arguments.get(key) or literal(float(default)) for key, _, default in words}
     element = _element(frame, arguments, _INT64 if name in _WHOLE else _FLOAT64)
     if rank := _result_rank(frame, arguments, *values):
+        if not values and name in _OPTIONS and not _is_legacy(source):  # this saves a copy
+            out = frame.apply(np.empty, arguments["size"], static(dtype_of(element)))
+            perform(frame, source, name, arguments | {"out": out})
+            return out
         return draw(frame, source, name, arguments, element, rank)
     result = INT if name in _WHOLE else _FLOAT
 
     def ask_numpy() -> Typed:  # it gives a Python number, whatever the dtype
         return draw(frame, source, name, arguments, result)
 
-    is_native = name in ("random", "uniform") or (name in FUNCTIONS and not _is_legacy(source))
+    is_native = name in (
+        single_draws.LEGACY_DRAWS if _is_legacy(source) else ("random", *FUNCTIONS)
+    )
     is_native &= element in (_FLOAT64, result) or name in _WHOLE
     is_native &= all(x.kind == "f" or is_int64(x) for x in values.values())
     if not is_native or "method" in arguments or (name == "binomial" and values["n"].kind == "f"):
@@ -275,6 +281,9 @@ def _call(frame: Frame, callee: Typed, /, *given: Typed, **keywords: Typed) -> T
         given = (compound("tuple", given),)
     rule, parameters = (LEGACY if _is_legacy(source) else GENERATOR)[ALIASES.get(name, name)]
     arguments = bind(frame, name, parameters, given, keywords)
+    for key, value in arguments.items():
+        if value.type.python_class is range and name != "shuffle":  # it has no object
+            arguments[key] = frame.apply(np.asarray, value)
     return rule(frame, source, ALIASES.get(name, name), arguments)
 
 
@@ -304,7 +313,9 @@ def _box(frame: Frame, source: Typed) -> Typed:
     return frame.apply(new_reference, frame.apply(as_address, source))
 
 
-for _name in (*LEGACY, *ALIASES):
-    method(getattr(np.random, _name))(partial(_call_global, _name))
-for _name in ("default_rng", "RandomState"):
-    method(getattr(np.random, _name))(partial(_construct, _name))
+GLOBAL_FUNCTIONS: dict[str, Callable[..., Typed]] = {
+    **dict.fromkeys([*LEGACY, *ALIASES], _call_global),
+    **dict.fromkeys(["default_rng", "RandomState"], _construct),
+}
+for _name, _implementation in GLOBAL_FUNCTIONS.items():
+    method(getattr(np.random, _name))(partial(_implementation, _name))

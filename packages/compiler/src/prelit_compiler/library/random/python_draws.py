@@ -13,9 +13,10 @@ from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic, method
 from prelit_compiler.library.random import asking
+from prelit_compiler.library.random.normal_pairs import box_muller_normal
 from prelit_compiler.library.random.single_draws import is_int64
-from prelit_compiler.library.random.source_routines import next_output
-from prelit_compiler.types.numbers import INT, NUMBERS
+from prelit_compiler.library.random.source_routines import next_fraction, next_output
+from prelit_compiler.types.numbers import INT, NUMBERS, UNSIGNED_INT
 from prelit_compiler.types.values import NONE, Typed, static
 
 SPECIALISES = False
@@ -25,14 +26,12 @@ _SOURCE = static("random")
 _LIMIT = 1 << 62
 
 
-def _random() -> float:
-    """53 bits, from the tops of two outputs."""
-    high = next_output() >> 5
-    return (high * 2**26 + (next_output() >> 6)) * 2.0**-53
+def _gauss(mu: float = 0.0, sigma: float = 1.0) -> Any:
+    return mu + box_muller_normal() * sigma
 
 
 def _uniform(a: float, b: float) -> float:
-    return a + (b - a) * _random()
+    return a + (b - a) * next_fraction()
 
 
 def _below(limit: int) -> int:
@@ -98,7 +97,8 @@ PARAMETERS = {
     "weibullvariate": "alpha beta",
 }
 _NATIVE: dict[str, Any] = {
-    "random": _random,
+    "random": next_fraction,
+    "gauss": _gauss,
     "uniform": _uniform,
     "choice": _choice,
     "shuffle": _shuffle,
@@ -129,7 +129,8 @@ def _call(name: str, frame: Frame, /, *given: Typed, **keywords: Typed) -> Typed
         asking.perform(frame, _SOURCE, name, arguments)
         return NONE
     if name == "getrandbits":
-        return asking.draw(frame, _SOURCE, name, {}, INT, 0, [arguments["k"]])
+        result = UNSIGNED_INT if arguments["k"].constant == 64 else INT
+        return asking.draw(frame, _SOURCE, name, {}, result, 0, [arguments["k"]])
     if name in ("choices", "sample"):
         population = arguments.pop("population")
         if name == "sample" and population.type.python_class not in (list, tuple, range, str):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,20 @@ from prelit_compiler.ir.despecialised import bits_of
 from prelit_compiler.ir.nodes import TRUE, Value
 from prelit_compiler.ir.scalars import HEAP, UINT64
 from prelit_compiler.library.memory.methods import address
-from prelit_compiler.library.random.source_routines import call_numpy, mask_for, next_double
+from prelit_compiler.library.random.normal_pairs import polar_normal
+from prelit_compiler.library.random.source_routines import (
+    call_numpy,
+    mask_for,
+    next_double,
+    spare_of,
+)
 from prelit_compiler.types.numbers import INT, NUMBERS, Number
 from prelit_compiler.types.values import Typed, literal, static, weak_int
 
 DIALECT = Dialect.MACHINE
+
+#: What `real` can draw from a `RandomState`, whose other methods are not NumPy's C functions.
+LEGACY_DRAWS = "normal", "random", "standard_normal", "uniform"
 
 _FLOAT = NUMBERS["float"]
 _LOCATIONS = "loc", "mu", "mean"
@@ -65,6 +75,11 @@ def real(
             is_valid = ir.binary(
                 op.AND, is_valid, frame.apply(_is_between, least, value, most).leaf
             )
+    if source.type.python_class is not np.random.Generator and name != "uniform":
+        has_spare = frame.apply(operator.truth, frame.apply(spare_of, source)).leaf
+        arguments = arguments or [literal(-0.0), literal(1.0)]  # which change no number
+        draw = partial(frame.apply, polar_normal, source, *arguments)
+        return ir.binary(op.AND, is_valid, has_spare), draw
     if name == "binomial":
         scratch = ir.emit(op.SCRATCH, HEAP, (), _BINOMIAL_WORDS)
         ir.perform(op.STORE, [scratch, integer(0)])

@@ -60,32 +60,41 @@ def _key(source: Any) -> int:
 
 
 @in_order
-def _find_bits(source: Any) -> int:
+def _find_loan(source: Any) -> Address:
     while True:
         loan = _table() + sources.FIRST_LOAN * WORD
-        while _table() and loan[0]:
-            if loan[0] == _key(source):
-                return loan[1]
-            loan += 2 * WORD
+        while _table() and loan[sources.LOAN_SOURCE]:
+            if loan[sources.LOAN_SOURCE] == _key(source):
+                return loan
+            loan += sources.LOAN_WORDS * WORD
         _borrow(source)
 
 
-def bits_of(source: Any) -> Address:
-    """Its `bitgen_t`, which may be used until the next draw from any source."""
-    table = _table()
-    if table and table[sources.FIRST_LOAN] == _key(source):
-        return as_address(table[sources.FIRST_LOAN + 1])
-    return as_address(_find_bits(source))
+def _loan_of(source: Any) -> Address:
+    """It holds until the next draw from another source, or through Python."""
+    first = _table() + sources.FIRST_LOAN * WORD
+    return first if _table() and first[sources.LOAN_SOURCE] == _key(source) else _find_loan(source)
+
+
+def spare_of(source: Any) -> Address:
+    """It is null if only NumPy can draw this source's normal numbers."""
+    return as_address(_loan_of(source)[sources.LOAN_SPARE])
+
+
+def pythons_spare() -> Address:
+    if not _table() or not _table()[sources.SPARE_IS_LENT]:
+        _borrow("spare")
+    return _table() + sources.PYTHONS_SPARE * WORD
 
 
 def next_double(source: Any) -> Any:
-    bits = bits_of(source)
+    bits = as_address(_loan_of(source)[sources.LOAN_BITS])
     return c_call(as_address(bits[_NEXT_DOUBLE]), float, as_address(bits[_STATE]))
 
 
 def call_numpy(source: Any, position: int, result: type, *arguments: Any) -> Any:
     """Call one of `sources.FUNCTIONS`."""
-    bits = bits_of(source)
+    bits = as_address(_loan_of(source)[sources.LOAN_BITS])
     function = as_address(as_address(_table()[sources.FUNCTION_TABLE])[position])
     return c_call(function, result, bits, *arguments)
 
@@ -100,8 +109,14 @@ def mask_for(span: Any) -> Any:
 def next_output() -> int:
     """The next 32 bits of Python's generator."""
     if not _table() or _table()[sources.RUN_USED] == _table()[sources.RUN_LENGTH]:
-        _borrow("random")
+        _borrow("run")
     table = _table()
     used = table[sources.RUN_USED]
     table[sources.RUN_USED] = used + 1
     return as_address(table[sources.RUN_START])[used >> 1] >> (32 * (used & 1)) & 0xFFFFFFFF
+
+
+def next_fraction() -> float:
+    """53 bits, from the tops of two outputs."""
+    high = next_output() >> 5
+    return (high * 2**26 + (next_output() >> 6)) * 2.0**-53
