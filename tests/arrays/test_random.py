@@ -92,6 +92,7 @@ def test_arrays_and_options():
         "g.integers(3, 3, endpoint=True), g.integers(2**64, dtype=np.uint64), g.integers([4, 9])",
         "g.choice(5), g.choice(3, p=[0.1, 0.2, 0.7]), g.choice([1.5, 2.5]), g.choice(a, axis=1)",
         "g.choice(range(2, 9), 2), g.permutation(range(3)), g.random((2, 0)), g.standard_normal(2)",
+        "x = g.normal(size=(3, 2))\nx[0] += 1\ng.shuffle(x)\nx.T[1:], g.permuted(a.T).ravel()",
         "g.choice(a[0, :0])",
         "g.permutation(5), g.permutation(a, axis=1), g.permuted(a, axis=0), g.permutation([3, 4])",
         "x = [1, 2, 3, 4, 5]\ng.shuffle(x)\ng.shuffle(a[::-1], axis=1)\nx",

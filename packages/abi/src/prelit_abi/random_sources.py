@@ -194,7 +194,7 @@ def draw(request: str, source: Any, *values: Any) -> Any:
 def draw_array(dtype: np.dtype[Any], rank: int, request: str, *values: Any) -> Any:
     """The same, for code that will read the result as an array of this type."""
     drawn = draw(request, *values)
-    result = np.asarray(drawn, dtype if type(drawn) is int else None)
+    result = np.asarray(drawn, dtype if type(drawn) is int else None, order="C")
     if result.ndim != rank or (result.size and result.dtype != dtype):
         found = f"{result.dtype} with {result.ndim} axes, not {dtype} with {rank}"
         raise TypeError(f"{request.split()[0]}() gave {found}")

@@ -183,6 +183,8 @@ def box_array(
 
 def _export(block: Address) -> Address:
     """A capsule with a reference to the block, which the launch no longer answers for."""
+    if block[heap.BLOCK_OWNERS] == heap.HOLDS_OBJECT:  # the elements are those of Python's array
+        return new_reference(as_address(block[heap.BLOCK_HEADER]))
     capsule: Address = c_call("PyCapsule_New", Address, block, 0, symbol("release_capsule"))
     if capsule:
         count_references(block, 1)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from prelit_abi import random_sources as sources
 from prelit_compiler.frontend.frame import Frame
@@ -60,15 +57,13 @@ def perform(frame: Frame, source: Typed, name: str, keywords: Mapping[str, Typed
 
 
 def array_from(frame: Frame, element: Element, rank: int, function: Any, *values: Typed) -> Typed:
-    """A copy of the array that a function of Python's returns, or its element if it has no axes."""
+    """The new array in C's order that a function of Python's returns, or its only element."""
     holder = frame.apply(ask, static(function), *values)
-    type_ = Array(element, rank, False, GLOBAL, is_owned=True)
+    type_ = Array(element, rank, rank > 0, GLOBAL, is_owned=True)
     view = View.of(unbox_array(frame, Typed(type_), frame.apply(held_object, holder)))
     view = view._replace(owner=holder.leaf)
-    if not rank and isinstance(element, Number):
-        return Typed(element, read(frame, view).leaves)
-    copy = frame.apply(np.copy, view.as_array())
-    return copy if rank else frame.apply(operator.getitem, copy, frame.apply(tuple))
+    result = read(frame, view)
+    return Typed(element, result.leaves) if isinstance(element, Number) and not rank else result
 
 
 def draw(

@@ -24,7 +24,7 @@ from prelit_compiler.library.memory.primitives import as_address
 from prelit_compiler.library.random import single_draws
 from prelit_compiler.library.random.asking import bind, draw, perform, require_sequential
 from prelit_compiler.library.random.single_draws import is_int64
-from prelit_compiler.types.arrays import Array, Element, dtype_of
+from prelit_compiler.types.arrays import Array, Element
 from prelit_compiler.types.heap import List, RandomSource, Source
 from prelit_compiler.types.numbers import INT, NUMBERS, Number
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static, weak_int
@@ -121,10 +121,6 @@ def _distribution(frame: Frame, source: Typed, name: str, arguments: Arguments) 
     values = {key: arguments.get(key) or literal(float(default)) for key, _, default in words}
     element = _element(frame, arguments, _INT64 if name in _WHOLE else _FLOAT64)
     if rank := _result_rank(frame, arguments, *values):
-        if not values and name in _OPTIONS and not _is_legacy(source):  # this saves a copy
-            out = frame.apply(np.empty, arguments["size"], static(dtype_of(element)))
-            perform(frame, source, name, arguments | {"out": out})
-            return out
         return draw(frame, source, name, arguments, element, rank)
     result = INT if name in _WHOLE else _FLOAT
 

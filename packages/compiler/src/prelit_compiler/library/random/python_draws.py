@@ -16,7 +16,7 @@ from prelit_compiler.library.random import asking
 from prelit_compiler.library.random.normal_pairs import box_muller_normal
 from prelit_compiler.library.random.single_draws import is_int64
 from prelit_compiler.library.random.source_routines import next_fraction, next_output
-from prelit_compiler.types.numbers import INT, NUMBERS, UNSIGNED_INT
+from prelit_compiler.types.numbers import INT, NUMBERS
 from prelit_compiler.types.values import NONE, Typed, static
 
 SPECIALISES = False
@@ -67,6 +67,10 @@ def _is_usual(first: int, end: int) -> bool:
 
 def _from_range(first: int, end: int, is_closed: bool) -> int:
     return first + _below(end - first + is_closed)
+
+
+def _as_wide_int(bits: Any) -> int:
+    return int(bits) & (2**64 - 1)
 
 
 def _picked(population: Any, positions: Any) -> Any:
@@ -129,8 +133,10 @@ def _call(name: str, frame: Frame, /, *given: Typed, **keywords: Typed) -> Typed
         asking.perform(frame, _SOURCE, name, arguments)
         return NONE
     if name == "getrandbits":
-        result = UNSIGNED_INT if arguments["k"].constant == 64 else INT
-        return asking.draw(frame, _SOURCE, name, {}, result, 0, [arguments["k"]])
+        is_wide = arguments["k"].constant == 64
+        element = NUMBERS["uint64"] if is_wide else INT
+        bits = asking.draw(frame, _SOURCE, name, {}, element, 0, [arguments["k"]])
+        return frame.apply(_as_wide_int, bits) if is_wide else bits
     if name in ("choices", "sample"):
         population = arguments.pop("population")
         if name == "sample" and population.type.python_class not in (list, tuple, range, str):
