@@ -179,7 +179,7 @@ def _apply(frame: Frame, function: Any, keywords: Keywords, arguments: Sequence[
     if method is not None:
         return _call_method(frame, function, method.implementation, arguments, keywords)
     if isinstance(function, type) and issubclass(function, BaseException):
-        from prelit_compiler.frontend.exceptions import construct
+        from prelit_compiler.frontend.failures import construct
 
         return construct(frame, function, *_forced(frame, None, arguments, keywords))
     if library_name(function) is None and not hints.is_algorithm(function):

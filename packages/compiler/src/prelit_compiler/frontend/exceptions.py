@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from prelit_compiler.frontend import services, unions
 from prelit_compiler.frontend.conversions import without_none
-from prelit_compiler.frontend.exits import block, branch, close
+from prelit_compiler.frontend.exits import block, branch
 from prelit_compiler.frontend.expressions import (
     evaluate,
     evaluate_all,
@@ -23,19 +23,17 @@ from prelit_compiler.frontend.expressions import (
     evaluate_keywords,
     evaluate_shown,
 )
-from prelit_compiler.frontend.frame import RESULT, Exit, Frame, Keywords, LoopExits
-from prelit_compiler.frontend.messages import Piece, compose, fail_on_none
+from prelit_compiler.frontend.failures import ERROR, catching, construct, raise_new, reraise
+from prelit_compiler.frontend.frame import RESULT, Exit, Frame, LoopExits
+from prelit_compiler.frontend.messages import fail_on_none
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Message
-from prelit_compiler.ir.nodes import FALSE, NO_OWNER, Operation, Value
-from prelit_compiler.ir.scalars import OWNER
+from prelit_compiler.ir.nodes import FALSE, NO_OWNER, Value
 from prelit_compiler.syntax.names import own_nodes
 from prelit_compiler.types.heap import ERROR_TYPE
 from prelit_compiler.types.values import Typed, static
 
 Execute = Callable[[Frame, list[ast.stmt]], None]
 
-_ERROR = "<error>"
 _JUMPS = ast.Return, ast.Break, ast.Continue
 #: The classes of the errors that Python raises for floats, and their bases.
 _FLOAT_ERRORS = {*ZeroDivisionError.__mro__, OverflowError, ValueError}
@@ -71,8 +69,8 @@ def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> No
                 frame.cleanup_depth -= catches_drop
             succeeded.arrive()
 
-        _catching(frame, attempt, live.in_handlers)
-        error = frame.variables.pop(_ERROR)
+        catching(frame, attempt, live.in_handlers)
+        error = frame.variables.pop(ERROR)
         _handling(
             frame,
             error,
@@ -82,7 +80,7 @@ def _try_except(frame: Frame, node: ast.Try, execute: Execute, done: Exit) -> No
 
     def handle(error: Typed, handlers: list[ast.ExceptHandler]) -> None:
         if not handlers:
-            _reraise(frame, error)
+            reraise(frame, error)
         handler, *others = handlers
 
         def run() -> None:
@@ -148,65 +146,16 @@ def _is_exception_class(cls: object) -> bool:
     return isinstance(cls, type) and issubclass(cls, BaseException)
 
 
-def _catching(frame: Frame, build: Callable[[], object], live: Collection[str]) -> None:
-    """Run `build`, which must leave by some exit, and go on only if something in it fails."""
-    ir = frame.ir
-    attempt = ir.construct(op.BLOCK)
-    failed, outer = Exit(frame, attempt.end), ir.protect
-    ir.protect = partial(_protect, frame, failed)
-    frame.open_exits.append(failed)
-    try:
-        frame.fill(attempt.regions[0], build)
-    finally:
-        frame.open_exits.pop()
-        ir.protect = outer
-    close(failed, {*live, _ERROR})
-    # Without an error, the launch is being stopped, and no handler may hold that up.
-    error = frame.variables[_ERROR]
-    is_stopping = ir.binary(op.EQUAL, error.leaf, NO_OWNER)
-    branch(frame, is_stopping, lambda: _reraise(frame, error), lambda: None)
-
-
-def _protect(frame: Frame, failed: Exit, operation: Operation) -> None:
-    ir = frame.ir
-    wrapper = ir.construct(op.TRY)
-    results = operation.end.parameters if operation.has_end else filter(None, [operation.result])
-    wrapper.end.parameters = list(results)
-    inner = [Value(result.type) for result in wrapper.end.parameters]
-    if operation.has_end:
-        operation.end.parameters = inner
-    elif inner:
-        (operation.result,) = inner
-    attempt, handler = wrapper.regions
-    attempt.append(operation)
-    with ir.inside(attempt):
-        ir.jump(wrapper.end, inner)
-
-    def catch() -> None:
-        frame.variables[_ERROR] = Typed(ERROR_TYPE, [ir.emit(op.CATCH, OWNER)])
-        failed.arrive()
-
-    frame.fill(handler, catch)
-
-
 def _handling(
     frame: Frame, error: Typed, build: Callable[[], object], live: Collection[str]
 ) -> None:
     """Run `build`, which must leave by some exit. A failure in it gets `error` as its context."""
     frame.handled.append(error)
     try:
-        _catching(frame, build, live)
+        catching(frame, build, live)
     finally:
         frame.handled.pop()
-    _reraise(frame, frame.variables.pop(_ERROR), "context", error)
-
-
-def _reraise(
-    frame: Frame, error: Typed, relation: str | None = None, other: Typed | None = None
-) -> NoReturn:
-    operands = [error.leaf, other.leaf] if other else [error.leaf]
-    frame.ir.perform(op.RERAISE, operands, Message(relation, None, ()) if relation else None)
-    frame.end_region()
+    reraise(frame, frame.variables.pop(ERROR), "context", error)
 
 
 def _try_finally(frame: Frame, node: ast.Try, main: Callable[[], None], execute: Execute) -> None:
@@ -245,16 +194,16 @@ def _try_finally(frame: Frame, node: ast.Try, main: Callable[[], None], execute:
                 frame.returns, frame.loops = returns, loops
             done.arrive()
 
-        _catching(frame, attempt, live)
-        error = frame.variables.pop(_ERROR)
+        catching(frame, attempt, live)
+        error = frame.variables.pop(ERROR)
 
         def pass_on() -> None:
             if any(isinstance(x, _JUMPS) for x in own_nodes(node.finalbody)):
                 # The clause may drop the error, which is as good as catching it.
                 may_be_caught = matches_any(frame, error, static(BaseException))
-                branch(frame, may_be_caught, lambda: None, lambda: _reraise(frame, error))
+                branch(frame, may_be_caught, lambda: None, lambda: reraise(frame, error))
             final()
-            _reraise(frame, error)
+            reraise(frame, error)
 
         _handling(frame, error, pass_on, frame.scope.live_in_try[node].for_outer)
 
@@ -274,10 +223,10 @@ def with_cleanup(
     """`try` and `finally` for code that has no syntax. `cleanup` is told whether `build` failed."""
 
     def attempt(done: Exit) -> None:
-        _catching(frame, lambda: done.arrive(build()), ())
-        error = frame.variables.pop(_ERROR)
+        catching(frame, lambda: done.arrive(build()), ())
+        error = frame.variables.pop(ERROR)
         cleanup(True)
-        _reraise(frame, error)
+        reraise(frame, error)
 
     block(frame, attempt, {RESULT})
     result = frame.variables.pop(RESULT)
@@ -289,15 +238,15 @@ def without_stop_iteration(frame: Frame, build: Callable[[], Typed]) -> Typed:
     """Run a generator's code. A StopIteration from there must not pass for its end."""
 
     def attempt(done: Exit) -> None:
-        _catching(frame, lambda: done.arrive(build()), frame.variables)
-        error = frame.variables.pop(_ERROR)
+        catching(frame, lambda: done.arrive(build()), frame.variables)
+        error = frame.variables.pop(ERROR)
 
         def replace() -> None:
             new = construct(frame, RuntimeError, [static("generator raised StopIteration")], {})
-            _reraise(frame, new, "cause", error)
+            reraise(frame, new, "cause", error)
 
         branch(frame, matches_any(frame, error, static(StopIteration)), replace, lambda: None)
-        _reraise(frame, error)
+        reraise(frame, error)
 
     block(frame, attempt, {RESULT})
     return frame.variables.pop(RESULT)
@@ -307,7 +256,7 @@ def infer_raise(frame: Frame, node: ast.Raise) -> None:
     if node.exc is None:
         if not frame.handled:
             raise frame.error("a bare `raise` must stand in an `except` clause of its own function")
-        _reraise(frame, frame.handled[-1])
+        reraise(frame, frame.handled[-1])
     # A kernel on a GPU can fail, but cannot keep an exception as a value.
     error = _exception(frame, node.exc, construct if node.cause else raise_new)
     if error.object is None:
@@ -315,13 +264,13 @@ def infer_raise(frame: Frame, node: ast.Raise) -> None:
     error = _require_exception(frame, without_none(frame, error), "`raise` needs")
     frame.ir.effects |= op.STOPS
     if node.cause is None:
-        _reraise(frame, error)
+        reraise(frame, error)
     cause = _exception(frame, node.cause, construct)
 
     def raise_from(cause: Typed) -> NoReturn:
         if cause.object is None:
             cause = Typed(ERROR_TYPE, [NO_OWNER])
-        _reraise(frame, error, "cause", _require_exception(frame, cause, "`from` needs None,"))
+        reraise(frame, error, "cause", _require_exception(frame, cause, "`from` needs None,"))
 
     if cause.kind == "union":
         unions.for_each(frame, cause, raise_from)
@@ -345,20 +294,3 @@ def _exception(frame: Frame, node: ast.expr, make: Callable[..., Typed]) -> Type
         with frame.at(node):
             value = evaluate_call(frame, node, callee)
     return make(frame, value.object, [], {}) if _is_exception_class(value.object) else value
-
-
-def raise_new(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Keywords) -> NoReturn:
-    pieces: list[Piece] = [*arguments]
-    for name, value in keywords.items():
-        pieces += name, value
-    message, leaves = compose(frame, "construct", cls, pieces)
-    if issubclass(cls, StopIteration):
-        frame.ir.effects |= op.STOPS
-    frame.ir.check(FALSE, message, *leaves)
-    frame.end_region()
-
-
-def construct(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
-    """An exception as a value. Only a failure makes one, so it is raised and caught at once."""
-    _catching(frame, partial(raise_new, frame, cls, arguments, keywords), frame.variables)
-    return frame.variables.pop(_ERROR)

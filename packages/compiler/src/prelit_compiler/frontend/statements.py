@@ -179,7 +179,7 @@ def _return(frame: Frame, node: ast.Return) -> None:
 def _assert(frame: Frame, node: ast.Assert) -> None:
     def report() -> None:
         if not frame.rank:  # a handler may look at its arguments
-            from prelit_compiler.frontend.exceptions import raise_new
+            from prelit_compiler.frontend.failures import raise_new
 
             shown = [evaluate_shown(frame, node.msg)] if node.msg else []
             raise_new(frame, AssertionError, shown, {})
