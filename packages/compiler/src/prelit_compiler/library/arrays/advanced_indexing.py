@@ -24,6 +24,7 @@ from prelit_compiler.library.arrays import mask_routines
 from prelit_compiler.library.arrays.conversion import store_element
 from prelit_compiler.library.arrays.creation import new_array
 from prelit_compiler.library.arrays.expressions import (
+    Shape,
     aligned,
     all_of,
     are_equal,
@@ -33,6 +34,7 @@ from prelit_compiler.library.arrays.expressions import (
     require_broadcasts,
 )
 from prelit_compiler.library.arrays.indexing import (
+    check_index,
     expand_index,
     index_items,
     is_index_array,
@@ -109,8 +111,7 @@ def update(frame: Frame, array: Typed, index: Typed, value: Typed, ufunc: Typed)
         zero = frame.apply(np.zeros, literal(1), static(np.int64))
         array = frame.apply(operator.getitem, array, compound("tuple", [NONE, static(...)]))
         items = [zero, *items]
-    selection = select(frame, array, items)
-    require_broadcasts(frame, shape_of(value), selection.shape)
+    selection = select(frame, array, items, shape_of(value))
     source = View.of(aligned(frame, apart_from(frame, value, array), selection.shape))
     operands = selection.distances.as_array(), selection.part.as_array(), selection.leading(source)
     return frame.apply(_transfer, *operands, literal(False), ufunc)
@@ -170,14 +171,19 @@ def _without_masks(frame: Frame, array: Typed, items: Sequence[Typed]) -> list[T
     for item, width in zip(items, widths, strict=True):
         if _is_mask(item):
             _require_mask_fits(frame, item, shape[axis : axis + width])
+        elif item.is_integer():  # even if the arrays beside it are empty
+            check_index(frame, item, axis, shape)
         result += frame.apply(np.nonzero, item).members if _is_mask(item) else [item]
         axis += spare if item.object is ... else width
     broadcast_shapes(frame, [shape_of(each) for each in result], IndexError)
     return result
 
 
-def select(frame: Frame, array: Typed, items: Sequence[Typed]) -> Selection:
-    """It checks every index. `items` have no masks."""
+def select(frame: Frame, array: Typed, items: Sequence[Typed], stored: Shape = ()) -> Selection:
+    """As NumPy does, check the shape of what is to be `stored`, and then every index.
+
+    `items` have no masks.
+    """
     # Beside an array, an integer counts as one too.
     picking = [place for place, each in enumerate(items) if is_array(each) or each.is_integer()]
     are_adjacent = picking[-1] - picking[0] == len(picking) - 1
@@ -197,11 +203,13 @@ def select(frame: Frame, array: Typed, items: Sequence[Typed]) -> Selection:
         for x, pick in zip(expanded, picks, strict=True)
         if x is None or x.object is not None
     ]
-    distances = force(
-        frame, elementwise(frame, _distance, _holder(frame, array), *filter(None, indices))
-    )
+    distances = elementwise(frame, _distance, _holder(frame, array), *filter(None, indices))
+    position = picks.index(True) if are_adjacent else 0
+    if stored:
+        whole = [*shape[:position], *shape_of(distances), *shape[position:]]
+        require_broadcasts(frame, stored, whole)
     part = view._replace(shape=shape, strides=strides)
-    return Selection(View.of(distances), part, picks.index(True) if are_adjacent else 0)
+    return Selection(View.of(force(frame, distances)), part, position)
 
 
 def _holder(frame: Frame, array: Typed) -> Typed:

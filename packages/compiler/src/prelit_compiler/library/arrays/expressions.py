@@ -52,7 +52,7 @@ def any_element(value: Typed) -> Typed:
 
 def elementwise(frame: Frame, function: Any, *operands: Typed) -> Typed:
     """Apply a function of numbers to operands that broadcast. Without axes, that gives a number."""
-    operands = tuple(map(partial(_without_rank_0, frame), operands))
+    operands = tuple(map(partial(without_rank_0, frame), operands))
     if not any(map(is_array, operands)):
         return frame.apply(function, *operands)
     shape = broadcast_shapes(frame, [shape_of(each) for each in operands if is_array(each)])
@@ -66,7 +66,7 @@ def require_host(frame: Frame) -> None:
         raise frame.error(problem, "loop over the elements, or call it before the launch")
 
 
-def _without_rank_0(frame: Frame, value: Typed) -> Typed:
+def without_rank_0(frame: Frame, value: Typed) -> Typed:
     is_scalar = isinstance(value.type, Array) and not value.type.rank
     return read(frame, View.of(value)) if is_scalar else value
 

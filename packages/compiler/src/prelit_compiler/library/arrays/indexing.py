@@ -50,7 +50,7 @@ def locate(frame: Frame, array: Typed, index: Typed) -> View:
             continue
         axis, (size, stride) = next(axes)
         if item is not None and item.kind != "slice":
-            pointer = ir.offset(pointer, _check(frame, item, axis, view.shape), stride)
+            pointer = ir.offset(pointer, check_index(frame, item, axis, view.shape), stride)
             continue
         if item is not None and any(each.object is not None for each in item.members):
             start, stop, step = (
@@ -96,7 +96,7 @@ def _is_advanced(frame: Frame, index: Typed) -> bool:
     return any(map(is_index_array, index_items(index))) and bool(frame.setting(IS_HOST_CODE))
 
 
-def _check(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Value:
+def check_index(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -> Value:
     if isinstance(index.type, Array) and not index.type.rank:
         index = read(frame, View.of(index))
     if index.type is PYTHON_BOOL:
@@ -136,7 +136,11 @@ def _get(frame: Frame, array: Typed, index: Typed) -> Typed:
         return frame.apply(services.pick, array, index)
     view = locate(frame, array, index)
     stays_array = any(item.object is ... for item in index_items(index))
-    return view.as_array() if stays_array else read(frame, view)
+    result = view.as_array() if stays_array else read(frame, view)
+    # An array without axes picks as an integer does, but like any index array it gives a copy.
+    has_array = any(isinstance(item.type, Array) for item in index_items(index))
+    is_copied = has_array and isinstance(result.type, Array) and frame.setting(IS_HOST_CODE)
+    return frame.apply(np.copy, result) if is_copied else result
 
 
 @method(operator.setitem, np.ndarray)

@@ -25,7 +25,7 @@ from prelit_compiler.library.scalars import complex_routines
 from prelit_compiler.library.scalars.dtypes import as_dtype
 from prelit_compiler.library.scalars.promotion import resolve
 from prelit_compiler.types.arrays import Array, dtype_of
-from prelit_compiler.types.numbers import Number, as_plain
+from prelit_compiler.types.numbers import INT, Number, as_plain
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static
 
 _COMPARISONS = np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal
@@ -83,15 +83,43 @@ def _call(
         raise frame.error(f"np.{ufunc.__name__} takes {ufunc.nin} operands and {ufunc.nout} `out`")
     if not all(isinstance(any_element(each).type, Number) for each in inputs):
         raise no_method(frame, function.object, inputs)
+    if is_array(where) and any_element(where).kind != "b":
+        raise frame.error(f"`where` must hold bools, not {element_type(where)}", "write `!= 0`")
     if dtype.object is not None or casting.type != _SAME_KIND.type:
         inputs = _cast_inputs(frame, ufunc, inputs, dtype, casting)
+    may_raise = _may_raise(ufunc, inputs)
+    if may_raise and where.constant is not True:
+        inputs[1] = _zero_unless(frame, where, inputs[1], inputs[0])
     results = _results(frame, function.object, ufunc, inputs)
-    if len(results) > 1:  # storing one may change the operands of the next
+    # Storing one result may change the operands of the next, and an error must not come late.
+    if len(results) > 1 or (may_raise and frame.setting(IS_HOST_CODE)):
         results = [force(frame, each) for each in results]
-    for position, target in enumerate(outputs):
+    for position, target in enumerate(outputs or [NONE] * ufunc.nout):
+        result = results[position]
         if target.object is not None:
-            results[position] = store_result(frame, target, results[position], where, casting)
+            results[position] = store_result(frame, target, result, where, casting)
+        elif where.constant is not True:  # it broadcasts too, and NumPy leaves the rest unset
+            zero = literal(dtype_of(element_type(result)).type(0))
+            result = frame.apply(np.where, as_operand(frame, where), result, zero)
+            results[position] = force(frame, result) if ufunc.nout > 1 else result
     return results[0] if len(results) == 1 else compound("tuple", results)
+
+
+def _may_raise(ufunc: np.ufunc, inputs: Sequence[Typed]) -> bool:
+    """Of all ufuncs, only the power of integers refuses some elements: negative exponents."""
+    if ufunc is not np.power:
+        return False
+    base, exponent = map(any_element, inputs)
+    constant = inputs[1].constant
+    return base.kind in "biu" and exponent.kind == "i" and (constant is None or constant < 0)
+
+
+def _zero_unless(frame: Frame, where: Typed, exponent: Typed, base: Typed) -> Typed:
+    """An exponent that `where` leaves out must not raise."""
+    if not is_array(exponent):
+        number = resolve(frame, np.power, np.power, [any_element(base), exponent])[1]
+        exponent = promote(frame, exponent, number)
+    return frame.apply(np.where, as_operand(frame, where), exponent, literal(0))
 
 
 def _cast_inputs(
@@ -122,6 +150,8 @@ def _results(frame: Frame, function: Any, ufunc: np.ufunc, inputs: Sequence[Type
     types = resolve(frame, function, ufunc, list(map(any_element, inputs)))
     if ufunc is np.absolute and types[0].kind == "c":
         return [elementwise(frame, complex_routines.quick_absolute, *inputs)]
+    if function is operator.pow and inputs[1].type is INT and inputs[1].constant == 2:
+        return [elementwise(frame, np.square, inputs[0])]  # which makes int8 of bools, not int64
     if ufunc is np.power and (shorter := _short_power(function, types[0], inputs[1])):
         return [elementwise(frame, shorter, as_type_lazily(frame, inputs[0], types[0].dtype))]
     # A Python int that does not fit raises before the loop, and even if that is empty.

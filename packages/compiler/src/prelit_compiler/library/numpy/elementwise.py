@@ -8,6 +8,7 @@ import numpy as np
 
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import force, fusing, is_array
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.library.arrays.expressions import elementwise
 from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily, store_result
@@ -69,6 +70,8 @@ def _as_type(frame: Frame, a: Typed, /, dtype: Typed, *, copy: Typed = _TRUE) ->
     if copy.constant is None:
         raise frame.error("`copy` must be a constant")
     result = as_type_lazily(frame, a, as_dtype(frame, dtype))
+    if is_array(a) and not is_array(result):  # unlike a ufunc, it keeps an array without axes
+        return frame.apply(np.asarray, result) if frame.setting(IS_HOST_CODE) else result
     is_shared = result is a and not a.type.is_lazy
     return frame.apply(np.copy, a) if is_shared and copy.constant else result
 

@@ -25,7 +25,13 @@ from prelit_compiler.library.arrays.axes import (
     with_axis_last,
 )
 from prelit_compiler.library.arrays.creation import new_array
-from prelit_compiler.library.arrays.expressions import aligned, all_of, any_element, require_host
+from prelit_compiler.library.arrays.expressions import (
+    aligned,
+    all_of,
+    any_element,
+    require_host,
+    without_rank_0,
+)
 from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily, store_result
 from prelit_compiler.library.arrays.views import View, element_type, shape_of, write
 from prelit_compiler.library.scalars.dtypes import as_dtype
@@ -54,7 +60,7 @@ def reduce(
 ) -> Typed:
     if keepdims.constant is None:
         raise frame.error("`keepdims` must be a constant, as it decides the rank of the result")
-    source = as_operand(frame, array)
+    source = without_rank_0(frame, as_operand(frame, array))
     wanted = result_dtype(frame, ufunc.object, source, dtype, out)
     source, identity = as_type_lazily(frame, source, wanted), _identity(ufunc.object, wanted)
     must_have_one = ufunc.object.identity is None and initial.object is None
@@ -67,6 +73,8 @@ def reduce(
     if identity is None:
         result = frame.apply(_reduce_in_order, ufunc, source, axis, keepdims, initial)
     elif not is_array(source):
+        if axis.object is not None and axis.kind != "tuple":
+            checked_axis(frame, axis, 1)  # NumPy lets a number have the axis 0
         result = source
     else:
         source = aligned(frame, source, shape_of(source))

@@ -287,5 +287,15 @@ def clip_number(frame: Frame, a: Typed, a_min: Typed, a_max: Typed) -> Typed:
         a = frame.apply(number_type(frame, a).dtype.type, a)
     for function, bound in ((np.maximum, a_min), (np.minimum, a_max)):
         if bound.object is not None:
-            a = frame.apply(function, a, bound)
+            a = frame.apply(function, a, _within_range(frame, function, bound, a))
     return a
+
+
+def _within_range(frame: Frame, function: np.ufunc, bound: Typed, a: Typed) -> Typed:
+    """A Python int that clips no value of an integer dtype need not fit it."""
+    if bound.type is not INT or a.kind not in "iu":
+        return bound
+    ir, limits = frame.ir, np.iinfo(number_type(frame, a).dtype)
+    if function is np.maximum:
+        return Typed(INT, [ir.binary(op.MAXIMUM, bound.leaf, limits.min)])
+    return Typed(INT, [ir.binary(op.MINIMUM, bound.leaf, min(limits.max, np.iinfo(np.int64).max))])

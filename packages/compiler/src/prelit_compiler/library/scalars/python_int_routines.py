@@ -18,8 +18,10 @@ def square(x: Any) -> Any:
 
 
 def power(base: Any, exponent: Any) -> Any:
-    if exponent < 0:  # of two Python ints, the power would be a float
-        give_up(ValueError, "Integers to negative integer powers are not allowed.")
+    if exponent < 0:
+        if isinstance(base, int):  # Python would go on, with a float
+            give_up(ValueError, "Integers to negative integer powers are not allowed.")
+        raise ValueError("Integers to negative integer powers are not allowed.")
     result = like(base, 1)
     while exponent > 0:
         if exponent & 1:

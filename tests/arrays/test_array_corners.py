@@ -1,0 +1,50 @@
+"""Where fusing could change the order of things, and arrays without axes."""
+
+import numpy as np
+
+from prelit_test_support.as_numpy import check, sample
+
+BASES, EXPONENTS = np.array([1, 2, 0, 3]), np.array([3, 1, -2, 0])
+
+
+def test_a_negative_exponent_raises_before_anything_is_stored_and_can_be_caught():
+    check("try:\n a[:] = a ** b + 1\nexcept ValueError:\n return -1\n0", a=BASES, b=EXPONENTS)
+    check("try:\n return a[0] ** b[2]\nexcept ValueError:\n return a[1]", a=BASES, b=EXPONENTS)
+    check("(a ** b).shape", a=BASES, b=EXPONENTS)
+
+
+def test_where_keeps_a_negative_exponent_from_raising_and_broadcasts():
+    check("np.power(a, b, out=a, where=b >= 0)", a=BASES, b=EXPONENTS)
+    check("np.power(a, n, out=a, where=a > 9)", a=BASES.astype(np.int8), n=-1)
+    check("np.add(a[0], 1, where=a >= 0)", a=BASES)
+    check("np.add(a, 1, out=a, where=a)", a=BASES)
+
+
+def test_the_square_of_bools_has_numpys_dtype():
+    check("a ** 2, np.power(a, 2), a ** 2.0, a ** 3", a=sample(4, bool))
+
+
+def test_a_bound_that_clips_nothing_need_not_fit_the_dtype():
+    text = "np.clip(a, -1, 300), a.clip(-n, n), np.clip(a, 2, n), np.clip(a[0], -n, 3)"
+    check(text, a=sample(9, np.uint8), n=1000)
+    check("np.clip(a, n, None)", a=sample(9, np.uint8), n=1000)
+
+
+def test_an_array_without_axes_is_reduced_and_converted():
+    text = "z.sum(), z.max(), z.any(), z.mean(), z.std(), z.sum(axis=0), z.astype(np.float32)"
+    check(text, z=np.array(2.5))
+    check("np.sum(x), np.mean(x), np.var(x)", x=1.5)
+    check("z.sum(axis=1)", z=np.array(2.5))
+
+
+def test_an_index_array_without_axes_gives_a_copy():
+    check("a[k][0] = 99\na[k] += 1\na[k], a[:, k], a[k, k]", a=sample((3, 3)), k=np.array(1))
+
+
+def test_an_integer_beside_an_empty_index_array_is_checked():
+    check("a[k, 5]", a=sample((3, 3)), k=np.zeros(0, int))
+    check("a[k, 5] = 1", a=sample((3, 3)), k=np.zeros(0, int))
+
+
+def test_a_store_checks_the_shape_before_the_indices():
+    check("a[k] = a", a=sample(3), k=np.array([0, 7]))
