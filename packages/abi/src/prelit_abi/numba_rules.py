@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prelit_abi.describe import Unsupported
+from prelit_abi.library_names import library_name
 
 
 class NumbaOptions(NamedTuple):
@@ -163,12 +164,24 @@ RULES: dict[tuple[Any, int], Callable[..., Any]] = {
 }
 
 
+def loop_dtypes(ufunc: np.ufunc, given: Sequence[np.dtype[Any]]) -> Sequence[np.dtype[Any]]:
+    """What to convert the operands of a ufunc on arrays to, for NumPy to choose Numba's loop."""
+    inexact = [each for each in given if each.kind in "fc"]
+    if inexact and ufunc is not np.ldexp:
+        return [inexact[0] if each.kind in "iu" else each for each in given]
+    has_only_floats = ufunc is np.divide or ufunc.types[0].startswith("e")
+    if has_only_floats and not inexact and all(each.itemsize <= 2 for each in given):
+        return [np.dtype(np.float32)] * len(given)
+    return given
+
+
 def refusal(function: Any, is_on_number: bool) -> tuple[str, str] | None:
     """The problem and the cure, if a kernel cannot tell what this call gives under Numba."""
     if is_on_number and function is isinstance:
         problem = "Numba has its own rules for isinstance() of a number, which a kernel lacks"
         return problem, "give each type a method with @prelit.overload"
-    if type(function) is FunctionType and _has_numba_overload(function):
+    is_helper = type(function) is FunctionType and library_name(function) is None
+    if is_helper and _has_numba_overload(function):
         problem = f"Numba runs its own overload in place of {function.__name__}()"
         return problem, "give kernels the same method with @prelit.overload"
     return None

@@ -85,6 +85,8 @@ def _call(
         raise no_method(frame, function.object, inputs)
     if is_array(where) and any_element(where).kind != "b":
         raise frame.error(f"`where` must hold bools, not {element_type(where)}", "write `!= 0`")
+    if frame.dialect.is_numba and dtype.object is None:
+        inputs = _as_numba_casts(frame, ufunc, inputs)
     if dtype.object is not None or casting.type != _SAME_KIND.type:
         inputs = _cast_inputs(frame, ufunc, inputs, dtype, casting)
     may_raise = _may_raise(ufunc, inputs)
@@ -103,6 +105,13 @@ def _call(
             result = frame.apply(np.where, as_operand(frame, where), result, zero)
             results[position] = force(frame, result) if ufunc.nout > 1 else result
     return results[0] if len(results) == 1 else compound("tuple", results)
+
+
+def _as_numba_casts(frame: Frame, ufunc: np.ufunc, inputs: Sequence[Typed]) -> list[Typed]:
+    from prelit_abi import numba_rules  # few compiles need it
+
+    dtypes = numba_rules.loop_dtypes(ufunc, [dtype_of(element_type(each)) for each in inputs])
+    return [as_type_lazily(frame, *pair) for pair in zip(inputs, dtypes, strict=True)]
 
 
 def _may_raise(ufunc: np.ufunc, inputs: Sequence[Typed]) -> bool:
