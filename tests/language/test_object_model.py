@@ -76,7 +76,7 @@ def test_a_hook_that_is_patched_in_is_refused(name):
         hook.__set_name__(cls, name)
     given.stored = 3
     assert outcome(lambda: plain(given, 4)) != before
-    with pytest.raises(prelit.CompileError, match="which a kernel cannot run"):
+    with pytest.raises(prelit.CompileError, match="which compiled code cannot run"):
         compiled(given, 4)
 
 

@@ -304,6 +304,8 @@ def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Except
     hint = "give it one type on every path"
     if all(isinstance(_when_bound(each.type), Number) for each in (first, second)):
         hint = "no integer type holds both a uint64 and a signed integer; cast one of them"
+    elif {type(_when_bound(each.type)) for each in (first, second)} == {Number, Array}:
+        hint += "; to add up arrays, start from an array such as np.zeros_like() gives"
     elif any(isinstance(_when_bound(each.type), Member) for each in (first, second)):
         hint = "take the member's .value, or use members on every path"
     elif all(_when_bound(each.type).python_class is GeneratorType for each in (first, second)):

@@ -368,7 +368,7 @@ def evaluate_call(frame: Frame, node: ast.Call, callee: Typed) -> Typed:
     count, names = len(values), []
     for keyword in node.keywords:
         if keyword.arg is None:
-            raise frame.error("`**` arguments are not supported in a kernel")
+            raise frame.error(f"`**` arguments are not supported in {frame.kind_of_code}")
         names.append(keyword.arg)
         evaluate_keyword = _sequence_argument if _is_numpys(callee) else evaluate_lazily
         values.append(fusion.after(frame, values, partial(evaluate_keyword, frame, keyword.value)))

@@ -1,4 +1,4 @@
-"""What to write instead of a function, an attribute or an operation that kernels lack."""
+"""What to write instead of a function, an attribute or an operation that compiled code lacks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from prelit_abi.library_names import library_name
 from prelit_compiler.syntax.diagnostics import suggestion
-from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.arrays import Array, Struct
 from prelit_compiler.types.heap import Held
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.objects import REFERENCE, Member, Static
@@ -75,7 +75,7 @@ def for_unknown_function(function: Any, name: str) -> str:
     if isinstance(function, np.vectorize):
         return "call the function that was vectorised, on each element"
     if is_algorithm(function):
-        return "it launches kernels of its own; call it outside the kernel"
+        return "it launches kernels of its own; call it from Python"
     if "random" in type(owner).__module__ or name.startswith("np.random."):
         return FOR_RANDOM_NUMBERS
     if isinstance(owner, list | dict | set):
@@ -89,7 +89,7 @@ def for_unknown_function(function: Any, name: str) -> str:
     if isinstance(function, type) and not library_name(function):
         return "of classes, compiled code can build only dataclasses, named tuples and exceptions"
     if type(function).__module__.startswith("numba."):
-        return "of Numba's decorators, kernels take only jit and njit"
+        return "of Numba's decorators, compiled code takes only jit and njit"
     # NumPy's functions are wrapped too, but what they wrap works on whole arrays.
     if hasattr(function, "__wrapped__") and not name.startswith("np."):
         return "its decorator hides the Python function; call its .__wrapped__"
@@ -97,7 +97,7 @@ def for_unknown_function(function: Any, name: str) -> str:
 
 
 def for_operands(name: str, operands: Sequence[Typed]) -> str:
-    """For a function that kernels have, but not for these types."""
+    """For a function that compiled code has, but not for these types."""
     if name in ("len", "[]", "[]=") and operands and isinstance(operands[0].type, Number):
         return "this is a single number, not an array or a tuple"
     if name in ("[]", "[]=") and operands and isinstance(operands[0].type, Static):
@@ -106,8 +106,13 @@ def for_operands(name: str, operands: Sequence[Typed]) -> str:
         return "arrays have no identity here; pass a flag that says which one it is"
     if any(operand.type.cls is Held for operand in operands):
         return "a part of an exception has no known type; convert it with int(), float() or str()"
-    if any(isinstance(operand.type, Array) for operand in operands):
-        return "there are no whole-array operations here; index the array"
+    arrays = [operand.type for operand in operands if isinstance(operand.type, Array)]
+    if arrays and any(operand.object is None for operand in operands):
+        return "test for None with `is`"
+    if any(isinstance(array.element, Struct) for array in arrays):
+        return "compute on the fields of a structured array one by one"
+    if arrays:
+        return "it does not take this array here; index the array, or use NumPy's function"
     if any(operand.is_record for operand in operands):
         return "give the class a special method for it, or add one with @prelit.overload"
     if any(operand.kind == "tuple" for operand in operands):
@@ -125,7 +130,7 @@ def for_attribute(value: Typed, name: str, candidates: Iterable[str]) -> str | N
     if type_ is REFERENCE:
         return "a reference can only be passed on and compared with `is`"
     if isinstance(type_, Member):
-        return "a kernel can read only a member's .value"
+        return "compiled code can read only a member's .value"
     if isinstance(type_, Array) and hasattr(np.ndarray, name):
         return _LOOP if callable(getattr(np.ndarray, name)) else None
     if isinstance(type_, Number) and name in _NUMBER_ATTRIBUTES:

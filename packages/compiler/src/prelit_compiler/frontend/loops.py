@@ -154,7 +154,8 @@ class Loop:
                 frame.variables[name] = Typed(model.type, leaves, model.origin)
             self._iterate(counter, done, leave)
             for name, model in types.items():
-                wider[name] = meet(frame, [model, frame.variables.get(name, UNBOUND)], f"`{name}`")
+                last = frame.variables.get(name, UNBOUND)
+                wider[name] = meet(frame, [model, last], _subject(name))
                 if getattr(wider[name].type, "depth", 0) > MAXIMUM_NESTING:
                     raise frame.error(f"the type of `{name}` grows with every iteration")
             if all(wider[name].type == model.type for name, model in types.items()):
@@ -176,7 +177,7 @@ class Loop:
         if frame.built_in or not (isinstance(first, Number) and isinstance(settled, Number)):
             return
         if first.weak and not settled.weak and settled.kind != "b" and settled.scalar.bits < 64:
-            subject = f"`{name}`" if name.isidentifier() else "the total"  # of sum() or math.prod()
+            subject = _subject(name)
             text = f"narrow accumulator: {subject} starts as a Python {first} and becomes {settled}"
             frame.remarks.append(remark(frame.ir.site, text))
 
@@ -230,3 +231,8 @@ def _shape(value: Typed) -> object:
     if isinstance(value.type, Compound):
         return value.type, *map(_shape, value.members)
     return value.type, *(constant_of(leaf) for leaf in value.leaves)
+
+
+def _subject(name: str) -> str:
+    """What a message calls a variable. That of `sum` or `math.prod` has a name of ours."""
+    return f"`{name}`" if name.isidentifier() else "the total"

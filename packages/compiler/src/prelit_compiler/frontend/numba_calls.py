@@ -25,7 +25,7 @@ def call_decorated(
     options = numba_rules.NumbaOptions(*description)
     if options.has_locals:
         hint = "cast those variables in the function, as in np.float32(x)"
-        raise frame.error("Numba's `locals=` is not supported in a kernel", hint)
+        raise frame.error(f"Numba's `locals=` is not supported in {frame.kind_of_code}", hint)
     casts, result_cast = None, None
     if options.signatures is not None:
         arguments = [as_numba_number(frame, each) for each in arguments]

@@ -24,7 +24,7 @@ from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed, static
 
 _IMMUTABLE_TYPE = 1 << 8  # among a class's `__flags__`
-_TEST_OUTSIDE = "test it outside the kernel, and pass in the answer"
+_TEST_OUTSIDE = "test it in Python, and pass in the answer"
 
 
 def _may_change(frame: Frame, cls: type) -> bool:
@@ -46,7 +46,8 @@ def inherits(frame: Frame, cls: type, name: str, *bases: type) -> bool:
 
 
 def own_member_error(frame: Frame, cls: type, name: str, hint: str | None = None) -> CompileError:
-    return frame.error(f"{cls.__name__} has its own `{name}`, which a kernel cannot run", hint)
+    problem = f"{cls.__name__} has its own `{name}`, which {frame.kind_of_code} cannot run"
+    return frame.error(problem, hint)
 
 
 def require_inherited(
@@ -74,7 +75,7 @@ def require_plain_fields(frame: Frame, cls: type, names: tuple[str, ...], hint: 
         intercepts = (member_defines(frame, cls, name, x) for x in ("__set__", "__delete__"))
         if not is_slot and any(intercepts):
             problem = f"the field `{name}` of {cls.__name__} is a descriptor"
-            raise frame.error(f"{problem}, which a kernel cannot run", hint)
+            raise frame.error(f"{problem}, which {frame.kind_of_code} cannot run", hint)
 
 
 def exact_class(frame: Frame, value: Typed) -> type:
@@ -108,7 +109,7 @@ def is_instance(frame: Frame, value: Typed, base: type) -> bool:
         problem = f"whether {value.type} follows {base.__name__} depends on its attributes"
         raise frame.error(problem, _TEST_OUTSIDE)
     if isinstance(value.type, Array) and _is_kind_of_array(base):
-        problem = f"a kernel sees every array as an ndarray, and cannot tell a {base.__name__}"
+        problem = f"compiled code sees every array as an ndarray, and cannot tell a {base.__name__}"
         raise frame.error(problem, _TEST_OUTSIDE)
     return False
 

@@ -128,7 +128,8 @@ def _flag(frame: Frame, flag: Member, bits: Value, is_of_members: bool) -> Typed
     if not is_of_members:
         if not flag.keeps_any_bits:
             problem = f"{flag} has its own rule for bits that are not its members'"
-            raise frame.error(f"{problem}, which a kernel cannot run", "use the flag's .value")
+            hint = "use the flag's .value"
+            raise frame.error(f"{problem}, which {frame.kind_of_code} cannot run", hint)
         ir = frame.ir
         is_in_range = ir.binary(op.LESS_EQUAL, ~flag.all_bits, bits)
         require(frame, is_in_range, ValueError, f"this negative number has bits that {flag} lacks")

@@ -17,7 +17,7 @@ from prelit_compiler.frontend.objects import classes
 from prelit_compiler.types.heap import Changing
 from prelit_compiler.types.values import Typed, compound, static
 
-_BUILD_OUTSIDE = "build it outside the kernel, or move that code into a helper"
+_BUILD_OUTSIDE = "build it in Python and pass it in, or move that code into a helper"
 
 
 def constructor(frame: Frame, cls: type) -> FunctionType:
@@ -32,8 +32,8 @@ def constructor(frame: Frame, cls: type) -> FunctionType:
     is_inherited = classes.inherits(frame, cls, "__init__" if is_tuple else "__new__", object)
     may_run_code = not is_tuple and type(function) is FunctionType and frame.setting(IS_HOST_CODE)
     if not is_inherited or not (may_run_code or _only_takes_fields(frame, cls, function)):
-        problem = f"{cls.__name__} has its own way of initialising, which a kernel cannot run"
-        raise frame.error(problem, _BUILD_OUTSIDE)
+        problem = f"{cls.__name__} has its own way of initialising"
+        raise frame.error(f"{problem}, which {frame.kind_of_code} cannot run", _BUILD_OUTSIDE)
     if not is_tuple:
         if not is_generated(classes.member(frame, cls, "__setattr__")):  # as a frozen one's is
             classes.require_inherited(frame, cls, "__setattr__", object, hint=_BUILD_OUTSIDE)
@@ -147,7 +147,7 @@ def get_from_class(frame: Frame, record: Typed, name: str) -> Typed | None:
         problem = f"`{name}` of {cls.__name__} is a {type(found).__name__}"
         is_cached = isinstance(found, cached_property)
         hint = "make it a plain @property" if is_cached else "make it a field, method or @property"
-        raise frame.error(f"{problem}, which a kernel cannot run", hint)
+        raise frame.error(f"{problem}, which {frame.kind_of_code} cannot run", hint)
     return member
 
 

@@ -87,7 +87,7 @@ def read(frame: Frame, view: View) -> Typed:
 def write(frame: Frame, view: View, value: Typed) -> None:
     element, value = view.element, as_number(value)
     if element is REFERENCE:
-        raise frame.error("a kernel can read an object array, but not write to it")
+        raise frame.error(f"{frame.kind_of_code} can read an object array, but not write to it")
     require_writable(frame, view)
     has_items = is_tuple(value) and isinstance(element, Number)
     if has_items and value.kind == "record":

@@ -27,7 +27,7 @@ def captured_items(frame: Frame, container: Typed) -> Typed | None:
 def _look_into(frame: Frame, container: Typed, step: str, key: int | None) -> Typed:
     value = look_up(frame, container.object, step, key)
     if value is None:
-        raise frame.error("this list changed while the kernel was being compiled")
+        raise frame.error("this list changed during the compile")
     return value
 
 

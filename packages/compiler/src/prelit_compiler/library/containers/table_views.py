@@ -23,23 +23,23 @@ from prelit_compiler.types.heap import Dict, Set, Table
 from prelit_compiler.types.values import Typed, compound, literal, weak_int
 
 
-class View:
+class DictView:
     """Its member is the dict. Under `reversed`, a second member marks that it runs backwards."""
 
     method_name: str
 
 
-class Keys(View):
+class Keys(DictView):
     python_class: type = type({}.keys())
     method_name = "keys"
 
 
-class Values(View):
+class Values(DictView):
     python_class: type = type({}.values())
     method_name = "values"
 
 
-class Pairs(View):
+class Pairs(DictView):
     python_class: type = type({}.items())
     method_name = "items"
 
@@ -57,8 +57,8 @@ for _class in (Keys, Values, Pairs):
 routine_of(Dict, "clear")(routine_of(Set, "clear")(hash_tables.clear))
 routine(operator.contains, Table)(hash_tables.contains)
 
-method(len, View)(lambda frame, view, /: frame.apply(len, _table(view)))
-method(operator.truth, View)(lambda frame, view, /: frame.apply(operator.truth, _table(view)))
+method(len, DictView)(lambda frame, view, /: frame.apply(len, _table(view)))
+method(operator.truth, DictView)(lambda frame, view, /: frame.apply(operator.truth, _table(view)))
 method(operator.contains, Keys)(
     lambda frame, view, key, /: frame.apply(hash_tables.contains, _table(view), key)
 )
@@ -75,13 +75,13 @@ def has_entry(table: Any, key: Any, value: Any) -> Any:
     return position >= 0 and are_equal(table.entries[position][VALUE], value)
 
 
-@method(iteration.prepare, View)
+@method(iteration.prepare, DictView)
 def _prepare(frame: Frame, view: Typed) -> Typed:
     return literal(()) if type_of(_table(view)).is_empty else view
 
 
 @method(reversed, Dict)
-@method(reversed, View)
+@method(reversed, DictView)
 def _reversed(frame: Frame, iterable: Typed, /) -> Typed:
     if type_of(_table(iterable)).is_empty:
         return frame.apply(reversed, literal(()))
@@ -94,7 +94,7 @@ def _runs_backwards(iterable: Typed) -> bool:
 
 
 @method(iteration.start, Table)
-@method(iteration.start, View)
+@method(iteration.start, DictView)
 def _start(frame: Frame, iterable: Typed) -> Typed:
     """The cursor has the last position, how many entries are left, and the count of changes."""
     used, length, changes = (
@@ -104,7 +104,7 @@ def _start(frame: Frame, iterable: Typed) -> Typed:
 
 
 @method(iteration.step, Table)
-@method(iteration.step, View)
+@method(iteration.step, DictView)
 def _step(
     frame: Frame, iterable: Typed, cursor: Typed, on_end: Callable[[], NoReturn]
 ) -> tuple[Typed, Typed]:

@@ -26,12 +26,6 @@ def is_host_code(frame: Frame) -> Typed:
     return literal(bool(frame.setting(IS_HOST_CODE)))
 
 
-@intrinsic
-def refuse(frame: Frame, problem: Typed) -> Typed:
-    """A CompileError, for a branch that is chosen at compile time."""
-    raise frame.error(problem.object)
-
-
 def new_result(shape: Any, dtype: Any) -> Any:
     return np.empty(shape, dtype) if is_host_code() else language.private_array(shape, dtype)
 

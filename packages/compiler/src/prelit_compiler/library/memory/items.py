@@ -196,5 +196,5 @@ def _get_attribute(frame: Frame, owner: Typed, name: str) -> Typed | None:
 @method(set_attribute, Mutable)
 def _set_attribute(frame: Frame, owner: Typed, name: str, value: Typed) -> None:
     if not _is_visible(frame, owner, name):
-        raise frame.error(f"a kernel cannot set an attribute of {owner.type}")
+        raise frame.error(f"{frame.kind_of_code} cannot set an attribute of {owner.type}")
     set_field(frame, owner, name, value)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from prelit_compiler.frontend.tables import routine
-from prelit_compiler.library.linear_algebra.primitives import refuse, require_fixed_type
+from prelit_compiler.library.arrays.options import refuse
+from prelit_compiler.library.linear_algebra.primitives import require_fixed_type
 
 _ONE_VARIABLE = (
     "NumPy's result for a matrix of one variable has no axes, but the rank of a compiled result "

@@ -11,8 +11,9 @@ from numpy.linalg import LinAlgError, _linalg
 
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic, routine
+from prelit_compiler.library.arrays.options import refuse
 from prelit_compiler.library.linear_algebra import factorisations
-from prelit_compiler.library.linear_algebra.primitives import refuse, require_fixed_type
+from prelit_compiler.library.linear_algebra.primitives import require_fixed_type
 from prelit_compiler.library.linear_algebra.stacks import (
     as_matrices,
     as_squares,

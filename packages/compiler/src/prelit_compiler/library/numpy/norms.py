@@ -9,8 +9,8 @@ from numpy.linalg import LinAlgError
 
 from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import routine
+from prelit_compiler.library.arrays.options import refuse
 from prelit_compiler.library.arrays.ufuncs import as_array_operand
-from prelit_compiler.library.linear_algebra.primitives import refuse
 from prelit_compiler.library.linear_algebra.stacks import (
     as_matrices,
     as_squares,

@@ -16,6 +16,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.arrays.axes import constant_axes, permuted
 from prelit_compiler.library.arrays.expressions import require_host
 from prelit_compiler.library.arrays.layouts import is_contiguous
+from prelit_compiler.library.arrays.options import refuse
 from prelit_compiler.library.arrays.ufuncs import as_array_operand, store_result
 from prelit_compiler.library.arrays.views import View, shape_of
 from prelit_compiler.library.linear_algebra import matrix_matrix, matrix_vector
@@ -23,7 +24,6 @@ from prelit_compiler.library.linear_algebra.primitives import (
     computed,
     is_host_code,
     new_result,
-    refuse,
     require_fixed_type,
     transposed,
 )

@@ -30,7 +30,7 @@ def as_element(frame: Frame, value: Typed) -> Element:
     dtype = as_dtype(frame, value)
     kind, description = describe(dtype, "")
     if kind == "unsupported" or dtype.hasobject:
-        raise frame.error(f"a kernel cannot make an array of dtype {dtype}")
+        raise frame.error(f"{frame.kind_of_code} cannot make an array of dtype {dtype}")
     return element_of(description)
 
 
