@@ -452,6 +452,6 @@ def test_the_later_items_of_tuples_need_no_order():
         return heapq.heappop(heap), sorted(heap), max(heap)
 
     x = np.array([3, 1, 1, 2])
-    check(function, (x, 1))
+    check(function, (x, 1), (x, 0))  # a tie reaches the arrays, whose shapes differ
     with pytest.raises(TypeError, match="which have no order"):
-        prelit.function(function)(x, 0)
+        prelit.function(lambda n: max((n, {1: None}), (n, {2: None})))(0)
