@@ -1,7 +1,9 @@
 """Where fusing could change the order of things, and arrays without axes."""
 
 import numpy as np
+import pytest
 
+import prelit
 from prelit_test_support.as_numpy import check, sample
 
 BASES, EXPONENTS = np.array([1, 2, 0, 3]), np.array([3, 1, -2, 0])
@@ -48,3 +50,18 @@ def test_an_integer_beside_an_empty_index_array_is_checked():
 
 def test_a_store_checks_the_shape_before_the_indices():
     check("a[k] = a", a=sample(3), k=np.array([0, 7]))
+
+
+def test_a_bound_may_turn_out_to_be_none():
+    text = "low = 0.0 if flags[0] else None\nnp.clip(a, low, 2), a.clip(low), np.clip(a[0], low, 2)"
+    check(text, a=-sample(5), flags=[np.array([True]), np.array([False])])
+
+
+def test_positions_are_found_in_sequences():
+    check("np.nonzero(x), np.where(x), np.argwhere(x), np.flatnonzero(x)", x=[0, 2, 0, 5])
+    check("np.flatnonzero(x)", x=np.array(3))
+
+
+def test_geomspace_refuses_arrays_by_name():
+    with pytest.raises(prelit.CompileError, match="geomspace of arrays"):
+        prelit.function(lambda a: np.geomspace(a, 9, 3))(np.ones(2))

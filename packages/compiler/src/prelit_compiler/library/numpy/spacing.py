@@ -10,6 +10,7 @@ import numpy as np
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic, routine
 from prelit_compiler.library.arrays.conversion import as_type
+from prelit_compiler.library.arrays.options import refuse
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import Typed
@@ -143,7 +144,8 @@ def _one_base(frame: Frame, base: Typed) -> Typed:
 def geomspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None
 ) -> Any:
-    """For ends that are numbers."""
+    if np.ndim(start) or np.ndim(stop):
+        refuse("np.geomspace of arrays is not supported; its ends must be numbers")
     if start == 0 or stop == 0:
         raise ValueError("Geometric sequence cannot include zero")
     wanted = np.float64 if dtype is None else dtype

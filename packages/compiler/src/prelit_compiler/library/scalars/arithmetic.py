@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit_compiler.frontend import unions
 from prelit_compiler.frontend.conversions import cast, common_number, number_type, promote, select
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
@@ -286,9 +287,20 @@ def clip_number(frame: Frame, a: Typed, a_min: Typed, a_max: Typed) -> Typed:
     if number_type(frame, a).weak:
         a = frame.apply(number_type(frame, a).dtype.type, a)
     for function, bound in ((np.maximum, a_min), (np.minimum, a_max)):
-        if bound.object is not None:
-            a = frame.apply(function, a, _within_range(frame, function, bound, a))
+        a = _bounded(frame, function, a, bound)
     return a
+
+
+def _bounded(frame: Frame, function: np.ufunc, a: Typed, bound: Typed) -> Typed:
+    if bound.object is None:
+        return a
+    if bound.kind != "union":
+        return frame.apply(function, a, _within_range(frame, function, bound, a))
+    result = unions.for_each(frame, bound, partial(_bounded, frame, function, a))
+    if number_type(frame, result).dtype != number_type(frame, a).dtype:
+        problem = "the dtype of this result depends on whether a bound is None"
+        raise frame.error(problem, "test it with `is None` first")
+    return result
 
 
 def _within_range(frame: Frame, function: np.ufunc, bound: Typed, a: Typed) -> Typed:
