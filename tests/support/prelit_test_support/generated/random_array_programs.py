@@ -87,7 +87,7 @@ class ArrayProgram:
             return
         name = self._new_name()
         names = [*self._names, name] if name in namespace else self._names
-        if all(_is_exact(namespace[each]) for each in names):
+        if all(_is_exact_array(namespace[each]) for each in names):
             self._lines.append(line)
             self._names = names
 
@@ -129,7 +129,9 @@ class ArrayProgram:
         )
 
     def _view(self, name):
-        for _ in range(self._pick([0, 1, 1, 2])):
+        for step in range(self._pick([0, 1, 1, 2])):
+            # NumPy's numbers take some subscripts too, which prelit refuses.
+            name = f"np.asarray({name})" if step else name
             name = self._pick([f"{name}[{self._subscript()}]", self._pick(_VIEWS).format(name)])
         return name
 
@@ -169,5 +171,7 @@ class ArrayProgram:
         )()
 
 
-def _is_exact(value):
-    return np.asarray(value).dtype.kind not in "fc" or bool(np.all(np.abs(value) <= _LARGEST))
+def _is_exact_array(value):
+    if not isinstance(value, np.ndarray):
+        return False
+    return value.dtype.kind not in "fc" or bool(np.all(np.abs(value) <= _LARGEST))
