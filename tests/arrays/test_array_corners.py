@@ -65,3 +65,7 @@ def test_positions_are_found_in_sequences():
 def test_geomspace_refuses_arrays_by_name():
     with pytest.raises(prelit.CompileError, match="geomspace of arrays"):
         prelit.function(lambda a: np.geomspace(a, 9, 3))(np.ones(2))
+
+
+def test_only_arrays_share_memory():
+    check("k = [1, 2]\nnp.may_share_memory(k, k), np.may_share_memory(n, n)", n=3)

@@ -87,6 +87,8 @@ def _nbytes(frame: Frame, a: Typed) -> Typed:
 
 @method(np.may_share_memory)
 def _may_share_memory(frame: Frame, a: Typed, b: Typed, /) -> Typed:
+    if not (is_array(a) and is_array(b)):  # anything else becomes a new array
+        return weak_bool(False)
     (low, high), (start, stop) = (span(frame, view_of(frame, each)) for each in (a, b))
     pairs = (low, high), (start, stop), (low, stop), (start, high)
     return weak_bool(all_of(frame, [frame.ir.binary(op.LESS, *pair) for pair in pairs]))
