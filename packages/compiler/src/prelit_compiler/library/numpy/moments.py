@@ -9,6 +9,7 @@ import numpy as np
 from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.ufuncs import as_array_operand
+from prelit_compiler.library.linear_algebra.primitives import is_host_code
 
 
 @fusing
@@ -41,7 +42,10 @@ def _finished(value: Any, dtype: Any, out: Any) -> Any:
 
 
 def _divided(total: Any, count: Any) -> Any:
-    """NumPy divides in 64 bits, and then rounds."""
+    """NumPy divides in 64 bits, and then rounds. For a small view's count, that changes nothing."""
+    if not is_host_code() and total.dtype.kind == "f" and total.dtype.itemsize == 4:
+        # A device may lack float64.
+        return total / np.astype(count, total.dtype)
     return np.astype(total / np.astype(count, np.float64), total.dtype, copy=False)
 
 
