@@ -52,5 +52,8 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    # A hard link from uv's cache changes a file's change time in every environment that has it. To
+    # a test that is running beside an install, prelit would then seem to have been upgraded.
+    os.environ.setdefault("UV_LINK_MODE", "copy")
     os.environ["PATH"] = with_other_pythons(os.environ.get("PATH", os.defpath))
     main(sys.argv[1:])

@@ -7,6 +7,8 @@ import prelit
 
 from .as_python import check
 
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
+
 
 def accumulate(first, total, last, x):
     for k in range(len(x)):

@@ -24,6 +24,7 @@ from prelit_compiler.library import lookup as routines
 from prelit_compiler.library.math import elementary
 from prelit_compiler.library.math import functions as mathematics
 from prelit_compiler.library.scalars import arithmetic
+from prelit_compiler.library.scalars.complex_routines import from_library
 from prelit_compiler.targets.arithmetic import INTRINSICS
 from prelit_compiler.targets.cpu.machines import MACHINES, ROUTINES
 from prelit_compiler.transforms.inline import inline_calls
@@ -55,7 +56,7 @@ def library_calls(compilation):
 def test_every_function_that_the_library_can_emit_has_a_routine():
     rules = [rule for each in arithmetic.RULES.values() for rule in each.values()]
     rules += [rule for _, rule in mathematics._REAL.values()]
-    names = {getattr(rule, "args", [rule])[0] for rule in rules}
+    names = {x.args[0] if getattr(x, "func", None) is from_library else x for x in rules}
     for file in Path(prelit_compiler.library.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "intrinsic":

@@ -104,6 +104,11 @@ SAMPLE = {
         "test_ragged_range_runs_each_item_once[0-None]",
         "test_ragged_range_in_two_dimensions[(5, 19)-(4, 8)]",
     ),
+    "RandomNumbers": (
+        "test_random_bits_are_the_known_answers",
+        "test_random_fractions_have_pythons_bits[float32]",
+        "test_random_integers_have_pythons_bits",
+    ),
     "Records": (
         "test_records_as_dataclasses_with_operators",
         "test_records_in_structured_arrays[packed]",
