@@ -1,0 +1,1 @@
+"""What `prelit.numba` and the compiler's Numba dialect agree on."""

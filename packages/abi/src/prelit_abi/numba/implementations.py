@@ -1,0 +1,96 @@
+"""What Numba settles by running Python while it infers: which function serves a call, and how.
+
+The compiler asks a `Specialiser`, with the forms of the arguments, and the answer is an edge. A
+warm start asks again and compares, so code that rests on such an answer is never stale.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prelit_cache.edges import field
+
+#: The forms of the positional arguments, and the name and form of each of the others.
+Question = tuple[tuple[Any, ...], tuple[tuple[str, Any], ...]]
+
+#: A key in the globals of a function, and in a module, that no one can change any more.
+FROZEN = "__frozen__"
+
+
+class NumbaOptions(tuple[Any, ...]):
+    """What a function in Numba's dialect is compiled with. `tuple(options)` is plain data."""
+
+    __slots__ = ()
+
+    #: Each of these three is None if the function takes it from its caller.
+    division_raises: bool | None = field(0)
+    fastmath: bool | None = field(1)
+    boundscheck: bool | None = field(2)
+    parallel: bool = field(3)
+    #: The forms that the arguments and the result are cast to, or None to leave them.
+    parameters: tuple[Any, ...] | None = field(4)
+    result: Any = field(5)
+    #: The name and the form of each variable whose type is declared.
+    locals: tuple[tuple[str, Any], ...] = field(6)
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        division_raises: bool | None = True,
+        fastmath: bool | None = None,
+        boundscheck: bool | None = True,
+        parallel: bool = False,
+        parameters: tuple[Any, ...] | None = None,
+        result: Any = None,
+        locals: tuple[tuple[str, Any], ...] = (),
+    ) -> NumbaOptions:
+        declared = _without_objects((parameters, result, locals))
+        return cls((division_raises, fastmath, boundscheck, parallel, *declared))
+
+
+def _without_objects(forms: Any) -> Any:
+    """No cast depends on which class or function it is."""
+    if not isinstance(forms, tuple):
+        return forms
+    if len(forms) == 2 and forms[0] in ("object", "omitted"):
+        return "opaque", forms[0]
+    return tuple(map(_without_objects, forms))
+
+
+class Implementation(tuple[Any, ...]):
+    """A Python function and its options. As it is a tuple, no launch needs to guard its parts."""
+
+    __slots__ = ()
+
+    function: Any = field(0)
+    options: NumbaOptions = field(1)
+
+
+class Specialiser:
+    """A callable that gives the compiler another function for each set of argument types."""
+
+    __slots__ = ()
+
+    def _answer(self, question: Question) -> Implementation | str:
+        """Return what to call, or else why there is nothing.
+
+        The answer to a question may change only together with the dispatchers' `generation`.
+        """
+        raise NotImplementedError
+
+    def _identify(self) -> str:
+        """Tell it from others in the key of a function that takes it as an argument."""
+        return type(self).__name__
+
+
+class NumbaType:
+    """The base of `numba.types.Type`. Compiled code sees only the form."""
+
+    __slots__ = ()
+
+    form: Any
+
+    @property
+    def _numba_form(self) -> Any:
+        return "type", self.form
