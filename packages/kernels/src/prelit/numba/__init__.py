@@ -1,0 +1,73 @@
+"""A drop-in replacement for Numba: `from prelit import numba`.
+
+Importing it must cost next to nothing, so each public name is loaded on first use.
+"""
+
+import sys as _sys
+import typing as _typing
+
+#: The release of Numba whose interface this is. Libraries compare it with what they need.
+__version__ = "0.68.0"
+
+_TYPE_NAMES = """
+    b1 bool bool_ boolean byte c8 c16 char complex64 complex128 deferred_type double f4 f8 ffi
+    ffi_forced_object float32 float64 i1 i2 i4 i8 int8 int16 int32 int64 int_ intc intp long_
+    longlong none optional short size_t ssize_t u1 u2 u4 u8 uchar uint uint8 uint16 uint32 uint64
+    uintc uintp ulong ulonglong ushort void
+"""
+_ERROR_NAMES = """
+    ByteCodeSupportError CompilerError ConstantInferenceError DeprecationError ForbiddenConstruct
+    ForceLiteralArg IRError InternalError InternalTargetMismatchError LiteralTypingError
+    LoweringError NonexistentTargetError NotDefinedError NumbaAssertionError NumbaAttributeError
+    NumbaDebugInfoWarning NumbaDeprecationWarning NumbaError NumbaExperimentalFeatureWarning
+    NumbaIRAssumptionWarning NumbaIndexError NumbaInvalidConfigWarning NumbaKeyError
+    NumbaNotImplementedError NumbaParallelSafetyWarning NumbaPedanticWarning
+    NumbaPendingDeprecationWarning NumbaPerformanceWarning NumbaRuntimeError NumbaSystemWarning
+    NumbaTypeError NumbaTypeSafetyWarning NumbaValueError NumbaWarning RedefinedError
+    RequireLiteralValue TypingError UnsupportedBytecodeError UnsupportedError
+    UnsupportedParforsError UnsupportedRewriteError UntypedAttributeError VerificationError
+"""
+
+#: Each module, and the public names that it defines.
+_DEFINITIONS = {
+    "prelit.numba.decorators": "jit njit",
+    "prelit.numba.errors": _ERROR_NAMES,
+    "prelit.numba.types": _TYPE_NAMES,
+    "prelit.numba.typeof": "from_dtype typeof",
+    "prelit.numba.version": "version_info",
+}
+#: The modules that are attributes of this one even if nobody has imported them.
+_SUBMODULES = ["config", "errors", "experimental", "extending", "typed", "types"]
+
+_MODULE_OF = {name: module for module, names in _DEFINITIONS.items() for name in names.split()}
+
+# `from numba import *` must not hide Python's own `bool`.
+__all__ = sorted(_MODULE_OF.keys() - {"bool"} | {"types"})  # noqa: PLE0605
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name in _SUBMODULES:
+        return _load(f"{__name__}.{name}")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(_load(_MODULE_OF[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULE_OF, *_SUBMODULES})
+
+
+def _load(module: str) -> _typing.Any:
+    __import__(module)
+    return _sys.modules[module]
+
+
+class _Package(type(_sys)):  # type: ignore[misc]
+    def __setattr__(self, name: str, value: object) -> None:
+        """Keep the import of a module, such as `typeof`, from hiding the function of that name."""
+        if name not in _MODULE_OF or value is not _sys.modules.get(f"{__name__}.{name}"):
+            super().__setattr__(name, value)
+
+
+_sys.modules[__name__].__class__ = _Package

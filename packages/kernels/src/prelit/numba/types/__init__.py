@@ -1,0 +1,148 @@
+"""`numba.types`. Each type has a `form`, which is all that the compiler sees of it."""
+
+# ruff: noqa: F401
+from prelit.numba.types.abstract import (
+    ArrayCompatible,
+    Callable,
+    ConstSized,
+    Container,
+    DTypeSpec,
+    Dummy,
+    Hashable,
+    IterableType,
+    IteratorType,
+    Literal,
+    MutableSequence,
+    Opaque,
+    Phantom,
+    Sequence,
+    SimpleIterableType,
+    SimpleIteratorType,
+    Sized,
+    Type,
+    unliteral,
+)
+from prelit.numba.types.arrays import Array, Buffer, ByteArray, Bytes, MemoryView, NestedArray
+from prelit.numba.types.basic import (
+    CPointer,
+    DeferredType,
+    EllipsisType,
+    NoneType,
+    NumPyRandomGeneratorType,
+    Omitted,
+    Optional,
+    PyObject,
+    RangeType,
+    RawPointer,
+    SliceType,
+    Undefined,
+    UnicodeType,
+    VarArg,
+    anything,
+    ellipsis,
+    ffi,
+    ffi_forced_object,
+    none,
+    npy_rng,
+    pyobject,
+    range_state64_type,
+    slice2_type,
+    slice3_type,
+    undefined,
+    unicode_type,
+    unknown,
+    voidptr,
+)
+from prelit.numba.types.callables import (
+    Dispatcher,
+    ExceptionClass,
+    Function,
+    FunctionType,
+    Module,
+    NamedTupleClass,
+    NumberClass,
+    TypeRef,
+)
+from prelit.numba.types.containers import DictType, List, ListType, Set
+from prelit.numba.types.dtypes import (
+    CharSeq,
+    DType,
+    NPDatetime,
+    NPTimedelta,
+    Record,
+    UnicodeCharSeq,
+    dtype_of_type,
+    type_of_dtype,
+)
+from prelit.numba.types.forms import KINDS, from_form
+from prelit.numba.types.instances import ClassInstanceType, StructRef
+from prelit.numba.types.literals import (
+    BooleanLiteral,
+    IntegerLiteral,
+    StringLiteral,
+    literal,
+    maybe_literal,
+)
+from prelit.numba.types.scalars import (
+    Boolean,
+    Complex,
+    EnumClass,
+    EnumMember,
+    Float,
+    Integer,
+    IntEnumClass,
+    IntEnumMember,
+    Number,
+    boolean,
+    complex64,
+    complex128,
+    complex_domain,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    integer_domain,
+    number_domain,
+    real_domain,
+    signed_domain,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    unsigned_domain,
+)
+from prelit.numba.types.tuples import (
+    BaseAnonymousTuple,
+    BaseNamedTuple,
+    BaseTuple,
+    NamedTuple,
+    NamedUniTuple,
+    StarArgTuple,
+    StarArgUniTuple,
+    Tuple,
+    UniTuple,
+)
+
+b1 = bool = bool_ = boolean
+i1 = char = int8
+i2 = short = int16
+i4 = intc = int32
+i8 = int_ = intp = long_ = longlong = ssize_t = int64
+u1 = byte = uchar = uint8
+u2 = ushort = uint16
+u4 = uintc = uint32
+u8 = size_t = uint = uintp = ulong = ulonglong = uint64
+f2 = float16
+f4 = float32
+f8 = double = float64
+c8 = complex64
+c16 = complex128
+
+Any = anything
+deferred_type = DeferredType
+optional = Optional
+string = unicode_type
+void = none
