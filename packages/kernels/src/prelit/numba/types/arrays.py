@@ -82,10 +82,12 @@ class Array(Buffer):
 class NestedArray(Array):
     """A field of a record that is an array of a fixed shape."""
 
+    shape: tuple[int, ...]
+
     def __init__(self, dtype: Type, shape: tuple[int, ...]) -> None:
         if isinstance(dtype, NestedArray):
             dtype, shape = dtype.dtype, (*shape, *dtype.shape)
-        self.shape: tuple[int, ...] = shape
+        self.shape = shape
         super().__init__(dtype, len(shape), "C", name=f"nestedarray({dtype}, {shape})")
 
     @property

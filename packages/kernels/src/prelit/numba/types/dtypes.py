@@ -169,7 +169,8 @@ def dtype_of_description(description: Any) -> np.dtype[Any]:
         "formats": [(dtype_of_description(inner), shape) for *_, shape, inner in fields],
         "itemsize": size,
     }
-    return np.dtype(layout)
+    dtype: np.dtype[Any] = np.dtype(layout)
+    return dtype
 
 
 def _no_counterpart(message: str) -> Exception:

@@ -63,8 +63,9 @@ class Tuple(BaseAnonymousTuple):
             from prelit.numba.errors import TypingError
 
             raise TypingError("Argument 'types' is not iterable")
-        if _is_uniform(tuple(types)):
-            return UniTuple(types[0], len(types))
+        items = tuple(types)
+        if _is_uniform(items):
+            return UniTuple(items[0], len(items))
         return super().__new__(cls)
 
     def __init__(self, types: Any) -> None:
