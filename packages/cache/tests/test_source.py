@@ -117,6 +117,9 @@ def test_notebook_cell_compiled_statement_by_statement_is_found(monkeypatch):
 def test_function_without_text_is_refused_with_the_cure(module_of, monkeypatch):
     # A kernel that an earlier test unpickled may have left text that mentions `f`.
     monkeypatch.setattr("prelit_cache.keys.source._accepted_texts", {})
+    # If another test has imported prelit.numba, the text that `eval` gets is kept.
+    monkeypatch.setattr("prelit_cache.compiled_texts._keep", lambda source: None)
+    monkeypatch.setattr("prelit_cache.compiled_texts.texts", {})
     module = module_of("def f(): return 1")
     os.unlink(module.__file__)
     for function in (module.f, eval("lambda: 1")):

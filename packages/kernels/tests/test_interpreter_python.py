@@ -262,7 +262,10 @@ def test_a_read_only_array_can_only_be_read():
         run(lambda x: prelit.atomic_add(x, 0, 1), x)
 
 
-def test_what_cannot_be_a_kernel():
+def test_what_cannot_be_a_kernel(monkeypatch):
+    # If another test has imported prelit.numba, the text that `eval` gets is kept.
+    monkeypatch.setattr("prelit_cache.compiled_texts._keep", lambda source: None)
+    monkeypatch.setattr("prelit_cache.compiled_texts.texts", {})
     with pytest.raises(prelit.CompileError, match="source of `<lambda>` is not available"):
         run(eval("lambda: 1"))
     with pytest.raises(prelit.CompileError, match="needs a @kernel"):

@@ -18,9 +18,13 @@ from importlib.util import decode_source
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+from prelit_cache import compiled_texts
 from prelit_cache.digest import code_digest
+from prelit_cache.keys.interactive import interactive_texts
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+#: Statements, and by name each function with the position of the statement that holds it.
+_Parsed = tuple[list[ast.stmt], dict[str, list[tuple[int, FunctionNode]]]]
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 _TAG_LINE = 1 << 24
@@ -50,11 +54,13 @@ def find_definition(function: FunctionType) -> Definition:
     had_text = False
     for text in filter(None, _texts(function)):
         had_text = True
-        node = _match(text, function, wanted)
+        node = _match(_parse(text), text, function, wanted)
         if node is not None:
             if text not in _matched_texts.setdefault(code.co_filename, []):
                 _matched_texts[code.co_filename].append(text)
             return Definition(node, code.co_filename, _lines(text))
+    if (definition := _find_among_compiled(function, wanted)) is not None:
+        return definition
     if had_text and not code.co_filename.startswith("<"):
         raise SourceUnavailable(
             f"{code.co_filename} has changed since `{code.co_name}` was imported from it; "
@@ -64,6 +70,31 @@ def find_definition(function: FunctionType) -> Definition:
         f"the source of `{code.co_name}` is not available; define it in a file or a notebook "
         "cell, or register its text in linecache"
     )
+
+
+def _find_among_compiled(function: FunctionType, wanted: str) -> Definition | None:
+    """Look in what the program gave to `exec`, `eval` or `compile`."""
+    code = function.__code__
+    name = code.co_name.strip("<>").encode()
+    for data in reversed([data for data in list(compiled_texts.texts) if name in data]):
+        text = data.decode(errors="replace")
+        if (node := _match(_parse(text), text, function, wanted)) is not None:
+            return Definition(node, code.co_filename, _lines(text))
+    for tree in reversed(list(compiled_texts.trees)):
+        # The tree is matched, and not its text, as bytecode depends on where the lines break.
+        with suppress(AttributeError, TypeError, ValueError):  # one that never compiled
+            if (node := _match(_index(_statements(tree)), "", function, wanted)) is not None:
+                text = ast.unparse(node)
+                written: Any = ast.parse(text).body[0]
+                written = written.value if isinstance(written, ast.Expr) else written
+                return Definition(written, code.co_filename, _lines(text))
+    return None
+
+
+def _statements(tree: Any) -> list[ast.stmt]:
+    if isinstance(tree, ast.Expression):
+        return [ast.copy_location(ast.Expr(tree.body), tree.body)]
+    return list(tree.body)
 
 
 def find_own_definition(function: FunctionType) -> Definition:
@@ -119,6 +150,8 @@ def _texts(function: FunctionType) -> Iterator[str]:
     with suppress(Exception):
         yield "".join(linecache.getlines(filename, namespace))
     yield from reversed(_matched_texts.get(filename, ()))
+    if filename.startswith("<"):
+        yield from interactive_texts(function.__code__)
     if filename == "<string>":  # python -c TEXT, or -cTEXT after any other flags
         for argument in sys.orig_argv[1:]:
             yield argument.partition("c")[2] if argument.startswith("-") else argument
@@ -158,13 +191,16 @@ def _lines(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=32)
-def _parse(text: str) -> tuple[list[ast.stmt], dict[str, list[tuple[int, FunctionNode]]]]:
-    """Return the statements, and by name each function with the statement that holds it."""
+def _parse(text: str) -> _Parsed:
     try:
         with warnings.catch_warnings(action="ignore"):
             statements = ast.parse(text.removeprefix("\ufeff")).body
     except (SyntaxError, ValueError):
         return [], {}
+    return _index(statements)
+
+
+def _index(statements: list[ast.stmt]) -> _Parsed:
     functions: dict[str, list[tuple[int, FunctionNode]]] = {}
     for position, statement in enumerate(statements):
         for node in ast.walk(statement):
@@ -177,8 +213,8 @@ def _first_line(node: ast.stmt | ast.Lambda) -> int:
     return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
 
 
-def _match(text: str, function: FunctionType, wanted: str) -> FunctionNode | None:
-    statements, functions = _parse(text)
+def _match(parsed: _Parsed, text: str, function: FunctionType, wanted: str) -> FunctionNode | None:
+    statements, functions = parsed
     code = function.__code__
     candidates = sorted(
         functions.get(code.co_name, ()),
