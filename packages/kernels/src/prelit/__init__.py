@@ -1,7 +1,14 @@
 """Write a kernel once, as a Python function, and run it at once."""
 
 import os as _os
+import sys as _sys
 import typing as _typing
+
+# `python -m prelit.numba` becomes another Python, so whatever this one imported would be wasted.
+if _sys.argv[:1] == ["-m"] and _sys.orig_argv[-len(_sys.argv)].endswith("prelit.numba"):
+    from prelit.numba.drop_in.launcher import main as _launch
+
+    _launch()
 
 from prelit.backends import Backend, BackendUnavailable, backend
 from prelit.decorators import Function, Kernel, function, kernel, overload

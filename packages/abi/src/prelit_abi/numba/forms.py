@@ -35,6 +35,9 @@ Form = str | tuple[Any, ...]
 
 NONE, STRING, UNKNOWN = ("none",), ("str",), ("unknown",)
 
+#: Classes that a program has described to Numba in a way that the drop-in lacks, and which way.
+REFUSED_CLASSES: dict[type, str] = {}
+
 _OF_CLASS: dict[type, Form] = {
     bool: "bool_",
     float: "float64",
@@ -96,6 +99,9 @@ def _form_of_other(value: Any) -> Form:
     if hasattr(type(value), "_numba_form"):
         form: Form = value._numba_form
         return form
+    for cls, reason in REFUSED_CLASSES.items():
+        if isinstance(value, cls):
+            raise Unsupported(f"a {type(value).__name__}, {reason}")
     if callable(value) or isinstance(value, ModuleType):
         return "object", value
     if type(value).__name__ == "Generator" and isinstance(value, np.random.Generator):

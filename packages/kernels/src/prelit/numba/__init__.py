@@ -6,6 +6,8 @@ Importing it must cost next to nothing, so each public name is loaded on first u
 import sys as _sys
 import typing as _typing
 
+from prelit_cache import compiled_texts as _compiled_texts
+
 #: The release of Numba whose interface this is. Libraries compare it with what they need.
 __version__ = "0.68.0"
 
@@ -31,13 +33,14 @@ _ERROR_NAMES = """
 #: Each module, and the public names that it defines.
 _DEFINITIONS = {
     "prelit.numba.decorators": "jit njit",
+    "prelit.numba.drop_in.installation": "install",
     "prelit.numba.errors": _ERROR_NAMES,
     "prelit.numba.types": _TYPE_NAMES,
     "prelit.numba.typeof": "from_dtype typeof",
     "prelit.numba.version": "version_info",
 }
 #: The modules that are attributes of this one even if nobody has imported them.
-_SUBMODULES = ["config", "errors", "experimental", "extending", "typed", "types"]
+_SUBMODULES = "config core cpython cuda errors experimental extending misc np typed types"
 
 _MODULE_OF = {name: module for module, names in _DEFINITIONS.items() for name in names.split()}
 
@@ -46,7 +49,7 @@ __all__ = sorted(_MODULE_OF.keys() - {"bool"} | {"types"})  # noqa: PLE0605
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name in _SUBMODULES:
+    if name in _SUBMODULES.split():
         return _load(f"{__name__}.{name}")
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -55,7 +58,7 @@ def __getattr__(name: str) -> _typing.Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_MODULE_OF, *_SUBMODULES})
+    return sorted({*globals(), *_MODULE_OF, *_SUBMODULES.split()})
 
 
 def _load(module: str) -> _typing.Any:
@@ -70,4 +73,20 @@ class _Package(type(_sys)):  # type: ignore[misc]
             super().__setattr__(name, value)
 
 
+class _PathFinder:
+    """Finds Numba's module paths, such as `core.types`, below this package."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> _typing.Any:
+        if not name.startswith(_NUMBA_PATHS):
+            return None
+        return _load("prelit.numba.drop_in.paths").find_spec(name)
+
+
+#: How the paths in `drop_in.paths` start. Other imports need not load that table.
+_STARTS = "core cpython cuda experimental. misc np parfors pycc stencils typed."
+_NUMBA_PATHS = tuple(f"{__name__}.{start}" for start in _STARTS.split())
+
 _sys.modules[__name__].__class__ = _Package
+_sys.meta_path.insert(0, _PathFinder)
+_compiled_texts.watch()

@@ -86,7 +86,7 @@ class NestedArray(Array):
 
     def __init__(self, dtype: Type, shape: tuple[int, ...]) -> None:
         if isinstance(dtype, NestedArray):
-            dtype, shape = dtype.dtype, (*shape, *dtype.shape)
+            shape, dtype = (*shape, *dtype.shape), dtype.dtype
         self.shape = shape
         super().__init__(dtype, len(shape), "C", name=f"nestedarray({dtype}, {shape})")
 

@@ -1,0 +1,1 @@
+"""Stand in for the package `numba`: at `import numba`, at its module paths and in child Pythons."""
