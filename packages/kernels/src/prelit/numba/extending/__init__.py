@@ -1,0 +1,12 @@
+"""`numba.extending`: what libraries teach the compiler with."""
+
+from prelit.numba.drop_in.placeholders import placeholders_for
+
+#: These work on Numba's lowering, which has no counterpart here.
+_LOWERING = """
+    NativeValue box infer infer_getattr lower_builtin lower_cast lower_getattr lower_getattr_generic
+    lower_setattr lower_setattr_generic make_attribute_wrapper models reflect register_model
+    type_callable typeof_impl unbox
+"""
+
+__getattr__ = placeholders_for("numba.extending", _LOWERING)
