@@ -38,7 +38,8 @@ def run(path, options):
     module = f"npbench.benchmarks.{package}.{program['module_name']}"
 
     def function_in(suffix):
-        return getattr(import_module(f"{module}_{suffix}"), program["func_name"])
+        names = vars(import_module(f"{module}_{suffix}"))
+        return names.get(program["func_name"]) or names.get("nopython_mode")
 
     found = [f"numba_{each}" for each in VARIANTS if find_spec(f"{module}_numba_{each}")]
     variants = [] if options.without_numba else list(map(function_in, found))

@@ -14,6 +14,10 @@ from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.sandbox import Sandbox
 
 
+#: With `parallel=True`, Numba would wake its threads for each tiny array, and take minutes.
+SERIAL_ONLY = {"3-element vectors in a loop"}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", metavar="WORD", help="part of a program's name")
@@ -24,7 +28,9 @@ def main():
         os.environ["PRELIT_CACHE_DIR"] = str(sandbox.new_folder())
         for name, (function, *arguments) in problems(np.random.default_rng(0)).items():
             if not options.only or any(word in name for word in options.only):
-                variants = numba.njit(function), numba.njit(function, parallel=True)
+                variants = [numba.njit(function)]
+                if name not in SERIAL_ONLY:
+                    variants.append(numba.njit(function, parallel=True))
                 rows.append(compare(name, function, variants, arguments, options.rounds))
     print_rows(f"NumPy programs, the best of {options.rounds}", rows)
 

@@ -121,8 +121,10 @@ def test_a_signature_casts_the_arguments_and_the_result(backend):
     for helper, factor in itertools.product((one, two), (np.float32(7.1), 7.1)):
         assert_as_numba(helper, backend, np.array([100], np.int32), factor)
     assert_as_numba(two, backend, np.array([100]), 300)
+    assert_as_numba(two, backend, np.array([100], np.int32), 7)
+    tied = numba.njit(["(int32[:], float32)", "(int32[:], float64)"])(scale)
     with pytest.raises(prelit.CompileError, match="several signatures"):
-        called(two, backend)(np.array([100], np.int32), 7)
+        called(tied, backend)(np.array([100], np.int32), np.int8(7))
     with pytest.raises(prelit.CompileError, match="no signature"):
         called(one, backend)(np.array([100.0]), 7)
 
@@ -136,7 +138,7 @@ def test_an_overload_for_pythons_numbers_applies(backend):
     assert called(helper, backend)(np.uint8(255)) == 128
 
 
-def test_prange_runs_or_says_what_it_needs(backend):
+def test_prange_is_a_range(backend):
     @numba.njit
     def helper(n):
         total = 0
@@ -144,21 +146,20 @@ def test_prange_runs_or_says_what_it_needs(backend):
             total += k
         return total
 
-    if backend == "interpreter":  # which runs Numba's own, as plain Python does
-        assert called(helper, backend)(4) == 6
-    else:
-        with pytest.raises(prelit.CompileError, match=r"hint: .*overload\(numba.prange, int\)"):
-            called(helper, backend)(4)
+    assert called(helper, backend)(4) == 6
 
 
-def test_declared_locals_are_refused(backend):
+def test_declared_locals_are_cast(backend):
     @numba.njit(locals={"total": numba.uint8})
     def helper(n):
         total = n + 1
         return total
 
-    with pytest.raises(prelit.CompileError, match="locals="):
-        called(helper, backend)(255)
+    if backend == "interpreter":
+        with pytest.raises(prelit.CompileError, match="locals="):
+            called(helper, backend)(255)
+    else:
+        assert called(helper, backend)(255) == helper(255) == 0
 
 
 @pytest.mark.parametrize("a", [np.int8(-128), np.int32(-(2**31))], ids=repr)
@@ -185,8 +186,13 @@ def test_what_numba_decides_by_its_own_tables_is_refused(backend):
     numba.extending.overload(stub)(lambda x: lambda x: 2)
     jitable = numba.extending.register_jitable(lambda x: x + x)
     assert_as_numba(numba.njit(lambda x: jitable(x)), backend, np.uint8(200))
-    with pytest.raises(prelit.CompileError, match="isinstance"):
-        called(numba.njit(lambda x: isinstance(x, int)), backend)(1)
+    is_int = numba.njit(lambda x: isinstance(x, int))
+    if backend == "interpreter":
+        with pytest.raises(prelit.CompileError, match="isinstance"):
+            called(is_int, backend)(1)
+    else:
+        assert [called(is_int, backend)(x) for x in (1, np.int32(1))] == [True, False]
+        assert [is_int(x) for x in (1, np.int32(1))] == [True, False]
     helper = numba.njit(lambda x: stub(x))
     with pytest.raises(prelit.CompileError, match="in place of stub"):
         called(helper, backend)(1)

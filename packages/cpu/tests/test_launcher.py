@@ -29,7 +29,7 @@ def test_version_is_raised_with_every_change_to_the_shared_code():
     module = Module()
     launch.build(module)
     pool.build(module)
-    assert (LAUNCHER_VERSION, digest(str(module))) == (13, "7471dae4853e2ef13694abdfa5349786")
+    assert (LAUNCHER_VERSION, digest(str(module))) == (14, "37a8194a06603cd30e076a969418724c")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)

@@ -26,6 +26,9 @@ USUAL_GROUPS = 256
 #: The step of an edge that puts its parent's address into the launch: the relocation table.
 ADDRESS = "address"
 
+#: A key of the namespaces that `prelit.numba` has frozen, on which no launch needs a guard.
+FROZEN = "__frozen__"
+
 # The words at the start of the record that a CPU thread passes to a kernel, which runs the groups
 # from GROUP up to END. POLL may lower END, and returns non-zero if the launch is to stop.
 POLL, REPORT, GROUP, END = range(4)

@@ -31,7 +31,7 @@ class CompileJob(tuple[Any, ...]):
     __slots__ = ()
     #: Such as "cpu:x86-64-v3".
     target: str = field(0)
-    options: tuple[bool, ...] = field(1)
+    options: tuple[Any, ...] = field(1)
     #: That of the kernel's own function.
     fingerprint: str = field(2)
     signature: tuple[Argument, ...] = field(3)
@@ -50,18 +50,24 @@ class CompileJob(tuple[Any, ...]):
         closure: Closure = (),
         fastmath: bool = False,
         boundscheck: bool = True,
+        numba: tuple[Any, ...] | None = None,
     ) -> CompileJob:
         """The defaults suit a compile whose result is not cached."""
-        options = fastmath, boundscheck, __debug__
+        options = fastmath, boundscheck, __debug__, *([] if numba is None else [tuple(numba)])
         return cls((target, options, fingerprint, signature, rank, closure))
 
     @property
     def fastmath(self) -> bool:
-        return self.options[OPTIONS.index("fastmath")]
+        return bool(self.options[OPTIONS.index("fastmath")])
 
     @property
     def boundscheck(self) -> bool:
-        return self.options[OPTIONS.index("boundscheck")]
+        return bool(self.options[OPTIONS.index("boundscheck")])
+
+    @property
+    def numba(self) -> tuple[Any, ...] | None:
+        """The fields of `NumbaOptions`, if the function is in that dialect."""
+        return self.options[len(OPTIONS)] if len(self.options) > len(OPTIONS) else None
 
     def for_target(self, target: str) -> CompileJob:
         _, *others = self
@@ -141,6 +147,7 @@ class Specialisation:
         wanted_groups: int,
         tile_width: int,
         spread_width: int,
+        result: Any = None,
     ) -> None:
         self.edges = edges
         #: Those of the functions that the edges lead to.
@@ -159,10 +166,12 @@ class Specialisation:
         self.wanted_groups = wanted_groups
         self.tile_width = tile_width
         self.spread_width = spread_width
+        #: In Numba's dialect, the form of what the function returns.
+        self.result = result
 
     def stored(self) -> Sections:
         sections = vars(self) | {"binary": self.binary.stored()}
-        return tuple(sections.items())
+        return tuple(each for each in sections.items() if each != ("result", None))
 
     @classmethod
     def from_stored(cls, stored: Sections) -> Specialisation:

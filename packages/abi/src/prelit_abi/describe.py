@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.language import Val, Wrapper
+from prelit_abi.language import SelfDescribing, Val, Wrapper
 from prelit_abi.library_names import compared_fields, is_generated, library_name, standard_member
 from prelit_cache.edges import AMBIGUOUS, MISSING, Description, field, follow
 from prelit_cache.keys import fingerprint
@@ -80,7 +80,9 @@ class ValueDescription(Description):
         ("generator", its class's name)           NumPy's Generator or RandomState
         ("function", fingerprint)                 a generated method has other details
         ("class", its bases' names, its fields' names)
-        ("wrapper", *Numba's options)
+        ("wrapper", options, signatures)          only a function of the real Numba has details
+        ("implementation", options, None)         see `numba.implementations`
+        ("numba type", form)
         ("reference", *an integer enum's flags)
         ("named" | "object", name)
         ("unsupported", problem)
@@ -170,6 +172,8 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         return "unsupported", str(error)
     if isinstance(value, RemoteArray):
         return value._description
+    if isinstance(value, SelfDescribing):
+        return value._describe(mode)
     if cls is str and mode == VARYING:
         return ("string",)
     if value is None or value is Ellipsis or cls is str:
@@ -197,10 +201,11 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         return (cls.__name__.lower(),)
     if isinstance(value, Wrapper):
         return ("wrapper",)
-    if wrapped_attribute(value):
-        from prelit_abi.numba_options import describe_numba
+    if _is_numbas(value):
+        from prelit_abi.real_numba import describe_numba
 
-        return "wrapper", *describe_numba(value)
+        if description := describe_numba(value):
+            return description
     if (name := library_name(value) or standard_member(value)) is not None:
         return "named", name
     if isinstance(value, type):
@@ -244,9 +249,12 @@ def is_foreign(value: Any) -> bool:
 def wrapped_attribute(value: Any) -> str | None:
     """Where a decorated function, ours or Numba's, keeps the plain one that kernels call."""
     if isinstance(value, Wrapper):
-        return "function"
-    is_numbas = str(type(value).__module__).startswith(("numba.", "numba_cuda."))
-    return "py_func" if is_numbas and hasattr(value, "py_func") else None
+        return None if isinstance(value, SelfDescribing) else "function"
+    return "py_func" if _is_numbas(value) and hasattr(value, "py_func") else None
+
+
+def _is_numbas(value: Any) -> bool:
+    return str(type(value).__module__).startswith(("numba.", "numba_cuda."))
 
 
 def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
@@ -262,6 +270,8 @@ def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
             for position, name in enumerate(description.field_names)
         ]
         return [("type", None, CONSTANT), *fields]
+    if kind == "implementation":
+        return [("item", 0, CONSTANT)]
     if kind == "val":
         return [("attribute", "value", CONSTANT)]
     if kind == "wrapper":

@@ -44,6 +44,15 @@ class Wrapper:
         def boundscheck(self) -> bool: ...
 
 
+class SelfDescribing:
+    """An object of `prelit.numba`, which says itself what compiled code may assume about it."""
+
+    __slots__ = ()
+
+    def _describe(self, mode: str) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+
 def _outside(name: str) -> NoReturn:
     raise RuntimeError(
         f"prelit.{name}() works only in a running kernel; to step through a kernel in Python, "

@@ -147,6 +147,15 @@ def follow(owner: object, step: str, key: object) -> Any:
         return MISSING
 
 
+def with_objects(question: Any, replace: Callable[[Any], Any]) -> Any:
+    """Replace `x` in each pair ("object", x) within nested tuples. An edge holds references."""
+    if type(question) is not tuple:
+        return question
+    if len(question) == 2 and question[0] == "object":
+        return "object", replace(question[1])
+    return tuple(with_objects(each, replace) for each in question)
+
+
 def find_implementation(
     tables: Sequence[MethodTable], function: object, lineages: Sequence[Lineage]
 ) -> Any:
@@ -208,13 +217,16 @@ class EdgeGraph:
         """Follow stored edges, and return the first that fails. The graph then ends at its step.
 
         A "method" step asks the users' `tables` about (function, *argument classes). A
-        "subclass" step asks its parent about the class that its key refers to.
+        "subclass" step asks its parent about the class that its key refers to, and a "question"
+        step puts its key to its parent's method `_answer`.
         """
         nothing = self._describe(MISSING, "")
         for edge in edges:
             parent, step, key, mode, expected = edge
             if step == "subclass":
                 value = is_subclass(self.resolve(key), self.values[parent])
+            elif step == "question":
+                value = self.values[parent]._answer(with_objects(key, self.resolve))
             elif step != "method":
                 value = follow(self.values[parent], step, key)
             elif tables and any(table.knows(self.resolve(key[0])) for table in tables):

@@ -71,7 +71,11 @@ class Compilation:
             self._recorder, self.graph = recorder, recorder.graph
             inference = Inference(recorder, user_tables, tables, job.rank, target.has_runtime)
             options = Options(Dialect.PYTHON, job.fastmath, job.boundscheck)
-            return inference.infer_launch(call.names, options)
+            if job.numba is not None:
+                options = options._replace(uses_threads=False).for_numba(job.numba)
+            instance = inference.infer_launch(call.names, options)
+            self._result_form = inference.result_form
+            return instance
 
         with _deep_stack():
             with Phase("infer"):
@@ -158,6 +162,7 @@ class Compilation:
             wanted_groups=self._lowered.wanted_groups,
             tile_width=self._lowered.tile_width,
             spread_width=self._lowered.spread_width,
+            result=self._result_form,
         )
 
     def _stored_message(self, operation: Operation) -> tuple[Any, ...]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from prelit.backends import Backend, BackendUnavailable, Toolchain
 from prelit.dispatch.call import Call
-from prelit.dispatch.launch import message_reader, plan_and_run
+from prelit.dispatch.launch import find_code, message_reader, plan_and_run
 from prelit.dispatch.lookup import CodeCache
 from prelit.runtime import structs
 from prelit.runtime.loader import host_machine, load
@@ -91,6 +91,9 @@ class CPUBackend(Backend):
     def toolchain(cls, variant: str | None) -> Toolchain:
         machine = variant or runnable_machines()[0]
         return _make_toolchain(machine, [machine])
+
+    def load(self, call: Call) -> None:
+        find_code(call, self._code)
 
     def launch(self, call: Call) -> Any:
         return plan_and_run(call, self, self._code, self._runner)

@@ -104,6 +104,9 @@ class Backend:
         """List the devices, usable or not, or raise BackendUnavailable."""
         return [(cls.name, device, None) for device in cls().devices()]
 
+    def load(self, call: Any) -> None:
+        """Get a call's code ahead of its launch, to tell errors in compiling from the others."""
+
     def launch(self, call: Any) -> Any:
         """Run a checked `prelit.dispatch.call.Call`. Return what a sequential function returns."""
         # Not an abstract method: a subclass without it must still be able to list its devices.

@@ -38,6 +38,7 @@ NONE, STRING, UNKNOWN = ("none",), ("str",), ("unknown",)
 #: Classes that a program has described to Numba in a way that the drop-in lacks, and which way.
 REFUSED_CLASSES: dict[type, str] = {}
 
+_NAMES = {"str": "unicode_type", "list": "reflected list", "set": "reflected set"}
 _OF_CLASS: dict[type, Form] = {
     bool: "bool_",
     float: "float64",
@@ -107,3 +108,19 @@ def _form_of_other(value: Any) -> Form:
     if type(value).__name__ == "Generator" and isinstance(value, np.random.Generator):
         return ("random generator",)
     raise Unsupported(f"a {type(value).__name__}, which has no type in Numba")
+
+
+def show_form(form: Form) -> str:
+    """Spell it as Numba spells its types, as far as a message needs."""
+    match form:
+        case str():
+            return form.removesuffix("_")
+        case ("array", element, rank, layout, is_read_only):
+            return f"{'readonly ' * is_read_only}array({show_form(element)}, {rank}d, {layout})"
+        case ("object" | "opaque" | "literal" | "omitted" | "slice" as kind, detail):
+            return f"{kind}({getattr(detail, '__name__', detail)})"
+        case ("struct", _):
+            return "Record"
+    kind, *parts = form
+    name = _NAMES.get(kind, kind)
+    return f"{name}({', '.join(map(show_form, parts))})" if parts else str(name)

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from prelit_abi.describe import ARGUMENT
+from prelit_abi.language import SelfDescribing
 from prelit_cache.edges import field
 
 #: The forms of the positional arguments, and the name and form of each of the others.
 Question = tuple[tuple[Any, ...], tuple[tuple[str, Any], ...]]
-
-#: A key in the globals of a function, and in a module, that no one can change any more.
-FROZEN = "__frozen__"
 
 
 class NumbaOptions(tuple[Any, ...]):
@@ -22,11 +21,11 @@ class NumbaOptions(tuple[Any, ...]):
 
     __slots__ = ()
 
-    #: Each of these three is None if the function takes it from its caller.
+    #: Each of these four is None if the function takes it from its caller.
     division_raises: bool | None = field(0)
     fastmath: bool | None = field(1)
     boundscheck: bool | None = field(2)
-    parallel: bool = field(3)
+    parallel: bool | None = field(3)
     #: The forms that the arguments and the result are cast to, or None to leave them.
     parameters: tuple[Any, ...] | None = field(4)
     result: Any = field(5)
@@ -40,25 +39,28 @@ class NumbaOptions(tuple[Any, ...]):
         division_raises: bool | None = True,
         fastmath: bool | None = None,
         boundscheck: bool | None = True,
-        parallel: bool = False,
+        parallel: bool | None = False,
         parameters: tuple[Any, ...] | None = None,
         result: Any = None,
         locals: tuple[tuple[str, Any], ...] = (),
     ) -> NumbaOptions:
-        declared = _without_objects((parameters, result, locals))
+        declared = without_objects((parameters, result, locals))
         return cls((division_raises, fastmath, boundscheck, parallel, *declared))
 
+    def with_signature(self, parameters: tuple[Any, ...] | None, result: Any) -> NumbaOptions:
+        return NumbaOptions((*self[:4], *without_objects((parameters, result)), self.locals))
 
-def _without_objects(forms: Any) -> Any:
+
+def without_objects(forms: Any) -> Any:
     """No cast depends on which class or function it is."""
     if not isinstance(forms, tuple):
         return forms
     if len(forms) == 2 and forms[0] in ("object", "omitted"):
         return "opaque", forms[0]
-    return tuple(map(_without_objects, forms))
+    return tuple(map(without_objects, forms))
 
 
-class Implementation(tuple[Any, ...]):
+class Implementation(tuple[Any, ...], SelfDescribing):
     """A Python function and its options. As it is a tuple, no launch needs to guard its parts."""
 
     __slots__ = ()
@@ -66,8 +68,11 @@ class Implementation(tuple[Any, ...]):
     function: Any = field(0)
     options: NumbaOptions = field(1)
 
+    def _describe(self, mode: str) -> tuple[Any, ...]:
+        return "implementation", tuple(self.options), None
 
-class Specialiser:
+
+class Specialiser(SelfDescribing):
     """A callable that gives the compiler another function for each set of argument types."""
 
     __slots__ = ()
@@ -83,8 +88,11 @@ class Specialiser:
         """Tell it from others in the key of a function that takes it as an argument."""
         return type(self).__name__
 
+    def _describe(self, mode: str) -> tuple[Any, ...]:
+        return "object", self._identify() if mode == ARGUMENT else "Specialiser"
 
-class NumbaType:
+
+class NumbaType(SelfDescribing):
     """The base of `numba.types.Type`. Compiled code sees only the form."""
 
     __slots__ = ()
@@ -94,3 +102,6 @@ class NumbaType:
     @property
     def _numba_form(self) -> Any:
         return "type", self.form
+
+    def _describe(self, mode: str) -> tuple[Any, ...]:
+        return "numba type", without_objects(self.form)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from prelit_abi.describe import lineage, record_fields
 from prelit_abi.errors import CompileError
+from prelit_abi.language import SelfDescribing
 from prelit_abi.library_names import is_generated, library_name
 from prelit_cache.edges import AMBIGUOUS, MISSING
 from prelit_cache.methods import AmbiguousMethods, dispatch
@@ -43,8 +44,8 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
         )
     if isinstance(callee.type, Decorated):
         return _call_decorated(frame, callee.type, arguments, keywords)
-    if callee.kind == "numba":
-        return _call_numba(frame, callee, *_forced(frame, None, arguments, keywords))
+    if callee.kind in ("numba", "numba type") or _is_specialiser(callee.object):
+        return _ask_dialect(frame, services.call_numba, callee, arguments, keywords)
     if callee.kind == "closure":
         return _call_closure(frame, callee, arguments, keywords)
     if method := special_methods.find_method(frame, callee, "__call__"):
@@ -61,24 +62,36 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
 
 def operate(frame: Frame, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
     """Call a Python function as users' code does: their tables come first."""
-    if (method := _overload(frame, function, arguments)) is not MISSING:
-        return _call_function(frame, method, arguments, keywords)
-    if frame.dialect.is_numba and not keywords:
-        from prelit_compiler.frontend.numba_calls import apply_rule
-
-        if result := apply_rule(frame, function, arguments):
-            return result
+    if (method := find_overload(frame, function, arguments)) is not MISSING:
+        return call_function(frame, method, arguments, keywords)
     try:
+        if frame.dialect.is_numba:
+            return _ask_dialect(
+                frame, services.operate_in_numba, static(function), arguments, keywords
+            )
         result = apply(frame, function, arguments, keywords)
     except CompileError:
         if _is_given_none(function, arguments):
             fail_on_none(frame, f"{hints.shown_name(function)}() cannot take None")
         raise
-    if frame.options.floats_raise and result.kind == "f" and not frame.dialect.is_numba:
+    if frame.options.floats_raise and result.kind == "f":
         from prelit_compiler.frontend.float_errors import check_float
 
         check_float(frame, function, arguments, result)
     return result
+
+
+def _ask_dialect(
+    frame: Frame, service: Any, callee: Typed, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    """Numba's dialect sees a call as it is written, before any special method does."""
+    method = frame.built_in_method(service)
+    assert method is not None
+    return call_method(frame, service, method.implementation, [callee, *arguments], keywords)
+
+
+def _is_specialiser(callee: object) -> bool:
+    return isinstance(callee, SelfDescribing) and hasattr(callee, "_answer")
 
 
 def _is_given_none(function: Any, arguments: Sequence[Typed]) -> bool:
@@ -97,11 +110,11 @@ def operate_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -
         return result
     in_place = getattr(operator, f"i{function.__name__.rstrip('_')}")
     if method := frame.built_in_method(in_place, target.type.cls, value.type.cls):
-        return _call_method(frame, in_place, method.implementation, [target, value], {})
+        return call_method(frame, in_place, method.implementation, [target, value], {})
     return operate(frame, function, target, value)
 
 
-def _overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Any:
+def find_overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> Any:
     method = MISSING if frame.built_in else user_method(frame, function, arguments)
     if method is MISSING and frame.dialect.is_numba:
         arguments = list(map(_as_python_number, arguments))
@@ -128,29 +141,11 @@ def _call_decorated(
     frame: Frame, callee: Decorated, arguments: Sequence[Typed], keywords: Keywords
 ) -> Typed:
     function = callee.value
-    if (method := _overload(frame, function, arguments)) is not MISSING:
+    if (method := find_overload(frame, function, arguments)) is not MISSING:
         function = method
     dialect = frame.dialect if frame.dialect.is_numba else Dialect.PYTHON
     options = Options(dialect, callee.fastmath, callee.boundscheck, frame.options.floats_raise)
-    return _call_function(frame, function, arguments, keywords, options)
-
-
-def _call_numba(
-    frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords
-) -> Typed:
-    from prelit_compiler.frontend.numba_calls import call_decorated  # few compiles need it
-
-    assert isinstance(callee.type, Compound)
-    function = callee.members[0].object
-    if (method := _overload(frame, function, arguments)) is not MISSING:
-        return _call_function(frame, method, arguments, keywords)
-
-    def call_plain(values: Sequence[Typed], dialect: Dialect) -> Typed:
-        return _call_function(
-            frame, function, values, keywords, frame.options._replace(dialect=dialect)
-        )
-
-    return call_decorated(frame, callee.type.tag, arguments, call_plain)
+    return call_function(frame, function, arguments, keywords, options)
 
 
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
@@ -177,14 +172,14 @@ def _apply(frame: Frame, function: Any, keywords: Keywords, arguments: Sequence[
         function, arguments = services.elementwise, [static(function), *arguments]
     method = frame.built_in_method(function, *(each.type.cls for each in arguments))
     if method is not None:
-        return _call_method(frame, function, method.implementation, arguments, keywords)
+        return call_method(frame, function, method.implementation, arguments, keywords)
     if isinstance(function, type) and issubclass(function, BaseException):
         from prelit_compiler.frontend.failures import construct
 
         return construct(frame, function, *_forced(frame, None, arguments, keywords))
     if library_name(function) is None and not hints.is_algorithm(function):
         if isinstance(function, FunctionType):
-            return _call_function(frame, function, arguments, keywords)
+            return call_function(frame, function, arguments, keywords)
         if isinstance(function, type) and record_fields(function) is not None:
             return _construct(frame, function, arguments, keywords)
     raise no_method(frame, function, arguments)
@@ -195,7 +190,7 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Ke
     arguments, keywords = _forced(frame, None, arguments, keywords)
     if not is_generated(constructor):
         record = records.new_mutable(frame, cls, {})
-        if _call_function(frame, constructor, [record, *arguments], keywords).object is not None:
+        if call_function(frame, constructor, [record, *arguments], keywords).object is not None:
             raise frame.error(f"`__init__` of {cls.__name__} must return None")
         return record
     code = constructor.__code__
@@ -209,7 +204,7 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Typed], keywords: Ke
     return run_generated_init(frame, cls, constructor, {name: values[name] for name in names})
 
 
-def _call_method(
+def call_method(
     frame: Frame,
     function: Any,
     method: Callable[..., Typed],
@@ -243,7 +238,7 @@ def _defaults(frame: Frame, function: FunctionType) -> Callable[[str], Typed | N
     return lambda name: look_up(frame, function, "default", name)
 
 
-def _call_function(
+def call_function(
     frame: Frame,
     function: FunctionType,
     arguments: Sequence[Typed],

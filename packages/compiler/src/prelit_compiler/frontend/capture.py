@@ -51,6 +51,11 @@ def user_method(frame: Frame, function: object, arguments: Sequence[Typed]) -> A
     return observe(frame, Path(asker, "method", (Static(function), *classes)))
 
 
+def ask(frame: Frame, specialiser: object, question: tuple[Any, ...]) -> Typed:
+    """Return a specialiser's answer. Each object in the question must be a `Static`."""
+    return capture(frame, Path(Static(specialiser), "question", question), "this call")
+
+
 def look_up(frame: Frame, owner: object, step: str, key: Any) -> Typed | None:
     """Return what a step from a static object finds, or None if it finds nothing."""
     is_own = frame.built_in and (isinstance(owner, ModuleType) or library_name(owner))
@@ -102,7 +107,9 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     ]
     if kind == "record":
         return compound(kind, members[1:], type(value))
-    if kind == "wrapper" and description.details:
+    if kind == "numba type":
+        return frame.apply(services.numba_type, static(*description.details))
+    if kind in ("wrapper", "implementation") and description.details:
         return compound("numba", members, description.details)
     if kind == "wrapper" and len(members) > 1:
         function, fastmath, boundscheck = members

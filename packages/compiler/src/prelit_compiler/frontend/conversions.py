@@ -8,6 +8,7 @@ from types import GeneratorType
 
 import numpy as np
 
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.capture import address_of
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
@@ -36,7 +37,7 @@ from prelit_compiler.types.numbers import (
     real_part,
 )
 from prelit_compiler.types.objects import REFERENCE, STRING, Member, Static
-from prelit_compiler.types.values import NONE, UNBOUND, Typed, weak_bool, weak_int
+from prelit_compiler.types.values import NONE, UNBOUND, Typed, compound, static, weak_bool, weak_int
 
 _EXACT_IN_FLOAT = 1 << 53
 _LARGEST_FLOAT = int(np.finfo(float).max)
@@ -167,13 +168,20 @@ def for_update(old: Typed, operand: Typed) -> Typed:
 
 
 def as_numba_number(frame: Frame, value: Typed) -> Typed:
-    """Numba takes a Python number for a NumPy number of 64 bits."""
+    """Numba takes a Python number for a NumPy number of 64 bits, in a tuple too."""
     number = value.type
+    if value.kind == "tuple" and isinstance(number, Compound) and number.has_python_numbers:
+        return compound("tuple", [as_numba_number(frame, x) for x in value.members], number.tag)
     if not isinstance(number, Number) or not (number.weak or number.mixed):
         return value
     strong = number_of(np.dtype(np.uint64) if number is UNSIGNED_INT else number.dtype)
     assert strong is not None
     return promote(frame, value, strong)
+
+
+def as_declared(frame: Frame, value: Typed, form: object) -> Typed:
+    """Convert a value to the type that Numba has been told of, if there is one."""
+    return value if form is None else frame.apply(services.cast_to_form, value, static(form))
 
 
 def as_index(frame: Frame, value: Typed, what: str = "an index") -> Value:

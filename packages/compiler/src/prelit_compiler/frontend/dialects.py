@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prelit_compiler.syntax.scopes import Source
 
@@ -14,13 +14,24 @@ class Dialect(Enum):
     #: For routines that work on bits. Python ints wrap as int64 does, a division by zero gives 0,
     #: and conversions to integers wrap or saturate.
     MACHINE = "machine"
-    #: For what Numba has decorated, with each of its error models; see `numba_rules`.
+    #: For what Numba has decorated, with each of its error models; see `library.numba`.
     NUMBA = "Numba"
     NUMBA_WITH_NUMPY_ERRORS = "Numba, with NumPy's errors"
 
     @property
     def is_numba(self) -> bool:
         return self in (Dialect.NUMBA, Dialect.NUMBA_WITH_NUMPY_ERRORS)
+
+
+class Declared(NamedTuple):
+    """The forms of the types that Numba is told of; see `NumbaOptions`."""
+
+    parameters: tuple[Any, ...] | None = None
+    result: Any = None
+    variables: tuple[tuple[str, Any], ...] = ()
+
+
+NOTHING_DECLARED = Declared()
 
 
 class Options(NamedTuple):
@@ -32,6 +43,22 @@ class Options(NamedTuple):
     #: Whether a handler waits for the errors that Python raises for floats; see `float_errors`.
     #: Even a decorated function takes this from its caller.
     floats_raise: bool = False
+    #: Whether its loops may use the pool. In Numba's dialect that takes `parallel=True`.
+    uses_threads: bool = True
+    #: No callee takes these.
+    declared: Declared = NOTHING_DECLARED
+
+    def for_numba(self, fields: tuple[Any, ...]) -> Options:
+        """Those of a callee with these `NumbaOptions`."""
+        raises, fastmath, boundscheck, parallel, *declared = fields
+        raises = self.dialect is not Dialect.NUMBA_WITH_NUMPY_ERRORS if raises is None else raises
+        return Options(
+            Dialect.NUMBA if raises else Dialect.NUMBA_WITH_NUMPY_ERRORS,
+            self.fastmath if fastmath is None else fastmath,
+            self.boundscheck if boundscheck is None else boundscheck,
+            uses_threads=self.uses_threads if parallel is None else parallel,
+            declared=Declared(*declared),
+        )
 
 
 def dialect_of(source: Source, caller: Dialect) -> Dialect:

@@ -17,7 +17,12 @@ from prelit_compiler.frontend import closures, fusion, hints, iteration, service
 from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.calls import call, operate
 from prelit_compiler.frontend.capture import look_up
-from prelit_compiler.frontend.conversions import as_numba_number, for_update, without_none
+from prelit_compiler.frontend.conversions import (
+    as_declared,
+    as_numba_number,
+    for_update,
+    without_none,
+)
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.generators import emit_yield
@@ -177,7 +182,9 @@ def branch_on(
 
 
 def bind(frame: Frame, name: str, value: Typed) -> Typed:
-    value = as_numba_number(frame, value) if frame.dialect.is_numba else value
+    if frame.dialect.is_numba:
+        form = dict(frame.options.declared.variables).get(name)
+        value = as_declared(frame, as_numba_number(frame, value), form)
     frame.variables[name] = Typed(value.type, value.leaves, frame.ir.site)
     return value
 

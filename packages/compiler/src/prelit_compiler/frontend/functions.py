@@ -9,6 +9,7 @@ from prelit_cache.events import Event, record
 from prelit_compiler.frontend import generators
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.constants import is_specialised
+from prelit_compiler.frontend.conversions import as_declared
 from prelit_compiler.frontend.exits import close
 from prelit_compiler.frontend.frame import RESULT, Exit, Frame
 from prelit_compiler.frontend.instances import Instance
@@ -47,7 +48,8 @@ def infer_body(frame: Frame, values: dict[str, Typed], is_kernel: bool) -> None:
 
         def body() -> None:
             execute(frame, scope.body)
-            frame.returns.arrive(NONE)
+            form = None if scope.yields else frame.options.declared.result
+            frame.returns.arrive(as_declared(frame, NONE, form))
 
         frame.fill(frame.function.body, body)
         if frame.pending_errors:

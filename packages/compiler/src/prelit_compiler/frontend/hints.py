@@ -84,8 +84,6 @@ def for_unknown_function(function: Any, name: str) -> str:
         return f"NumPy's functions take complex numbers; try np.{function.__name__}"
     if isinstance(function, np.ufunc) and hasattr(math, name):
         return f"use math.{name}"
-    if isinstance(function, type) and function.__module__.startswith("numba."):
-        return "give it a method, as in prelit.overload(numba.prange, int)(lambda n: range(n))"
     if isinstance(function, type) and not library_name(function):
         return "of classes, compiled code can build only dataclasses, named tuples and exceptions"
     if type(function).__module__.startswith("numba."):

@@ -23,12 +23,13 @@ from prelit_compiler.frontend import calls, services
 from prelit_compiler.frontend.capture import capture
 from prelit_compiler.frontend.closures import require_fixed
 from prelit_compiler.frontend.constants import ConstantPolicy, is_specialised, what_is_known
-from prelit_compiler.frontend.conversions import as_numba_number
-from prelit_compiler.frontend.dialects import Options, dialect_of
+from prelit_compiler.frontend.conversions import as_declared, as_numba_number
+from prelit_compiler.frontend.dialects import NOTHING_DECLARED, Declared, Options, dialect_of
 from prelit_compiler.frontend.frame import Frame, Keywords, RegionEnded, Revised
 from prelit_compiler.frontend.functions import emit_call, infer_body, sum_up
 from prelit_compiler.frontend.generators import NOTHING, require_none_waiting
 from prelit_compiler.frontend.instances import (
+    HAS_NUMBA_BOUNDARY,
     IS_HOST_CODE,
     RANK,
     UNROLLS_RECURSION,
@@ -68,6 +69,8 @@ class Inference:
     ) -> None:
         self.recorder = recorder
         is_host_code = has_runtime and not rank
+        #: In Numba's dialect, that of what the launch returns.
+        self.result_form: Any = None
         self.settings: dict[Setting, Any] = {
             RANK: rank,
             IS_HOST_CODE: is_host_code,
@@ -87,6 +90,7 @@ class Inference:
 
     def infer_launch(self, names: Sequence[str], options: Options) -> Instance:
         """Return a function without parameters that runs one work-item."""
+        self.settings[HAS_NUMBA_BOUNDARY] = options.dialect.is_numba
         try:
             return self._infer_until_settled(names, options)
         except CompileError as error:
@@ -121,7 +125,9 @@ class Inference:
         values = dict(zip(scope.parameters, arguments, strict=False))
 
         def call() -> Typed:
-            result = self.call_instance(frame, scope, values, {})
+            result = self.call_instance(frame, scope, values, {}, options)
+            if options.dialect.is_numba:
+                self.result_form = frame.apply(services.plain_form, result).object
             self.definition_site = result.origin or self.definition_site
             require_none_waiting(frame)
             return result
@@ -162,11 +168,13 @@ class Inference:
     ) -> Typed:
         values = {name: arguments[name] for name in scope.parameters if name in arguments}
         values |= captured
-        options = options or frame.options._replace(dialect=dialect_of(scope.source, frame.dialect))
+        options = options or frame.options._replace(
+            dialect=dialect_of(scope.source, frame.dialect), declared=NOTHING_DECLARED
+        )
         if options.floats_raise and scope.source.built_in:
             options = options._replace(floats_raise=False)  # so that a routine has one instance
         if options.dialect.is_numba:
-            values = {name: as_numba_number(frame, value) for name, value in values.items()}
+            values = _as_declared(frame, values, options.declared)
         instance, parameters = self._constants.choose(
             frame, scope, values, partial(self._instance, frame, scope, options)
         )
@@ -313,6 +321,14 @@ class Inference:
 
     def call(self, frame: Frame, callee: Typed, arguments: Sequence[Typed]) -> Typed:
         return calls.call(frame, callee, arguments, {})
+
+
+def _as_declared(frame: Frame, values: dict[str, Typed], declared: Declared) -> dict[str, Typed]:
+    values = {name: as_numba_number(frame, value) for name, value in values.items()}
+    for name, form in [*zip(values, declared.parameters or (), strict=False), *declared.variables]:
+        if name in values:
+            values[name] = as_declared(frame, values[name], form)
+    return values
 
 
 def _is_current(instance: Instance) -> bool:

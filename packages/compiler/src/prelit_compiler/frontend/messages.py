@@ -14,23 +14,38 @@ import numpy as np
 from prelit_abi.describe import record_fields
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.instances import HAS_NUMBA_BOUNDARY, IS_HOST_CODE
 from prelit_compiler.frontend.objects.classes import require_plain_fields
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Message
 from prelit_compiler.ir.nodes import Constant, Value, is_constant
-from prelit_compiler.ir.scalars import BOOL
+from prelit_compiler.ir.scalars import BOOL, UINT64
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import is_on_heap
-from prelit_compiler.types.numbers import PYTHON_INTS, Number
+from prelit_compiler.types.numbers import PYTHON_INTS, UNSIGNED_INT, WEAK_OF_KIND, Number
 from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import Typed, compound
 
 Piece = str | Typed
 
 
+def at_boundary(frame: Frame, value: Typed) -> Typed:
+    """The value as Python is to get it."""
+    is_numpys = isinstance(value.type, Number) and not value.type.weak
+    if is_numpys and (frame.dialect.is_numba or frame.setting(HAS_NUMBA_BOUNDARY)):
+        return as_python_number(frame, value)
+    return value
+
+
+def as_python_number(frame: Frame, value: Typed) -> Typed:
+    is_large = value.leaf.type == UINT64
+    weak = UNSIGNED_INT if is_large else WEAK_OF_KIND[value.kind]
+    return Typed(weak, [frame.ir.convert(leaf, weak.scalar) for leaf in value.leaves])
+
+
 def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
     """Describe how the host rebuilds `value`, and add what it needs to `leaves`."""
+    value = at_boundary(frame, value)
     type_ = value.type
     if type_ in PYTHON_INTS and value.constant is not None:
         return "constant", value.constant

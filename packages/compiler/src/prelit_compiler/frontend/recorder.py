@@ -15,6 +15,7 @@ from prelit_cache.edges import (
     find_implementation,
     follow,
     is_subclass,
+    with_objects,
 )
 from prelit_cache.methods import MethodTable
 from prelit_compiler.frontend.changes import Changes, StringArguments
@@ -84,6 +85,9 @@ class Recorder:
         parent, key = self._parent(path.owner), path.key
         if path.step == "subclass":
             value, key = is_subclass(key, self.graph.values[parent]), self.reference(key)
+        elif path.step == "question":
+            value = self.graph.values[parent]._answer(with_objects(key, lambda each: each.value))
+            key = with_objects(key, lambda each: self.reference(each.value))
         elif path.step != "method":
             value = follow(self.graph.values[parent], path.step, key)
         else:

@@ -116,3 +116,28 @@ def pick(array: Any, index: Any) -> Any:
 def place(array: Any, index: Any, value: Any) -> Any:
     """`array[index] = value`, likewise."""
     raise TypeError("only compiled code can call this")
+
+
+def call_numba(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a specialiser, an implementation, or a function that the real Numba has decorated."""
+    raise TypeError("only compiled code can call this")
+
+
+def cast_to_form(value: Any, form: Any) -> Any:
+    """Convert a value to a type that a program has declared to Numba."""
+    raise TypeError("only compiled code can call this")
+
+
+def numba_type(form: Any) -> Any:
+    """The value that stands for one of Numba's types."""
+    raise TypeError("only compiled code can call this")
+
+
+def plain_form(value: Any) -> Any:
+    """A static value's object is the form of this one, without the objects that it may name."""
+    raise TypeError("only compiled code can call this")
+
+
+def operate_in_numba(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Any other call or operator that code in Numba's dialect spells out."""
+    raise TypeError("only compiled code can call this")

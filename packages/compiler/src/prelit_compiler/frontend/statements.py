@@ -11,7 +11,7 @@ from typing import Any
 from prelit_compiler.frontend import closures, fusion, iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.calls import operate, operate_in_place
-from prelit_compiler.frontend.conversions import for_update
+from prelit_compiler.frontend.conversions import as_declared, for_update
 from prelit_compiler.frontend.expressions import (
     OPERATORS,
     bind,
@@ -173,7 +173,9 @@ def _for(frame: Frame, node: ast.For) -> None:
 
 def _return(frame: Frame, node: ast.Return) -> None:
     value = NONE if node.value is None else evaluate(frame, node.value)
-    frame.returns.arrive(NONE if frame.scope.yields else value)
+    if frame.scope.yields:
+        frame.returns.arrive(NONE)
+    frame.returns.arrive(as_declared(frame, value, frame.options.declared.result))
 
 
 def _assert(frame: Frame, node: ast.Assert) -> None:

@@ -81,6 +81,9 @@ class LazyTable(MethodTable):
 BASE = LazyTable("base")
 #: Work-items, memory and atomics, in terms that every target lowers.
 DEVICE = MethodTable("device")
+#: Asked first, and only about the calls that code in Numba's dialect spells out. Its methods may
+#: return None, to leave a call to the others.
+NUMBA = LazyTable("Numba")
 
 _SYMBOLS = {
     "add": "+",

@@ -113,6 +113,10 @@ def call(frame: Frame, callee: Typed, call_one: Callable[[Typed], Typed]) -> Typ
     return for_each(frame, callee, call_or_fail)
 
 
+def takes_none(function: object) -> bool:
+    return any(function is each for each in _ON_EACH)
+
+
 def apply(
     frame: Frame,
     function: Any,
@@ -120,7 +124,7 @@ def apply(
     apply_to: Callable[[Sequence[Typed]], Typed],
 ) -> Typed:
     """Apply a built-in function to arguments of which some are unions."""
-    if any(function is each for each in _ON_EACH):
+    if takes_none(function):
         place = next(n for n, argument in enumerate(arguments) if argument.kind == "union")
 
         def with_alternative(value: Typed) -> Typed:

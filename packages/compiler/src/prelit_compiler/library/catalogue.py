@@ -141,5 +141,13 @@ BASE.defer_operand(
 BASE.defer_operand(_STRINGS, 1, str, operator.mul)
 BASE.defer_operand(_STRINGS, 1, object, int)  # with a base
 
+_NUMBA = f"{_LIBRARY}.numba"
+BASE.defer(
+    f"{_NUMBA}.catalogue",
+    *(services.call_numba, services.operate_in_numba),
+    *(services.cast_to_form, services.numba_type, services.plain_form),
+)
+BASE.defer_modules(f"{_NUMBA}.catalogue", "prelit_abi.numba.language")
+
 #: In the order in which they are asked.
 BUILT_IN_TABLES = (DEVICE, BASE)

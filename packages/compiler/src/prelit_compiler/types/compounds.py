@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from types import FunctionType, GeneratorType, MethodType, NoneType
 from typing import Any
 
 import numpy as np
 
 from prelit_compiler.types.base import Type
+from prelit_compiler.types.numbers import Number
 
 
 class Unrolled:
@@ -45,7 +47,8 @@ class Compound(Type):
     "closure"   a `ClosureCode`         its cells, then its defaults
     "generator" the same                    its cells, then its first iterable
     "cell"      a `Variable`                a captured variable's value
-    "numba"     its options                 the function that Numba has decorated
+    "numba"     its options and signatures  a function in Numba's dialect
+    "numba type" its form                   -
     "method"    -                           the function and its first argument
     "text"      the f-string's pieces       the values to format
     "union"     -                           the position of the alternative that it is, and them all
@@ -75,6 +78,13 @@ class Compound(Type):
         self.is_provisional = any(member.is_provisional for member in self.members)
         if kind == "record" and not issubclass(cls, tuple):
             self.is_provisional |= any(member.cls is NoneType for member in self.members)
+
+    @cached_property
+    def has_python_numbers(self) -> bool:
+        return any(
+            x.weak or x.mixed if isinstance(x, Number) else getattr(x, "has_python_numbers", False)
+            for x in self.members
+        )
 
     def __str__(self) -> str:
         if self.kind == "elementwise":

@@ -30,6 +30,7 @@ from prelit_abi.describe import (
 from prelit_cache.edges import MISSING, follow
 
 if TYPE_CHECKING:
+    from prelit_abi.numba.implementations import Implementation
     from prelit_cache.images.reader import Image
 
 MAXIMUM_RANK = 8
@@ -80,9 +81,14 @@ class Call:
         ndrange: Any = None,
         workgroup: Any = None,
         backend: str | Backend | None = None,
+        implementation: Implementation | None = None,
     ) -> None:
+        """A dispatcher of `prelit.numba` has an `implementation` for each signature."""
         self.owner = owner
-        self.function: FunctionType = owner.function
+        self.function: FunctionType = implementation.function if implementation else owner.function
+        self.numba_options = implementation and implementation.options
+        #: Between finding the code and running it: the variant, its graph and the event.
+        self.found: tuple[Any, Any, Any] | None = None
         self.name = self.function.__name__
         self.arguments = arguments
         self.keywords = keywords

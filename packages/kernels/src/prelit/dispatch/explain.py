@@ -148,9 +148,11 @@ def _changed_job(call: Call, before: CompileJob, now: CompileJob) -> Cause:
         return Cause(f"the body of kernel {_qualified(call.function)} has changed")
     if before.target != now.target:
         return Cause(f"the target is {now.target}, not {before.target}")
-    for option, was_on, is_on in zip(OPTIONS, before.options, now.options, strict=True):
+    for option, was_on, is_on in zip(OPTIONS, before.options, now.options, strict=False):
         if was_on != is_on:
             return Cause(f"the option {option} changed from {was_on} to {is_on}")
+    if before.numba != now.numba and before.signature == now.signature:
+        return Cause("its options or its declared types have changed")
     if len(before.signature) != len(now.signature):
         return Cause(f"there are {len(now.signature)} arguments, not {len(before.signature)}")
     for name, old, new in zip(call.names, before.signature, now.signature, strict=True):
@@ -184,6 +186,9 @@ def _failed_edge(failure: Failure) -> Cause:
         return Cause(
             "a list, dict or set has items of another class, or is now passed twice or once"
         )
+    if step == "question":
+        callee = _subject(graph, parent)
+        return Cause(f"{callee} now has other options, signatures or overloads", through)
     if step == "method":
         function, *classes = (_name(graph.resolve(each)) for each in key)
         call = f"{function}({', '.join(classes)})"
@@ -194,7 +199,8 @@ def _failed_edge(failure: Failure) -> Cause:
         return Cause(f"the method {value.__name__} for {call} was {verb} by {where}", through)
     subject = _subject(graph, len(graph.edges) - 1)
     if before.kind == now.kind == "function":
-        if step in ("global", "attribute", "member") and value.__name__ == key:
+        is_named = step in ("global", "attribute", "member") and value.__name__ == key
+        if is_named or graph.edges[parent].step == "question":
             return Cause(f"the body of helper {_qualified(value)} has changed", through)
         return Cause(f"{subject} is now another function, {_qualified(value)}", through)
     return _changed(subject, before, now, through)

@@ -21,7 +21,7 @@ from prelit.runtime import structs as s
 from prelit.runtime.loader import python_function
 from prelit.runtime.plans import Access, PlanBuilder
 from prelit.runtime.structs import OBJECT_HEADER
-from prelit_abi import ADDRESS, WORD, edge_name, lay_out
+from prelit_abi import ADDRESS, FROZEN, WORD, edge_name, lay_out
 from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import (
     CONSTANT,
@@ -41,10 +41,10 @@ from prelit_cache.edges import (
     follow,
 )
 
-_OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400
+_C_ORDER, _FORTRAN_ORDER, _OWNS_DATA, _ALIGNED, _WRITEABLE = 0x1, 0x2, 0x4, 0x100, 0x400
 #: Where an ndarray keeps its base, and where PUT_ARRAY has its flags.
 _BASE, _FLAGS_OPERAND = OBJECT_HEADER + 4 * WORD, 5
-_BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous"}
+_BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous", "numba type"}
 _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
 _LEAVES_ARGUMENTS = frozenset({"global", "cell", "default"})
 #: Functions of one code need a guard for each pair, so any more than this go by identity.
@@ -246,7 +246,8 @@ class Plan(PlanBuilder):
                 lookup = python_function("PyDict_GetItem")
                 self.emit(s.EXPECT_CALL, self.address(overloaded), lookup, source, 0)
             self.shape += id(code), id(function.__globals__)
-        self.expect_field(source, s.FUNCTION_CODE, code)
+        if source < 0 or FROZEN not in function.__globals__:
+            self.expect_field(source, s.FUNCTION_CODE, code)
 
     def _guard_modules(self, function: object, classes: Iterable[type]) -> None:
         """Check that no module which has a method for this call was reloaded or imported anew."""
@@ -275,6 +276,8 @@ class Plan(PlanBuilder):
             if isinstance(route, int):
                 return Access(s.LOAD, s.VALUES, WORD * route)
             return Access(s.KEYWORD, self.address(route))
+        if source > 0 and _is_frozen(owner, step, key):
+            return None
         if step == "global":
             if key in owner.__globals__:
                 return self.in_dict(owner.__globals__, key)
@@ -352,6 +355,9 @@ class Plan(PlanBuilder):
                 self.emit(s.PUT_WORD, leaves, position + word, s.BYTES_DATA + WORD * word)
         elif kind == "array":
             flags = _ALIGNED | _WRITEABLE * (number in self._written)
+            if self._call.numba_options and source < 0:
+                flags |= _layout_flags(value)
+                self.shape.append(flags)
             dtype = self.dtype(value.dtype)
             stride = value.itemsize if target.is_contiguous else -value.itemsize
             self._arrays.append(_HostArray(number, value, len(self.words)))
@@ -412,6 +418,19 @@ class Plan(PlanBuilder):
         source = self.emit(s.FETCH, viewer, python_function("PyObject_CallOneArg"), source)
         self.expect_type(source, array)
         return source, array
+
+
+def _is_frozen(owner: Any, step: str, key: Any) -> bool:
+    if type(owner) is ModuleType:
+        return FROZEN in vars(owner) and key in vars(owner)
+    return step in _LEAVES_ARGUMENTS and FROZEN in owner.__globals__
+
+
+def _layout_flags(array: Any) -> int:
+    """Numba's types also tell an array's order, and whether it is read-only."""
+    found = array.flags.num
+    tested = _WRITEABLE | _C_ORDER | (0 if found & _C_ORDER else _FORTRAN_ORDER)
+    return int(found & tested | (~found & tested) << s.CLEAR_FLAGS_SHIFT)
 
 
 def _is_dispatchers_own(owner: Any, name: str) -> bool:

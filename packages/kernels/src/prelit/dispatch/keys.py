@@ -35,6 +35,7 @@ def job_of(call: Call, target: str) -> CompileJob:
         closure=tuple((name, tuple(describe(value, CELL))) for name, value in constants.items()),
         fastmath=call.owner.fastmath,
         boundscheck=call.owner.boundscheck,
+        numba=call.numba_options,
     )
 
 

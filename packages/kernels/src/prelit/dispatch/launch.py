@@ -16,7 +16,7 @@ import numpy as np
 from prelit.backends import Backend
 from prelit.dispatch.call import Call, refuse_foreign
 from prelit.dispatch.guards import Plan
-from prelit.dispatch.lookup import CodeCache
+from prelit.dispatch.lookup import CodeCache, Variant
 from prelit.runtime import launcher
 from prelit.runtime.loader import compile_lock
 from prelit.runtime.plans import Callback, Runner
@@ -25,6 +25,12 @@ from prelit_abi.artefact import Specialisation
 from prelit_abi.describe import RemoteArray, is_foreign
 from prelit_cache.edges import EdgeGraph, Reference, find_named
 from prelit_cache.events import Event, Phase, record
+
+
+def find_code(call: Call, code: CodeCache) -> tuple[Variant, EdgeGraph, Event]:
+    event = Event("", call.name)
+    call.found = (*code.find(call, event), event)
+    return call.found
 
 
 def plan_and_run(
@@ -38,8 +44,8 @@ def plan_and_run(
     `make_runner` gets the specialisation, its loaded code and its graph. The runner lives as long
     as the plan, so it must keep neither the graph nor the call, which hold the arguments.
     """
-    event = Event("", call.name)
-    variant, graph = code.find(call, event)
+    variant, graph, event = call.found or find_code(call, code)
+    call.found = None  # the graph refers to the call
     specialisation, loaded = variant.specialisation, variant.loaded
     try:
         with Phase("load", event), compile_lock():

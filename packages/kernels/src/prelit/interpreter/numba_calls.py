@@ -10,32 +10,35 @@ from typing import Any
 
 import numpy as np
 
+from prelit.interpreter import numba_rules
 from prelit.interpreter.arithmetic import COMPARISONS
 from prelit.interpreter.conversions import NUMBERS, WEAK
 from prelit.interpreter.integers import LARGEST, as_plain, exactly
 from prelit.interpreter.operators import OPERATORS
 from prelit.interpreter.state import current
-from prelit_abi import numba_rules
-from prelit_abi.describe import Unsupported
 from prelit_abi.errors import CompileError
-from prelit_abi.numba_options import describe_numba
-from prelit_abi.numba_rules import NumbaOptions
+from prelit_abi.numba.casts import best_matches
+from prelit_abi.numba.forms import Form, form_of
+from prelit_abi.numba.implementations import NumbaOptions
+from prelit_abi.real_numba import describe_numba
 
 
 def call_decorated(dispatcher: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    item, description = current.get(), describe_numba(dispatcher)
-    if not description:
+    item, (_, *details) = current.get(), describe_numba(dispatcher) or ()
+    if not details:
         return item.launch.translate(dispatcher.py_func)(*arguments, **keywords)
-    options = NumbaOptions(*description)
-    if options.has_locals:
-        raise CompileError("Numba's `locals=` is not supported in a kernel; cast those variables")
+    options, signatures = NumbaOptions(details[0]), details[1]
+    if options.locals:
+        raise CompileError("the interpreter does not take Numba's `locals=`; cast those variables")
     arguments, result_cast = tuple(map(_as_numba_number, arguments)), None
-    if options.signatures is not None:
-        try:
-            types = list(map(_describe, arguments))
-            casts, result_cast = numba_rules.choose_signature(options.signatures, types)
-        except Unsupported as problem:
-            raise CompileError(f"this Numba function {problem}") from None
+    if signatures is not None:
+        given = list(map(_form_of, arguments))
+        found = best_matches([each for each, _ in signatures], given, checks_layouts=False)
+        if len(found) != 1:
+            count = "several signatures" if found else "no signature"
+            raise CompileError(f"this Numba function has {count} for these arguments")
+        parameters, result = signatures[found[0]]
+        casts, result_cast = map(numba_rules.classes_of, [("tuple", *parameters), result])
         arguments = _run(numba_rules.converted, arguments, casts)
     with _following(options):
         result = item.launch.translate(dispatcher.py_func)(*arguments, **keywords)
@@ -56,7 +59,7 @@ def find_rule(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] |
         return None
     for (known, count), rule in numba_rules.RULES.items():
         if known is function and count == len(arguments):
-            return partial(_apply_rule, rule, function, options.division_raises)
+            return partial(_apply_rule, rule, function, bool(options.division_raises))
     return None
 
 
@@ -99,9 +102,8 @@ def _with_numba_numbers(value: Any) -> Any:
     return _as_numba_number(value)
 
 
-def _describe(value: Any) -> Any:
+def _form_of(value: Any) -> Form:
     if type(value) is tuple:
-        return "tuple", *(_describe(_as_numba_number(item)) for item in value)
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
-        return "array", value.dtype.name, value.ndim
-    return value.dtype.name if type(value) in NUMBERS else None
+        return "tuple", *(_form_of(_as_numba_number(item)) for item in value)
+    is_plain = isinstance(value, np.ndarray) or type(value) in NUMBERS or value is None
+    return form_of(value) if is_plain else ("opaque", type(value).__name__)

@@ -13,7 +13,7 @@ from prelit.interpreter.errors import Place
 from prelit_cache.methods import MethodTable
 
 if TYPE_CHECKING:
-    from prelit_abi.numba_rules import NumbaOptions
+    from prelit_abi.numba.implementations import NumbaOptions
 
 Index = tuple[int, ...]
 

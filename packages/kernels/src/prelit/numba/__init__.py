@@ -34,6 +34,8 @@ _ERROR_NAMES = """
 _DEFINITIONS = {
     "prelit.numba.decorators": "jit njit",
     "prelit.numba.drop_in.installation": "install",
+    "prelit.numba.threads": "get_num_threads set_num_threads",
+    "prelit_abi.numba.language": "get_thread_id literal_unroll literally pndindex prange",
     "prelit.numba.errors": _ERROR_NAMES,
     "prelit.numba.types": _TYPE_NAMES,
     "prelit.numba.typeof": "from_dtype typeof",

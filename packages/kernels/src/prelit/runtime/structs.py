@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 13
+LAUNCHER_VERSION = 14
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -48,6 +48,8 @@ OPCODES = range(15)
     PUT_INTEGER,  # buffer[a] = int(source), if it fits
     PUT_ARRAY,  # from buffer[a]: dtype b, rank c, flags d; last stride e, or else not -e
 ) = OPCODES
+#: So many bits above the flags that an array must have are those that it must not.
+CLEAR_FLAGS_SHIFT = 32
 #: Where an instruction has its source, and its operands a to e.
 SOURCE, OPERANDS = 1, 2
 

@@ -108,9 +108,9 @@ def _call(
 
 
 def _as_numba_casts(frame: Frame, ufunc: np.ufunc, inputs: Sequence[Typed]) -> list[Typed]:
-    from prelit_abi import numba_rules  # few compiles need it
+    from prelit_abi.numba.casts import loop_dtypes  # few compiles need it
 
-    dtypes = numba_rules.loop_dtypes(ufunc, [dtype_of(element_type(each)) for each in inputs])
+    dtypes = loop_dtypes(ufunc, [dtype_of(element_type(each)) for each in inputs])
     return [as_type_lazily(frame, *pair) for pair in zip(inputs, dtypes, strict=True)]
 
 

@@ -16,6 +16,7 @@ from prelit_compiler.frontend.capture import observe
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.messages import at_boundary
 from prelit_compiler.frontend.objects.classes import require_plain_fields
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.frontend.tables import method, routine
@@ -115,6 +116,7 @@ method(box, Address)(lambda frame, reference: reference)
 
 @method(box)
 def _box(frame: Frame, value: Typed) -> Typed:
+    value = at_boundary(frame, value)
     type_ = value.type
     if value.kind == "union":
         return unions.for_each(frame, value, partial(frame.apply, box))

@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 
 from prelit_abi import language
+from prelit_abi.errors import CompileError
 from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.calls import operate, operate_in_place
 from prelit_compiler.frontend.conversions import for_update, meet, widen
@@ -81,9 +82,8 @@ def _infer(
     body: Callable[[Typed], object],
     otherwise: Callable[[], object],
 ) -> None:
-    refuse_exits(frame, node)
     try:
-        _ParallelLoop(frame, node, turns, body).infer()
+        _plan(frame, node, turns, body).infer()
     except NeedsOneThread as obstacle:
         site, reason = obstacle.args
         frame.remarks.append(remark(site or frame.ir.site, f"one thread: {reason}"))
@@ -91,6 +91,19 @@ def _infer(
         otherwise()
         return
     iterate(frame, node, turns, body, otherwise)
+
+
+def _plan(
+    frame: Frame, node: ast.For, turns: Typed, body: Callable[[Typed], object]
+) -> _ParallelLoop:
+    """Numba takes loops whose turns depend on each other. They get the serial result here."""
+    try:
+        refuse_exits(frame, node)
+        return _ParallelLoop(frame, node, turns, body)
+    except CompileError:
+        if not frame.dialect.is_numba:
+            raise
+        raise NeedsOneThread(None, "one turn depends on another") from None
 
 
 class _ParallelLoop:

@@ -25,7 +25,7 @@ def _in_order(count: int, function: Any, *arguments: Any) -> None:
 
 @method(primitives.parallel_for)
 def _parallel_for(frame: Frame, count: Typed, function: Typed, *arguments: Typed) -> Typed:
-    if not frame.setting(IS_HOST_CODE):
+    if not (frame.setting(IS_HOST_CODE) and frame.options.uses_threads):
         return frame.apply(_in_order, count, function, *arguments)
     turns = as_index(frame, count)
     run_in_parallel(frame, turns, lambda k: call(frame, function, [weak_int(k), *arguments], {}))
@@ -38,7 +38,7 @@ _parallel_for.fuses = _in_order.fuses = True  # type: ignore[attr-defined]
 
 @method(primitives.thread_count)
 def _thread_count(frame: Frame) -> Typed:
-    if not frame.setting(IS_HOST_CODE):
+    if not (frame.setting(IS_HOST_CODE) and frame.options.uses_threads):
         return weak_int(1)
     operands = frame.apply(context).leaves
     return weak_int(frame.ir.emit(op.FOREIGN, INT64, operands, heap.THREAD_COUNT))

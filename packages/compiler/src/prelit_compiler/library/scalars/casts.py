@@ -24,7 +24,7 @@ from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import PYTHON_INT_NAME, Mark
 from prelit_compiler.ir.nodes import FALSE
-from prelit_compiler.ir.scalars import FLOAT16, FLOAT32, integer_range
+from prelit_compiler.ir.scalars import FLOAT16, FLOAT32, INT32, INT64, UINT64, integer_range
 from prelit_compiler.library.scalars import primitives
 from prelit_compiler.types.numbers import (
     COMPLEX,
@@ -48,6 +48,8 @@ def convert(frame: Frame, value: Typed, target: Number) -> Typed:
     """Convert as a cast does. A NumPy integer wraps, and any other number must fit."""
     if frame.dialect is Dialect.MACHINE or target.kind not in "iu":
         return cast(frame, value, target)
+    if frame.dialect.is_numba:
+        return cast_as_numba(frame, value, target)
     if value.kind == "f":
         return _whole_part(frame, value, target)
     if target is INT:
@@ -55,6 +57,22 @@ def convert(frame: Frame, value: Typed, target: Number) -> Typed:
     if may_be_python_int(value.type):
         require_fit(frame, value, target)
     return cast(frame, value, target)
+
+
+def cast_as_numba(frame: Frame, value: Typed, target: Number) -> Typed:
+    """Nothing raises. Numba leaves a float that does not fit to the CPU; this follows x86-64."""
+    if value.kind != "f" or target.kind not in "iu":
+        return cast(frame, value, target)
+    ir = frame.ir
+    real = ir.convert(value.leaf, FLOAT32) if value.leaf.type == FLOAT16 else value.leaf
+    scalar = INT64 if target.name in ("int64", "uint64", "uint32") else INT32
+    lowest = integer_range(scalar)[0]
+    fits = ir.binary(op.LESS, ir.math("fabs", real), -lowest)
+    whole = ir.emit(op.CONVERT, scalar, [ir.select(fits, real, lowest)], Mark.IN_RANGE)
+    result = ir.convert(whole, target.scalar)
+    if target.scalar == UINT64:
+        result = ir.select(ir.binary(op.LESS, 0, real), ir.convert(real, UINT64), result)
+    return Typed(target, [result])
 
 
 def convert_for_store(frame: Frame, value: Typed, target: Number) -> Typed:

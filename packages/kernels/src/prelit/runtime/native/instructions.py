@@ -159,7 +159,9 @@ class Instructions:
             self._expect(((found[_KIND] ^ wanted[_KIND]) & 0xFF) == 0)
             self._expect(found[_ITEM_SIZE] == wanted[_ITEM_SIZE])
             self._expect(self._equals(array[_DTYPE], dtype))
-        self._expect((array[_RANK].low_half() == rank) & ((array[_FLAGS] & flags) == flags))
+        wanted = flags.low_half()
+        tested = wanted | flags >> s.CLEAR_FLAGS_SHIFT
+        self._expect((array[_RANK].low_half() == rank) & ((array[_FLAGS] & tested) == wanted))
         leaves[0] = array[_DATA]
         with code.count(0, rank) as axis:
             leaves[axis + 1] = array[_SHAPE][axis]

@@ -1,7 +1,7 @@
 """What a function that Numba has decorated computes, where that differs from Python.
 
-The rules are routines in the kernel language, which the compiler and the interpreter both run.
-Their operands are NumPy numbers, since Numba takes a Python number for one of 64 bits.
+The rules are routines in the kernel language. Their operands are NumPy numbers, since Numba takes
+a Python number for one of 64 bits.
 """
 
 from __future__ import annotations
@@ -9,23 +9,13 @@ from __future__ import annotations
 import math
 import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import Unsupported
 from prelit_abi.library_names import library_name
-
-
-class NumbaOptions(NamedTuple):
-    """What `numba_options.describe_numba` returns."""
-
-    division_raises: bool
-    #: The types of the arguments and of the result, for each, if the function was given any.
-    signatures: tuple[Any, ...] | None
-    has_locals: bool
 
 
 def _is_whole(x: Any) -> bool:
@@ -164,17 +154,6 @@ RULES: dict[tuple[Any, int], Callable[..., Any]] = {
 }
 
 
-def loop_dtypes(ufunc: np.ufunc, given: Sequence[np.dtype[Any]]) -> Sequence[np.dtype[Any]]:
-    """What to convert the operands of a ufunc on arrays to, for NumPy to choose Numba's loop."""
-    inexact = [each for each in given if each.kind in "fc"]
-    if inexact and ufunc is not np.ldexp:
-        return [inexact[0] if each.kind in "iu" else each for each in given]
-    has_only_floats = ufunc is np.divide or ufunc.types[0].startswith("e")
-    if has_only_floats and not inexact and all(each.itemsize <= 2 for each in given):
-        return [np.dtype(np.float32)] * len(given)
-    return given
-
-
 def refusal(function: Any, is_on_number: bool) -> tuple[str, str] | None:
     """The problem and the cure, if a kernel cannot tell what this call gives under Numba."""
     if is_on_number and function is isinstance:
@@ -199,7 +178,7 @@ def _has_numba_overload(function: FunctionType) -> bool:
 
 
 def converted(value: Any, classes: Any) -> Any:
-    """Cast a value as a signature says. `classes` is what `choose_signature` gives for it."""
+    """Cast a value as a signature says. `classes` is what `classes_of` gives for it."""
     if classes is None:
         return value
     if isinstance(classes, tuple):
@@ -222,31 +201,7 @@ def boxed(value: Any) -> Any:
     return complex(value) if isinstance(value, np.complexfloating) else value
 
 
-def choose_signature(signatures: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, Any]:
-    """Return the classes to cast the arguments and the result to.
-
-    Numba ranks the signatures that need a cast. Rather than guess its choice, this refuses several.
-    """
-    wanted = ("tuple", *arguments)
-    exact = [(given, result) for given, result in signatures if given == wanted]
-    found = exact or [(given, result) for given, result in signatures if _casts_to(wanted, given)]
-    if not found:
-        raise Unsupported("has no signature that takes these arguments")
-    if len(found) > 1:
-        raise Unsupported("has several signatures, and none with exactly these types")
-    ((parameters, result),) = found
-    return _classes(parameters), _classes(result)
-
-
-def _casts_to(given: Any, declared: Any) -> bool:
-    if isinstance(given, str) and isinstance(declared, str):
-        return "complex" in declared or "complex" not in given
-    if given and declared and given[0] == declared[0] == "tuple" and len(given) == len(declared):
-        return all(map(_casts_to, given[1:], declared[1:]))
-    return bool(given == declared)
-
-
-def _classes(type_: Any) -> Any:
-    if isinstance(type_, str):
-        return np.dtype(type_).type
-    return tuple(map(_classes, type_[1:])) if type_ and type_[0] == "tuple" else None
+def classes_of(form: Any) -> Any:
+    if isinstance(form, str):
+        return np.dtype(form).type
+    return tuple(map(classes_of, form[1:])) if form[0] == "tuple" else None

@@ -1,0 +1,123 @@
+"""Call a function in Numba's dialect, with the options and the signature that it chooses."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+from prelit_abi.describe import lineage
+from prelit_abi.library_names import library_name
+from prelit_abi.numba import language
+from prelit_abi.numba.casts import best_matches
+from prelit_abi.numba.forms import show_form
+from prelit_abi.numba.implementations import Question, without_objects
+from prelit_cache.edges import MISSING
+from prelit_compiler.frontend import services, unions
+from prelit_compiler.frontend.calls import call_function, call_method, find_overload
+from prelit_compiler.frontend.capture import ask, look_up
+from prelit_compiler.frontend.conversions import without_none
+from prelit_compiler.frontend.frame import Frame, Keywords
+from prelit_compiler.frontend.fusion import fusing
+from prelit_compiler.frontend.messages import as_python_number
+from prelit_compiler.frontend.tables import NUMBA, method
+from prelit_compiler.library.numba.forms import form_of
+from prelit_compiler.types.compounds import Compound
+from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.values import Typed, compound
+
+_REAL_LANGUAGE = "numba.misc.special"
+
+
+@method(services.call_numba)
+def _call_numba(frame: Frame, callee: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
+    if callee.kind == "numba type":
+        return _call_type(frame, callee, arguments, keywords)
+    function = callee.members[0].object if callee.kind == "numba" else callee.object
+    if (overload := find_overload(frame, function, arguments)) is not MISSING:
+        return call_function(frame, overload, arguments, keywords)
+    if callee.kind != "numba":
+        callee = ask(frame, function, question_about(frame, arguments, keywords))
+    if isinstance(callee.object, str):
+        raise frame.error(callee.object)
+    return call_implementation(frame, callee, arguments, keywords)
+
+
+def question_about(frame: Frame, arguments: Sequence[Typed], keywords: Keywords) -> Question:
+    named = tuple((name, form_of(frame, value.type)) for name, value in keywords.items())
+    return tuple(form_of(frame, each.type) for each in arguments), named
+
+
+def call_implementation(
+    frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    assert isinstance(callee.type, Compound)
+    fields, signatures = callee.type.tag
+    options = frame.options.for_numba(fields)
+    if signatures is not None:
+        parameters, result = _choose_signature(frame, signatures, arguments)
+        options = options._replace(
+            declared=options.declared._replace(parameters=parameters, result=result)
+        )
+    value = call_function(frame, callee.members[0].object, arguments, keywords, options)
+    return value if frame.dialect.is_numba or frame.built_in else _as_in_python(frame, value)
+
+
+def _choose_signature(frame: Frame, signatures: Sequence[Any], arguments: Sequence[Typed]) -> Any:
+    """For a function of the real Numba. The drop-in's choose for themselves."""
+    given = [without_objects(form_of(frame, each.type)) for each in arguments]
+    found = best_matches([each for each, _ in signatures], given, checks_layouts=False)
+    if len(found) != 1:
+        count, shown = "several signatures" if found else "no signature", map(show_form, given)
+        problem = f"this Numba function has {count} for ({', '.join(shown)})"
+        raise frame.error(problem, "pass every argument by position, as a signature has it")
+    return signatures[found[0]]
+
+
+def _as_in_python(frame: Frame, value: Typed) -> Typed:
+    """A caller in the other dialect gets Python's numbers, as one in Python would."""
+    if value.kind == "tuple":
+        return compound("tuple", [_as_in_python(frame, each) for each in value.members])
+    return as_python_number(frame, value) if isinstance(value.type, Number) else value
+
+
+def _call_type(frame: Frame, type_: Typed, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
+    assert isinstance(type_.type, Compound)
+    raise frame.error(f"the type {show_form(type_.type.tag)} cannot be called in compiled code")
+
+
+def _own_version(frame: Frame, function: Any) -> Any:
+    """Ours in place of the real Numba's `prange` and the like."""
+    if getattr(function, "__module__", None) != _REAL_LANGUAGE:
+        return function
+    look_up(frame, function, "attribute", "__module__")
+    return getattr(language, function.__name__, function)
+
+
+def _refuse_real_overload(frame: Frame, function: FunctionType) -> None:
+    """The real Numba would run something else. `register_jitable` takes the function's body."""
+    registry = getattr(sys.modules.get("numba.core.typing.templates"), "builtin_registry", None)
+    if any(
+        getattr(template, "_overload_func", template).__module__ != "numba.core.extending"
+        for known, type_ in getattr(registry, "globals", ())
+        if known is function
+        for template in getattr(type_, "templates", ())
+    ):
+        problem = f"Numba runs its own overload in place of {function.__name__}()"
+        raise frame.error(problem, "give kernels the same method with @prelit.overload")
+
+
+@method(services.operate_in_numba)
+@fusing
+def _operate(frame: Frame, function: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
+    callee = function.object
+    callee = _own_version(frame, callee)
+    if NUMBA.knows(callee) and not unions.takes_none(callee):
+        arguments = tuple(without_none(frame, each) for each in arguments)
+    found = NUMBA.find(callee, [lineage(each.type.cls) for each in arguments])
+    if found and (result := call_method(frame, callee, found.implementation, arguments, keywords)):
+        return result
+    if type(callee) is FunctionType and library_name(callee) is None:
+        _refuse_real_overload(frame, callee)
+    return frame.apply(callee, *arguments, **keywords)

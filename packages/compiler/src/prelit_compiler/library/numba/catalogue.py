@@ -1,0 +1,8 @@
+"""Load the dialect. As in the main catalogue, rarer families wait until they are called."""
+
+from __future__ import annotations
+
+import prelit_compiler.library.numba.arithmetic
+import prelit_compiler.library.numba.calls
+import prelit_compiler.library.numba.declarations
+import prelit_compiler.library.numba.language  # noqa: F401

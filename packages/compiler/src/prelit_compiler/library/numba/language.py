@@ -1,0 +1,82 @@
+"""Numba's own functions, and those of Python's that it gives another meaning."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from prelit_abi import heap
+from prelit_abi.language import prange, unroll
+from prelit_abi.numba import language
+from prelit_compiler.frontend.conversions import as_numba_number
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.tables import NUMBA, method
+from prelit_compiler.library.memory.primitives import context
+from prelit_compiler.library.scalars.casts import cast_as_numba
+from prelit_compiler.types.numbers import NUMBERS, Number
+from prelit_compiler.types.values import Typed, weak_bool, weak_int
+
+
+@method(range, table=NUMBA)
+def _range(frame: Frame, /, *bounds: Typed) -> Typed:
+    return frame.apply(range, *_whole(frame, bounds))
+
+
+def _whole(frame: Frame, bounds: tuple[Typed, ...]) -> list[Typed]:
+    """Numba takes a float for a bound, and drops its fraction."""
+    int64 = NUMBERS["int64"]
+    return [cast_as_numba(frame, x, int64) if x.kind in ("b", "f") else x for x in bounds]
+
+
+@method(language.prange)
+def _prange(frame: Frame, /, *bounds: Typed) -> Typed:
+    return frame.apply(prange if frame.options.uses_threads else range, *_whole(frame, bounds))
+
+
+@method(language.pndindex)
+def _pndindex(frame: Frame, /, *sizes: Typed) -> Typed:
+    return frame.apply(np.ndindex, *sizes)
+
+
+@method(language.literal_unroll)
+def _literal_unroll(frame: Frame, items: Typed, /) -> Typed:
+    return frame.apply(unroll, items) if items.kind in ("tuple", "record") else items
+
+
+def _thread_number() -> int:
+    return max(context()[heap.CONTEXT_THREAD] - 1, 0)
+
+
+@method(language.get_thread_id)
+def _get_thread_id(frame: Frame) -> Typed:
+    return frame.apply(_thread_number) if frame.setting(IS_HOST_CODE) else weak_int(0)
+
+
+@method(operator.is_, np.bool_, np.bool_, table=NUMBA)
+def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    return frame.apply(operator.eq, first, second)
+
+
+@method(operator.is_not, np.bool_, np.bool_, table=NUMBA)
+def _is_not(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    return frame.apply(operator.ne, first, second)
+
+
+@method(isinstance, np.generic, table=NUMBA)
+def _isinstance(frame: Frame, value: Typed, classes: Typed, /) -> Typed | None:
+    """`int` stands for int64 alone, and so on."""
+    number = as_numba_number(frame, value).type
+    if not isinstance(number, Number):
+        return None
+
+    def matches(each: Typed) -> Any:
+        if each.kind == "tuple":
+            return any(map(matches, each.members))
+        if each.object in (bool, int, float, complex):
+            return number.dtype == np.dtype(each.object)
+        return each.kind != "numba type" and frame.apply(isinstance, value, each).constant
+
+    return weak_bool(bool(matches(classes)))
