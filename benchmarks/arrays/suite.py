@@ -13,6 +13,9 @@ from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.sandbox import Sandbox
 
+#: With `parallel=True`, Numba would wake its threads for each tiny array, and take minutes.
+SERIAL_ONLY = {"3-element vectors in a loop"}
+
 
 #: With `parallel=True`, Numba would wake its threads for each tiny array, and take minutes.
 SERIAL_ONLY = {"3-element vectors in a loop"}
