@@ -132,8 +132,8 @@ def observe_pickle(scratch):
     restore_methods, methods = pickling.reduce_methods(method_owner(helper))
     restore_array, array = prelit.backend("cpu").ones(1).__reduce_ex__(5)
     kernel = prelit.kernel(lambda: None)
-    restore_kernel, options = pickling._Pickler(open(os.devnull, "wb")).reducer_override(kernel)
-    *parts, texts, sender = pickling._Unpickler(payload, outside, pickling._VERSION).load()
+    restore_kernel, options = pickling.Pickler(open(os.devnull, "wb")).reducer_override(kernel)
+    *parts, texts, sender = pickling.Unpickler(payload, outside, pickling._VERSION).load()
     words = {argument for _, argument, _ in pickletools.genops(payload)}
     own = [pickling._load_code, pickling._new_method_owner, prelit.Function]
     calls = {

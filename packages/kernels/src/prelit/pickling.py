@@ -40,6 +40,7 @@ from prelit.overloads import MethodOwner, add_method, all_methods, method_owner
 from prelit.runtime.loader import compile_lock
 from prelit_abi.describe import RemoteArray, Unsupported, is_foreign
 from prelit_abi.language import Wrapper
+from prelit_abi.numba.implementations import Specialiser
 from prelit_cache.edges import LAZY_IMPORT
 from prelit_cache.keys.source import (
     SourceUnavailable,
@@ -82,10 +83,10 @@ Overload = tuple[str | None, Any, tuple[type, ...], Any, str]
 
 
 def reduce(kernel: Wrapper) -> Any:
-    pickler = _Pickler(file := io.BytesIO())
+    pickler = Pickler(file := io.BytesIO())
     modules, overloads = _overloads()
     pickler.texts.update(dict.fromkeys(filter(None, map(definitions_in, _main_texts()))))
-    if _is_importable(kernel) and not (pickler.texts or modules or overloads):
+    if is_importable(kernel) and not (pickler.texts or modules or overloads):
         return kernel.function.__qualname__
     named = list(filter(_extends_function_of_main, overloads))
     # `texts` comes after the functions, since pickling each of them adds its source to that dict.
@@ -96,7 +97,7 @@ def reduce(kernel: Wrapper) -> Any:
 def unpickle(version: int, payload: bytes, outside: list[Any]) -> Any:
     if version > _VERSION:
         raise pickle.UnpicklingError("a later release of prelit pickled this kernel")
-    unpickler = _Unpickler(payload, outside, version)
+    unpickler = Unpickler(payload, outside, version)
     modules, kernel, overloads, named, texts, sender = unpickler.load()
     for text in texts:
         accept_text(text)
@@ -158,7 +159,7 @@ def _can_import(module: str) -> bool:
     return module in sys.modules and module not in _MAIN and not is_by_value
 
 
-def _is_importable(value: Any) -> bool:
+def is_importable(value: Any) -> bool:
     return _is_named(value) and _can_import(value.__module__)
 
 
@@ -189,7 +190,7 @@ def _main_texts() -> Iterator[str]:
             yield file.read()
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.texts: dict[str, None] = {}
@@ -207,8 +208,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self._places[id(value)]
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Wrapper):
-            if _is_importable(value):
+        # Numba's dispatchers have more state, and pickle themselves.
+        if isinstance(value, Wrapper) and not isinstance(value, Specialiser):
+            if is_importable(value):
                 return value.function.__qualname__
             return type(value), (value.function, value.fastmath, value.boundscheck)
         if isinstance(value, RemoteArray):
@@ -219,7 +221,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _new_method_owner, (value.function,)
         if type(value) is CodeType:  # cloudpickle would drop the file's name, which errors show
             return _load_code, (MAGIC_NUMBER, marshal.dumps(value, 2))
-        if type(value) is FunctionType and not _is_importable(value):
+        if type(value) is FunctionType and not is_importable(value):
             with suppress(SourceUnavailable):  # which matters only if a kernel calls it
                 self.texts[definitions_in("\n".join(find_definition(value).lines))] = None
         return super().reducer_override(value)
@@ -237,8 +239,8 @@ def _load_code(magic: bytes, data: bytes) -> Any:
     return marshal.loads(data)
 
 
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, payload: bytes, outside: list[Any], version: int) -> None:
+class Unpickler(pickle.Unpickler):
+    def __init__(self, payload: bytes, outside: list[Any], version: int = _VERSION) -> None:
         super().__init__(io.BytesIO(payload))
         self._version = version
         self._outside = list(map(_read_only, outside))

@@ -32,7 +32,7 @@ _ERROR_NAMES = """
 
 #: Each module, and the public names that it defines.
 _DEFINITIONS = {
-    "prelit.numba.decorators": "jit njit",
+    "prelit.numba.decorators": "jit jit_module njit",
     "prelit.numba.drop_in.installation": "install",
     "prelit.numba.threads": "get_num_threads set_num_threads",
     "prelit_abi.numba.language": "get_thread_id literal_unroll literally pndindex prange",

@@ -1,8 +1,10 @@
-"""`jit` and `njit`."""
+"""`jit`, `njit` and `jit_module`."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
+from types import FunctionType
 from typing import Any
 
 from prelit.numba import config
@@ -51,3 +53,11 @@ def njit(*arguments: Any, **options: Any) -> Any:
             warnings.warn(f"{name} is set for njit and is ignored", RuntimeWarning, stacklevel=2)
             del options[name]
     return jit(*arguments, **options)
+
+
+def jit_module(**options: Any) -> None:
+    """Decorate each function that the calling module has defined so far."""
+    namespace = sys._getframe(1).f_globals
+    for name, value in list(namespace.items()):
+        if isinstance(value, FunctionType) and value.__module__ == namespace["__name__"]:
+            namespace[name] = jit(value, **options)

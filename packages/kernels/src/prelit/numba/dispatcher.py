@@ -72,6 +72,9 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         self._overloads: dict[object, Overload] = {}
         #: Taken when a caller was given its signatures, which made Numba compile this one too.
         self._pinned: Snapshot | None = None
+        #: What its pickles know it by, and what Numba itself calls in its place.
+        self._identity: str | None = None
+        self._twin: Any = None
         self._pinned_by: list[Dispatcher] = []
 
     # Calls
@@ -252,6 +255,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         """Read the globals and closure variables again, for all signatures so far."""
         self._forget_plans()
         self._options = compile_options(self.targetoptions, self.locals)
+        self._identity = self._twin = None
         snapshot = Snapshot(self.py_func)
         self._pinned = None if self._can_compile else snapshot
         for overload in self._overloads.values():
@@ -286,6 +290,28 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
 
         entry_point: Callable[..., Any] = self.overloads[normalize_signature(sig)[0]].entry_point
         return entry_point
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Numba itself asks for this when its code meets an object that it does not know."""
+        from prelit.numba.drop_in.redirection import real_numba
+
+        if (numba := real_numba()) is None:
+            raise AttributeError("_numba_type_")
+        from prelit.numba.drop_in.twins import twin_of
+
+        return twin_of(self, numba)._numba_type_
+
+    def __reduce__(self) -> Any:
+        from prelit.numba.pickling import reduce  # which imports cloudpickle
+
+        return reduce(self)
+
+    def __copy__(self) -> Dispatcher:
+        return self  # as for a function
+
+    def __deepcopy__(self, memo: object) -> Dispatcher:
+        return self
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -12,10 +12,13 @@ import numpy as np
 from prelit.numba import errors, types
 from prelit_abi.describe import Unsupported
 from prelit_abi.numba.forms import form_of
+from prelit_abi.numba.implementations import Specialiser
 
 
 def typeof(val: Any, purpose: Any = None) -> types.Type:
-    if isinstance(own := getattr(val, "_numba_type_", None), types.Type):
+    # A dispatcher has this attribute for Numba itself.
+    own = None if isinstance(val, Specialiser) else getattr(val, "_numba_type_", None)
+    if isinstance(own, types.Type):
         return own
     if isinstance(val, np.ndarray) and not val.flags.aligned:
         aligned: Any = typeof(np.empty_like(val))
