@@ -147,3 +147,16 @@ def test_children_get_the_same_choice_of_packages(python):
     code += f"; subprocess.run([sys.executable, '-c', {child!r}], check=True)"
     files = {**OTHER, "chosen.py": WHICH, "other.py": WHICH}
     assert printed(python("-c", code, files=files)) == ["prelit.numba", "numba"]
+
+
+def test_decorating_loads_neither_the_types_nor_the_compiler(python):
+    code = "import sys; from prelit import numba; numba.njit(lambda: 1); print(*sys.modules)"
+    loaded = {*printed(python("-c", code))}
+    assert "prelit.numba.dispatcher" in loaded
+    assert not loaded & {
+        "prelit.numba.types",
+        "prelit_compiler",
+        "llvmlite",
+        "numba",
+        "cloudpickle",
+    }

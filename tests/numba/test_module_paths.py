@@ -65,3 +65,27 @@ def test_a_module_can_extend_the_lowering_but_not_use_that():
         Model(None, None)
     with pytest.raises(ValueError, match=r"Interval, whose type comes from .*typeof_impl"):
         numba.typeof(Interval())
+
+
+def test_compiled_code_names_the_feature_that_it_lacks():
+    from prelit.numba.cpython.unsafe.tuple import tuple_setitem
+
+    from prelit.numba.extending import lower_builtin
+
+    def lowered(x):
+        """Only its lowering says what it does."""
+
+    lower_builtin(lowered, types.int64)(lambda context, builder, signature, arguments: None)
+    with pytest.raises(errors.TypingError, match="lower_builtin, which defines `lowered`"):
+        numba.njit(lambda x: lowered(x))(1)
+    with pytest.raises(errors.TypingError, match=r"cpython\.unsafe\.tuple\.tuple_setitem"):
+        numba.njit(lambda x: tuple_setitem((1, 2), 0, x))(1)
+
+
+def test_an_overload_may_ask_about_types_that_no_value_has():
+    assert isinstance(types.List(types.f8), types.LiteralList | types.containers.List)
+    assert not isinstance(types.misc.Omitted(1), (types.Generator, types.containers.UniTuple))
+
+
+def test_our_functions_are_recognised_as_compiled():
+    assert isinstance(numba.njit(lambda: 1), numba.core.registry.CPUDispatcher)

@@ -36,6 +36,7 @@ _DEFINITIONS = {
     "prelit.numba.drop_in.installation": "install",
     "prelit.numba.threads": "get_num_threads set_num_threads",
     "prelit_abi.numba.language": "get_thread_id literal_unroll literally pndindex prange",
+    "prelit.numba.drop_in.debugger": "gdb gdb_breakpoint gdb_init",
     "prelit.numba.errors": _ERROR_NAMES,
     "prelit.numba.types": _TYPE_NAMES,
     "prelit.numba.typeof": "from_dtype typeof",
@@ -46,8 +47,8 @@ _SUBMODULES = "config core cpython cuda errors experimental extending misc np ty
 
 _MODULE_OF = {name: module for module, names in _DEFINITIONS.items() for name in names.split()}
 
-# `from numba import *` must not hide Python's own `bool`.
-__all__ = sorted(_MODULE_OF.keys() - {"bool"} | {"types"})  # noqa: PLE0605
+# `from numba import *` must not hide Python's own `bool`, nor bring a name that Numba lacks.
+__all__ = sorted(_MODULE_OF.keys() - {"bool", "install"} | {"types"})  # noqa: PLE0605
 
 
 def __getattr__(name: str) -> _typing.Any:

@@ -20,6 +20,9 @@ _CONTEXT = "__builtins__", "__file__", "__loader__", "__name__", "__spec__", "_i
 _FIXED_PACKAGES = "cmath", "math", "numpy", "operator", "prelit"
 #: Numba copies an array of up to this size into the code, and refers to a larger one.
 _MOST_COPIED_BYTES = 10**6
+#: Functions that only Numba's lowering gives a meaning, and the placeholder that refuses each.
+#: Their Python bodies are often empty, so to compile those would give wrong results.
+LOWERED: dict[FunctionType, object] = {}
 
 
 class Snapshot:
@@ -74,6 +77,8 @@ class Snapshot:
 
     def _frozen(self, value: Any) -> Any:
         self.values.append(value)
+        if type(value) is FunctionType:
+            return LOWERED.get(value, value)
         if type(value) is np.ndarray:
             array = value.copy("K") if value.nbytes <= _MOST_COPIED_BYTES else value.view()
             array.flags.writeable = False

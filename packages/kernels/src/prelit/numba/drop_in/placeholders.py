@@ -7,8 +7,11 @@ that part of it. So a placeholder raises only when it is used, and then names th
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NoReturn
 
+from prelit.numba.drop_in.redirection import is_within
+from prelit.numba.freezing import LOWERED
 from prelit_abi.numba.forms import REFUSED_CLASSES
 from prelit_abi.numba.implementations import Question, Specialiser
 
@@ -65,8 +68,8 @@ class Placeholder(Specialiser):
         return self
 
     def __or__(self, other: object) -> Any:
-        """For annotations."""
-        return Any
+        """No value is an instance of it, so it adds nothing to a union."""
+        return other
 
     __ror__ = __or__
 
@@ -93,6 +96,9 @@ class _Registrar(Placeholder):
         if isinstance(subject, type) and self._feature.endswith("typeof_impl.register"):
             feature = self._feature.removesuffix(".register")
             REFUSED_CLASSES[subject] = f"whose type comes from {feature}, which prelit.numba lacks"
+        # One of NumPy's is lowered only for the program's own types, which are refused anyway.
+        if isinstance(subject, FunctionType) and not is_within(subject.__module__, "numpy"):
+            LOWERED[subject] = Placeholder(f"{self._feature}, which defines `{subject.__name__}`")
         is_decorating = self._feature.rpartition(".")[2] in ("infer", "infer_getattr")
         return subject if is_decorating else _unchanged
 

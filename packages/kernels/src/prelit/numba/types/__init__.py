@@ -1,6 +1,9 @@
 """`numba.types`. Each type has a `form`, which is all that the compiler sees of it."""
 
 # ruff: noqa: F401
+import sys as _sys
+import typing as _typing
+
 from prelit.numba.types.abstract import (
     ArrayCompatible,
     Callable,
@@ -146,3 +149,24 @@ deferred_type = DeferredType
 optional = Optional
 string = unicode_type
 void = none
+
+#: Programs also reach the types through Numba's own modules, as in `types.misc.Omitted`.
+_NUMBAS_MODULES = "abstract common containers function_type functions misc npytypes scalars"
+globals().update(dict.fromkeys(_NUMBAS_MODULES.split(), _sys.modules[__name__]))
+
+#: No value has one of these types here, so an overload that asks `isinstance` is told no.
+_LACKING = """
+    ArrayCTypes ArrayFlags ArrayIterator BoundFunction CompileResultWAP EnumerateType
+    ExternalFunction ExternalFunctionPointer Generator LiteralList LiteralStrKeyDict
+    MakeFunctionLiteral MemInfoPointer NumpyFlatType NumpyNdIterType Pair PolynomialType PyArray
+    RangeIteratorType SetType SliceLiteral UnionType WrapperAddressProtocol ZipType
+"""
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LACKING.split():
+            raise AttributeError(f"module 'numba.types' has no attribute {name!r}")
+        from prelit.numba.drop_in.placeholders import placeholder
+
+        return placeholder(f"numba.types.{name}")

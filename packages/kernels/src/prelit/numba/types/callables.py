@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from prelit.numba.types.abstract import Callable, DTypeSpec, Dummy, Opaque, Type, unliteral
+from prelit.numba.types.abstract import Callable, DTypeSpec, Dummy, Opaque, Phantom, Type, unliteral
 
 
 class FunctionType(Type):
@@ -55,7 +55,7 @@ class NamedTupleClass(Callable, Opaque):
         super().__init__(f"class({instance_class})", ("object", instance_class))
 
 
-class ExceptionClass(Callable, Opaque):
+class ExceptionClass(Callable, Phantom):
     def __init__(self, exc_class: type) -> None:
         self.exc_class = exc_class
         super().__init__(exc_class.__name__, ("object", exc_class))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit.numba.types.abstract import Hashable, Type
+from prelit.numba.types.abstract import Dummy, Hashable, Type
 
 
 class Boolean(Hashable):
@@ -74,7 +74,7 @@ class IntEnumMember(EnumMember):
     basename = "IntEnum"
 
 
-class EnumClass(Type):
+class EnumClass(Dummy):
     member_class = EnumMember
 
     def __init__(self, cls: type, dtype: Type) -> None:
