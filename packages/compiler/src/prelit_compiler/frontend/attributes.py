@@ -57,6 +57,8 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
         found = found or look_up(frame, value.object, "attribute", name)
     else:
         found = _get_built_in(frame, value, name)
+    if found is None and frame.dialect.is_numba:
+        found = frame.apply(services.numba_attribute, value, static(name))
     if found is not None:
         return found
     _fail_if_none(frame, value, name)

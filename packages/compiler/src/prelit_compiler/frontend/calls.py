@@ -44,7 +44,7 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
         )
     if isinstance(callee.type, Decorated):
         return _call_decorated(frame, callee.type, arguments, keywords)
-    if callee.kind in ("numba", "numba type") or _is_specialiser(callee.object):
+    if callee.kind in ("numba", "numba method", "numba type") or _is_specialiser(callee.object):
         return _ask_dialect(frame, services.call_numba, callee, arguments, keywords)
     if callee.kind == "closure":
         return _call_closure(frame, callee, arguments, keywords)
@@ -130,7 +130,7 @@ def find_overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> An
 
 
 def _as_python_number(value: Typed) -> Typed:
-    """In Numba's dialect an int64 is also what `int` means, so an overload may name either."""
+    """In Numba's dialect an int64 is also what `int` means, and so on."""
     is_default = (
         isinstance(value.type, Number) and value.type.dtype == WEAK_OF_KIND[value.kind].dtype
     )
@@ -143,8 +143,11 @@ def _call_decorated(
     function = callee.value
     if (method := find_overload(frame, function, arguments)) is not MISSING:
         function = method
-    dialect = frame.dialect if frame.dialect.is_numba else Dialect.PYTHON
-    options = Options(dialect, callee.fastmath, callee.boundscheck, frame.options.floats_raise)
+    if frame.dialect.is_numba:
+        arguments = list(map(_as_python_number, arguments))
+        keywords = {name: _as_python_number(value) for name, value in keywords.items()}
+    raises = frame.options.floats_raise
+    options = Options(Dialect.PYTHON, callee.fastmath, callee.boundscheck, raises)
     return call_function(frame, function, arguments, keywords, options)
 
 

@@ -56,7 +56,12 @@ class ConstantPolicy:
             self._nesting[scope] -= 1
 
     def choose(
-        self, frame: Frame, scope: Scope, values: Values, infer: Callable[[Values], Instance]
+        self,
+        frame: Frame,
+        scope: Scope,
+        values: Values,
+        infer: Callable[[Values], Instance],
+        is_numba: bool,
     ) -> tuple[Instance, Values]:
         """Return the callee's instance, and the arguments as that takes them."""
         if self._nesting[scope] > limits.SPECIALISED_RECURSION:
@@ -70,11 +75,15 @@ class ConstantPolicy:
             return infer(values), values
         if self._nesting[scope]:
             return self._for_recursion(frame, scope, values, infer)
-        if scope.yields and scope.name != TEMPLATE and frame.setting(IS_HOST_CODE):
-            # Generators can meet, or share a list, only if they have the same instance.
-            plain = _replaced(values, _as_data)
-            with suppress(CompileError):
-                return infer(plain), plain
+        # Generators can meet, or share a list, only if they have the same instance. And in Numba a
+        # constant argument rules out no branch, so it must not narrow a type here either.
+        if (scope.yields or is_numba) and scope.name != TEMPLATE and frame.setting(IS_HOST_CODE):
+            plain = _replaced(values, _as_data, "biu" if is_numba else "iu")
+            key = scope, *(x.type for x in values.values())
+            if plain is not values and key not in self._need_constants:
+                with suppress(CompileError):
+                    return infer(plain), plain
+                self._need_constants.add(key)
         general = _replaced(values, _despecialised)
         key = scope, *((x.type, *map(what_is_known, x.leaves)) for x in general.values())
         if (
@@ -115,12 +124,12 @@ class ConstantPolicy:
             del self._unrolls[scope]
 
 
-def _replaced(values: Values, replace: Callable[[Value], Value]) -> Values:
-    """The same dict, if no leaf changes. Bools stay, as they have only two values."""
+def _replaced(values: Values, replace: Callable[[Value], Value], kinds: str = "iu") -> Values:
+    """The same dict, if no leaf changes. Bools usually stay, as they have only two values."""
     result, has_changed = {}, False
     for name, value in values.items():
         leaves = [
-            replace(x) if x.type.kind in "iu" and bits_of(x) < 64 else x for x in value.leaves
+            replace(x) if x.type.kind in kinds and bits_of(x) < 64 else x for x in value.leaves
         ]
         has_changed |= tuple(leaves) != value.leaves
         result[name] = Typed(value.type, leaves, value.origin)

@@ -29,7 +29,8 @@ from prelit_compiler.frontend.generators import emit_yield
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.loops import iterate
 from prelit_compiler.frontend.messages import check_format, require
-from prelit_compiler.ir.nodes import Value
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.syntax.names import Comprehension
 from prelit_compiler.types.compounds import Compound
@@ -178,7 +179,28 @@ def branch_on(
         unions.narrow(frame, test, outcome)
         return then() if outcome else otherwise()
 
-    return branch(frame, condition(frame, test), partial(arm, True), partial(arm, False), live)
+    holds = condition(frame, test)
+    if frame.dialect.is_numba and isinstance(holds, Constant) and not _numba_would_prune(test):
+        holds = frame.ir.emit(op.BITCAST, holds.type, [holds])  # so that the types of both meet
+    return branch(frame, holds, partial(arm, True), partial(arm, False), live)
+
+
+def _numba_would_prune(test: ast.expr) -> bool:
+    """It drops a branch only for a constant that it need not compute."""
+    match test:
+        case ast.BoolOp(_, parts):
+            return any(map(_numba_would_prune, parts))
+        case ast.Compare(left, _, others):
+            return all(map(_numba_would_prune, (left, *others)))
+        case ast.UnaryOp(_, operand):
+            return _numba_would_prune(operand)
+        case ast.Call(function):
+            return isinstance(function, ast.Name) and function.id in (
+                "hasattr",
+                "isinstance",
+                "len",
+            )
+    return not isinstance(test, ast.BinOp | ast.IfExp)
 
 
 def bind(frame: Frame, name: str, value: Typed) -> Typed:

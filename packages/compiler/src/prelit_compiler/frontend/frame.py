@@ -108,6 +108,9 @@ class Frame:
         self.ir.is_fast = options.fastmath
         self.variables: dict[str, Typed] = {}
         self.captured: dict[str, Typed] = {}
+        #: What it was called with, and what it is passing to the callee that is being inferred.
+        self.arguments: dict[str, Typed] = {}
+        self.outgoing: dict[str, Typed] = {}
         self.signature = scope.name
         #: The innermost node that is being inferred, in built-in code too.
         self.node: ast.AST = scope.node

@@ -44,7 +44,7 @@ def infer_body(frame: Frame, values: dict[str, Typed], is_kernel: bool) -> None:
         for name, value in values.items():
             leaves = [_parameter(frame.function, leaf) for leaf in value.leaves]
             variables = frame.variables if name in scope.locals else frame.captured
-            variables[name] = Typed(value.type, leaves, frame.ir.site)
+            variables[name] = frame.arguments[name] = Typed(value.type, leaves, frame.ir.site)
 
         def body() -> None:
             execute(frame, scope.body)

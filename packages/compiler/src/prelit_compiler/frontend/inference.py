@@ -14,7 +14,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from prelit_abi.describe import ARGUMENT, lineage
+from prelit_abi.describe import ARGUMENT, CONSTANT, lineage
 from prelit_abi.errors import CompileError
 from prelit_cache.keys.source import SourceUnavailable
 from prelit_cache.methods import Method, MethodTable, dispatch
@@ -29,6 +29,7 @@ from prelit_compiler.frontend.frame import Frame, Keywords, RegionEnded, Revised
 from prelit_compiler.frontend.functions import emit_call, infer_body, sum_up
 from prelit_compiler.frontend.generators import NOTHING, require_none_waiting
 from prelit_compiler.frontend.instances import (
+    CONSTANT_ARGUMENTS,
     HAS_NUMBA_BOUNDARY,
     IS_HOST_CODE,
     RANK,
@@ -115,10 +116,7 @@ class Inference:
         self.definition_site = Site(scope.source, scope.node)
         frame = Frame(self, scope, None, options)
         frame.function.name, frame.function.inlining = "launch", Inlining.ALWAYS
-        arguments = [
-            capture(frame, Path(None, "argument", position, ARGUMENT), f"`{name}`")
-            for position, name in enumerate(names)
-        ]
+        arguments = [_argument(frame, position, name) for position, name in enumerate(names)]
         if scope.node.args.vararg is not None:
             fixed = len(scope.parameters) - 1
             arguments[fixed:] = [compound("tuple", arguments[fixed:])]
@@ -175,8 +173,13 @@ class Inference:
             options = options._replace(floats_raise=False)  # so that a routine has one instance
         if options.dialect.is_numba:
             values = _as_declared(frame, values, options.declared)
+        frame.outgoing = values
         instance, parameters = self._constants.choose(
-            frame, scope, values, partial(self._instance, frame, scope, options)
+            frame,
+            scope,
+            values,
+            partial(self._instance, frame, scope, options),
+            options.dialect.is_numba and not scope.source.built_in and frame.caller is not None,
         )
         leaves = (leaf for value in values.values() for leaf in value.leaves)
         models = (leaf for value in parameters.values() for leaf in value.leaves)
@@ -321,6 +324,11 @@ class Inference:
 
     def call(self, frame: Frame, callee: Typed, arguments: Sequence[Typed]) -> Typed:
         return calls.call(frame, callee, arguments, {})
+
+
+def _argument(frame: Frame, position: int, name: str) -> Typed:
+    mode = CONSTANT if name in (frame.setting(CONSTANT_ARGUMENTS) or ()) else ARGUMENT
+    return capture(frame, Path(None, "argument", position, mode), f"`{name}`")
 
 
 def _as_declared(frame: Frame, values: dict[str, Typed], declared: Declared) -> dict[str, Typed]:

@@ -41,6 +41,8 @@ class Setting(NamedTuple):
 RANK = Setting("rank")
 #: Whether it is sequential code for a target that has calls and a heap.
 IS_HOST_CODE = Setting("host code")
+#: The names of the launch's arguments whose values the code has asked to be compiled for.
+CONSTANT_ARGUMENTS = Setting("constant arguments")
 #: Whether all numbers reach Python as its own, as they do from a function of Numba's.
 HAS_NUMBA_BOUNDARY = Setting("Numba's boundary")
 #: Whether a recursive call is specialised on its constants, so as to end at compile time.

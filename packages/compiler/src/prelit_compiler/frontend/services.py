@@ -141,3 +141,8 @@ def plain_form(value: Any) -> Any:
 def operate_in_numba(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """Any other call or operator that code in Numba's dialect spells out."""
     raise TypeError("only compiled code can call this")
+
+
+def numba_attribute(value: Any, name: Any) -> Any:
+    """One that `numba.extending` has added. Its method gives None if there is none."""
+    raise TypeError("only compiled code can call this")

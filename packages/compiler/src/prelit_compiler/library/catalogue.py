@@ -144,7 +144,7 @@ BASE.defer_operand(_STRINGS, 1, object, int)  # with a base
 _NUMBA = f"{_LIBRARY}.numba"
 BASE.defer(
     f"{_NUMBA}.catalogue",
-    *(services.call_numba, services.operate_in_numba),
+    *(services.call_numba, services.operate_in_numba, services.numba_attribute),
     *(services.cast_to_form, services.numba_type, services.plain_form),
 )
 BASE.defer_modules(f"{_NUMBA}.catalogue", "prelit_abi.numba.language")

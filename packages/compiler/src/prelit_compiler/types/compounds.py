@@ -48,6 +48,7 @@ class Compound(Type):
     "generator" the same                    its cells, then its first iterable
     "cell"      a `Variable`                a captured variable's value
     "numba"     its options and signatures  a function in Numba's dialect
+    "numba method" its name                 the value that it was looked up on
     "numba type" its form                   -
     "method"    -                           the function and its first argument
     "text"      the f-string's pieces       the values to format

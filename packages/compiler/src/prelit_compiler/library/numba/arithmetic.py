@@ -19,6 +19,7 @@ from prelit_compiler.frontend.conversions import as_numba_number, cast, number_t
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import NUMBA, method, no_method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.numba import arithmetic_routines as routines
 from prelit_compiler.library.scalars.casts import cast_as_numba
 from prelit_compiler.library.scalars.python_ints import require_divisor
@@ -225,6 +226,15 @@ def _copysign(frame: Frame, function: Any, *operands: Typed) -> Typed:
 def _gcd(frame: Frame, function: Any, *operands: Typed) -> Typed:
     converted = _converted(frame, function, _INTEGERS, operands)
     return frame.apply(np.gcd, *converted)
+
+
+@_rule(2, operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+def _compare(frame: Frame, function: Any, *operands: Typed) -> Typed:
+    """One that the types alone settle rules out no branch."""
+    result = frame.apply(function, *operands)
+    if result.constant is None or all(each.constant is not None for each in operands):
+        return result
+    return Typed(result.type, [frame.ir.emit(op.BITCAST, result.leaf.type, result.leaves)])
 
 
 def _ufunc(frame: Frame, ufunc: np.ufunc, *operands: Typed) -> Typed:

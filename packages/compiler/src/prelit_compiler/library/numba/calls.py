@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from prelit_abi.describe import lineage
+from prelit_abi.errors import CompileError
 from prelit_abi.library_names import library_name
 from prelit_abi.numba import language
 from prelit_abi.numba.casts import best_matches
@@ -19,10 +20,11 @@ from prelit_compiler.frontend.calls import call_function, call_method, find_over
 from prelit_compiler.frontend.capture import ask, look_up
 from prelit_compiler.frontend.conversions import without_none
 from prelit_compiler.frontend.frame import Frame, Keywords
-from prelit_compiler.frontend.fusion import fusing
+from prelit_compiler.frontend.fusion import force, fusing
 from prelit_compiler.frontend.messages import as_python_number
 from prelit_compiler.frontend.tables import NUMBA, method
 from prelit_compiler.library.numba.forms import form_of
+from prelit_compiler.library.numba.overloads import find_implementation, has_overloads
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import Typed, compound
@@ -34,6 +36,10 @@ _REAL_LANGUAGE = "numba.misc.special"
 def _call_numba(frame: Frame, callee: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
     if callee.kind == "numba type":
         return _call_type(frame, callee, arguments, keywords)
+    if callee.kind == "numba method":
+        assert isinstance(callee.type, Compound)
+        subject, (receiver,) = ("method", callee.type.tag), callee.members
+        return _call_overload(frame, subject, [receiver, *arguments], keywords)
     function = callee.members[0].object if callee.kind == "numba" else callee.object
     if (overload := find_overload(frame, function, arguments)) is not MISSING:
         return call_function(frame, overload, arguments, keywords)
@@ -111,13 +117,60 @@ def _refuse_real_overload(frame: Frame, function: FunctionType) -> None:
 @method(services.operate_in_numba)
 @fusing
 def _operate(frame: Frame, function: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
-    callee = function.object
-    callee = _own_version(frame, callee)
-    if NUMBA.knows(callee) and not unions.takes_none(callee):
-        arguments = tuple(without_none(frame, each) for each in arguments)
-    found = NUMBA.find(callee, [lineage(each.type.cls) for each in arguments])
-    if found and (result := call_method(frame, callee, found.implementation, arguments, keywords)):
-        return result
-    if type(callee) is FunctionType and library_name(callee) is None:
-        _refuse_real_overload(frame, callee)
-    return frame.apply(callee, *arguments, **keywords)
+    """An overload comes before a function's own body, but after what is built in."""
+    callee = _own_version(frame, function.object)
+    subject = "object", callee
+    if library_name(callee) is None and not NUMBA.knows(callee):
+        if has_overloads(frame, subject):
+            return _call_overload(frame, subject, arguments, keywords)
+        if type(callee) is FunctionType:
+            _refuse_real_overload(frame, callee)
+        return frame.apply(callee, *arguments, **keywords)
+    length = len(frame.ir.region)
+    try:
+        return _call_built_in(frame, callee, arguments, keywords)
+    except CompileError as error:
+        if not has_overloads(frame, subject):
+            raise
+        del frame.ir.region[length:]
+        return _call_overload(frame, subject, arguments, keywords, error)
+
+
+def _call_built_in(
+    frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    if NUMBA.knows(function) and not unions.takes_none(function):
+        arguments = [without_none(frame, each) for each in arguments]
+    found = NUMBA.find(function, [lineage(each.type.cls) for each in arguments])
+    result = found and call_method(frame, function, found.implementation, arguments, keywords)
+    return result or frame.apply(function, *arguments, **keywords)
+
+
+def _call_overload(
+    frame: Frame,
+    subject: tuple[str, Any],
+    arguments: Sequence[Typed],
+    keywords: Keywords,
+    otherwise: CompileError | None = None,
+) -> Typed:
+    arguments = [force(frame, each) for each in arguments]
+    keywords = {name: force(frame, each) for name, each in keywords.items()}
+    found = find_implementation(frame, subject, arguments, keywords)
+    if found.kind == "numba":
+        return call_implementation(frame, found, arguments, keywords)
+    if otherwise and found.object is None:
+        raise otherwise
+    name = getattr(subject[1], "__name__", subject[1])
+    types = ", ".join(show_form(without_objects(form_of(frame, x.type))) for x in arguments)
+    problem = f"No implementation of function {name} found for signature ({types})"
+    raise frame.error(problem, found.object)
+
+
+@method(services.numba_attribute)
+def _attribute(frame: Frame, value: Typed, name: Typed) -> Typed | None:
+    if has_overloads(frame, subject := ("attribute", name.object)):
+        found = find_implementation(frame, subject, [value], {})
+        if found.object is not None:
+            return _call_overload(frame, subject, [value], {})
+    has_method = has_overloads(frame, ("method", name.object))
+    return compound("numba method", [value], name.object) if has_method else None

@@ -12,11 +12,14 @@ from prelit_abi.language import prange, unroll
 from prelit_abi.numba import language
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.instances import CONSTANT_ARGUMENTS, IS_HOST_CODE
 from prelit_compiler.frontend.tables import NUMBA, method
+from prelit_compiler.ir.despecialised import NeedsConstant, require_constant
+from prelit_compiler.ir.nodes import Constant
 from prelit_compiler.library.memory.primitives import context
 from prelit_compiler.library.scalars.casts import cast_as_numba
 from prelit_compiler.types.numbers import NUMBERS, Number
+from prelit_compiler.types.objects import DESPECIALISED_STRING
 from prelit_compiler.types.values import Typed, weak_bool, weak_int
 
 
@@ -44,6 +47,27 @@ def _pndindex(frame: Frame, /, *sizes: Typed) -> Typed:
 @method(language.literal_unroll)
 def _literal_unroll(frame: Frame, items: Typed, /) -> Typed:
     return frame.apply(unroll, items) if items.kind in ("tuple", "record") else items
+
+
+@method(language.literally)
+def _literally(frame: Frame, value: Typed, /) -> Typed:
+    """Follow the value up through the callers to an argument of the launch, and start again."""
+    if value.type is DESPECIALISED_STRING:
+        raise NeedsConstant
+    require_constant(*value.leaves)
+    if all(isinstance(leaf, Constant) for leaf in value.leaves):
+        return value
+    callee, name = frame, None
+    while callee.caller and value.is_integer():
+        name = next((k for k, x in callee.arguments.items() if x.leaves == value.leaves), None)
+        if name is None:
+            break
+        callee = callee.caller
+        value = callee.outgoing[name]
+    known = frame.inference.settings.get(CONSTANT_ARGUMENTS) or frozenset()
+    if name is None or name in known:
+        raise frame.error("literally() takes a constant, or an argument that is an int or a string")
+    frame.revise(CONSTANT_ARGUMENTS, known | {name})
 
 
 def _thread_number() -> int:

@@ -1,6 +1,23 @@
 """`numba.extending`: what libraries teach the compiler with."""
 
 from prelit.numba.drop_in.placeholders import placeholders_for
+from prelit.numba.extending.overloads import (
+    is_jitted,
+    overload,
+    overload_attribute,
+    overload_classmethod,
+    overload_method,
+    register_jitable,
+)
+
+__all__ = [
+    "is_jitted",
+    "overload",
+    "overload_attribute",
+    "overload_classmethod",
+    "overload_method",
+    "register_jitable",
+]
 
 #: These work on Numba's lowering, which has no counterpart here.
 _LOWERING = """

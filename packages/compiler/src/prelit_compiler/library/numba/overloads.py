@@ -1,0 +1,66 @@
+"""Ask what `numba.extending` has added for a call, a method or an attribute."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from prelit_abi.numba.forms import Form
+from prelit_compiler.frontend.capture import ask, observe
+from prelit_compiler.frontend.frame import Frame, Keywords
+from prelit_compiler.frontend.recorder import Path
+from prelit_compiler.ir.despecialised import require_constant
+from prelit_compiler.library.numba.forms import form_of
+from prelit_compiler.types.objects import Static
+from prelit_compiler.types.values import Typed
+
+_TABLE = Path(None, "named", "prelit_abi.numba.overloads:OVERLOADS")
+
+
+def has_overloads(frame: Frame, subject: tuple[str, Any]) -> bool:
+    is_unnamed = subject[0] == "object" and frame.inference.recorder.reference(subject[1]) is None
+    return not is_unnamed and bool(_ask(frame, subject).constant)
+
+
+def find_implementation(
+    frame: Frame, subject: tuple[str, Any], arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    """Return it, or else None or a refusal as a static value. Literals are the second attempt."""
+
+    def call_with(form: Any) -> Any:
+        return tuple(map(form, arguments)), tuple((k, form(x)) for k, x in keywords.items())
+
+    def attempt(call: Any, has_literals: bool) -> Typed:
+        # The text tells 1 from True.
+        return _ask(frame, subject, call, has_literals, repr(_literals_in(call)))
+
+    plain = call_with(lambda value: form_of(frame, value.type))
+    literal = call_with(lambda value: _literal_form(frame, value))
+    answer = attempt(plain, literal != plain)
+    if answer.kind == "numba":
+        return answer
+    require_constant(*(leaf for each in (*arguments, *keywords.values()) for leaf in each.leaves))
+    return answer if literal == plain else attempt(literal, False)
+
+
+def _ask(frame: Frame, subject: tuple[str, Any], *details: Any) -> Typed:
+    kind, detail = subject
+    subject = kind, Static(detail) if kind == "object" else detail
+    return ask(frame, observe(frame, _TABLE), (subject, *details))
+
+
+def _literal_form(frame: Frame, value: Typed) -> Form:
+    if value.kind == "tuple":
+        return "tuple", *(_literal_form(frame, each) for each in value.members)
+    if type(value.object) is str:
+        return "literal", value.object
+    form = form_of(frame, value.type)
+    if value.constant is None or form not in ("int64", "bool_"):
+        return form
+    return "literal", bool(value.constant) if form == "bool_" else int(value.constant)
+
+
+def _literals_in(forms: Any) -> list[Any]:
+    if type(forms) is not tuple:
+        return []
+    return [forms[1]] if forms[:1] == ("literal",) else [x for y in forms for x in _literals_in(y)]

@@ -1,0 +1,179 @@
+"""`jit` and `njit`: signatures, options and the dispatcher's interface. The values are Numba's."""
+
+import numpy as np
+import pytest
+
+import prelit
+from prelit import numba
+from prelit.numba import errors, literal_unroll, literally, njit, prange, types
+
+
+def test_numbers_come_back_as_pythons():
+    @njit
+    def parts(a):
+        return a[0], [a[0], a[1]], (a.sum() > 0, np.float32(0.5)), a[0] + a[1]
+
+    result = parts(np.array([200, 100], np.uint8))
+    assert repr(result) == "(200, [200, 100], (True, 0.5), 300)"
+
+
+def test_a_signature_casts_numbers_and_refuses_other_arrays():
+    @njit("uint8(int16, float32[:, ::1])")
+    def f(n, a):
+        return n + a[0, 0]
+
+    a = np.full((2, 2), 1.5, np.float32)
+    assert [f(2**16 + 3, a), f(2.9, a), f(255, a)] == [4, 3, 0]
+    frozen = a.copy()
+    frozen.flags.writeable = False
+    for other in (a.T, np.ones((4, 2), np.float32)[::2], a[0], a.astype(float), frozen, [1.0]):
+        with pytest.raises(TypeError, match="No matching definition"):
+            f(1, other)
+
+
+def test_the_best_of_several_signatures_is_taken():
+    f = njit(["(int64,)", "(float32,)", "(float64,)", "(complex128,)"])(lambda x: x / 3)
+    assert f(np.float32(1)) == 1 / 3  # with an int64, a float32 is computed as a float64
+    assert f(np.int8(1)) == 1 / 3
+    assert f(3j) == 1j
+    with pytest.raises(TypeError, match="Ambiguous"):
+        njit(["(float32,)", "(float64,)"])(lambda x: x)(np.int8(1))
+
+
+def test_a_signature_compiles_nothing_until_it_is_called():
+    before = prelit.stats().compiled
+    f = njit(["int64(int64)", "float64(float64)"])(lambda x: x * 7919)
+    assert f.signatures == [(types.int64,), (types.float64,)]
+    assert prelit.stats().compiled == before
+    assert f(2) == 15838
+    assert prelit.stats().compiled == before + 1
+
+
+def test_a_callees_signature_and_locals_cast():
+    @njit("int8(float32)", locals={"y": numba.uint8})
+    def inner(x):
+        y = x * 2
+        return y
+
+    assert njit(lambda x: inner(x))(100.75) == -55
+    with pytest.raises(errors.TypingError, match="No matching definition"):
+        njit(lambda x: inner(x))(np.ones(1))
+    with pytest.raises(errors.TypingError, match="cannot be converted"):
+        njit("void(int64)")(lambda x: x)(1)
+
+
+def test_each_layout_is_a_signature():
+    f = njit(lambda a: a.sum())
+    a = np.ones((4, 4))
+    assert [f(x) for x in (a[::2], a.T, a, a, np.broadcast_to(a, (4, 4)))] == [8, 16, 16, 16, 16]
+    found = [(each.layout, each.mutable) for (each,) in f.signatures]
+    assert found == [("A", True), ("F", True), ("C", True), ("C", False)]
+    assert {each.return_type for each in f.nopython_signatures} == {types.float64}
+
+
+def test_compile_adds_a_signature():
+    f = njit(lambda x, y=2: x * y)
+    assert f.compile("float32(float64, int64)")(0.1, 1) == float(np.float32(0.1))
+    assert f(0.1, 1) == float(np.float32(0.1))
+    assert f(0.1) == 0.2
+    f.disable_compile()
+    assert f(np.float32(0.5), True) == 0.5
+    with pytest.raises(errors.TypingError):
+        njit(lambda x: x.nothing).compile((types.int64,))
+
+
+@pytest.mark.parametrize("zero", [0, 0.0])
+def test_the_error_model_belongs_to_the_function(zero):
+    lenient = njit(error_model="numpy")(lambda x: 1 / x)
+    assert njit(lambda x: lenient(x))(zero) == np.inf
+    strict = njit(lambda x: 1 / x)
+    with pytest.raises(ZeroDivisionError):
+        njit(error_model="numpy")(lambda x: strict(x))(zero)
+
+
+def test_indices_are_checked_unless_the_program_says_otherwise(monkeypatch):
+    def read(a):
+        return a[2]
+
+    view = np.arange(4)[:2]
+    with pytest.raises(IndexError):
+        njit(read)(view)
+    assert njit(boundscheck=False)(read)(view) == 2
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 0)
+    assert njit(read)(view) == 2
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    with pytest.raises(IndexError):
+        njit(boundscheck=False)(read)(view)
+
+
+def test_a_constant_argument_narrows_no_type():
+    @njit
+    def choose(is_whole):
+        return 1 if is_whole else 2.5
+
+    assert repr(njit(lambda: choose(True))()) == "1.0"
+    pick = njit(lambda items, position: items[literally(position)])
+    assert njit(lambda: pick((1, "a"), 1))() == "a"
+    assert [pick((1, "a"), position) for position in (0, 1, 0)] == [1, "a", 1]
+
+
+def test_literal_unroll_takes_mixed_items():
+    @njit
+    def total(items):
+        result = 0
+        for item in literal_unroll(items):
+            result += len(item)
+        return result
+
+    assert total(("ab", np.ones(3), (1, 2, 3, 4))) == 9
+
+
+def test_dispatchers_are_arguments_and_items():
+    double, square = njit(lambda x: 2 * x), njit(lambda x: x * x)
+    apply = njit(lambda f, x: f(x))
+    assert [apply(f, 5) for f in (double, square, double)] == [10, 25, 10]
+    assert [njit(lambda fs, k: fs[k](5))((double, square), k) for k in (0, 1)] == [10, 25]
+
+
+def test_the_dialects_call_each_other():
+    widens = njit(lambda a, b: a + b)
+    wraps = prelit.function(lambda a, b: (a + b, widens(a, b)))
+    assert wraps(np.uint8(200), np.uint8(100)) == (44, 300)
+
+    @prelit.kernel
+    def add(out, x):
+        i = prelit.global_index()
+        out[i] = widens(x[i], x[i])
+
+    add(out := np.zeros(2), np.array([200, 1], np.uint8), ndrange=2)
+    assert out.tolist() == [400, 2]
+    assert njit(lambda a: wraps(a, a))(np.uint8(200)) == (144, 400)
+
+
+def test_a_parallel_loop_whose_turns_depend_on_each_other_runs_in_order():
+    @njit(parallel=True)
+    def first_above(a, limit):
+        found = -1
+        for i in prange(len(a)):
+            if a[i] > limit:
+                found = i
+                break
+        return found
+
+    assert first_above(np.arange(100_000), 50) == 51
+
+
+def test_arguments_that_the_launcher_does_not_take():
+    f = njit(lambda x, backend=0: x)
+    assert f(2**64 - 1, backend=1) == 2**64 - 1
+    assert f(np.arange(2).view(type("Own", (np.ndarray,), {}))).tolist() == [0, 1]
+    with pytest.raises(errors.TypingError, match="Cannot determine Numba type"):
+        f(object())
+
+
+def test_options_are_checked():
+    with pytest.raises(KeyError, match="paralel"):
+        njit(paralel=True)(lambda: 0)
+    with pytest.raises(TypeError, match="already jitted"):
+        njit(njit(lambda: 0))
+    assert numba.jit(forceobj=True)(lambda x: {x: object})(1) == {1: object}

@@ -1,0 +1,92 @@
+"""`numba.extending.overload` and its relatives."""
+
+import operator
+
+import numpy as np
+import pytest
+
+from prelit.numba import errors, njit, types
+from prelit.numba.extending import overload, overload_attribute, overload_method, register_jitable
+from prelit_test_support.scratch_projects import Project, compiled, loaded, recompiled
+
+
+def test_the_first_template_that_takes_the_types_serves():
+    def size(x, scale=1): ...
+
+    @overload(size)
+    def _of_array(x, scale=1):
+        if isinstance(x, types.Array):
+            rank = x.ndim
+            return lambda x, scale=1: x.size * rank * scale
+
+    @overload(size)
+    def _of_number(x, scale=1):
+        if isinstance(x, types.Complex):
+            raise errors.TypingError("not of a complex number")
+        if isinstance(x, types.Number):
+            return lambda x, scale=1: scale
+
+    f = njit(lambda x: (size(x), size(x, scale=10)))
+    assert [f(np.ones((2, 3))), f(1.5)] == [(12, 120), (1, 10)]
+    with pytest.raises(errors.TypingError, match=r"(?s)No implementation.*not of a complex number"):
+        f(1j)
+
+
+def test_literals_are_the_second_attempt_unless_they_are_preferred():
+    def needs(x): ...
+
+    def prefers(x): ...
+
+    def shown(x):
+        text = str(x)
+        return lambda x: text
+
+    overload(needs)(lambda x: shown(x) if isinstance(x, types.Literal) else None)
+    overload(prefers, prefer_literal=True)(shown)
+    found = njit(lambda n: (needs(1), needs(True), needs("a"), prefers(2), prefers(n)))(5)
+    literals = "Literal[int](1)", "Literal[bool](True)", "Literal[str](a)", "Literal[int](2)"
+    assert found == (*literals, "int64")
+
+
+def test_methods_attributes_and_operators():
+    overload_method(types.Array, "twice_at")(lambda a, i: lambda a, i: 2 * a[i])
+    overload_attribute(types.Array, "last_item")(lambda a: lambda a: a[-1])
+
+    @overload(operator.neg)
+    def _reversed(x):
+        return (lambda x: (x[1], x[0])) if isinstance(x, types.UniTuple) else None
+
+    f = njit(lambda a: (a.twice_at(1), a.last_item, -(1, 2), -a[0]))
+    assert f(np.array([3, 4, 5])) == (8, 5, (2, 1), -3)
+
+
+def test_a_jitable_function_has_its_own_options():
+    invert = register_jitable(error_model="numpy")(lambda x: 1 / x)
+    assert njit(lambda x: invert(x))(0) == np.inf
+    with pytest.raises(ZeroDivisionError):
+        invert(0)
+
+
+def test_what_the_template_decides_is_never_stale(tmp_path):
+    project = Project(tmp_path)
+    project.write(
+        library="""
+        import os
+        from prelit.numba import extending, njit
+
+        def stub(x): ...
+
+        @extending.overload(stub)
+        def choose(x):
+            bits = x.bitwidth + int(os.environ.get("EXTRA", 0))
+            return lambda x: x + bits
+
+        f = njit(lambda x: stub(x))
+        """
+    )
+    call = "import library; library.f(1)"
+    assert project.run(call) == compiled(65)
+    assert project.run(f"{call}, 'llvmlite' in sys.modules") == loaded([65, False])
+    assert project.run(call, EXTRA="1") == recompiled(66)
+    project.edit("library", "x + bits", "x - bits")
+    assert project.run(call) == recompiled(-63)
