@@ -1,4 +1,4 @@
-"""Within a process, globals are frozen when Numba freezes them. No other process sees them stale."""
+"""Globals are frozen when Numba freezes them, and no other process sees them stale."""
 
 import pytest
 
