@@ -135,19 +135,21 @@ def test_dispatchers_are_arguments_and_items():
     assert [njit(lambda fs, k: fs[k](5))((double, square), k) for k in (0, 1)] == [10, 25]
 
 
-def test_the_dialects_call_each_other():
+@pytest.mark.parametrize("backend", ["cpu", "interpreter"])
+def test_the_dialects_call_each_other(backend):
     widens = njit(lambda a, b: a + b)
     wraps = prelit.function(lambda a, b: (a + b, widens(a, b)))
-    assert wraps(np.uint8(200), np.uint8(100)) == (44, 300)
+    assert wraps(np.uint8(200), np.uint8(100), backend=backend) == (44, 300)
 
     @prelit.kernel
     def add(out, x):
         i = prelit.global_index()
         out[i] = widens(x[i], x[i])
 
-    add(out := np.zeros(2), np.array([200, 1], np.uint8), ndrange=2)
+    add(out := np.zeros(2), np.array([200, 1], np.uint8), ndrange=2, backend=backend)
     assert out.tolist() == [400, 2]
-    assert njit(lambda a: wraps(a, a))(np.uint8(200)) == (144, 400)
+    outer = njit(lambda a: wraps(a, a))
+    assert prelit.function(lambda a: outer(a))(np.uint8(200), backend=backend) == (144, 400)
 
 
 def test_a_parallel_loop_whose_turns_depend_on_each_other_runs_in_order():

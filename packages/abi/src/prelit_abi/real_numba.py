@@ -28,6 +28,8 @@ def describe_numba(value: Any) -> tuple[Any, ...] | None:
 
 
 def _form_of(type_: Any) -> Any:
+    if hasattr(type_, "form"):  # the interpreter reads the drop-in's functions in this way too
+        return type_.form
     match type(type_).__name__:
         case "Boolean":
             return "bool_"

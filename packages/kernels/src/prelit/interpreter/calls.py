@@ -16,12 +16,13 @@ from prelit.interpreter.builtin_functions import BUILTIN_FUNCTIONS
 from prelit.interpreter.integers import for_update
 from prelit.interpreter.math_functions import MATH_FUNCTIONS, elementwise
 from prelit.interpreter.members import call_on_numbers
-from prelit.interpreter.numba_calls import call_decorated, find_rule
+from prelit.interpreter.numba_calls import call_as_python, call_decorated, find_rule
 from prelit.interpreter.operators import ARITHMETIC, OPERATORS, special
 from prelit.interpreter.state import current
 from prelit.interpreter.workgroups import WORKGROUP_FUNCTIONS
 from prelit_abi.describe import lineage, wrapped_attribute
 from prelit_abi.errors import CompileError
+from prelit_abi.language import SelfDescribing
 from prelit_cache.methods import AmbiguousMethods, dispatch
 
 Implementation = Callable[..., Any]
@@ -102,8 +103,12 @@ def _user_callable(function: Any) -> Any:
         return MethodType(callee(function.__func__), function.__self__)
     if (attribute := wrapped_attribute(function)) == "py_func":
         return partial(_overloaded, function.py_func, partial(call_decorated, function))
+    if attribute and current.get().numba_options:
+        return partial(call_as_python, callee, getattr(function, attribute))
     if attribute:
         return callee(getattr(function, attribute))
+    if isinstance(function, SelfDescribing) and hasattr(function, "py_func"):
+        return partial(call_decorated, function)
     if isinstance(function, np.ufunc):
         return partial(call_on_numbers, np.int64, elementwise, function)
     if type(function) is partial:

@@ -46,6 +46,17 @@ def call_decorated(dispatcher: Any, /, *arguments: Any, **keywords: Any) -> Any:
     return result if item.numba_options else _run(numba_rules.boxed, result)
 
 
+def call_as_python(find: Any, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """A `@prelit.function` keeps Python's rules, also when a function of Numba's calls it."""
+    with _following(None):
+        named = {name: _as_python_number(value) for name, value in keywords.items()}
+        return find(function)(*map(_as_python_number, arguments), **named)
+
+
+def _as_python_number(value: Any) -> Any:
+    return value.item() if type(value) in (np.bool_, np.int64, np.float64, np.complex128) else value
+
+
 def find_rule(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
     """Within a Numba function, what stands for `function` on these arguments."""
     options = current.get().numba_options
