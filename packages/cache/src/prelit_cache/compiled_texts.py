@@ -16,6 +16,7 @@ _IGNORED_CALLERS = (
     "collections",
     "dataclasses",
     "importlib",
+    "prelit",
     "prelit_cache",
     "prelit_compiler",
 )
