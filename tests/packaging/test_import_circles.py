@@ -8,8 +8,14 @@ import pytest
 
 PACKAGES = Path(__file__).resolve().parents[2] / "packages"
 #: Their strings name no code that they depend on: the first lists plug-ins, which are found by
-#: name as entry points are, and the second the modules that stored pickles name.
-NAMES_OTHERS = {"prelit.backends", "prelit.pickling"}
+#: name as entry points are, and the second the modules that stored pickles name. The last two
+#: load whichever of Numba's modules a program asks `import` for.
+NAMES_OTHERS = {
+    "prelit.backends",
+    "prelit.pickling",
+    "prelit.numba.drop_in.paths",
+    "prelit.numba.drop_in.redirection",
+}
 
 
 def modules_under(source):

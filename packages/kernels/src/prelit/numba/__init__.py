@@ -8,9 +8,6 @@ import typing as _typing
 
 from prelit_cache import compiled_texts as _compiled_texts
 
-#: The release of Numba whose interface this is. Libraries compare it with what they need.
-__version__ = "0.68.0"
-
 _TYPE_NAMES = """
     b1 bool bool_ boolean byte c8 c16 char complex64 complex128 deferred_type double f4 f8 ffi
     ffi_forced_object float32 float64 i1 i2 i4 i8 int8 int16 int32 int64 int_ intc intp long_
@@ -40,7 +37,7 @@ _DEFINITIONS = {
     "prelit.numba.errors": _ERROR_NAMES,
     "prelit.numba.types": _TYPE_NAMES,
     "prelit.numba.typeof": "from_dtype typeof",
-    "prelit.numba.version": "version_info",
+    "prelit.numba.version": "__version__ version_info",
 }
 #: The modules that are attributes of this one even if nobody has imported them.
 _SUBMODULES = "config core cpython cuda errors experimental extending misc np typed types"
@@ -48,7 +45,7 @@ _SUBMODULES = "config core cpython cuda errors experimental extending misc np ty
 _MODULE_OF = {name: module for module, names in _DEFINITIONS.items() for name in names.split()}
 
 # `from numba import *` must not hide Python's own `bool`, nor bring a name that Numba lacks.
-__all__ = sorted(_MODULE_OF.keys() - {"bool", "install"} | {"types"})  # noqa: PLE0605
+__all__ = sorted(_MODULE_OF.keys() - {"__version__", "bool", "install"} | {"types"})  # noqa: PLE0605
 
 
 def __getattr__(name: str) -> _typing.Any:

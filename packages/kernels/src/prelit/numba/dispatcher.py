@@ -305,7 +305,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
     def __reduce__(self) -> Any:
         from prelit.numba.pickling import reduce  # which imports cloudpickle
 
-        return reduce(self)
+        return reduce(self, Dispatcher)
 
     def __copy__(self) -> Dispatcher:
         return self  # as for a function

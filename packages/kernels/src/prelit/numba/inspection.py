@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from prelit.numba.signatures import Signature
 from prelit_abi.boundary import build_dtype
 from prelit_abi.numba.forms import Form, kind_of
 from prelit_cache.events import record
-
-if TYPE_CHECKING:
-    from prelit.numba.dispatcher import Dispatcher, Overload
 
 _HAS_STAR = 0x04
 
@@ -61,7 +58,7 @@ EXAMPLES |= {
 }
 
 
-def compile_overload(dispatcher: Dispatcher, overload: Overload) -> Callable[..., Any]:
+def compile_overload(dispatcher: Any, overload: Any) -> Callable[..., Any]:
     """Return what calls the function with this signature."""
     try:
         values = list(map(example_of, overload.parameters))
@@ -80,7 +77,7 @@ def compile_overload(dispatcher: Dispatcher, overload: Overload) -> Callable[...
     return partial(dispatcher.call_overload, overload)
 
 
-def argument_types(overload: Overload) -> tuple[Any, ...]:
+def argument_types(overload: Any) -> tuple[Any, ...]:
     return tuple(map(_type_of, overload.parameters))
 
 
@@ -94,7 +91,7 @@ class CompileResult:
 
     objectmode = False
 
-    def __init__(self, dispatcher: Dispatcher, overload: Overload) -> None:
+    def __init__(self, dispatcher: Any, overload: Any) -> None:
         self._dispatcher, self._overload = dispatcher, overload
         self.entry_point = partial(dispatcher.call_overload, overload)
 

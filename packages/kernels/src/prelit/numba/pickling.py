@@ -20,12 +20,14 @@ from collections import deque
 from typing import Any
 from weakref import WeakValueDictionary
 
-from prelit.numba.dispatcher import Dispatcher
 from prelit.pickling import Pickler, Unpickler, is_importable
 from prelit.runtime.loader import compile_lock
 from prelit_cache.keys.source import accept_text
 
 _VERSION = 1
+
+#: The class imports this module, and so `reduce` is given it.
+Dispatcher = Any
 
 #: The dispatcher, its identity, the arguments of its class, whether it takes new signatures, and
 #: the (parameters, result, is_declared) of those that it must keep.
@@ -36,10 +38,10 @@ _by_identity: WeakValueDictionary[str, Dispatcher] = WeakValueDictionary()
 _recent: deque[Dispatcher] = deque(maxlen=128)
 
 
-def reduce(dispatcher: Dispatcher) -> Any:
+def reduce(dispatcher: Dispatcher, cls: type) -> Any:
     if is_importable(dispatcher):
-        return vars(dispatcher)["__qualname__"]
-    pickler = _Pickler(file := io.BytesIO())
+        return dispatcher.__qualname__
+    pickler = _Pickler(file := io.BytesIO(), cls)
     pickler.dump(dispatcher)
     for each in pickler.dispatchers:  # it grows meanwhile
         pickler.dump(_state(each))
@@ -65,12 +67,13 @@ def unpickle(version: int, identity: str, payload: bytes, outside: list[Any]) ->
 
 
 class _Pickler(Pickler):
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, cls: type) -> None:
         super().__init__(file)
+        self._class = cls
         self.dispatchers: list[Dispatcher] = []
 
     def reducer_override(self, value: Any) -> Any:
-        if not isinstance(value, Dispatcher) or is_importable(value):
+        if not isinstance(value, self._class) or is_importable(value):
             return super().reducer_override(value)
         # Its state comes later, as functions may call each other in a circle.
         self.dispatchers.append(value)
@@ -81,7 +84,7 @@ def _identity(dispatcher: Dispatcher) -> str:
     if dispatcher._identity is None:
         dispatcher._identity = os.urandom(16).hex()
         _by_identity[dispatcher._identity] = dispatcher
-    return dispatcher._identity
+    return str(dispatcher._identity)
 
 
 def _state(dispatcher: Dispatcher) -> _State:
@@ -95,13 +98,13 @@ def _state(dispatcher: Dispatcher) -> _State:
     return dispatcher, _identity(dispatcher), arguments, is_open, signatures
 
 
-def _known_or_blank(cls: type[Dispatcher], identity: str) -> Dispatcher:
+def _known_or_blank(cls: Any, identity: str) -> Dispatcher:
     return _by_identity.get(identity) or cls.__new__(cls)
 
 
 def _restore(states: list[_State]) -> None:
     for dispatcher, _, arguments, _, _ in states:
-        Dispatcher.__init__(dispatcher, *arguments)
+        dispatcher.__init__(*arguments)
     # A signature freezes the callees too, so they must all be there by now.
     for dispatcher, identity, _, is_open, signatures in states:
         if not is_open:

@@ -1,10 +1,11 @@
-"""The version of Numba whose interface this is, in parts."""
+"""The version of Numba whose interface this is."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from prelit.numba import __version__
+#: The release of Numba whose interface this is. Libraries compare it with what they need.
+__version__ = "0.68.0"
 
 
 class VersionInfo(NamedTuple):

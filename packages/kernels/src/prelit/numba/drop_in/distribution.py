@@ -6,7 +6,7 @@ from importlib.metadata import Distribution
 from pathlib import Path
 from typing import Any
 
-from prelit import numba
+from prelit.numba.version import __version__
 
 
 class NumbaDistribution(Distribution):
@@ -14,9 +14,9 @@ class NumbaDistribution(Distribution):
         if filename != "METADATA":
             return None
         return (
-            f"Metadata-Version: 2.1\nName: numba\nVersion: {numba.__version__}\n"
+            f"Metadata-Version: 2.1\nName: numba\nVersion: {__version__}\n"
             "Summary: prelit's drop-in replacement for Numba\n"
         )
 
     def locate_file(self, path: Any) -> Any:
-        return Path(numba.__file__).parent.parent / path
+        return Path(__file__).parents[2] / path

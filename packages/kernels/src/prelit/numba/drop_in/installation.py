@@ -7,14 +7,8 @@ import warnings
 from collections.abc import Iterable
 from types import FunctionType, ModuleType
 
-from prelit.numba.drop_in.redirection import (
-    ALL,
-    is_served,
-    is_within,
-    pass_on,
-    real_numba,
-    redirect,
-)
+from prelit.numba.drop_in.children import pass_on
+from prelit.numba.drop_in.redirection import ALL, is_served, is_within, real_numba, redirect
 
 
 def install(packages: Iterable[str] | str | None = None) -> None:

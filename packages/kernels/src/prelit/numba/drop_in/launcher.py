@@ -11,7 +11,7 @@ import stat
 import sys
 from typing import NoReturn
 
-from prelit.numba.drop_in.redirection import ALL, pass_on
+from prelit.numba.drop_in.children import pass_on
 
 _USAGE = """\
 usage: python -m prelit.numba [SCRIPT | -m MODULE | -c CODE | -] [ARGS]
@@ -34,7 +34,7 @@ def main() -> NoReturn:
         )
     if arguments[:1] in ([], ["-"]) and not sys.flags.interactive:
         _keep_standard_input()
-    pass_on([ALL])
+    pass_on(["*"])
     os.execv(sys.executable, [sys.executable, *_python_options(), *arguments])
 
 

@@ -8,7 +8,6 @@ what Python has loaded by then: a child that never imports Numba must not pay fo
 """
 
 import builtins
-import os
 import sys
 
 TYPE_CHECKING = False
@@ -17,11 +16,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-#: Tells child Pythons which packages get the drop-in: their names with commas between, or `ALL`.
-VARIABLE = "PRELIT_NUMBA"
+#: Stands for every package.
 ALL = "*"
-
-_STARTUP_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _packages: set[str] = set()
 
 
@@ -32,15 +28,6 @@ def redirect(packages: "Iterable[str]") -> None:
         sys.meta_path.insert(0, _Finder)
     if not _owns_the_name() and _plain_import is None:
         _wrap_import_functions()
-
-
-def pass_on(packages: "Iterable[str]") -> None:
-    """Add to the packages that get it in the Pythons which this process starts."""
-    inherited = filter(None, os.environ.get(VARIABLE, "").split(","))
-    os.environ[VARIABLE] = ",".join(sorted({*inherited, *packages}))
-    given = os.environ.get("PYTHONPATH")
-    others = [each for each in given.split(os.pathsep) if each != _STARTUP_FOLDER] if given else []
-    os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP_FOLDER, *others])
 
 
 def real_numba() -> "ModuleType | None":

@@ -10,15 +10,13 @@ import sys
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from prelit import numba as drop_in
 from prelit.numba import types
-from prelit.numba.dispatcher import Dispatcher
 from prelit.numba.drop_in.redirection import is_within
 from prelit.numba.freezing import Snapshot
 from prelit.numba.typeof import as_dtype
 
 
-def twin_of(dispatcher: Dispatcher, numba: Any) -> Any:
+def twin_of(dispatcher: Any, numba: Any) -> Any:
     if dispatcher._twin is not None:
         return dispatcher._twin
     function = _with_numbas_objects((dispatcher._pinned or Snapshot(dispatcher.py_func)).function)
@@ -53,7 +51,7 @@ def _counterpart(value: Any) -> Any:
     if isinstance(value, ModuleType) and is_within(value.__name__, "prelit.numba"):
         return sys.modules.get(value.__name__.removeprefix("prelit."), value)
     for module in ("numba", "numba.typed"):
-        ours = drop_in if module == "numba" else sys.modules.get(f"prelit.{module}")
+        ours = sys.modules.get(f"prelit.{module}")
         for name, public in list(vars(ours).items()) if ours and callable(value) else ():
             if public is value:
                 return getattr(sys.modules[module], name, value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import typing
 from weakref import WeakValueDictionary
 
-from prelit.numba.signatures import Signature
+from prelit.numba.types.signature import Signature
 from prelit_abi.numba.implementations import NumbaType
 
 _interned: WeakValueDictionary[typing.Any, Type] = WeakValueDictionary()
@@ -33,6 +33,8 @@ class Type(NumbaType, metaclass=_Interning):
 
     mutable = False
     reflected = False
+    #: The module `arrays`, which is built on this class, puts its function here.
+    array_from_slices: typing.ClassVar[typing.Any]
 
     def __init__(self, name: str, form: typing.Any = None) -> None:
         self.name = name
@@ -66,9 +68,7 @@ class Type(NumbaType, metaclass=_Interning):
 
     def __getitem__(self, axes: typing.Any) -> typing.Any:
         """`float64[:, ::1]` is an array whose last axis is contiguous."""
-        from prelit.numba.types.arrays import array_from_slices
-
-        return array_from_slices(self, axes if isinstance(axes, tuple | list) else (axes,))
+        return Type.array_from_slices(self, axes if isinstance(axes, tuple | list) else (axes,))
 
     def cast_python_value(self, value: typing.Any) -> typing.Any:
         raise NotImplementedError(f"a Python value cannot be cast to {self}")

@@ -113,3 +113,6 @@ def array_from_slices(dtype: Type, axes: Any) -> Array:
             raise KeyError(f"Can only index numba types with slices with no start or stop: {axis}")
     layout = "C" if axes[-1].step == 1 else "F" if axes[0].step == 1 else "A"
     return Array(dtype, len(axes), layout)
+
+
+Type.array_from_slices = array_from_slices

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from prelit.numba.types.abstract import Callable, DTypeSpec, Dummy, Opaque, Phantom, Type, unliteral
+from prelit.numba.types.signature import Signature
 
 
 class FunctionType(Type):
@@ -15,6 +16,9 @@ class FunctionType(Type):
         self.signature, self.nargs = result(*parameters), len(parameters)
         name = f"FunctionType[{result}({', '.join(map(str, parameters))})]"
         super().__init__(name, ("function", result.form, *(each.form for each in parameters)))
+
+
+Signature.function_type = FunctionType
 
 
 class Dispatcher(Callable, Dummy):

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from prelit.numba.signatures import Signature
 from prelit.numba.types import basic, callables, containers, dtypes, scalars
 from prelit.numba.types.abstract import Opaque, Type
 from prelit.numba.types.arrays import Array
 from prelit.numba.types.literals import literal
+from prelit.numba.types.signature import Signature
 from prelit.numba.types.tuples import BaseTuple
 from prelit_abi.numba.forms import NONE, Form, form_of
 from prelit_abi.numba.implementations import Specialiser

@@ -1,0 +1,20 @@
+"""Have the Pythons that this one starts use the drop-in too."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+#: Tells them which packages get it: their names with commas between, or "*" for all.
+VARIABLE = "PRELIT_NUMBA"
+
+_STARTUP_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+
+
+def pass_on(packages: Iterable[str]) -> None:
+    """Add to the packages that get it there."""
+    inherited = filter(None, os.environ.get(VARIABLE, "").split(","))
+    os.environ[VARIABLE] = ",".join(sorted({*inherited, *packages}))
+    given = os.environ.get("PYTHONPATH")
+    others = [each for each in given.split(os.pathsep) if each != _STARTUP_FOLDER] if given else []
+    os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP_FOLDER, *others])
