@@ -1,5 +1,6 @@
 """A pytest plugin that keeps tests away from the user's cache, and has all IR verified."""
 
+import gc
 import signal
 import sys
 import tempfile
@@ -32,7 +33,9 @@ def no_leaked_blocks():
 
     before = count()
     yield
-    assert count() == before
+    if count() > before:
+        gc.collect()  # a cycle, as through a traceback, may still have a handle
+    assert count() <= before
 
 
 @pytest.fixture

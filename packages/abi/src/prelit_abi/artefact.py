@@ -203,6 +203,10 @@ def show_argument(argument: Argument) -> str:
         from prelit_abi.containers import show_form
 
         return show_form(*description.details)
+    if kind == "handle":
+        from prelit_abi.numba import forms
+
+        return forms.show_form(description.details[0])
     if parts:
         return f"{kind}[{show_signature(tuple(parts))}]"
     return str(description.details[0] if kind in ("number", "named", "dtype", "constant") else kind)

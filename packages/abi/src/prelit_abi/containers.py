@@ -7,6 +7,7 @@ A *form* is plain data. In it, a class is a position in the list of classes that
     ("number", name, is_mixed)    ("str",)    ("none",)    ("optional", form)
     ("tuple", *items)    ("record", class, *fields)    ("array", dtype, rank, is_contiguous)
     ("generator", class)    ("reference",)    ("member", class, *flags) for an IntEnum or IntFlag
+    ("handle", a form of Numba's, *the classes that this numbers)
 """
 
 from __future__ import annotations
@@ -52,6 +53,8 @@ def show_form(form: Form) -> str:
     if kind == "array":
         dtype, rank, _ = details
         return f"{dtype if isinstance(dtype, str) else 'struct'}[{', '.join(':' * rank)}]"
+    if kind == "handle":
+        return str(details[0][0])
     if kind == "optional":
         return f"None or {show_form(details[0])}"
     inner = ", ".join(show_form(each) for each in details if type(each) is tuple)
@@ -87,6 +90,10 @@ class _Survey:
             return ("member", self._number(cls), *details[0]) if details else (kind,)
         if kind == "generator":
             return kind, self._number(cls)
+        if kind == "handle":
+            for other in (x for x in items if x._handle_type is not first._handle_type):
+                raise _Misfit(other, f"a {cls.__name__} of another type than the first")
+            return kind, details[0], *map(self._number, first._mentioned_objects)
         if kind == "record":
             return kind, self._number(cls), *self._fields(cls, details[0], items, level + 1)
         if kind == "array" and isinstance(first, np.ndarray):

@@ -29,7 +29,7 @@ ARGUMENT, CELL, CONSTANT = "argument", "cell", "constant"
 #: The mode of a captured number that has changed, or of a string, that goes as data.
 VARYING = "varying"
 DATA_KINDS = frozenset(
-    {"array", "container", "generator", "number", "reference", "string", "struct"}
+    {"array", "container", "generator", "handle", "number", "reference", "string", "struct"}
 )
 MAXIMUM_NESTING = 32
 MAXIMUM_TUPLE = 4096
@@ -82,7 +82,7 @@ class ValueDescription(Description):
         ("class", its bases' names, its fields' names)
         ("wrapper", options, signatures)          only a function of the real Numba has details
         ("implementation", options, None)         see `numba.implementations`
-        ("numba type", form)
+        ("numba type" | "handle", form, count)    the form numbers the objects that it mentions
         ("reference", *an integer enum's flags)
         ("named" | "object", name)
         ("unsupported", problem)
@@ -260,6 +260,8 @@ def _is_numbas(value: Any) -> bool:
 def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
     """The steps to the values that `value` is made of."""
     kind = description.kind
+    if kind in ("handle", "numba type"):
+        return [("mentioned", position, CONSTANT) for position in range(description[2])]
     if kind in DATA_KINDS or kind == "named":
         return []
     if kind == "tuple":

@@ -54,8 +54,12 @@ NOT_STARTED, FINISHED = 0, -1
     CONTEXT_WAITING,  # how many generators wait at a `yield` that has a `finally` around it
     CONTEXT_LOANS,  # the owner of a holder of `random_sources.Loans`, or 0
     CONTEXT_LOAN_TABLE,  # the address of their table, or 0
+    CONTEXT_SHARING,  # 0, or one of the two values below
     CONTEXT_WORDS,
-) = range(15)
+) = range(16)
+#: A launch that is given a handle shares its blocks with Python's other threads, and so counts
+#: references atomically. Unless it has Numba's `nogil`, it also keeps the GIL, by never polling.
+SHARES_BLOCKS, KEEPS_GIL = 1, 2
 #: The pool's code makes the contexts of a parallel loop, with so many words. It fills in the first
 #: four and CONTEXT_THREAD, and hands the caller their error, their blocks and their tracked ones.
 MOST_CONTEXT_WORDS = 16
@@ -67,7 +71,7 @@ RUN_TURNS, THREAD_COUNT = "prelit.run_turns", "prelit.thread_count"
 LAPACK_SYMBOL, LAPACK_WORDS = "prelit.lapack", 64
 
 #: Each function has a table, so that its code is the same in every program that calls it. It has
-#: the address of the count of leaked blocks, then the place in the launch's buffer of each piece
+#: the address of the count of lasting blocks, then the place in the launch's buffer of each piece
 #: of captured data, then the address of each callee.
 #: From word -1 downwards lie the messages, in the order of their numbers, each with these fields.
 TABLE_SYMBOL = "prelit.table"

@@ -9,7 +9,7 @@ def describe_numba(value: Any) -> tuple[Any, ...] | None:
     """A function in object mode has no details, since it computes as Python does."""
     if not hasattr(value, "py_func"):
         is_number = type(value).__module__ == "numba.core.types.scalars"
-        return ("numba type", _form_of(value)) if is_number else None
+        return ("numba type", _form_of(value), 0) if is_number else None
     given = getattr(value, "targetoptions", {})
     if given.get("forceobj"):
         return ("wrapper",)

@@ -135,6 +135,8 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "argument": lambda call, position: call.values[position],
     "function": lambda call, _: call.function,
     "contained": lambda call, key: call.contained(*key),
+    "nogil": lambda call, _: call.owner.is_nogil,
+    "mentioned": lambda value, position: value._mentioned_objects[position],
     "promotion": lambda call, rules: call.promotes_by(rules),
 }
 

@@ -13,7 +13,7 @@ from prelit_abi.numba.forms import NONE, STRING, Form, form_of, kind_of
 EXACT, PROMOTION, SAFE, UNSAFE = range(4)
 
 #: Nothing is known of these, so they may be anything.
-_UNCHECKED = "opaque", "unknown"
+_UNCHECKED = "deferred", "opaque", "unknown"
 
 
 def conversion(source: Form, target: Form, checks_layouts: bool = True) -> int | None:
@@ -54,6 +54,8 @@ def conversion(source: Form, target: Form, checks_layouts: bool = True) -> int |
             return SAFE
         case "slice", "slice":
             return SAFE
+        case "structref", "structref" if source[1:3] == target[1:3]:
+            return inner(("typed list", *source[3:]), ("typed list", *target[3:]))
     if kinds[0] == kinds[1] and kinds[0] in ("list", "set", "dict", "typed list", "typed dict"):
         fits = None not in map(inner, source[1:], target[1:]) and not _differ(source, target)
         return SAFE if fits else None

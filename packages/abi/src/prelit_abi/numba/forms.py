@@ -10,6 +10,8 @@ The *form* of a number is its dtype's name, such as "float32" or "bool_". Any ot
     ("list" | "set", item)        ("dict", key, value) Python's own
     ("typed list", item)          ("typed dict", key, value)
     ("member", class)             ("instance", class)  of an enumeration, and of a jitclass
+    ("structref", class, names, *fields)               the names are one string, with spaces
+    ("deferred", its object)      ("generator",)       the state of one that Python iterates
     ("range",)                    ("slice", 2 | 3)     ("random generator",)
     ("pointer", target)           ("function", result, *parameters)
     ("dtype", element)            ("type", form)       a type that is itself the value
@@ -121,6 +123,9 @@ def show_form(form: Form) -> str:
             return f"{kind}({getattr(detail, '__name__', detail)})"
         case ("struct", _):
             return "Record"
+        case ("structref", _, names, *fields):
+            pairs = zip(names.split(), map(show_form, fields), strict=True)
+            return f"structref({', '.join(map(': '.join, pairs))})"
     kind, *parts = form
     name = _NAMES.get(kind, kind)
     return f"{name}({', '.join(map(show_form, parts))})" if parts else str(name)

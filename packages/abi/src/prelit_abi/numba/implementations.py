@@ -104,4 +104,30 @@ class NumbaType(SelfDescribing):
         return "type", self.form
 
     def _describe(self, mode: str) -> tuple[Any, ...]:
-        return "numba type", without_objects(self.form)
+        try:
+            form, objects = _with_numbered_objects(self.form)
+        except RuntimeError as error:
+            return "unsupported", f"of an incomplete type ({error})"
+        return "numba type", form, len(objects)
+
+    @property
+    def _mentioned_objects(self) -> list[Any]:
+        return _with_numbered_objects(self.form)[1]
+
+
+def _with_numbered_objects(whole: Any) -> tuple[Any, list[Any]]:
+    """Plain data, and the classes and functions that it numbers. Edges lead to those."""
+    objects: list[Any] = []
+
+    def convert(form: Any) -> Any:
+        match form:
+            case ("deferred", (_, deferred)):
+                return convert(deferred.get().form)
+            case ("object", type() | Specialiser() as mentioned):
+                objects.append(mentioned)
+                return "object", len(objects) - 1
+            case ("object" | "omitted", _):
+                return without_objects(form)
+        return tuple(map(convert, form)) if isinstance(form, tuple) else form
+
+    return convert(whole), objects

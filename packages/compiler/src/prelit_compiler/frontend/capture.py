@@ -9,7 +9,7 @@ from typing import Any, cast
 from prelit_abi import ADDRESS
 from prelit_abi.describe import ARGUMENT, CELL, CONSTANT, MAXIMUM_NESTING, ValueDescription, parts
 from prelit_abi.library_names import library_name
-from prelit_cache.edges import MISSING, follow
+from prelit_cache.edges import MISSING, follow, with_objects
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.changes import NeedsData
 from prelit_compiler.frontend.frame import Frame, GivenContainers
@@ -26,7 +26,7 @@ from prelit_compiler.types.base import Type
 from prelit_compiler.types.heap import RandomSource
 from prelit_compiler.types.numbers import INT, NUMBERS
 from prelit_compiler.types.objects import DESPECIALISED_STRING, REFERENCE, Decorated, Member, Static
-from prelit_compiler.types.values import Typed, compound, literal, static
+from prelit_compiler.types.values import Typed, compound, literal, static, weak_int
 
 
 def observe(frame: Frame, path: Path) -> Any:
@@ -107,8 +107,11 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     ]
     if kind == "record":
         return compound(kind, members[1:], type(value))
-    if kind == "numba type":
-        return frame.apply(services.numba_type, static(*description.details))
+    if kind in ("handle", "numba type"):
+        form = static(with_objects(description.details[0], lambda number: members[number].type))
+        if kind == "handle":
+            return _capture_handle(frame, path, name, form)
+        return frame.apply(services.numba_type, form)
     if kind in ("wrapper", "implementation") and description.details:
         return compound("numba", members, description.details)
     if kind == "wrapper" and len(members) > 1:
@@ -147,6 +150,13 @@ def _capture_container(frame: Frame, path: Path, name: str, form: tuple[Any, ...
     if frame.given_containers is None:
         frame.given_containers = cast(GivenContainers, frame.apply(services.given_containers))
     return frame.given_containers.take(path, form)
+
+
+def _capture_handle(frame: Frame, path: Path, name: str, form: Typed) -> Typed:
+    if not frame.setting(IS_HOST_CODE):
+        raise frame.error(f"{name} lies on the heap, which only a function on the CPU can use")
+    block = weak_int(frame.ir.emit(op.INPUT, INT64, (), Capture(path, 0)))
+    return frame.apply(services.from_handle, block, form)
 
 
 def _capture_generator(frame: Frame, path: Path, name: str, cls: type) -> Typed:

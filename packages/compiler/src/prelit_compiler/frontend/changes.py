@@ -104,7 +104,7 @@ def _can_vary(value: Any, mode: str) -> bool:
 
 def place_of(edges: Sequence[Edge], parent: int, step: str, key: Any) -> Place:
     """Return () for what is always a constant: a length, or anything within a `Val`."""
-    if step in ("contained", "length", "promotion", "subclass"):
+    if step in ("contained", "length", "nogil", "promotion", "subclass"):
         return ()
     steps = [step, key]
     while (owner := edges[parent].target).kind not in ("function", "root"):

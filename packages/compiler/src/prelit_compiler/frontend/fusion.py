@@ -76,7 +76,7 @@ def is_array_operation(function: Any, arguments: Sequence[Typed], keywords: Keyw
 
 
 def is_array_like(value: Typed) -> bool:
-    return is_array(value) or value.kind == "tuple" or value.type.cls is List
+    return is_array(value) or value.kind == "tuple" or issubclass(value.type.cls, List)
 
 
 def force(frame: Frame, value: Typed) -> Typed:

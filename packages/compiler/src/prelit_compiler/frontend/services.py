@@ -146,3 +146,28 @@ def operate_in_numba(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
 def numba_attribute(value: Any, name: Any) -> Any:
     """One that `numba.extending` has added. Its method gives None if there is none."""
     raise TypeError("only compiled code can call this")
+
+
+def from_handle(block: Any, form: Any) -> Any:
+    """The value in a block that Python holds by a handle; see `prelit_abi.numba.handles`."""
+    raise TypeError("only compiled code can call this")
+
+
+def make_lasting(value: Any) -> Any:
+    """The same value, whose arrays now keep their memory alive after the launch too."""
+    raise TypeError("only compiled code can call this")
+
+
+def call_stand_in(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a class or a function of the drop-in that has a `_compiled_as`."""
+    raise TypeError("only compiled code can call this")
+
+
+def special_method(instance: Any, name: str) -> Any:
+    """The function that a jitclass has under this name, or else None."""
+    raise TypeError("only compiled code can call this")
+
+
+def declare_container(container: Any, form: Any) -> Any:
+    """Give a typed list or dict the type of a signature or of `locals=`."""
+    raise TypeError("only compiled code can call this")

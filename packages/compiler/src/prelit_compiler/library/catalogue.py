@@ -32,7 +32,7 @@ from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
-from prelit_compiler.types.heap import Changing, Error, Held, List, Source
+from prelit_compiler.types.heap import Changing, Error, Held, List, Source, TypedDict
 from prelit_compiler.types.objects import Characters
 
 _LIBRARY = "prelit_compiler.library"
@@ -147,6 +147,10 @@ BASE.defer(
     *(services.call_numba, services.operate_in_numba, services.numba_attribute),
     *(services.cast_to_form, services.numba_type, services.plain_form),
 )
+BASE.defer(
+    f"{_NUMBA}.handles", services.from_handle, services.make_lasting, services.declare_container
+)
+BASE.defer_class(f"{_NUMBA}.handles", TypedDict)  # which `{}` makes in the dialect
 BASE.defer_modules(f"{_NUMBA}.catalogue", "prelit_abi.numba.language")
 
 #: In the order in which they are asked.

@@ -125,6 +125,16 @@ class Set(Table):
     python_class = set
 
 
+class TypedCollection(Collection):
+    """The containers of `numba.typed`, which cast what is stored, and which Python can hold."""
+
+
+class TypedList(TypedCollection, List): ...
+
+
+class TypedDict(TypedCollection, Dict): ...
+
+
 #: The type of the items of a container that nothing has been stored in.
 UNKNOWN = Static(type("Unknown", (), {})())
 
@@ -145,6 +155,19 @@ class MutableRecord(Type):
 
     def joined(self, other: Type) -> Type | None:
         return self if isinstance(other, Compound) and other.tag is self.python_class else None
+
+
+class Shared:
+    """The class that methods dispatch on for a `SharedObject`."""
+
+
+class SharedObject(Type):
+    """An instance of a jitclass, or a structref. `library.numba.objects` finds its fields."""
+
+    def __init__(self, form: tuple[Any, ...]) -> None:
+        super().__init__(form, Shared, [OWNER])
+        self.form, self.kind = form, form[0]
+        self.python_class = form[1][1].value
 
 
 def types_within(type_: Type) -> Iterator[Type]:

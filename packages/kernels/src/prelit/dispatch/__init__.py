@@ -37,6 +37,8 @@ class Dispatcher(PlanHolder, Wrapper):
     __slots__ = ("_boundscheck", "_fastmath", "_function", "_last_edges", "_typed")
 
     sequential: bool
+    #: Whether it lets other threads run while it uses blocks that they may hold too.
+    is_nogil = False
 
     def __init__(self, function: FunctionType, fastmath: bool, boundscheck: bool) -> None:
         is_renewed = hasattr(self, "_function")  # as by %autoreload

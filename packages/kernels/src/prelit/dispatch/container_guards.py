@@ -1,4 +1,4 @@
-"""Guards for the lists, dicts and sets among the arguments of a function."""
+"""Guards for the lists, dicts, sets and handles among the arguments of a function."""
 
 from __future__ import annotations
 
@@ -26,6 +26,16 @@ def guard_containers(plan: PlanBuilder, graph: EdgeGraph, sources: list[int]) ->
         check, call = plan.address(partial(_fits, expected)), python_function("PyObject_CallOneArg")
         plan.emit(s.EXPECT, plan.emit(s.FETCH, check, call, sources[number]), plan.address(True))
         plan.shape += map(id, expected[1])
+
+
+def put_handle(plan: PlanBuilder, source: int, handle: Any, position: int) -> None:
+    """Its type must be the very same. The launch holds its capsule, which starts with the block."""
+    found = plan.call_access(s.FETCH, "PyObject_GetAttr", source, "_handle_type")
+    plan.expect_identical(found, handle._handle_type)
+    plan.shape.append(id(handle._handle_type))
+    capsule = plan.read(plan.call_access(s.FETCH, "PyObject_GetAttr", source, "_handle_capsule"))
+    plan.expect_type(capsule, handle._handle_capsule)
+    plan.emit(s.PUT_WORD, capsule, position, s.OBJECT_HEADER)
 
 
 def _fits(expected: object, container: Any) -> bool:

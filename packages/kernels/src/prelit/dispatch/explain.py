@@ -186,6 +186,8 @@ def _failed_edge(failure: Failure) -> Cause:
         return Cause(
             "a list, dict or set has items of another class, or is now passed twice or once"
         )
+    if step == "nogil":
+        return Cause("its option `nogil` has changed")
     if step == "question":
         callee = _subject(graph, parent)
         return Cause(f"{callee} now has other options, signatures or overloads", through)

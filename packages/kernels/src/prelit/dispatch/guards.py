@@ -345,6 +345,10 @@ class Plan(PlanBuilder):
             source, value = self._view_foreign(source, value, number in self._written)
         if edge.step == ADDRESS or kind in ("container", "generator", "reference", "string"):
             self.emit(s.PUT, source, position)
+        elif kind == "handle":
+            from prelit.dispatch.container_guards import put_handle
+
+            put_handle(self, source, value, position)
         elif isinstance(value, RemoteArray):
             description, leaves = (
                 self.read(self.call_access(s.FETCH, "PyObject_GetAttr", source, name))

@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 
 Forms = tuple[Form, ...]
 
+#: Among the flags of a function's code.
+_IS_GENERATOR = 0x20
+
 
 class Overload:
     """One signature of a function. Its `snapshot` is from when Numba would compile it."""
@@ -66,6 +69,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         self.__code__, self.__defaults__ = py_func.__code__, py_func.__defaults__
         self.locals, self.targetoptions = dict(locals or {}), dict(targetoptions or {})
         check_options(self.targetoptions)
+        self.is_nogil = bool(self.targetoptions.get("nogil"))
         self._options = compile_options(self.targetoptions, self.locals)
         #: Whether it takes signatures that it has not been given.
         self._can_compile = True
@@ -75,6 +79,8 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         #: What its pickles know it by, and what Numba itself calls in its place.
         self._identity: str | None = None
         self._twin: Any = None
+        #: For a generator function, what takes each step for Python.
+        self._stepper: Dispatcher | None = None
         self._pinned_by: list[Dispatcher] = []
 
     # Calls
@@ -89,6 +95,10 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
     def _call_without_plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if self.targetoptions.get("forceobj"):
             return self.py_func(*arguments, **keywords)
+        if self.py_func.__code__.co_flags & _IS_GENERATOR:
+            from prelit.numba.generators import start
+
+            return start(self, arguments, keywords)
         given = (*arguments, *keywords.values())
         if (converted := plain(given)) is not given:
             named = zip(keywords, converted[len(arguments) :], strict=True)

@@ -14,7 +14,7 @@ from prelit_abi.boundary import build_dtype
 from prelit_abi.numba.forms import Form, kind_of
 from prelit_cache.events import record
 
-_HAS_STAR = 0x04
+_HAS_STAR, _IS_GENERATOR = 0x04, 0x20
 
 #: By the kind of a form, what makes a value of it from the form's details. Families add theirs.
 EXAMPLES: dict[str, Callable[..., Any]] = {}
@@ -47,6 +47,7 @@ EXAMPLES |= {
     "list": lambda item: [example_of(item)],
     "literal": lambda value: value,
     "named tuple": lambda cls, *items: cls[1]._make(map(example_of, items)),
+    "instance": lambda cls: cls[1].__new__(cls[1]),
     "none": lambda: None,
     "object": lambda value: value,
     "omitted": lambda value: value,
@@ -71,6 +72,9 @@ def compile_overload(dispatcher: Any, overload: Any) -> Callable[..., Any]:
         positional += rest if type(rest) is tuple else [rest, *others]
     names = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
     keywords = dict(zip(names, others, strict=False))
+    if code.co_flags & _IS_GENERATOR:
+        dispatcher(*positional, **keywords)  # which runs none of its body
+        return partial(dispatcher)
     call = dispatcher._prepare(tuple(positional), keywords, overload)
     if call.found and (event := call.found[-1]).kind:
         record(event)

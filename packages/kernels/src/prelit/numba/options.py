@@ -8,14 +8,14 @@ from typing import Any
 from prelit.numba import config
 from prelit_abi.numba.implementations import NumbaOptions
 
-#: Every function is cached and may release the GIL, and the rest steer Numba's own passes.
+#: Every function is cached, and the rest steer Numba's own passes.
 _WITHOUT_EFFECT = {
     *("cache", "debug", "forceinline", "looplift", "no_cfunc_wrapper", "no_cpython_wrapper"),
-    *("no_rewrites", "nogil", "nopython", "target_backend"),
+    *("no_rewrites", "nopython", "target_backend"),
     *("_dbg_extend_lifetimes", "_dbg_optnone", "_nrt", "_target"),
 }
 _WITH_EFFECT = frozenset(
-    ["boundscheck", "error_model", "fastmath", "forceobj", "inline", "parallel"]
+    ["boundscheck", "error_model", "fastmath", "forceobj", "inline", "nogil", "parallel"]
 )
 _FASTMATH_FLAGS = frozenset(["afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "reassoc"])
 

@@ -12,9 +12,11 @@ import numpy as np
 from prelit.numba import errors, types
 from prelit_abi.describe import Unsupported
 from prelit_abi.numba.forms import form_of
+from prelit_abi.numba.handles import compiled_as
 from prelit_abi.numba.implementations import Specialiser
 
 
+@compiled_as("typeof")
 def typeof(val: Any, purpose: Any = None) -> types.Type:
     # A dispatcher has this attribute for Numba itself.
     own = None if isinstance(val, Specialiser) else getattr(val, "_numba_type_", None)

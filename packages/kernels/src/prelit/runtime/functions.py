@@ -27,7 +27,7 @@ _thread = _local()
 
 
 def leaked_blocks() -> int:
-    """How many blocks launches have left behind. Anything but 0 is a fault of prelit's."""
+    """How many blocks have outlived their launches. Once no handle is left, any is a leak."""
     return int(_leaks[0])
 
 

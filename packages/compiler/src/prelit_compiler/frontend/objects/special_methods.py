@@ -14,6 +14,7 @@ import numpy as np
 from prelit_abi.describe import NUMPY_DEFERRALS, wrapped_attribute
 from prelit_abi.library_names import compared_fields, is_generated
 from prelit_cache.edges import MISSING
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
@@ -62,6 +63,9 @@ def special_names(function: Any) -> list[str]:
 
 def find_method(frame: Frame, record: Typed, name: str) -> Typed | None:
     """The class's Python function of this name. None if it has only what all records inherit."""
+    if record.kind == "instance":
+        own = frame.apply(services.special_method, record, static(name))
+        return None if own.object is None else own
     if not record.is_record:
         return None
     cls = record.type.python_class
@@ -77,7 +81,7 @@ def apply_special_method(
     frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Mapping[str, Typed]
 ) -> Typed | None:
     """Return None to leave the call to the built-in methods, which treat named tuples as tuples."""
-    if not any(each.is_record for each in arguments[:2]):
+    if not any(each.is_record or each.kind == "instance" for each in arguments[:2]):
         return None
     if function is reversed:
         for name in ("__reversed__", "__len__", "__getitem__"):

@@ -62,7 +62,7 @@ def form_of(frame: Frame, value: Typed) -> Form:
         return Form(np.dtype(np.uint64), 0)
     if is_array(value) or isinstance(value.type, Number):
         return Form(dtype_of(element_type(value)), len(shape_of(value)))
-    if value.kind not in ("tuple", "range") and value.type.cls is not List:
+    if value.kind not in ("tuple", "range") and not issubclass(value.type.cls, List):
         hint = "an array is made of numbers, or of tuples, lists, ranges or arrays of them"
         raise frame.error(f"cannot make an array of {value.type}", hint)
     forms = [form_of(frame, each) for each in _any_items(value)]

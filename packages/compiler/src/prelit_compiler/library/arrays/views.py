@@ -96,9 +96,9 @@ def write(frame: Frame, view: View, value: Typed) -> None:
         frame.apply(services.assign_array, view.as_array(), value)
     elif has_items and len(view.shape) == 1:
         frame.apply(sequence_routines.assign, view.as_array(), compound("tuple", value.members))
-    elif value.type.cls is List and len(view.shape) == 1 and isinstance(element, Number):
+    elif issubclass(value.type.cls, List) and len(view.shape) == 1 and isinstance(element, Number):
         frame.apply(sequence_routines.assign, view.as_array(), value)
-    elif view.shape and (has_items or value.type.cls in (List, list, range)):
+    elif view.shape and (has_items or value.type.python_class in (list, range)):
         if not isinstance(element, Number) or not frame.setting(IS_HOST_CODE):
             hint = "copy the elements in a loop"
             raise frame.error(f"cannot assign {value.type} to {view.as_array().type}", hint)

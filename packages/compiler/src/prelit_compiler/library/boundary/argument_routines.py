@@ -158,6 +158,12 @@ def field(given: Address, name: str) -> Address:
     return item
 
 
+def block_of_handle(given: Address) -> Any:
+    block = c_call("PyCapsule_GetPointer", int, field(given, "_handle_capsule"), 0)
+    _require_unchanged(not block)
+    return block
+
+
 def as_bool(given: Address) -> bool:
     truth = int(c_call("PyObject_IsTrue", np.int32, given))
     _require_unchanged(truth < 0)

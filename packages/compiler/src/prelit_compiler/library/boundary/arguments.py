@@ -16,6 +16,7 @@ import numpy as np
 from prelit_abi import WORD
 from prelit_abi.containers import Form
 from prelit_abi.describe import record_fields
+from prelit_cache.edges import with_objects
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.capture import observe
 from prelit_compiler.frontend.conversions import cast, join, promote, widen, zeros_of
@@ -60,6 +61,8 @@ from prelit_compiler.types.heap import (
     MutableRecord,
     RandomSource,
     Set,
+    Shared,
+    TypedCollection,
 )
 from prelit_compiler.types.numbers import COMPLEX, NUMBERS, Number, as_mixed
 from prelit_compiler.types.objects import REFERENCE, STRING, Characters, Member, Static
@@ -112,6 +115,10 @@ class GivenContainers:
             union = join(NONE.type, inner(details)[0])
             assert union is not None
             return union
+        if kind == "handle":
+            classes = [observe(frame, Path(None, "contained", (number, x))) for x in details[1:]]
+            whole = with_objects(details[0], lambda position: Static(classes[position]))
+            return frame.apply(services.from_handle, weak_int(0), static(whole)).type
         cls = observe(frame, Path(None, "contained", (number, details[0])))
         if kind == "generator":
             return RandomSource(cls)
@@ -150,7 +157,13 @@ def _load_methods(frame: Frame, cls: type[Collection]) -> None:
     frame.built_in_method(cls.python_class)
 
 
+def _has_handle(type_: Type) -> bool:
+    return issubclass(type_.cls, TypedCollection | Shared)
+
+
 def _containers_in(type_: Type) -> Iterator[Container]:
+    if _has_handle(type_):
+        return
     if isinstance(type_, Container):
         yield type_
     for inner in getattr(type_, "parts", ()) or getattr(type_, "members", ()):
@@ -208,6 +221,9 @@ def _unbox_item(frame: Frame, snapshot: Typed, given: Typed, state: Typed) -> Ty
 def _convert(frame: Frame, type_: Type, given: Typed, state: Typed) -> Typed:
     if isinstance(type_, Static):
         return Typed(type_)
+    if _has_handle(type_):
+        block = frame.apply(routines.block_of_handle, given)
+        return Typed(type_, [frame.ir.emit(op.BITCAST, OWNER, block.leaves)])
     if isinstance(type_, Container):
         return Typed(type_, frame.apply(routines.take, zeros_of(type_), given, state).leaves)
     if isinstance(type_, Member) or type_ is REFERENCE:

@@ -165,16 +165,18 @@ def box_array(
     """It gives up the reference to `dtype`. The array's base keeps its memory alive."""
     if not dtype:
         return dtype
+    if owner > 0 and as_address(owner)[heap.BLOCK_OWNERS] == heap.HOLDS_OBJECT:
+        owner = -as_address(owner)[heap.BLOCK_HEADER]  # the elements are those of Python's array
     if may_be_whole and _is_whole_argument(numpy, dtype, owner, data, rank, sizes):
         c_call("Py_DecRef", int, dtype)
         return new_reference(as_address(-owner))
-    flags = np.int32(_WRITEABLE if owner > 0 else as_address(-owner)[_FLAGS] & _WRITEABLE)
+    flags = np.int32(_WRITEABLE if owner >= 0 else as_address(-owner)[_FLAGS] & _WRITEABLE)
     flags = np.int32(0) if is_read_only else flags
     make, cls, strides = as_address(numpy[_NEW_ARRAY]), numpy[_ARRAY_TYPE], sizes + rank * WORD
     array: Address = c_call(
         make, Address, cls, dtype, np.int32(rank), sizes, strides, data, flags, 0
     )
-    if array:
+    if array and owner:
         base = _export(as_address(owner)) if owner > 0 else new_reference(as_address(-owner))
         if base:
             c_call(as_address(numpy[_SET_BASE]), np.int32, array, base)
@@ -183,8 +185,6 @@ def box_array(
 
 def _export(block: Address) -> Address:
     """A capsule with a reference to the block, which the launch no longer answers for."""
-    if block[heap.BLOCK_OWNERS] == heap.HOLDS_OBJECT:  # the elements are those of Python's array
-        return new_reference(as_address(block[heap.BLOCK_HEADER]))
     capsule: Address = c_call("PyCapsule_New", Address, block, 0, symbol("release_capsule"))
     if capsule:
         count_references(block, 1)

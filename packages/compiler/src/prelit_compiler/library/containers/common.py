@@ -47,7 +47,7 @@ def negation(function: Any, frame: Frame, *operands: Typed) -> Typed:
 @intrinsic
 def untyped(frame: Frame, container: Typed) -> Typed:
     """For routines that only move bytes, and so are compiled once for all types of items."""
-    cls, count = (List, 1) if container.type.cls is List else (Dict, 2)
+    cls, count = (List, 1) if issubclass(container.type.cls, List) else (Dict, 2)
     return Typed(Container(cls, (NONE.type,) * count), container.leaves)
 
 

@@ -22,11 +22,11 @@ from prelit_compiler.library.containers.hash_tables import (
     remove_at,
     store,
 )
-from prelit_compiler.library.containers.item_types import admit, new_container, type_of
+from prelit_compiler.library.containers.item_types import Parts, admit, new_container, type_of
 from prelit_compiler.library.containers.table_views import has_entry
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.library.memory.primitives import out_of_line
-from prelit_compiler.types.heap import Dict, Held
+from prelit_compiler.types.heap import Dict, Held, TypedDict
 from prelit_compiler.types.values import NONE, Typed, compound, static
 
 DIALECT = Dialect.MACHINE
@@ -41,10 +41,14 @@ _FROM_KEYS = _COLLECT._replace(step="RESULT[ITEM] = VALUE")
 # Making dicts
 
 
+def _new_dict(frame: Frame, *kinds: Parts) -> Typed:
+    return new_container(frame, TypedDict if frame.dialect.is_numba else Dict, *kinds)
+
+
 @method(services.dict_display)
 def _display(frame: Frame, pairs: Typed) -> Typed:
     kinds = (tuple(each.type for each in pair.members) for pair in pairs.members)
-    result = new_container(frame, Dict, *dict.fromkeys(kinds))
+    result = _new_dict(frame, *dict.fromkeys(kinds))
     if len(pairs.members) == 1:
         frame.apply(_set, result, *pairs.members[0].members)
     elif pairs.members:  # through a list, so that the code of an insertion is there only once
@@ -58,7 +62,7 @@ def _display(frame: Frame, pairs: Typed) -> Typed:
 def _dict(frame: Frame, source: Typed | None = None, /, **named: Typed) -> Typed:
     if source is None:
         return _display(frame, _as_pairs(named))
-    if source.type.cls is Dict:
+    if issubclass(source.type.cls, Dict):
         result = _merge(frame, source)
     else:
         result = run_template(frame, _COLLECT, _pairs_of(frame, source))
@@ -86,7 +90,7 @@ def _from_keys(frame: Frame, keys: Typed, value: Typed = NONE, /) -> Typed:
 
 @method(operator.or_, Dict, Dict)
 def _merge(frame: Frame, *tables: Typed) -> Typed:
-    result = new_container(frame, Dict, *(type_of(each).parts for each in tables))
+    result = _new_dict(frame, *(type_of(each).parts for each in tables))
     for each in tables:
         _update(frame, result, each)
     return result

@@ -19,6 +19,7 @@ from prelit_abi import WORD, heap
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.library.containers.common import untyped
 from prelit_compiler.library.containers.equality import SCATTER, are_equal, has_nan, hash_of
+from prelit_compiler.library.containers.item_types import as_sought
 from prelit_compiler.library.memory.items import as_buffer, item_layout, set_member
 from prelit_compiler.library.memory.primitives import block_of, clear_item, uninterrupted
 from prelit_compiler.library.memory.runtime_routines import (
@@ -56,6 +57,7 @@ def _search(table: Any, key: Any, code: int) -> int:
 
 def find(table: Any, key: Any) -> int:
     """The position of a key's entry, or -1."""
+    key = as_sought(table, key)
     return _search(table, key, hash_of(key) & _NOT_NEGATIVE)
 
 

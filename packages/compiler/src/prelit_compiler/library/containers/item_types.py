@@ -19,6 +19,7 @@ from typing import Any, NoReturn
 
 from prelit_abi.describe import MAXIMUM_NESTING
 from prelit_abi.errors import CompileError
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.closures import ClosureCode, Variable
 from prelit_compiler.frontend.conversions import alternatives_of, join, widen
 from prelit_compiler.frontend.frame import Frame
@@ -39,6 +40,8 @@ from prelit_compiler.types.heap import (
     HeapObject,
     List,
     MutableRecord,
+    TypedCollection,
+    types_within,
 )
 from prelit_compiler.types.numbers import INT, NUMBERS
 from prelit_compiler.types.objects import STRING
@@ -47,6 +50,8 @@ from prelit_compiler.types.values import NONE, Typed, compound
 #: The type of the items of a list or a set, or those of a dict's keys and of its values.
 Parts = tuple[Type, ...]
 
+#: Whether plain containers with arrays may outlive the launch, inside a block that Python holds.
+CONTAINERS_LAST = Setting("containers last")
 _REVISIONS = Setting("revisions of containers")
 #: A container that has been widened so often does not settle.
 _MOST_REVISIONS = 40
@@ -71,18 +76,27 @@ class Origin:
 
 
 class Container(HeapObject):
-    """`list_routines` and `hash_tables` say what the fields mean."""
+    """`list_routines` and `hash_tables` say what the fields mean.
 
-    def __init__(self, cls: type[Collection], parts: Parts, origin: Origin | None = None) -> None:
-        self.parts, self.origin = parts, origin
+    One that has been `declared`, with the form of a type of Numba's, is never widened.
+    """
+
+    def __init__(
+        self,
+        cls: type[Collection],
+        parts: Parts,
+        origin: Origin | None = None,
+        declared: Hashable = None,
+    ) -> None:
+        self.parts, self.origin, self.declared = parts, origin, declared
         self.is_empty = UNKNOWN in parts
-        if cls is List:
+        if issubclass(cls, List):
             fields = {"buffer": Buffer(parts[0]), "length": INT, "capacity": INT}
         else:
             entry = Compound("tuple", [INT, *parts, NONE.type][:3])
             entries = Buffer(UNKNOWN if self.is_empty else entry)
             fields = {"entries": entries, "slots": Buffer(NUMBERS["int32"]), **_TABLE_COUNTS}
-        super().__init__(cls, cls.python_class, fields, origin)
+        super().__init__(cls, cls.python_class, fields, origin or declared)
         self.depth: int = 1 + max(getattr(part, "depth", 0) for part in parts)
         self.is_provisional = any(x in (UNKNOWN, NONE.type) or x.is_provisional for x in parts)
 
@@ -92,16 +106,23 @@ class Container(HeapObject):
         parts = _join_parts(self.parts, other.parts)
         if parts is None:
             return None
-        return next((x for x in (self, other) if x.parts == parts), Container(self.cls, parts))
+        found = [x for x in (self, other) if x.declared and x.parts == parts]
+        found += [x for x in (self, other) if x.declared]
+        found += [x for x in (self, other) if x.parts == parts]
+        return found[0] if found else Container(self.cls, parts)
 
     def __str__(self) -> str:
-        name = self.python_class.__name__
+        name = "typed " * issubclass(self.cls, TypedCollection) + self.python_class.__name__
         return f"empty {name}" if self.is_empty else f"{name}[{', '.join(map(str, self.parts))}]"
 
 
 def type_of(container: Typed) -> Container:
     assert isinstance(container.type, Container)
     return container.type
+
+
+def has_arrays(container: Container) -> bool:
+    return any(isinstance(each, Array | Struct) for each in types_within(container))
 
 
 def stored_form(type_: Type) -> Type:
@@ -153,7 +174,7 @@ def _place(frame: Frame) -> Hashable:
 
 def new_container(frame: Frame, cls: type[Collection], *kinds: Parts) -> Typed:
     """An empty container, which can hold at least the items that each of `kinds` describes."""
-    parts: Parts = (UNKNOWN,) * (2 if cls is Dict else 1)
+    parts: Parts = (UNKNOWN,) * (2 if issubclass(cls, Dict) else 1)
     for kind in kinds:
         parts = _widened(frame, Container(cls, parts), kind)
     origin = Origin(_place(frame), cls, parts, (each.key for each in _open_frames(frame)))
@@ -202,7 +223,7 @@ def _up_to_date(frame: Frame, types: Sequence[Type], depth: int) -> Parts:
     def update(type_: Type) -> Type:
         if isinstance(type_, Compound):
             return _updated_compound(frame, type_, depth)
-        if not isinstance(type_, Container):
+        if not isinstance(type_, Container) or type_.declared:
             return type_
         if origin := type_.origin:
             noted = frame.setting(origin.setting) or origin.parts
@@ -279,6 +300,8 @@ def require_storable(frame: Frame, type_: Type, holder: str) -> None:
 
 def _revise(frame: Frame, container: Container, parts: Parts) -> NoReturn:
     """Have a container made with wider parts, and infer again."""
+    if container.declared:
+        raise frame.error(f"a {container} cannot become a {Container(container.cls, parts)}")
     for old, new in zip(container.parts, parts, strict=True):
         is_wider = without_origins(old) != without_origins(new)
         if is_wider and isinstance(old, Container) and isinstance(new, Container) and old.origin:
@@ -311,7 +334,15 @@ def admit(frame: Frame, container: Typed, *values: Typed) -> Typed:
     make_room_for(frame, container, tuple(value.type for value in values))
     pairs = zip(values, type_of(container).parts, strict=True)
     converted = [widen(frame, value, part) for value, part in pairs]
+    if has_arrays(type_of(container)) and frame.setting(CONTAINERS_LAST):
+        converted = [frame.apply(services.make_lasting, each) for each in converted]
     return converted[0] if len(converted) == 1 else compound("tuple", converted)
+
+
+@intrinsic
+def as_sought(frame: Frame, container: Typed, value: Typed) -> Typed:
+    """Convert an item or a key that is looked for. Only Numba's typed containers do."""
+    return value
 
 
 @method(widen, Collection)

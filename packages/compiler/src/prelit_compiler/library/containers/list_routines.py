@@ -14,7 +14,7 @@ from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.tables import intrinsic
 from prelit_compiler.library.containers.common import untyped
 from prelit_compiler.library.containers.equality import are_equal
-from prelit_compiler.library.containers.item_types import admit
+from prelit_compiler.library.containers.item_types import admit, as_sought
 from prelit_compiler.library.memory.items import as_buffer, item_layout
 from prelit_compiler.library.memory.primitives import (
     as_address,
@@ -200,6 +200,7 @@ def reverse(items: Any, /) -> None:
 
 
 def _find(items: Any, item: Any, start: int, stop: int) -> int:
+    item = as_sought(items, item)
     for position in range(start, stop):
         if are_equal(items.buffer[position], item):
             return position
@@ -219,7 +220,7 @@ def index(items: Any, item: Any, start: Any = 0, stop: Any = _LONGEST, /) -> int
 
 
 def count(items: Any, item: Any, /) -> int:
-    found = 0
+    item, found = as_sought(items, item), 0
     for position in range(len(items)):
         found += are_equal(items.buffer[position], item)
     return found

@@ -125,8 +125,8 @@ def _add_in_place(frame: Frame, items: Typed, iterable: Typed, /) -> Typed:
 
 
 def _with_fixed(function: Any, frame: Frame, *operands: Typed) -> Typed:
-    if all(x.type.cls is List or x.is_list or type(x.object) is list for x in operands):
-        lists = (x if x.type.cls is List else _list(frame, x) for x in operands)
+    if all(x.type.python_class is list or x.is_list for x in operands):
+        lists = (x if issubclass(x.type.cls, List) else _list(frame, x) for x in operands)
         return frame.apply(function, *lists)
     if function in (operator.eq, operator.ne) and any(x.kind == "tuple" for x in operands):
         return weak_bool(function is operator.ne)
@@ -191,7 +191,7 @@ def _pop(frame: Frame, items: Typed, index: Typed | None = None, /) -> Typed:
 # Slices
 
 
-def _extent(frame: Frame, items: Typed, bounds: Typed) -> list[Typed]:
+def extent_of(frame: Frame, items: Typed, bounds: Typed) -> list[Typed]:
     """The first position of a slice, its step, and how many items it has."""
     start, stop, step = (
         each if each.object is None else weak_int(as_index(frame, each)) for each in bounds.members
@@ -203,7 +203,10 @@ def _extent(frame: Frame, items: Typed, bounds: Typed) -> list[Typed]:
 
 @method(operator.getitem, List, slice)
 def _get_slice(frame: Frame, items: Typed, bounds: Typed, /) -> Typed:
-    extent, result = _extent(frame, items, bounds), new_container(frame, List, type_of(items).parts)
+    extent, result = (
+        extent_of(frame, items, bounds),
+        new_container(frame, List, type_of(items).parts),
+    )
     if without_origins(result.type) == without_origins(items.type):
         frame.apply(routines.append_slice, result, items, *extent)
     else:  # the slice has been widened by its own use
@@ -217,12 +220,12 @@ def _get_slice(frame: Frame, items: Typed, bounds: Typed, /) -> Typed:
 def _set_slice(frame: Frame, items: Typed, bounds: Typed, iterable: Typed, /) -> Typed:
     values = new_like(frame, items)
     frame.apply(list.extend, values, iterable)
-    return frame.apply(routines.assign_slice, items, *_extent(frame, items, bounds), values)
+    return frame.apply(routines.assign_slice, items, *extent_of(frame, items, bounds), values)
 
 
 @method(operator.delitem, List, slice)
 def _delete_slice(frame: Frame, items: Typed, bounds: Typed, /) -> Typed:
-    return frame.apply(routines.delete_slice, items, *_extent(frame, items, bounds))
+    return frame.apply(routines.delete_slice, items, *extent_of(frame, items, bounds))
 
 
 @method(services.unpack_with_star)

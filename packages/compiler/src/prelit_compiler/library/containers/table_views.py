@@ -110,7 +110,7 @@ def _step(
 ) -> tuple[Typed, Typed]:
     ir, table, (last, left, changes) = frame.ir, _table(iterable), cursor.members
     is_unchanged = ir.binary(op.EQUAL, get_field(frame, table, "changes").leaf, changes.leaf)
-    subject = "dictionary" if table.type.cls is Dict else "Set"
+    subject = "Set" if table.type.cls is Set else "dictionary"
     require_within_limits(
         frame, is_unchanged, RuntimeError, f"{subject} changed size during iteration"
     )

@@ -123,6 +123,8 @@ def _operate(frame: Frame, function: Typed, /, *arguments: Typed, **keywords: Ty
     if library_name(callee) is None and not NUMBA.knows(callee):
         if has_overloads(frame, subject):
             return _call_overload(frame, subject, arguments, keywords)
+        if isinstance(callee, type | FunctionType) and hasattr(callee, "_compiled_as"):
+            return frame.apply(services.call_stand_in, function, *arguments, **keywords)
         if type(callee) is FunctionType:
             _refuse_real_overload(frame, callee)
         return frame.apply(callee, *arguments, **keywords)

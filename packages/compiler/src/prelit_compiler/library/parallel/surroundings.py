@@ -16,7 +16,13 @@ from prelit_compiler.transforms.races.turns import SharedArray, Surroundings
 from prelit_compiler.types.arrays import Array, Element, Struct, element_of
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.compounds import Compound
-from prelit_compiler.types.heap import Generator, HeapObject, MutableRecord, types_within
+from prelit_compiler.types.heap import (
+    Generator,
+    HeapObject,
+    MutableRecord,
+    SharedObject,
+    types_within,
+)
 from prelit_compiler.types.objects import Characters
 from prelit_compiler.types.values import Typed
 
@@ -89,4 +95,5 @@ def _describe(element: Element, rank: int, is_contiguous: bool) -> Argument:
 def _objects_within(type_: Type) -> Iterator[int]:
     """An instance or a generator counts as two, since its type does not say what it holds."""
     for part in types_within(type_):
-        yield 2 if isinstance(part, MutableRecord | Generator) else isinstance(part, HeapObject)
+        is_opaque = isinstance(part, MutableRecord | SharedObject | Generator)
+        yield 2 if is_opaque else isinstance(part, HeapObject)

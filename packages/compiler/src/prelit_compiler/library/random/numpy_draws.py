@@ -200,7 +200,7 @@ def _reorder(items: Any, order: Any) -> None:
 
 def _shuffle(frame: Frame, source: Typed, name: str, arguments: Arguments) -> Typed:
     items = arguments["x"]
-    if items.type.cls is List:  # Python would get a copy
+    if issubclass(items.type.cls, List):  # Python would get a copy
         length = {"x": frame.apply(len, items)}
         if arguments.get("axis", weak_int(0)).constant != 0:
             raise frame.error("shuffle() of a list takes no `axis`")

@@ -56,8 +56,8 @@ def _copy(target: str, position: int, source: str) -> None:
 
 
 def _claim(end_in_use: Address, end: int, new_end: int) -> bool:
-    """Only one of the turns of a parallel loop can have the spare room of a shared string."""
-    if context()[heap.CONTEXT_THREAD]:
+    """Only one thread can have the spare room of a shared string."""
+    if context()[heap.CONTEXT_THREAD] | context()[heap.CONTEXT_SHARING]:
         return swap_if(end_in_use, end, new_end)
     end_in_use[0] = new_end
     return True

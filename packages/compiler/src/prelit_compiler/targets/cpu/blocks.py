@@ -17,7 +17,7 @@ def _references(b: FunctionBuilder, block: Value) -> Value:
 
 
 def count(b: FunctionBuilder, context: Value | None, block: Value, change: Value) -> None:
-    """Change a block's count, atomically while the turns of a parallel loop may share it."""
+    """Change a block's count, atomically while other threads may share it."""
     place = _references(b, block)
 
     def plainly() -> None:
@@ -29,7 +29,8 @@ def count(b: FunctionBuilder, context: Value | None, block: Value, change: Value
     if context is None:
         return atomically()
     thread = b.load("i64", b.offset(context, heap.CONTEXT_THREAD * WORD))
-    b.choose(b.compare("eq", thread, 0), plainly, atomically, likely=True)
+    sharing = b.load("i64", b.offset(context, heap.CONTEXT_SHARING * WORD))
+    b.choose(b.compare("eq", b.binary("or", thread, sharing), 0), plainly, atomically, likely=True)
 
 
 def retain(b: FunctionBuilder, context: Value, owner: Value) -> None:
@@ -61,3 +62,28 @@ def capsule_destructor(module: Module) -> Value:
         release(b, None, block, lambda last: b.call("void", "PyMem_RawFree", last))
         b.terminate("ret void")
     return Value("ptr", "@release_capsule")
+
+
+def count_lasting(b: FunctionBuilder, context: Value) -> None:
+    """A context ends. Add the blocks that it has made, less those it has freed, to the total."""
+    change = b.load("i64", b.offset(context, heap.CONTEXT_BLOCKS * WORD))
+    with b.when(b.compare("ne", change, 0), likely=False):
+        table = b.module.external(heap.TABLE_SYMBOL)
+        counter = b.load("ptr", b.offset(table, heap.TABLE_LEAKS * WORD))
+        b.emit("i64", f"atomicrmw add {counter}, {change} monotonic")
+
+
+def handle_destructor(module: Module, place_of_release: int) -> Value:
+    """What Python calls when a handle has gone. The block may own others, so it makes a context."""
+    if all(function.name != "release_handle" for function in module.functions):
+        b = FunctionBuilder(module, "release_handle", "void", ["ptr"])
+        context = b.variable(f"[{heap.CONTEXT_WORDS} x i64]")
+        for field in range(heap.CONTEXT_WORDS):
+            word = heap.KEEPS_GIL if field == heap.CONTEXT_SHARING else 0
+            b.store(constant("i64", word), b.offset(context, field * WORD))
+        block = b.call("ptr", "PyCapsule_GetPointer", b.parameters[0], constant("ptr", 0))
+        table = module.external(heap.TABLE_SYMBOL)
+        b.call("{i1}", b.load("ptr", b.offset(table, place_of_release * WORD)), context, block)
+        count_lasting(b, context)
+        b.terminate("ret void")
+    return Value("ptr", "@release_handle")

@@ -357,6 +357,9 @@ class Emitter:
     def lower_with_runtime(self, operation: Operation, operands: Sequence[Lanes]) -> Lanes | None:
         raise NotImplementedError(f"`{operation.opcode}` needs a `RuntimeEmitter`")
 
+    def place_in_table(self, callee: str) -> int:
+        raise NotImplementedError("only a `RuntimeEmitter` has a table")
+
     def finish(self) -> None:
         """Add the ways out, and leave the builder just before the return."""
         b = self.b

@@ -268,6 +268,11 @@ def _symbol(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes
         from prelit_compiler.targets.cpu.blocks import capsule_destructor
 
         return emitter.affine(capsule_destructor(emitter.b.module))
+    if operation.attribute == "release_handle":
+        from prelit_compiler.targets.cpu.blocks import handle_destructor
+
+        place = emitter.place_in_table("release")
+        return emitter.affine(handle_destructor(emitter.b.module, place))
     return emitter.affine(emitter.b.module.external(operation.attribute))
 
 

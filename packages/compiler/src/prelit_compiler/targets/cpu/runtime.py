@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from prelit_abi import FIND_STACK_LIMIT, POLL, REPORT, UNCAUGHT_ERROR, WORD, heap
+from prelit_abi.describe import CONSTANT, describe
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import PYTHON_INT_NAME, Mark, Message
@@ -75,8 +76,11 @@ class RuntimeEmitter(Emitter):
     def _address_of(self, callee: FunctionIR | str) -> Value:
         if callee is self._kernel.original:
             return Value("ptr", f"@{self.b.name}")
+        return self._in_table("ptr", self.place_in_table(callee))
+
+    def place_in_table(self, callee: FunctionIR | str) -> int:
         place = self.callees.setdefault(callee, len(self.callees))
-        return self._in_table("ptr", heap.TABLE_INPUTS + len(self._inputs) + place)
+        return heap.TABLE_INPUTS + len(self._inputs) + place
 
     def call_routine(self, name: str, *operands: Value, result: str | None = None) -> Value:
         """Call a routine of the runtime, which neither fails nor polls."""
@@ -253,9 +257,20 @@ class RuntimeEmitter(Emitter):
         b.store(left, self._budget)
         with b.when(b.compare("slt", left, 0), likely=False):
             b.store(constant("i64", BUDGET), self._budget)
-            with b.when(b.compare("eq", b.load("i64", self.in_context(heap.CONTEXT_GIL)), 0)):
+            sharing = b.load("i64", self.in_context(heap.CONTEXT_SHARING))
+            holds = b.load("i64", self.in_context(heap.CONTEXT_GIL))
+            keeps = b.binary("or", holds, b.binary("and", sharing, heap.KEEPS_GIL))
+            with b.when(b.compare("eq", keeps, 0)):
                 goes_on = b.compare("eq", self._call_host(POLL, "i64"), 0)
                 b.require(goes_on, self._landing(loop.cleanup if loop else (), records=False))
+
+
+def _sharing(launch: LaunchLayout) -> int:
+    """Only code that takes a handle asks whether its function has `nogil`."""
+    for edge in launch.edges:
+        if edge.step == "nogil":
+            return heap.SHARES_BLOCKS if edge.target == describe(True, CONSTANT) else heap.KEEPS_GIL
+    return 0
 
 
 class EntryEmitter(RuntimeEmitter):
@@ -271,6 +286,7 @@ class EntryEmitter(RuntimeEmitter):
             heap.CONTEXT_ARGUMENTS: arguments,
             heap.CONTEXT_BUDGET: constant("i64", BUDGET),
             heap.CONTEXT_STACK_LIMIT: b.binary("sub", self.stack_pointer(), heap.FIRST_STACK_BYTES),
+            heap.CONTEXT_SHARING: constant("i64", _sharing(launch)),
         }
         for field in range(heap.CONTEXT_WORDS):
             b.store(fields.get(field, constant("i64", 0)), self.in_context(field))
@@ -294,7 +310,4 @@ class EntryEmitter(RuntimeEmitter):
             self.call_routine("release", loans)
         if self._kernel.may_make_cycles:
             self.call_routine("break_cycles")
-        leaked = b.load("i64", self.in_context(heap.CONTEXT_BLOCKS))
-        with b.when(b.compare("ne", leaked, 0), likely=False):
-            counter = self._in_table("ptr", heap.TABLE_LEAKS)
-            b.emit("i64", f"atomicrmw add {counter}, {leaked} monotonic")
+        blocks.count_lasting(b, self.context)

@@ -78,7 +78,7 @@ from prelit.numba.types.dtypes import (
     type_of_dtype,
 )
 from prelit.numba.types.forms import KINDS, from_form
-from prelit.numba.types.instances import ClassInstanceType, StructRef
+from prelit.numba.types.instances import ClassInstanceType, ClassType, StructRef
 from prelit.numba.types.literals import (
     BooleanLiteral,
     IntegerLiteral,

@@ -15,17 +15,17 @@ class _Interning(type):
     """Makes each type once, as programs compare types with `is`."""
 
     def __call__(cls, *arguments: typing.Any, **keywords: typing.Any) -> typing.Any:
-        return _intern(super().__call__(*arguments, **keywords))
+        return intern(super().__call__(*arguments, **keywords))
 
 
-def _intern(made: Type) -> Type:
+def intern(made: Type) -> Type:
     return _interned.setdefault((type(made), made.name, made.key), made)
 
 
 def _restore(cls: type[Type], attributes: dict[str, typing.Any]) -> Type:
     made = object.__new__(cls)
     vars(made).update(attributes)
-    return _intern(made)
+    return intern(made)
 
 
 class Type(NumbaType, metaclass=_Interning):
@@ -33,6 +33,7 @@ class Type(NumbaType, metaclass=_Interning):
 
     mutable = False
     reflected = False
+    _compiled_as = "type"
     #: The module `arrays`, which is built on this class, puts its function here.
     array_from_slices: typing.ClassVar[typing.Any]
 

@@ -89,7 +89,7 @@ class DeferredType(Type):
 
     def __init__(self) -> None:
         self._definition: Type | None = None
-        super().__init__(f"DeferredType#{id(self)}")
+        super().__init__(f"DeferredType#{id(self)}", ("deferred", ("object", self)))
 
     @property
     def key(self) -> Any:

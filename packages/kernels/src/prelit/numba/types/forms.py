@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit.numba.types import basic, callables, containers, dtypes, scalars
+from prelit.numba.types import basic, callables, containers, dtypes, instances, scalars
 from prelit.numba.types.abstract import Opaque, Type
 from prelit.numba.types.arrays import Array
 from prelit.numba.types.literals import literal
@@ -49,6 +49,8 @@ def _of_object(value: Any) -> Type:
     if isinstance(value, Specialiser) and hasattr(value, "py_func"):
         return callables.Dispatcher(value)
     if isinstance(value, type):
+        if isinstance(class_type := getattr(value, "class_type", None), instances.ClassType):
+            return class_type
         if issubclass(value, np.number | np.bool_):
             return callables.NumberClass(dtypes.type_of_dtype(np.dtype(value)))
         if issubclass(value, Enum):
@@ -58,6 +60,17 @@ def _of_object(value: Any) -> Type:
         if issubclass(value, tuple) and hasattr(value, "_fields"):
             return callables.NamedTupleClass(value)
     return callables.Function(value)
+
+
+def _of_instance(cls: Form) -> Type:
+    """The form of a result does not say which class it is."""
+    class_type = getattr(cls[1], "class_type", None)
+    return class_type.instance_type if class_type else Opaque("instance")
+
+
+def _of_structref(cls: Any, names: str, *fields: Form) -> Type:
+    pairs = zip(names.split(), map(from_form, fields), strict=True)
+    return instances.structref_with(cls[1] if cls[0] == "object" else instances.StructRef, pairs)
 
 
 #: What makes the type from the details of each kind of form. A module that defines a kind adds it.
@@ -76,6 +89,10 @@ KINDS: dict[str, Callable[..., Type]] = {
     "typed list": _of_forms(containers.ListType),
     "typed dict": _of_forms(containers.DictType),
     "member": lambda cls: _of_enumeration(cls[1]).member_type,
+    "instance": _of_instance,
+    "structref": _of_structref,
+    "deferred": lambda deferred: deferred[1],
+    "generator": lambda: Opaque("generator", ("generator",)),
     "range": lambda: basic.range_state64_type,
     "slice": lambda members: basic.slice3_type if members == 3 else basic.slice2_type,
     "random generator": lambda: basic.npy_rng,
