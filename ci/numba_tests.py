@@ -27,6 +27,7 @@ from pathlib import Path
 from subprocess import PIPE, run
 from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 #: The first pattern that a failure's traceback has names its cause.
 CAUSES = {
@@ -35,7 +36,7 @@ CAUSES = {
         r"|cannot import name .* from '(prelit\.)?numba|module '(prelit\.)?numba.*' has no attr"
         r"|which prelit\.numba lacks|inspect_(llvm|asm|types|cfg)|parallel_diagnostics"
         r"|'(Dispatcher|CompileResult|Options)' object has no attribute"
-        r"|(Command|process) .*(numba\.runtests|numba\.tests|-m numba)"
+        r"|No module named '?numba\.(run)?tests|-m', 'numba|no attribute '(_code|refcount|_kind)'"
     ),
     "accepts what Numba refuses": r"(Error|Exception|Warning)\S* not (raised|triggered)",
     "an error has other words": (
@@ -50,13 +51,14 @@ NOT_COUNTED = "internal", "skipped"
 def mount(folder: Path) -> None:
     """Put Numba's tests beside the drop-in, with stand-ins for what their helpers need."""
     import prelit.numba
+    from prelit.numba.drop_in.placeholders import placeholder
 
     prelit.numba.install()
     for name in ("core.utils", "core.compiler", "core.runtime", "misc.memoryutils"):
         importlib.import_module(f"numba.{name}")
     modules: Any = sys.modules
     modules["numba.core.utils"].PYVERSION = sys.version_info[:2]
-    modules["numba.core.compiler"].Flags = SimpleNamespace
+    modules["numba.core.compiler"].Flags = mock.Mock
     no_blocks = SimpleNamespace(alloc=0, free=0, mi_alloc=0, mi_free=0)
     modules["numba.core.runtime"].rtsys = SimpleNamespace(get_allocation_stats=lambda: no_blocks)
     modules["numba.core.runtime"]._nrt_python = SimpleNamespace(
@@ -69,6 +71,26 @@ def mount(folder: Path) -> None:
         return PathFinder.find_spec(name, path if name.count(".") > 1 else [str(folder)])
 
     sys.meta_path.insert(0, SimpleNamespace(find_spec=find_test))
+    for name in ("_helperlib", "_dynfunc", "_dispatcher", "cext"):
+        modules[f"numba.{name}"] = vars(prelit.numba)[name] = placeholder(f"numba.{name}")
+
+
+@contextlib.contextmanager
+def lenient_placeholders() -> Iterator[None]:
+    """A module that uses internals as it is imported may still have tests that do not."""
+    from prelit.numba.drop_in.placeholders import Placeholder
+
+    def call(self: Any, *arguments: Any, **_: Any) -> Any:
+        is_decorating = len(arguments) == 1 and isinstance(arguments[0], type)
+        return arguments[0] if is_decorating else self
+
+    with mock.patch.multiple(
+        Placeholder,
+        __call__=call,
+        __mro_entries__=lambda *_: (type("Internal", (), {}),),
+        __iter__=lambda _: iter(()),
+    ):
+        yield
 
 
 def cases_in(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
@@ -120,7 +142,8 @@ def run_module(name: str, folder: Path, options: argparse.Namespace) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     mount(folder)
     try:
-        suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(name))
+        with lenient_placeholders():
+            suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(name))
     except unittest.SkipTest:
         return
     except Exception:

@@ -36,17 +36,18 @@ _LITERALS = {
 }
 # In these, {w} is whole, {r} real, {n} either, {c} complex and {b} a bool. Uint64 and a signed
 # integer meet in a float, so what is meant to be whole need not be; Numba refuses some of those.
+# It gets `np.sign` of a large unsigned integer wrong, and rounds one in `math.trunc`.
 _FORMS = {
     "whole": (
         *(f"({{w}} {sign} {{w}})" for sign in ("+", "-", "*", "//", "%", "&", "|", "^", "+", "*")),
         *("({w} + {b})", "({b} * {w})", "({b} - {b})", "(-{w})", "(+{w})", "(~{w})", "abs({w})"),
         # A count outside 0 to 63, and a float that does not fit its integer, are undefined.
         *("({w} << ({w} & 63))", "({w} >> ({w} & 63))", "int(small({r}))", "round(small({r}))"),
-        *("math.floor(small({r}))", "math.ceil(small({r}))", "math.trunc({w})", "int({w})"),
+        *("math.floor(small({r}))", "math.ceil(small({r}))", "math.trunc(small({r}))", "int({w})"),
         *("({w} ** 2)", "({w} ** 3)", "({w} ** ({w} & 7))", "min({w}, {w})", "max({w}, {w})"),
         *("np.{W}({w})", "np.{W}({w})", "np.int32(small({r}))", "({w} if {b} else {w})"),
         *("({w} or {w})", "np.add({w}, {w})", "np.maximum({w}, {w})", "np.abs({w})"),
-        *("np.sign({w})", "np.square({w})", "ints[{w} & 3]", "len(ints)", "ints.sum()"),
+        *("np.sign(np.int32({w}))", "np.square({w})", "ints[{w} & 3]", "len(ints)", "ints.sum()"),
         *("ints.max()", "ints.argmin()", "helper({w}, {w})", "({w}, {w})[1]", "sum(ints)"),
     ),
     "real": (
@@ -66,7 +67,7 @@ _FORMS = {
     ),
     "bool": (
         *(f"({{n}} {sign} {{n}})" for sign in ("<", "<=", "==", "!=", ">", ">=")),
-        *("({b} and {b})", "({b} | {b})", "({b} ^ {b})", "(not {n})", "(~{b})", "bool({n})"),
+        *("({b} and {b})", "({b} | {b})", "({b} ^ {b})", "(not {n})", "(~bool({n}))", "bool({n})"),
         *("math.isnan({r})", "({c} == {c})", "({w} in (1, 2, 3))", "np.isfinite({n})"),
     ),
 }
@@ -86,7 +87,7 @@ def small(x):
 def helper(x, y):
     return x * 3 - y
 """
-_ERRORS = ZeroDivisionError, IndexError, ValueError
+_ERRORS = OverflowError, ZeroDivisionError, IndexError, ValueError
 
 
 class Refused(Exception):
@@ -198,7 +199,8 @@ class RandomNumbaFunction:
                 outcomes.append((compiled(*arguments), *(x.tolist() for x in arguments[4:])))
             except _ERRORS as error:
                 outcomes.append(type(error))
-        return str(compiled.nopython_signatures[0].return_type), outcomes
+        result = compiled.nopython_signatures[0].return_type
+        return [str(numba.types.unliteral(each)) for each in result], outcomes
 
     def difference(self):
         """Return None if there is none."""

@@ -31,3 +31,20 @@ def literally(value: Any) -> Any:
 def get_thread_id() -> int:
     """The running thread's number in the pool, which is 0 outside a parallel loop."""
     return 0
+
+
+# The drop-in's own compiled code uses the rest.
+
+
+def word_at(address: int, position: int) -> int:
+    raise TypeError("only compiled code can call this")
+
+
+def array_at(address: int, dtype: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+    """A view of memory that someone else keeps alive."""
+    raise TypeError("only compiled code can call this")
+
+
+def type_of_call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """The class of the number that a call would return. The call is not made."""
+    raise TypeError("only compiled code can call this")

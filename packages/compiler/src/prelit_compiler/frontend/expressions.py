@@ -294,7 +294,9 @@ def _exact(frame: Frame, node: ast.expr, depth: int = 0) -> int | None:
         value = OPERATORS[type(node.op)](*operands)
     except (ArithmeticError, KeyError, TypeError, ValueError):
         return None
-    return value if type(value) is int else None
+    wraps = frame.dialect.is_numba and type(value) is int and not -(1 << 63) <= value < 1 << 64
+    # Python folds the smaller of these before Numba sees them, as in `2**64 - 1`.
+    return value if type(value) is int and not (wraps and not depth) else None
 
 
 def evaluate_assigned(frame: Frame, node: ast.expr, target: ast.expr) -> Typed:

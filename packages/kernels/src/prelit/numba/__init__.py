@@ -34,6 +34,8 @@ _DEFINITIONS = {
     "prelit.numba.threads": "get_num_threads set_num_threads",
     "prelit_abi.numba.language": "get_thread_id literal_unroll literally pndindex prange",
     "prelit.numba.drop_in.debugger": "gdb gdb_breakpoint gdb_init",
+    "prelit.numba.stencil": "stencil",
+    "prelit.numba.ufuncs": "guvectorize vectorize",
     "prelit.numba.errors": _ERROR_NAMES,
     "prelit.numba.types": _TYPE_NAMES,
     "prelit.numba.typeof": "from_dtype typeof",

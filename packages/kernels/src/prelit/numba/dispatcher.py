@@ -197,10 +197,26 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
 
     def declare(self, signatures: Sequence[Any]) -> None:
         """Take just these signatures. Each is compiled when it is first called."""
-        self._pin()
+        self.freeze()
         for signature in signatures:
             self._declare(signature)
         self.disable_compile()
+
+    def with_signature(self, parameters: Forms, result: Form | None) -> Dispatcher:
+        """Another dispatcher of the same frozen function, which has only this signature."""
+        other = Dispatcher(self.py_func, self.locals, self.targetoptions)
+        other._pinned, other._can_compile = self._pinned, False
+        other._add(parameters, result, is_declared=True)
+        return other
+
+    def result_for(self, parameters: Forms) -> Form | None:
+        """What it returns for these types, which takes compiling it or loading its code."""
+        from prelit.numba.inspection import compile_overload
+
+        overload = self._overloads.get(parameters) or self._add(parameters, None, False)
+        if overload.found_result is None:
+            compile_overload(self, overload)
+        return overload.found_result
 
     def _declare(self, signature: Any) -> Overload:
         from prelit.numba.signatures import normalize_signature
@@ -210,7 +226,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         known = self._overloads.get(_key_of(parameters))
         return known or self._add(parameters, result and result.form, is_declared=True)
 
-    def _pin(self) -> None:
+    def freeze(self) -> None:
         """Freeze now what Numba would read now: this function's globals, and its callees'."""
         reached = {self}
         pending = [self]

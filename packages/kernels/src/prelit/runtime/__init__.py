@@ -106,7 +106,7 @@ def _convention(method: object, *keywords: str | None) -> int:
 @cache
 def _entries() -> dict[str, int]:
     symbols = {structs.WATCH_SYMBOL: ctypes.addressof(_watch())}
-    exports = "launch", "call", "dict_changes", "function_changes", "set_code"
+    exports = "launch", "call", "dict_changes", "function_changes", "set_code", "ufunc_loop"
     return load_shared("launch", host_machine(), exports, symbols)
 
 
@@ -120,6 +120,10 @@ def _watcher(name: str) -> int:
     if not _watch()[structs.WATCH_FILTER]:
         _watch()[structs.WATCH_FILTER] = ctypes.addressof(allocate_forever(structs.FILTER_WORDS))
     return _entries()[name]
+
+
+def ufunc_loop_address() -> int:
+    return _entries()["ufunc_loop"]
 
 
 def epoch_address() -> int:

@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
 #: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 14
+LAUNCHER_VERSION = 15
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -165,3 +165,8 @@ HELPER_WORDS = 8
 ) = range(8)
 CALL_WORDS = 10
 REPLAY_WORDS = REPLAY_CALLS + 4 * CALL_WORDS
+
+
+#: The data of a ufunc's inner loop: NumPy's function that clears the floating-point flags, the
+#: number of versions, and from there on those objects.
+UFUNC_CLEAR_FLAGS, UFUNC_VERSION_COUNT, UFUNC_VERSIONS = range(3)

@@ -10,6 +10,7 @@ import ast
 import operator
 from typing import Any, NamedTuple
 
+from prelit_compiler.frontend import services
 from prelit_compiler.frontend.closures import ClosureCode
 from prelit_compiler.frontend.conversions import for_update
 from prelit_compiler.frontend.frame import Frame
@@ -38,6 +39,8 @@ def _apply(frame: Frame, function: Typed, *arguments: Typed) -> Typed:
     total, item = arguments
     if function.object in (operator.add, operator.mul):
         item = for_update(total, item)
+    if frame.dialect.is_numba:
+        return frame.apply(services.operate_in_numba, function, total, item)
     return frame.apply(function.object, total, item)
 
 

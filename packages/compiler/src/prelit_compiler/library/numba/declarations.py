@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,13 @@ from prelit_abi.numba.implementations import without_objects
 from prelit_compiler.frontend import services, unions
 from prelit_compiler.frontend.conversions import as_number, without_none
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.library.numba.forms import form_of
 from prelit_compiler.library.scalars.casts import cast_as_numba
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import NUMBERS
-from prelit_compiler.types.values import Typed, compound, static
+from prelit_compiler.types.values import Typed, compound, literal, static
 
 
 @method(services.numba_type)
@@ -37,6 +39,9 @@ def _cast_to_form(frame: Frame, value: Typed, form: Typed) -> Typed:
     if conversion(given, form.object, checks_layouts=False) is None:
         problem = f"{show_form(given)} cannot be converted to {show_form(form.object)}"
         raise frame.error(f"{problem}, which is declared for it")
+    if frame.caller is None and value.kind in ("i", "f") and str(form.object).startswith("uint"):
+        is_natural = frame.apply(operator.gt, value, literal(-1)).leaf
+        require(frame, is_natural, OverflowError, "can't convert negative int to unsigned")
     return cast_to(frame, value, form.object)
 
 

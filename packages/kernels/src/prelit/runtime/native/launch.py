@@ -14,6 +14,7 @@ from prelit.runtime.native.instructions import (
 from prelit.runtime.native.messages import build_report
 from prelit.runtime.native.poll import build_poll
 from prelit.runtime.native.replay import submit
+from prelit.runtime.native.ufunc_loop import build_ufunc_loop
 from prelit.runtime.native.words import Variable, Word, WordFunction
 from prelit.runtime.structs import BYTES_DATA, GIVEN, OBJECT_HEADER
 from prelit_abi import END, GROUP, POLL, REPORT, WORD
@@ -32,6 +33,7 @@ def build(module: Module) -> None:
     _attempt(WordFunction(module, "attempt", 2))
     _launch(WordFunction(module, "launch", 4))
     _call(WordFunction(module, "call", 4))
+    build_ufunc_loop(WordFunction(module, "ufunc_loop", 4))
 
 
 def _call(code: WordFunction) -> None:
