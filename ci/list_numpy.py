@@ -13,6 +13,7 @@ import numpy as np
 from prelit_compiler.library.catalogue import NEW_ARRAYS
 from prelit_compiler.library.numpy.families import FAMILIES
 from prelit_compiler.library.random import numpy_draws, python_draws
+from prelit_compiler.library.scalars import times
 from prelit_compiler.library.scalars.arithmetic import RULES
 from prelit_compiler.library.scalars.comparisons import COMPARISONS
 
@@ -34,6 +35,8 @@ def rows():
     complexes = [name for name, rules in RULES.items() if "c" in "".join(rules)]
     yield "Ufuncs on real and complex numbers", sorted([*complexes, *compares])
     yield "Ufuncs on real numbers", sorted(RULES.keys() - complexes)
+    yield "Ufuncs on dates and durations", sorted(times.RULES)
+    yield "Bytes", [".tobytes"]
     made = [each.__name__ for each in NEW_ARRAYS if each is not np.ndarray.copy]
     yield "New arrays", [*sorted(made), ".copy"]
     for family in sorted(FAMILIES):

@@ -69,3 +69,62 @@ def test_geomspace_refuses_arrays_by_name():
 
 def test_only_arrays_share_memory():
     check("k = [1, 2]\nnp.may_share_memory(k, k), np.may_share_memory(n, n)", n=3)
+
+
+def test_a_bool_and_a_range_are_indices():
+    text = "a[flag], a[1, ..., np.True_], a[flag, :, [1, 0]], a[range(2)], a[:, range(n, 0, -1)]"
+    for flag in (True, False):
+        check(text.replace("flag, :", "True, :"), a=sample((3, 4)), flag=flag, n=3 * flag)
+        check(
+            "a[flag] = 1; a[0, flag] = a[1] + 1; a[range(1, 3), 0] = 5", a=sample((3, 4)), flag=flag
+        )
+
+
+def test_an_empty_mask_or_value_need_not_fit():
+    masks = [np.zeros(shape, bool) for shape in ((0, 4), (3, 0), (0, 5), (2, 4))]
+    check("a[mask] = 1; a[mask], a[mask[:, :1].ravel()]", a=sample((3, 4)), mask=masks)
+    values = [np.zeros(shape) for shape in ((2, 0), (0, 0), (0, 1), (2, 1))]
+    check("a[index] = value", a=sample(3), index=np.zeros(0, int), value=values)
+
+
+def test_options_that_may_be_none():
+    text = """
+out, axis = (b, 0) if given else (None, None)
+np.add(a, 1, out=out), np.cumsum(a, axis, out=out), a.sum(axis=axis), np.roll(m, 1, axis)
+"""
+    for given in (True, False):
+        check(text, a=sample(5), b=sample(5), m=sample((2, 3)), given=given)
+
+
+def test_an_option_that_may_be_none_cannot_decide_the_rank():
+    with pytest.raises(prelit.CompileError, match="float64"):
+        prelit.function(lambda a, n: a.sum(axis=n if n else None))(sample((2, 3)), 1)
+
+
+def test_sum_of_arrays():
+    text = "sum([row for row in a]), sum(2 * row for row in a), sum(a, 0.5), sum((1, a[0], 2))"
+    check(text, a=sample((3, 4), np.int8))
+    with pytest.raises(ValueError, match="give an array as `start`"):
+        prelit.function(lambda a: sum(a))(np.zeros((0, 2)))
+
+
+def test_i0_of_a_number_is_an_array():
+    check("np.i0(x)", x=1.5, rtol=1e-14)
+
+
+def test_shares_memory_is_exact():
+    text = "[np.shares_memory(a[::2], b) for b in (a[1::2], a[2:3], a.copy())]"
+    check(text, a=sample(8))
+
+
+def test_polynomials():
+    def build(c, ends):
+        p = np.polynomial.Polynomial(c, ends)
+        return p, np.polynomial.Polynomial(p.coef * 2, window=p.domain + p.window)
+
+    compiled, coefficients = prelit.function(build), np.array([1, 2, 0])
+    assert compiled(coefficients, np.arange(2)) == build(coefficients, np.arange(2))
+    with pytest.raises(ValueError, match="Domain has wrong number"):
+        compiled(coefficients, np.arange(3))
+    first = prelit.function(lambda p: p.coef[0] + p.domain[1])
+    assert [first(np.polynomial.Polynomial([n, 1])) for n in (3, 4)] == [4, 5]

@@ -10,7 +10,8 @@ from prelit_compiler.library.numpy.families import FAMILIES
 PROGRAM = """
 import importlib, sys
 from prelit_cache.methods import MethodTable
-from prelit_compiler.library.catalogue import BASE, _is_numpys
+import prelit_compiler.library.catalogue
+from prelit_compiler.frontend.tables import is_numpys
 from prelit_compiler.library.numpy.families import FAMILIES, functions_of
 
 added, add = {}, MethodTable.add
@@ -20,7 +21,7 @@ def note(table, function, *arguments, **keywords):
     while frame.f_code.co_name != "<module>":
         frame = frame.f_back
     module = frame.f_globals["__name__"]
-    if _is_numpys(function) and ".library.numpy." in module:
+    if is_numpys(function) and ".library.numpy." in module:
         added.setdefault(module.partition(".library.numpy.")[2], set()).add(function)
     return add(table, function, *arguments, **keywords)
 

@@ -45,7 +45,7 @@ def marked(lines):
         ("x[i] = x + 1", "x[i]", "index the array"),
         ("x[i / 2] = 1", "x[i / 2]", "convert it with int()"),
         ("x[None][(i, i), 0] = 1", "x[None][(i, i), 0]", "unpack the index"),
-        ("x[i] = x.tobytes()", "x.tobytes", "lacks this method"),
+        ("x[i] = x.tofile()", "x.tofile", "lacks this method"),
         ("x[None][:] = 1, 2", "x[None][:]", "copy the elements in a loop"),
         ("_, *j = 0, i; x[j] = 1", "x[j]", "index with tuple() of it"),
         ("_, *j = 0, i; y = j == (i,)", "j == (i,)", "never equals a tuple"),

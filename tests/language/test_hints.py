@@ -42,7 +42,7 @@ def test_following_a_hint_cures_the_mistake(mistake, hint, cured, value):
         ("algorithms.sum(x)", "call it from Python"),
         ("tuple(k for k in range(len(x)))", "prelit.Val(n)"),
         ("x == None", "with `is`"),
-        ("sum([x, x])", "start from an array"),
+        ("x if x[0] else 0", "start from an array"),
         ("x[0][0]", "a single number"),
         ("random[0, 0]", "only arrays can be changed"),
         ("vectorised(x[0])", "the function that was vectorised"),

@@ -23,8 +23,8 @@ def build_record(cls: Any, names: Iterable[str], values: Iterable[Any]) -> Any:
 def build_dtype(description: Any) -> np.dtype[Any]:
     """The inverse of `describe.describe_dtype`."""
     if isinstance(description, str):
-        cls: type[np.generic] = getattr(np, description)
-        return np.dtype(cls)
+        name: str = getattr(np, description, description)
+        return np.dtype(name)
     size, fields = description
     layout: Any = {
         "names": [name for name, _, _, _ in fields],
@@ -34,6 +34,10 @@ def build_dtype(description: Any) -> np.dtype[Any]:
     }
     dtype: np.dtype[Any] = np.dtype(layout)
     return dtype
+
+
+def build_time(ticks: int, dtype_name: str) -> Any:
+    return np.int64(ticks).view(dtype_name)
 
 
 def first_element(array: Any) -> Any:

@@ -83,6 +83,8 @@ class _Survey:
             return "tuple", *self._columns(items, level + 1)
         kind, *details = self._one(first)
         if kind == "number":
+            if cls in (np.datetime64, np.timedelta64):
+                self._require_one_unit(items, first)
             return kind, details[0], False
         if cls is str:
             return ("str",)
@@ -99,6 +101,11 @@ class _Survey:
         if kind == "array" and isinstance(first, np.ndarray):
             return self._of_arrays(items, details)
         raise _Misfit(first, f"a {cls.__name__}, which a container cannot hold in compiled code")
+
+    def _require_one_unit(self, times: Collection[Any], first: Any) -> None:
+        for item in times:
+            if item.dtype != first.dtype:
+                raise _Misfit(item, f"a {item.dtype}, among items of {first.dtype}")
 
     def _one(self, item: Any) -> tuple[Any, ...]:
         description = self._describe(item)

@@ -162,7 +162,7 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
     try:
         if isinstance(value, np.ndarray):
             return _describe_array(value)
-        if cls in WEAK_CLASSES or isinstance(value, (np.number, np.bool_)):
+        if cls in WEAK_CLASSES or isinstance(value, (np.number, np.bool_, np.datetime64)):
             return _describe_number(value, mode)
         if isinstance(value, np.void):
             return "struct", describe_dtype(value.dtype)
@@ -369,7 +369,10 @@ def _describe_array(array: Any) -> tuple[Any, ...]:
 
 
 def describe_dtype(dtype: np.dtype[Any]) -> Any:
-    """A name in NumPy, or for a structured dtype (size, ((name, offset, shape, dtype), ...))."""
+    """A name in NumPy, or for a structured dtype (size, ((name, offset, shape, dtype), ...)).
+
+    The name of a time or a string has its unit or its length, as in "datetime64[s]" and "U8".
+    """
     if dtype.names is not None and dtype.fields is not None:
         fields = [(name, *dtype.fields[name][:2]) for name in dtype.names]
         return dtype.itemsize, tuple(
@@ -377,10 +380,31 @@ def describe_dtype(dtype: np.dtype[Any]) -> Any:
             for name, inner, offset in fields
         )
     name = _DTYPE_NAMES.get((dtype.kind, dtype.itemsize))
+    if dtype.kind in "mM":
+        name = dtype.name
+    elif dtype.kind in "SU" and dtype.itemsize:
+        name = dtype.str[1:]
     if name is None:
         raise Unsupported(
             f"of dtype {dtype}, which kernels do not support; convert it with .astype()"
         )
     if not dtype.isnative:
-        raise Unsupported(f"byte-swapped; convert it with .astype(np.{name})")
+        shown = f"np.{name}" if hasattr(np, name) else repr(name)
+        raise Unsupported(f"byte-swapped; convert it with .astype({shown})")
     return name
+
+
+def is_host_only(dtype: Any) -> bool:
+    """Whether a dtype's description has times or strings, which only sequential CPU code takes."""
+    if isinstance(dtype, str):
+        return dtype.startswith(("datetime", "timedelta", "S", "U"))
+    return any(is_host_only(field) for *_, field in dtype[1])
+
+
+def problem_in_kernels(description: tuple[Any, ...]) -> str | None:
+    """What completes "the value is ..." if it is unsupported anywhere, or is in a kernel."""
+    kind, *details = description
+    if kind in ("array", "number", "struct") and is_host_only(details[0]):
+        name = np.dtype(details[0]) if isinstance(details[0], str) else "with times or strings"
+        return f"of dtype {name}, which kernels do not support; convert it with .astype()"
+    return str(details[0]) if kind == "unsupported" else None

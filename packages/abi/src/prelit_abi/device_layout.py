@@ -74,7 +74,7 @@ def alignment_of(dtype: Any) -> int:
     NumPy asks nothing of a packed structure, but a GPU would then have to read it byte by byte.
     """
     if isinstance(dtype, str):
-        return int(np.dtype(getattr(np, dtype)).alignment)
+        return int(np.dtype(getattr(np, dtype, dtype)).alignment)
     size, fields = dtype
     widest = max((alignment_of(field) for *_, field in fields), default=1)
     divisor = size & -size  # the largest power of two that divides the size

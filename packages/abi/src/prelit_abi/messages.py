@@ -233,7 +233,7 @@ class _Reader:
             return cls(complex(self._number(part), self._number(part)))
         if name in _WEAK_FORMATS:
             return struct.unpack_from(_WEAK_FORMATS[name], next(self._words))[0]
-        return np.frombuffer(next(self._words), getattr(np, name), 1)[0]
+        return np.frombuffer(next(self._words), getattr(np, name, name), 1)[0]
 
 
 def _locate(function: FunctionType, fingerprint: str, place: int) -> str:

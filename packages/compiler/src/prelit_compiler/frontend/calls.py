@@ -132,7 +132,9 @@ def find_overload(frame: Frame, function: Any, arguments: Sequence[Typed]) -> An
 def _as_python_number(value: Typed) -> Typed:
     """In Numba's dialect an int64 is also what `int` means, and so on."""
     is_default = (
-        isinstance(value.type, Number) and value.type.dtype == WEAK_OF_KIND[value.kind].dtype
+        isinstance(value.type, Number)
+        and value.kind in WEAK_OF_KIND
+        and value.type.dtype == WEAK_OF_KIND[value.kind].dtype
     )
     return Typed(WEAK_OF_KIND[value.kind], value.leaves) if is_default else value
 
@@ -153,6 +155,9 @@ def _call_decorated(
 
 def apply(frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords) -> Typed:
     is_helper = isinstance(function, FunctionType) and library_name(function) is None
+    has_union = not is_helper and any(x.kind == "union" for x in (*arguments, *keywords.values()))
+    if has_union and (result := unions.apply_with_options(frame, function, arguments, keywords)):
+        return result
     if not is_helper and any(each.kind == "union" for each in arguments):
         return unions.apply(
             frame,

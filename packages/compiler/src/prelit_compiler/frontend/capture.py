@@ -7,7 +7,15 @@ from types import ModuleType
 from typing import Any, cast
 
 from prelit_abi import ADDRESS
-from prelit_abi.describe import ARGUMENT, CELL, CONSTANT, MAXIMUM_NESTING, ValueDescription, parts
+from prelit_abi.describe import (
+    ARGUMENT,
+    CELL,
+    CONSTANT,
+    MAXIMUM_NESTING,
+    ValueDescription,
+    parts,
+    problem_in_kernels,
+)
 from prelit_abi.library_names import library_name
 from prelit_cache.edges import MISSING, follow, with_objects
 from prelit_compiler.frontend import services
@@ -77,8 +85,9 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     if not isinstance(description, ValueDescription):
         return static(value)
     kind = description.kind
-    if kind == "unsupported":
-        raise frame.error(f"{name} is {description.problem}")
+    problem = problem_in_kernels(description)
+    if problem and (kind == "unsupported" or not frame.setting(IS_HOST_CODE)):
+        raise frame.error(f"{name} is {problem}")
     if depth > MAXIMUM_NESTING:
         raise frame.error(f"{name} is nested over {MAXIMUM_NESTING} deep")
     if kind == "container":

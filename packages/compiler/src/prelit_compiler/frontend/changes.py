@@ -97,7 +97,9 @@ class Changes:
 def _can_vary(value: Any, mode: str) -> bool:
     if type(value) is str:
         return mode == ARGUMENT
-    if not isinstance(value, int | float | complex | np.number):
+    if not isinstance(value, int | float | complex | np.number) or isinstance(
+        value, np.timedelta64
+    ):
         return False
     return (describe(value, mode).kind, describe(value, VARYING).kind) == ("constant", "number")
 

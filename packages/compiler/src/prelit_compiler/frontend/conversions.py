@@ -30,13 +30,14 @@ from prelit_compiler.types.numbers import (
     PYTHON_INTS,
     UNSIGNED_INT,
     Number,
+    Time,
     as_mixed,
     as_plain,
     may_be_python_int,
     number_of,
     real_part,
 )
-from prelit_compiler.types.objects import REFERENCE, STRING, Member, Static
+from prelit_compiler.types.objects import BYTES, REFERENCE, STRING, Member, Static
 from prelit_compiler.types.values import NONE, UNBOUND, Typed, compound, static, weak_bool, weak_int
 
 _EXACT_IN_FLOAT = 1 << 53
@@ -59,6 +60,8 @@ def cast(frame: Frame, value: Typed, target: Number) -> Typed:
     """Convert a number with no check: integers wrap, and floats truncate and saturate."""
     source = number_type(frame, value)
     ir = frame.ir
+    if source is not target and (isinstance(source, Time) or isinstance(target, Time)):
+        return frame.apply(services.cast_time, value, zeros_of(target))
     if source.kind == "c":
         if target.kind == "b":
             return Typed(target, [ir.binary(op.OR, *(ir.convert(x, BOOL) for x in value.leaves))])
@@ -211,6 +214,17 @@ def common_number(first: Number, second: Number) -> Number:
     return common
 
 
+def common_time(first: Number, second: Number) -> Number | None:
+    """Times of one kind meet in a unit that counts both. An int may become a timedelta."""
+    kinds = {first.kind, second.kind}
+    if len(kinds) > 1 and not (kinds == {"i", "m"} and INT in (first, second)):
+        return None
+    try:
+        return common_number(first, second)
+    except (OverflowError, TypeError):  # as for months and days
+        return None
+
+
 def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
     """Return the type that holds values of both, or None if there is none.
 
@@ -223,6 +237,8 @@ def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
         inner = join(types[0], types[-1], may_round)
         return inner and Compound("maybe", [PYTHON_BOOL, inner])
     if isinstance(first, Number) and isinstance(second, Number):
+        if isinstance(first, Time) or isinstance(second, Time):
+            return common_time(first, second)
         common = common_number(first, second)
         if common.kind == "f" and first.kind in "iu" and second.kind in "iu" and not may_round:
             return None  # uint64 and a signed integer
@@ -305,12 +321,14 @@ def _is_beyond_kernel(frame: Frame, type_: Type) -> bool:
     """Only sequential code on the CPU has strings that are not constants."""
     if isinstance(type_, Compound):
         return any(_is_beyond_kernel(frame, member) for member in type_.members)
-    return type_ is STRING and not frame.setting(IS_HOST_CODE)
+    return type_ in (STRING, BYTES) and not frame.setting(IS_HOST_CODE)
 
 
 def _conflict(frame: Frame, first: Typed, second: Typed, subject: str) -> Exception:
     hint = "give it one type on every path"
-    if all(isinstance(_when_bound(each.type), Number) for each in (first, second)):
+    if any(isinstance(_when_bound(each.type), Time) for each in (first, second)):
+        hint += ", with .astype()"
+    elif all(isinstance(_when_bound(each.type), Number) for each in (first, second)):
         hint = "no integer type holds both a uint64 and a signed integer; cast one of them"
     elif {type(_when_bound(each.type)) for each in (first, second)} == {Number, Array}:
         hint += "; to add up arrays, start from an array such as np.zeros_like() gives"

@@ -38,6 +38,8 @@ def at_boundary(frame: Frame, value: Typed) -> Typed:
 
 
 def as_python_number(frame: Frame, value: Typed) -> Typed:
+    if value.kind not in WEAK_OF_KIND:  # a time stays NumPy's
+        return value
     is_large = value.leaf.type == UINT64
     weak = UNSIGNED_INT if is_large else WEAK_OF_KIND[value.kind]
     return Typed(weak, [frame.ir.convert(leaf, weak.scalar) for leaf in value.leaves])

@@ -93,6 +93,25 @@ def elementwise(function: Any, *operands: Any) -> Any:
     raise TypeError("only compiled code can call this")
 
 
+def cast_time(value: Any, model: Any) -> Any:
+    """Convert a number to the type of `model`, where one of the two is a time."""
+    raise TypeError("only compiled code can call this")
+
+
+def read_text(place: Any) -> Any:
+    """The str or bytes in an array of strings that has no axes."""
+    raise TypeError("only compiled code can call this")
+
+
+def write_text(place: Any, value: Any) -> Any:
+    raise TypeError("only compiled code can call this")
+
+
+def compare_texts(ufunc: Any, first: Any, second: Any) -> Any:
+    """A comparison of which at least one operand is an array of strings."""
+    raise TypeError("only compiled code can call this")
+
+
 def materialise(expression: Any) -> Any:
     """A new array with the elements of a lazy expression."""
     raise TypeError("only compiled code can call this")

@@ -11,6 +11,8 @@ from importlib import import_module
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, TypeVar
 
+import numpy as np
+
 from prelit_abi.errors import CompileError
 from prelit_abi.library_names import library_name
 from prelit_cache.events import Phase
@@ -116,6 +118,12 @@ _SYMBOLS = {
     "delitem": "del []",
     "truth": "bool()",
 }
+
+
+def is_numpys(function: object) -> bool:
+    """Whether it is one of NumPy's functions, or a method or attribute of one of its classes."""
+    home = getattr(getattr(function, "__objclass__", function), "__module__", None)
+    return isinstance(function, np.ufunc) or str(home).partition(".")[0] == "numpy"
 
 
 def method(function: Any, *classes: type, table: MethodTable = BASE) -> Callable[[F], F]:

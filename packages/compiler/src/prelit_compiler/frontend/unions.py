@@ -11,10 +11,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from prelit_abi.errors import CompileError
+from prelit_compiler.frontend import fusion
 from prelit_compiler.frontend.conversions import as_index, without_none
 from prelit_compiler.frontend.exits import branch
-from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.frame import Frame, Keywords
 from prelit_compiler.frontend.messages import fail
+from prelit_compiler.frontend.tables import is_numpys
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import FALSE
@@ -143,6 +145,34 @@ def apply(
     if first.kind == "union" and any(each.kind == "union" for each in others):
         return frame.apply(function, _only_value(frame, first), *others)
     return apply_to([without_none(frame, each) for each in arguments])
+
+
+def apply_with_options(
+    frame: Frame, function: Any, arguments: Sequence[Typed], keywords: Keywords
+) -> Typed | None:
+    """Call one of NumPy's functions both ways if an option, such as `out` or `axis`, may be None.
+
+    Give None if there is no such option, or if it is positional and cannot be None.
+    """
+    given: dict[Any, Typed] = {**dict(enumerate(arguments)), **keywords}
+    key = next((key for key, value in given.items() if key != 0 and _is_optional(value)), None)
+    if key is None or not is_numpys(function):
+        return None
+
+    def with_option(option: Typed) -> Typed:
+        values = given | {key: option}
+        positional = [values.pop(position) for position in range(len(arguments))]
+        return fusion.force(frame, frame.apply(function, *positional, **values))
+
+    length, variables = len(frame.ir.region), dict(frame.variables)
+    try:
+        return for_each(frame, given[key], with_option)
+    except CompileError:
+        if isinstance(key, str):
+            raise
+    del frame.ir.region[length:]
+    frame.variables = variables
+    return None
 
 
 def _only_value(frame: Frame, union: Typed) -> Typed:

@@ -30,18 +30,12 @@ from prelit_abi.language import prange
 from prelit_abi.library_names import library_name
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
-from prelit_compiler.frontend.tables import BASE, DEVICE
+from prelit_compiler.frontend.tables import BASE, DEVICE, is_numpys
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
 from prelit_compiler.types.heap import Changing, Error, Held, List, Source, TypedDict
-from prelit_compiler.types.objects import Characters
+from prelit_compiler.types.objects import ByteCodes, Characters
 
 _LIBRARY = "prelit_compiler.library"
-
-
-def _is_numpys(function: object) -> bool:
-    """Whether it is one of NumPy's functions, or a method or attribute of one of its classes."""
-    home = getattr(getattr(function, "__objclass__", function), "__module__", None)
-    return isinstance(function, np.ufunc) or str(home).partition(".")[0] == "numpy"
 
 
 def _is_from(module: str) -> Callable[[object], bool]:
@@ -72,12 +66,13 @@ for _class in (tuple, List, range):
     BASE.defer_operand(_AS_NUMBERS, 0, _class, *NUMBER_CLASSES)
 BASE.defer_operand(_AS_NUMBERS, 0, np.number, get_attribute)
 BASE.defer_operand(_AS_NUMBERS, 0, np.bool_, get_attribute)
+BASE.defer_operand(_AS_NUMBERS, 0, np.datetime64, get_attribute)
 BASE.defer_operand(f"{_LIBRARY}.numpy.attribute_assignment", 0, np.ndarray, set_attribute)
 for _grid in (np.mgrid, np.ogrid, np.r_, np.c_):
     BASE.defer_class(f"{_LIBRARY}.numpy.grids", type(_grid))
 BASE.defer_operand(f"{_LIBRARY}.numpy.products", 0, np.ndarray, operator.matmul, operator.imatmul)
 BASE.defer_operand(f"{_LIBRARY}.numpy.products", 1, np.ndarray, operator.matmul)
-BASE.defer_unknown(f"{_LIBRARY}.numpy.families", _is_numpys)
+BASE.defer_unknown(f"{_LIBRARY}.numpy.families", is_numpys)
 BASE.defer(f"{_LIBRARY}.boundary.arguments", services.given_containers)
 BASE.defer(f"{_LIBRARY}.boundary.boxing", services.hold, services.return_object)
 BASE.defer(
@@ -106,6 +101,10 @@ BASE.defer_class(f"{_LIBRARY}.random.numpy_draws", Source)
 BASE.defer_unknown(f"{_LIBRARY}.random.numpy_draws", _is_from("numpy.random"))
 BASE.defer_unknown(f"{_LIBRARY}.random.python_draws", _is_from("random"))
 
+_TIMES = f"{_LIBRARY}.scalars.times"
+BASE.defer(_TIMES, services.cast_time, np.datetime64, np.timedelta64, np.isnat)
+BASE.defer_class(_TIMES, np.datetime64)
+BASE.defer_class(_TIMES, np.timedelta64)
 _RECORDS = f"{_LIBRARY}.records.methods"
 BASE.defer_class(_RECORDS, Changing)
 BASE.defer(_RECORDS, object.__setattr__, services.fill_objects)
@@ -138,6 +137,13 @@ BASE.defer_operand(
     *(operator.lt, operator.le, operator.gt, operator.ge),
     *(operator.getitem, operator.mul, operator.mod),
 )
+BASE.defer(
+    f"{_LIBRARY}.strings.elements", services.read_text, services.write_text, services.compare_texts
+)
+_BYTES = f"{_LIBRARY}.strings.byte_strings"
+BASE.defer(_BYTES, bytes, np.ndarray.tobytes)
+BASE.defer_class(_BYTES, bytes)
+BASE.defer_class(_BYTES, ByteCodes)
 BASE.defer_operand(_STRINGS, 1, str, operator.mul)
 BASE.defer_operand(_STRINGS, 1, object, int)  # with a base
 

@@ -28,19 +28,33 @@ class Struct(Type):
         return f"struct({', '.join(self.fields)})"
 
 
-Element = Number | Reference | Struct
+class Text(Type):
+    """An element of an "S" or a "U" dtype. No value has this type: reading one makes a string."""
+
+    def __init__(self, name: str) -> None:
+        self.dtype: np.dtype[Any] = np.dtype(name)
+        self.size: int = self.dtype.itemsize
+        super().__init__(("text", name), self.dtype.type, [])
+
+    def __str__(self) -> str:
+        return self.dtype.str[1:]
+
+
+Element = Number | Reference | Struct | Text
 
 
 def element_of(description: Any) -> Element:
     if not isinstance(description, str):
         return Struct(description)
+    if description[0] in "SU":
+        return Text(description)
     return REFERENCE if description == "object_" else NUMBERS[description]
 
 
 def dtype_of(element: Element) -> np.dtype[Any]:
     if isinstance(element, Struct):
         return build_dtype(element.description)
-    return element.dtype if isinstance(element, Number) else np.dtype(object)
+    return element.dtype if isinstance(element, Number | Text) else np.dtype(object)
 
 
 class Array(Type):

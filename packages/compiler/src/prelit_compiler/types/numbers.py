@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from prelit_compiler.ir.scalars import BOOL, UINT64, WEAK_FLOAT, Scalar
+from prelit_compiler.ir.scalars import BOOL, INT64, UINT64, WEAK_FLOAT, Scalar
 from prelit_compiler.types.base import Type
 
 
@@ -47,9 +48,35 @@ class _UnsignedInt(Number):
         return "int"
 
 
+class Time(Number):
+    """A datetime64, of the kind "M", or a timedelta64, of the kind "m". Its leaf counts *ticks*.
+
+    The lowest count stands for NaT. `library.scalars.times` has the conversions and operators.
+    """
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        super().__init__(np.int64)
+        self.dtype, self.kind, self.name = dtype, dtype.kind, dtype.name
+        Type.__init__(self, self.name, dtype.type, [INT64])
+
+
+@cache
+def _time(name: str) -> Time:
+    return Time(np.dtype(name))
+
+
+class _ByName(dict[str, Number]):
+    """Times have too many units to list, so each of their types is made on first use."""
+
+    def __missing__(self, name: str) -> Number:
+        if not name.startswith(("datetime64", "timedelta64")):
+            raise KeyError(name)
+        return _time(name)
+
+
 _STRONG = [Number(np.dtype(np.dtype(code).name).type) for code in "?bhiqBHIQefdFD"]
 PYTHON_BOOL, INT, FLOAT, COMPLEX = _WEAK = [Number(cls) for cls in (bool, int, float, complex)]
-NUMBERS = {number.name: number for number in _STRONG + _WEAK}
+NUMBERS = _ByName({number.name: number for number in _STRONG + _WEAK})
 WEAK_OF_KIND = {number.kind: number for number in _WEAK} | {"u": INT}
 UNSIGNED_INT = _UnsignedInt()
 PYTHON_INTS = INT, UNSIGNED_INT
@@ -58,7 +85,7 @@ _MIXED = {x.dtype: Number(x.cls, mixed=True) for x in _STRONG if x.kind in "biu"
 
 
 def number_of(dtype: np.dtype[Any]) -> Number | None:
-    return _BY_DTYPE.get(dtype)
+    return _time(dtype.name) if dtype.kind in "mM" else _BY_DTYPE.get(dtype)
 
 
 def as_mixed(number: Number) -> Number:

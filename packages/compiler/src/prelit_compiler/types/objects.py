@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit_compiler.ir.scalars import HEAP, INT64, OBJECT, OWNER
+from prelit_compiler.ir.scalars import GLOBAL, HEAP, INT64, OBJECT, OWNER
 from prelit_compiler.types.base import Type
 
 
@@ -21,6 +21,8 @@ class Static(Type):
         self.value = value
 
     def joined(self, other: Type) -> Type | None:
+        if self.cls is bytes and other.cls is bytes:
+            return BYTES
         return STRING if self.cls is str and other.cls is str and not other.scalars else None
 
     def __str__(self) -> str:
@@ -59,6 +61,24 @@ class String(Type):
 
 
 STRING, DESPECIALISED_STRING = String(False), String(True)
+
+
+class ByteCodes(bytes):
+    """The class that methods dispatch on for bytes that are not a literal."""
+
+
+class Bytes(Type):
+    """Its leaves are the address of the bytes, their number, and their owner."""
+
+    def __init__(self) -> None:
+        super().__init__("bytes", ByteCodes, [GLOBAL, INT64, OWNER])
+        self.python_class = bytes
+
+    def joined(self, other: Type) -> Type | None:
+        return self if other.cls is bytes else None
+
+
+BYTES = Bytes()
 
 
 class Reference(Type):

@@ -38,7 +38,7 @@ class Typed:
     @property
     def constant(self) -> Any:
         """The value of a real number that is known at compile time, else None."""
-        known = isinstance(self.type, Number) and self.kind != "c"
+        known = isinstance(self.type, Number) and self.kind not in "cmM"
         return self.leaf.value if known and isinstance(self.leaf, Constant) else None
 
     @property
@@ -94,7 +94,9 @@ def literal(value: Any) -> Typed:
     """The typed value of a number, of a tuple of literals, or of any object as itself."""
     if type(value) is tuple:
         return compound("tuple", [literal(item) for item in value])
-    if isinstance(value, np.number | np.bool_) and (strong := number_of(value.dtype)):
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        number, value = NUMBERS[value.dtype.name], int(value.view(np.int64))
+    elif isinstance(value, np.number | np.bool_) and (strong := number_of(value.dtype)):
         number, value = strong, value.item()
     elif type(value) is int and 1 << 63 <= value < 1 << 64:
         number = UNSIGNED_INT

@@ -11,7 +11,7 @@ import numpy as np
 
 from prelit.backends import Array, Backend, default_backend, takes_numpy_arrays
 from prelit.dispatch.call import own_array
-from prelit_abi.describe import ARGUMENT, WEAK_CLASSES, RemoteArray, describe
+from prelit_abi.describe import ARGUMENT, WEAK_CLASSES, RemoteArray, describe, problem_in_kernels
 
 Shape = tuple[int, ...]
 
@@ -96,9 +96,9 @@ def _checked(name: str, place: Place, value: Any) -> Any:
     if type(value) in WEAK_CLASSES or isinstance(value, _NUMBERS):
         return value
     array = place.as_array(value)
-    description = describe(array, ARGUMENT)  # a view would hide that it is, say, masked
-    if description.kind == "unsupported":
-        raise TypeError(f"an argument of {name}() is {description.problem}")
+    # A view would hide that it is, say, masked.
+    if problem := problem_in_kernels(describe(array, ARGUMENT)):
+        raise TypeError(f"an argument of {name}() is {problem}")
     if array is not value and array.dtype.hasobject:
         raise TypeError(f"{name}() takes arrays and numbers, not a {type(value).__name__}")
     return array

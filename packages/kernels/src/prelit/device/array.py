@@ -13,7 +13,7 @@ from prelit.backends import restore_array
 from prelit.device.operators import Operators
 from prelit.device.queue import Allocation
 from prelit.device.strides import Shape, packed_strides, select, span
-from prelit_abi.describe import RemoteArray, describe
+from prelit_abi.describe import RemoteArray, describe, is_host_only, problem_in_kernels
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -32,6 +32,8 @@ class DeviceArray(RemoteArray, Operators):
     ) -> None:
         """Without `within`, which is (memory, address, strides), it gets memory of its own."""
         kind, element = describe(dtype, "")  # a dtype's description, or else the problem
+        if kind == "dtype" and is_host_only(element):
+            kind, element = "unsupported", problem_in_kernels(("array", element))
         if kind != "dtype" or (dtype.hasobject and dtype.names):
             problem = element if kind != "dtype" else "a structure with objects in it"
             raise TypeError(f"a device array cannot be {problem}")

@@ -11,8 +11,6 @@ import numpy as np
 def cure_for(value: object) -> str:
     if hasattr(value, "toarray") and hasattr(value, "tocsr"):  # one of SciPy's sparse matrices
         return "pass the .data, .indices and .indptr of its .tocsr(), or its .toarray()"
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return "pass its .astype(np.int64)"
     if isinstance(value, Number):
         return "pass int(), float() or complex() of it"
     if isinstance(value, np.random.BitGenerator):

@@ -25,6 +25,7 @@ from prelit_abi.describe import (
     describe,
     is_foreign,
     parts,
+    problem_in_kernels,
     survey_container,
 )
 from prelit_cache.edges import MISSING, follow
@@ -159,7 +160,7 @@ class Call:
         is_refused = type(value) in CONTAINER_CLASSES and not self.owner.sequential
         description = describe_value(value, CONSTANT if is_refused else mode)
         kind = description.kind
-        problem = None
+        problem = None if self.owner.sequential else problem_in_kernels(description)
         if kind == "unsupported":
             problem = description.problem
         elif kind == "missing":

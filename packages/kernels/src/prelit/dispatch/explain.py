@@ -273,4 +273,6 @@ def _constant(name: str, stored: Any) -> Any:
     if name in ("float", "complex"):
         real, imaginary = struct.unpack("<dd", stored)
         return real if name == "float" else complex(real, imaginary)
-    return np.frombuffer(stored, getattr(np, name))[0] if isinstance(stored, bytes) else stored
+    return (
+        np.frombuffer(stored, getattr(np, name, name))[0] if isinstance(stored, bytes) else stored
+    )

@@ -368,10 +368,11 @@ class Plan(PlanBuilder):
             self.emit(s.PUT_ARRAY, source, position, dtype, value.ndim, flags, stride)
             if not self._call.ndrange:
                 self.emit(s.PUT, source, position + target.words)
-        elif kind == "struct":
+        elif isinstance(value, np.void | np.datetime64 | np.timedelta64):
+            # The class does not settle the fields of these, or the unit.
             dtype = self.read(self.call_access(s.FETCH, "PyObject_GetAttr", source, "dtype"))
             self.emit(s.EXPECT_EQUAL, dtype, self.dtype(value.dtype))
-            self.emit(s.PUT_WORD, source, position, OBJECT_HEADER + WORD)
+            self.emit(s.PUT_WORD, source, position, OBJECT_HEADER + WORD * (kind == "struct"))
         elif isinstance(value, int):
             if target.bits:  # a varying int, whose size the code relies on
                 fits = self.address(range(1 - 2**target.bits, 2**target.bits).__contains__)

@@ -283,7 +283,7 @@ class PlanBuilder:
         elif isinstance(value, np.dtype):
             self.expect_type(source, value)
             self.emit(s.EXPECT_EQUAL, source, self.dtype(value))
-        elif isinstance(value, int | str | np.integer):
+        elif isinstance(value, int | str | np.integer) and not isinstance(value, np.timedelta64):
             self.expect_type(source, value)
             self.emit(s.EXPECT_EQUAL, source, self.address(value))
         else:
@@ -316,6 +316,10 @@ class PlanBuilder:
         return self.address(dtype if dtype.names is None else dtype.newbyteorder("|"))
 
 
+#: How the names of those numbers start that are more than their class and one word.
+_BUILT_IN_PYTHON = "complex", "narrow", "unsigned", "datetime", "timedelta"
+
+
 def _result_words(messages: tuple[Any, ...]) -> list[int]:
     """Say how native code builds a function's result, if it is None, a number of one word,
     or an object that the function has made.
@@ -333,7 +337,7 @@ def _result_words(messages: tuple[Any, ...]) -> list[int]:
                 fields = [number, 0, id(False), id(True)]
             case ("number", "bool_"):
                 fields = [number, 0, id(np.False_), id(np.True_)]
-            case ("number", name) if not name.startswith(("complex", "narrow", "unsigned")):
+            case ("number", name) if not name.startswith(_BUILT_IN_PYTHON):
                 cls = {"int": int, "float": float}.get(name) or getattr(np, name)
                 fields = [number, id(cls), 0, 0]
     return fields

@@ -37,6 +37,7 @@ from prelit_compiler.library.arrays.indexing import (
     check_index,
     expand_index,
     index_items,
+    is_flag,
     is_index_array,
     locate,
 )
@@ -45,7 +46,7 @@ from prelit_compiler.library.arrays.rows import count
 from prelit_compiler.library.arrays.views import View, read, row, shape_of
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.library.scalars.casts import convert_for_store
-from prelit_compiler.types.arrays import Array, dtype_of
+from prelit_compiler.types.arrays import Array, Text, dtype_of
 from prelit_compiler.types.numbers import NUMBERS, Number
 from prelit_compiler.types.objects import REFERENCE
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static
@@ -76,7 +77,8 @@ class Selection(NamedTuple):
 
 @method(services.pick)
 def _pick(frame: Frame, array: Typed, index: Typed) -> Typed:
-    items, view = _as_arrays(frame, array, index), View.of(array)
+    array, items = _as_arrays(frame, array, index)
+    view = View.of(array)
     if isinstance(view.element, Number) and _is_one_mask(frame, array, items):
         return frame.apply(mask_routines.compress, array, *items)
     items = _without_masks(frame, array, items)
@@ -92,21 +94,23 @@ def _pick(frame: Frame, array: Typed, index: Typed) -> Typed:
 
 @method(services.place)
 def _place(frame: Frame, array: Typed, index: Typed, value: Typed) -> Typed:
-    items, element = _as_arrays(frame, array, index), View.of(array).element
+    array, items = _as_arrays(frame, array, index)
+    element = View.of(array).element
     if isinstance(element, Number) and isinstance(value.type, Number):
         value = convert_for_store(frame, value, element)
         if _is_one_mask(frame, array, items):
             return frame.apply(mask_routines.fill, array, apart_from(frame, items[0], array), value)
     if not is_array(value):
         dtype = static(dtype_of(element))
-        is_sequence = is_array_like(value) and isinstance(element, Number)
+        is_sequence = is_array_like(value) and isinstance(element, Number | Text)
         value = frame.apply(np.asarray if is_sequence else mask_routines.boxed, value, dtype)
     return update(frame, array, compound("tuple", items), value, NONE)
 
 
 def update(frame: Frame, array: Typed, index: Typed, value: Typed, ufunc: Typed) -> Typed:
     """Store the array `value`, or combine it with what is there by a ufunc, repeats and all."""
-    items = _without_masks(frame, array, _as_arrays(frame, array, index))
+    array, items = _as_arrays(frame, array, index)
+    items = _without_masks(frame, array, items)
     if not any(map(is_array, items)):  # a further axis makes an array of any index
         zero = frame.apply(np.zeros, literal(1), static(np.int64))
         array = frame.apply(operator.getitem, array, compound("tuple", [NONE, static(...)]))
@@ -117,25 +121,46 @@ def update(frame: Frame, array: Typed, index: Typed, value: Typed, ufunc: Typed)
     return frame.apply(_transfer, *operands, literal(False), ufunc)
 
 
-def _as_arrays(frame: Frame, array: Typed, index: Typed) -> list[Typed]:
+def _as_arrays(frame: Frame, array: Typed, index: Typed) -> tuple[Typed, list[Typed]]:
+    """Turn the sequences and the bools in a subscript into arrays."""
     if not isinstance(array.type, Array) or array.type.element is REFERENCE:
         raise frame.error(f"{array.type} cannot be indexed with an array")
     items = [
-        _index_array(frame, each) if is_index_array(each) and not is_array(each) else each
-        for each in index_items(index)
+        _index_array(frame, x) if is_index_array(x) and not is_array(x) and not is_flag(x) else x
+        for x in index_items(index)
     ]
+    for place, item in enumerate(items):
+        if is_flag(item):  # a mask of one element, for an axis that it adds
+            items[place] = frame.apply(np.full, literal(1), item)
+            array = _with_axis_for(frame, array, items, place)
     for each in filter(is_array, items):
         if dtype_of(View.of(each).element).kind not in "biu":
             raise frame.error(
                 f"an array that is an index must hold integers or bools, not {each.type}"
             )
-    return items
+    return array, items
+
+
+def _width(item: Typed) -> int:
+    """How many of an array's axes it indexes."""
+    if is_flag(item) or item.object in (None, ...):
+        return 0
+    return len(shape_of(item)) if _is_mask(item) else 1
+
+
+def _with_axis_for(frame: Frame, array: Typed, items: Sequence[Typed], place: int) -> Typed:
+    """Add an axis of size 1 where the item at this place will index."""
+    axis = sum(map(_width, items[:place]))
+    if any(each.object is ... for each in items[:place]):
+        axis = len(shape_of(array)) - sum(map(_width, items[place + 1 :]))
+    return locate(frame, array, compound("tuple", [*[_WHOLE_AXIS] * axis, NONE])).as_array()
 
 
 def _index_array(frame: Frame, sequence: Typed) -> Typed:
     """An empty list would otherwise give floats."""
     is_empty = getattr(sequence.type, "is_empty", not sequence.leaves)
-    return frame.apply(np.asarray, sequence, static(np.int64) if is_empty else NONE)
+    is_whole = is_empty or sequence.type.cls is range
+    return frame.apply(np.asarray, sequence, static(np.int64) if is_whole else NONE)
 
 
 def _is_mask(item: Typed) -> bool:
@@ -152,8 +177,11 @@ def _is_one_mask(frame: Frame, array: Typed, items: Sequence[Typed]) -> bool:
 
 
 def _require_mask_fits(frame: Frame, mask: Typed, sizes: Sequence[Value]) -> None:
-    own = shape_of(mask)
-    fits = all_of(frame, [are_equal(frame, *pair) for pair in zip(own, sizes, strict=True)])
+    """As in NumPy, an axis of a mask that has the size 0 fits any axis."""
+    ir, own = frame.ir, shape_of(mask)
+    pairs = zip(own, sizes, strict=True)
+    tests = [ir.binary(op.OR, are_equal(frame, x, y), ir.binary(op.EQUAL, x, 0)) for x, y in pairs]
+    fits = all_of(frame, tests)
     pieces = "a mask of shape ", as_tuple(own), " does not match axes of sizes ", as_tuple(sizes)
     require(frame, fits, IndexError, *pieces)
 
@@ -164,7 +192,7 @@ def _without_masks(frame: Frame, array: Typed, items: Sequence[Typed]) -> list[T
     The index arrays are then checked to broadcast.
     """
     shape, result = shape_of(array), []
-    widths = [len(shape_of(x)) if _is_mask(x) else int(x.object not in (None, ...)) for x in items]
+    widths = list(map(_width, items))
     spare, axis = len(shape) - sum(widths), 0
     if spare < 0:
         raise frame.error(f"too many indices for {array.type}, which has {len(shape)} axes")
@@ -207,9 +235,16 @@ def select(frame: Frame, array: Typed, items: Sequence[Typed], stored: Shape = (
     position = picks.index(True) if are_adjacent else 0
     if stored:
         whole = [*shape[:position], *shape_of(distances), *shape[position:]]
-        require_broadcasts(frame, stored, whole)
+        require_broadcasts(frame, _without_spare_axes(frame, stored, len(whole)), whole)
     part = view._replace(shape=shape, strides=strides)
     return Selection(View.of(force(frame, distances)), part, position)
+
+
+def _without_spare_axes(frame: Frame, shape: Shape, rank: int) -> Shape:
+    """NumPy reshapes a value to its last axes. If those are empty, the others may have any size."""
+    ir, spare = frame.ir, max(len(shape) - rank, 0)
+    has_elements = all_of(frame, [ir.binary(op.NOT_EQUAL, size, 0) for size in shape[spare:]])
+    return [*(ir.select(has_elements, size, 1) for size in shape[:spare]), *shape[spare:]]
 
 
 def _holder(frame: Frame, array: Typed) -> Typed:

@@ -16,7 +16,7 @@ from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import intrinsic, method, no_method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.arrays.views import View, read
-from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
+from prelit_compiler.library.scalars.casts import NUMBER_CLASSES, TIME_AS_NUMBER
 from prelit_compiler.library.scalars.dtypes import as_element
 from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import WEAK_OF_KIND, Number
@@ -67,6 +67,7 @@ for _function in NUMBER_CLASSES:
 
 @method(get_attribute, np.number)
 @method(get_attribute, np.bool_)
+@method(get_attribute, np.datetime64)
 def _get(frame: Frame, value: Typed, name: str) -> Typed | None:
     number = number_type(frame, value)
     if number.weak:
@@ -84,6 +85,8 @@ def _get(frame: Frame, value: Typed, name: str) -> Typed | None:
 
 @intrinsic
 def _item(frame: Frame, value: Typed, /) -> Typed:
+    if value.kind not in WEAK_OF_KIND:
+        raise frame.error(f"a {value.type} cannot become one of Python's objects", TIME_AS_NUMBER)
     return frame.apply(WEAK_OF_KIND[value.kind].cls, value)
 
 

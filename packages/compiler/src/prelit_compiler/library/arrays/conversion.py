@@ -11,16 +11,21 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.scalars import integer_range
 from prelit_compiler.library.arrays.views import View, write
 from prelit_compiler.library.scalars.dtypes import as_element
-from prelit_compiler.types.numbers import NUMBERS, Number, real_part
+from prelit_compiler.types.numbers import NUMBERS, Number, Time, real_part
 from prelit_compiler.types.values import Typed
 
 _INT32, _INT64, _UINT64 = (NUMBERS[name] for name in ("int32", "int64", "uint64"))
 
 
 def convert_element(frame: Frame, value: Typed, target: Number) -> Typed:
-    assert isinstance(value.type, Number)
-    if value.kind == "c" and target.kind in "iuf":
-        value = Typed(real_part(value.type), value.leaves[:1])
+    source = value.type
+    assert isinstance(source, Number)
+    if isinstance(source, Time) and not isinstance(target, Time):
+        value = Typed(_INT64, value.leaves)
+    elif isinstance(target, Time) and value.kind == "f":  # which makes NaT of NaN
+        value = _truncate(frame, value, _INT64)
+    elif value.kind == "c" and target.kind in "iuf":
+        value = Typed(real_part(source), value.leaves[:1])
     if value.kind == "f" and target.kind in "iu":
         value = _truncate(frame, value, target)
     return cast(frame, value, target)

@@ -21,7 +21,7 @@ from prelit_compiler.library.arrays.views import View, write
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.memory import primitives, runtime_routines
 from prelit_compiler.library.scalars.dtypes import as_element
-from prelit_compiler.types.arrays import Array, Element, dtype_of
+from prelit_compiler.types.arrays import Array, Element, Text, dtype_of
 from prelit_compiler.types.heap import Address
 from prelit_compiler.types.numbers import NUMBERS, UNSIGNED_INT, Number
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static, weak_int
@@ -96,15 +96,17 @@ def _order(frame: Frame, order: Typed, default: str, model: View | None = None) 
 def _filled(
     frame: Frame, element: Element, shape: Sequence[Value], order: View | str, value: Typed | None
 ) -> Typed:
-    """`value` is None to leave the elements as they are found."""
-    is_zeroed = value is _ZERO
+    """`value` is None to leave the elements as they are found. Strings then start empty."""
+    is_zeroed = value is _ZERO or (value is None and isinstance(element, Text))
+    if value is _ONE and isinstance(element, Text):
+        value = literal("1")
     array, flat = new_array(frame, element, shape, order, is_zeroed)
     if value is not None and is_array_like(value):
         write(frame, array, frame.apply(np.asarray, value))
     elif value is not None and not is_zeroed:
         if isinstance(element, Number) and isinstance(value.type, Number) and not value.type.weak:
             value = cast(frame, value, element)  # NumPy casts its own numbers unchecked here
-        elif not isinstance(value.type, Number):
+        elif not isinstance(value.type, Number) and not isinstance(element, Text):
             raise frame.error(f"an array can be filled only with a number, not {value.type}")
         frame.apply(sequence_routines.fill, flat.as_array(), value)
     return array.as_array()

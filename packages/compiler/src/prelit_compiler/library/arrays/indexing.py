@@ -22,7 +22,7 @@ from prelit_compiler.ir.scalars import INT64, UINT64, integer_range
 from prelit_compiler.library.arrays.views import View, all_fields, field, is_tuple, read, row, write
 from prelit_compiler.library.containers import range_routines, sequence_routines
 from prelit_compiler.types.arrays import Array, Struct
-from prelit_compiler.types.numbers import PYTHON_BOOL
+from prelit_compiler.types.numbers import NUMBERS, PYTHON_BOOL
 from prelit_compiler.types.values import NONE, Typed, weak_int
 
 
@@ -87,12 +87,20 @@ def index_items(index: Typed) -> list[Typed]:
     return index.members if is_tuple(index) and not index.is_list else [index]
 
 
+def is_flag(item: Typed) -> bool:
+    """Whether it is a single bool, which NumPy takes for a mask without axes."""
+    if isinstance(item.type, Array):
+        return not item.type.rank and item.type.element is NUMBERS["bool_"]
+    return item.kind == "b"
+
+
 def is_index_array(item: Typed) -> bool:
-    return is_array_like(item) and getattr(item.type, "rank", 1) > 0
+    is_sequence = is_array_like(item) and getattr(item.type, "rank", 1) > 0
+    return is_sequence or item.type.cls is range or is_flag(item)
 
 
 def _is_advanced(frame: Frame, index: Typed) -> bool:
-    """Whether it picks elements by an array or a list, which only sequential code can do."""
+    """Whether it picks by an array, a sequence or a bool, which only sequential code can do."""
     return any(map(is_index_array, index_items(index))) and bool(frame.setting(IS_HOST_CODE))
 
 

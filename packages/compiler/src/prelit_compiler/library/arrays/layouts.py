@@ -19,8 +19,8 @@ from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.arrays.axes import checked_axis
 from prelit_compiler.library.arrays.expressions import Shape, all_of, are_equal, as_tuple
 from prelit_compiler.library.arrays.views import View
-from prelit_compiler.types.arrays import Array, Struct
-from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.arrays import Array, Struct, dtype_of
+from prelit_compiler.types.numbers import NUMBERS, Number
 from prelit_compiler.types.values import Typed, weak_int
 
 _START = weak_int(0)
@@ -180,3 +180,13 @@ def strided(
 @intrinsic
 def read_only(frame: Frame, array: Typed) -> Typed:
     return as_read_only(frame, View.of(array))
+
+
+@intrinsic
+def codes_of(frame: Frame, strings: Typed) -> Typed:
+    """A view of the bytes or code points in an array of strings, along a further axis."""
+    view = View.of(strings)
+    code = NUMBERS["uint8" if dtype_of(view.element).kind == "S" else "uint32"]
+    shape = [*view.shape, integer(view.element.size // code.size)]
+    strides = [*view.strides, integer(code.size)]
+    return view._replace(element=code, shape=shape, strides=strides).as_array()

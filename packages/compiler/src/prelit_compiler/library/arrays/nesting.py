@@ -45,6 +45,10 @@ def _plain(frame: Frame, value: Typed) -> Typed:
     return iteration.prepare(frame, value) if is_captured or is_tuple(value) else as_number(value)
 
 
+def _is_text(value: Typed) -> bool:
+    return value.type.python_class in (str, bytes)
+
+
 def _any_items(value: Typed) -> list[Typed]:
     """Values of the types that a sequence's items have."""
     if value.kind == "tuple":
@@ -62,6 +66,8 @@ def form_of(frame: Frame, value: Typed) -> Form:
         return Form(np.dtype(np.uint64), 0)
     if is_array(value) or isinstance(value.type, Number):
         return Form(dtype_of(element_type(value)), len(shape_of(value)))
+    if _is_text(value):  # its length is not in its type, so the dtype has none
+        return Form(np.dtype(value.type.python_class), 0)
     if value.kind not in ("tuple", "range") and not issubclass(value.type.cls, List):
         hint = "an array is made of numbers, or of tuples, lists, ranges or arrays of them"
         raise frame.error(f"cannot make an array of {value.type}", hint)
@@ -84,7 +90,7 @@ def common_dtype(frame: Frame, operands: list[Any]) -> np.dtype[Any]:
 def nested_shape(frame: Frame, value: Typed) -> list[Value]:
     """It follows the first items. `store_nested` checks the others."""
     value = _plain(frame, value)
-    if is_array(value) or isinstance(value.type, Number):
+    if is_array(value) or isinstance(value.type, Number) or _is_text(value):
         return list(shape_of(value))
     length, examples = frame.apply(len, value).leaf, _any_items(value)
     if form_of(frame, value).rank == 1:
@@ -103,7 +109,7 @@ def nested_shape(frame: Frame, value: Typed) -> list[Value]:
 def store_nested(frame: Frame, place: View, value: Typed) -> None:
     """`place` is part of a new array, and has the value's rank."""
     value = _plain(frame, value)
-    if isinstance(value.type, Number):
+    if isinstance(value.type, Number) or _is_text(value):
         write(frame, place, value)
         return
     sizes = shape_of(value) if is_array(value) else [frame.apply(len, value).leaf]

@@ -7,9 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.fusion import fusing, is_array
 from prelit_compiler.frontend.tables import intrinsic
 from prelit_compiler.frontend.updates import note_change
-from prelit_compiler.types.arrays import Array
+from prelit_compiler.library.arrays.views import element_type
+from prelit_compiler.types.arrays import Array, Text
+from prelit_compiler.types.numbers import Time
 from prelit_compiler.types.values import NONE, Typed, literal
 
 
@@ -31,6 +34,16 @@ def is_number(value: Any) -> bool:
 def refuse(frame: Frame, problem: Typed) -> NoReturn:
     """A CompileError. The condition that leads here must be a constant."""
     raise frame.error(problem.object)
+
+
+@intrinsic
+@fusing
+def numbers_only(frame: Frame, value: Typed) -> Typed:
+    """For a routine that would otherwise take the ticks of a time for a number."""
+    element = element_type(value) if is_array(value) else value.type
+    if isinstance(element, Time | Text):
+        raise frame.error(f"this function takes only numbers, not {value.type}")
+    return value
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The order in which NumPy sorts numbers, and *keys*: uint64s that have the same order.
+"""*Keys* are uint64s that have the order in which NumPy sorts numbers.
 
 Sorting keys in place of the numbers lets one compiled sort serve every dtype.
 """
@@ -17,18 +17,6 @@ DIALECT = Dialect.MACHINE
 _TOP_BIT = np.uint64(1 << 63)
 
 
-def comes_before(a: Any, b: Any) -> Any:
-    """For NumPy numbers of one type. NaN is last, and a NaN real part is after any other."""
-    if a.dtype.kind == "f":
-        return (a < b) | ((b != b) & (a == a))
-    if a.dtype.kind != "c":
-        return a < b
-    if nan_rank(a) != nan_rank(b):
-        return np.bool_(nan_rank(a) < nan_rank(b))
-    is_tied = ~(comes_before(a.real, b.real) | comes_before(b.real, a.real))
-    return comes_before(a.real, b.real) | (is_tied & comes_before(a.imag, b.imag))
-
-
 def nan_rank(z: Any) -> int:
     return 2 * int(z.real != z.real) + int(z.imag != z.imag)
 
@@ -39,6 +27,8 @@ def key_of(value: Any) -> Any:
         bits = reinterpret(np.float64(value), np.int64)
         bits = bits if value == value else bits & 0x7FFF_FFFF_FFFF_FFFF
         return np.uint64(bits) ^ (np.uint64(bits >> 63) | _TOP_BIT)
+    if value.dtype.kind in "mM":  # NaT wraps from the lowest count to the highest
+        return np.uint64(value.view(np.int64) - 1) ^ _TOP_BIT
     return np.uint64(np.int64(value)) ^ _TOP_BIT if value.dtype.kind == "i" else np.uint64(value)
 
 
@@ -46,6 +36,8 @@ def value_of(key: Any, dtype: Any) -> Any:
     if dtype.kind == "f":
         bits = key ^ (np.uint64(np.int64(~key) >> 63) | _TOP_BIT)
         return dtype.type(reinterpret(bits, np.float64))
+    if dtype.kind in "mM":
+        return (np.int64(key ^ _TOP_BIT) + 1).view(dtype)
     return dtype.type(np.int64(key ^ _TOP_BIT) if dtype.kind == "i" else key)
 
 

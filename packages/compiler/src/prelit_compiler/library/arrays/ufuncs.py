@@ -20,12 +20,12 @@ from prelit_compiler.library.arrays import small_views
 from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.expressions import any_element, elementwise
 from prelit_compiler.library.arrays.loops import assign
-from prelit_compiler.library.arrays.views import View, element_type, shape_of, write
+from prelit_compiler.library.arrays.views import View, element_type, is_text_array, shape_of, write
 from prelit_compiler.library.scalars import complex_routines
 from prelit_compiler.library.scalars.dtypes import as_dtype
 from prelit_compiler.library.scalars.promotion import resolve
 from prelit_compiler.types.arrays import Array, dtype_of
-from prelit_compiler.types.numbers import INT, Number, as_plain
+from prelit_compiler.types.numbers import INT, Number, Time, as_plain
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static
 
 _COMPARISONS = np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal
@@ -81,11 +81,16 @@ def _call(
     outputs = [force(frame, each) for each in (*arguments[ufunc.nin :], *given)]
     if len(inputs) < ufunc.nin or len(outputs) not in (0, ufunc.nout):
         raise frame.error(f"np.{ufunc.__name__} takes {ufunc.nin} operands and {ufunc.nout} `out`")
+    if ufunc in _COMPARISONS and any(map(is_text_array, inputs)):
+        if outputs or where.constant is not True or dtype.object is not None:
+            raise frame.error("a comparison of strings takes no `out`, `where` or `dtype`")
+        return frame.apply(services.compare_texts, static(ufunc), *inputs)
     if not all(isinstance(any_element(each).type, Number) for each in inputs):
         raise no_method(frame, function.object, inputs)
     if is_array(where) and any_element(where).kind != "b":
         raise frame.error(f"`where` must hold bools, not {element_type(where)}", "write `!= 0`")
-    if frame.dialect.is_numba and dtype.object is None:
+    has_times = any(isinstance(any_element(each).type, Time) for each in inputs)
+    if frame.dialect.is_numba and dtype.object is None and not has_times:
         inputs = _as_numba_casts(frame, ufunc, inputs)
     if dtype.object is not None or casting.type != _SAME_KIND.type:
         inputs = _cast_inputs(frame, ufunc, inputs, dtype, casting)

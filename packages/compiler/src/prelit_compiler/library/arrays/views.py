@@ -21,7 +21,7 @@ from prelit_compiler.ir.scalars import OBJECT
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.syntax.diagnostics import suggestion
-from prelit_compiler.types.arrays import Array, Element, Struct, element_of
+from prelit_compiler.types.arrays import Array, Element, Struct, Text, element_of
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import Number
@@ -78,6 +78,8 @@ def read(frame: Frame, view: View) -> Typed:
     if isinstance(element, Struct):
         type_ = Struct(element.description, view.pointer.type, bool(view.owner))
         return Typed(type_, [view.pointer, view.owner] if view.owner else [view.pointer])
+    if isinstance(element, Text):
+        return frame.apply(services.read_text, view.as_array())
     scalar = element.scalar if isinstance(element, Number) else OBJECT
     return Typed(
         element, [ir.emit(op.LOAD, scalar, [each]) for each in _leaf_pointers(frame, view)]
@@ -89,22 +91,25 @@ def write(frame: Frame, view: View, value: Typed) -> None:
     if element is REFERENCE:
         raise frame.error(f"{frame.kind_of_code} can read an object array, but not write to it")
     require_writable(frame, view)
-    has_items = is_tuple(value) and isinstance(element, Number)
+    has_values = isinstance(element, Number | Text)  # as opposed to fields
+    has_items = is_tuple(value) and has_values
     if has_items and value.kind == "record":
         require_inherited(frame, value.type.cls, "__iter__", tuple)
     if is_array(value):
         frame.apply(services.assign_array, view.as_array(), value)
     elif has_items and len(view.shape) == 1:
         frame.apply(sequence_routines.assign, view.as_array(), compound("tuple", value.members))
-    elif issubclass(value.type.cls, List) and len(view.shape) == 1 and isinstance(element, Number):
+    elif issubclass(value.type.cls, List) and len(view.shape) == 1 and has_values:
         frame.apply(sequence_routines.assign, view.as_array(), value)
     elif view.shape and (has_items or value.type.python_class in (list, range)):
-        if not isinstance(element, Number) or not frame.setting(IS_HOST_CODE):
+        if not has_values or not frame.setting(IS_HOST_CODE):
             hint = "copy the elements in a loop"
             raise frame.error(f"cannot assign {value.type} to {view.as_array().type}", hint)
         write(frame, view, frame.apply(np.asarray, value, static(element.dtype)))
     elif view.shape:
         frame.apply(sequence_routines.fill, view.as_array(), value)
+    elif isinstance(element, Text):
+        frame.apply(services.write_text, view.as_array(), value)
     elif isinstance(element, Number):
         leaves = convert_for_store(frame, value, element).leaves
         for pointer, leaf in zip(_leaf_pointers(frame, view), leaves, strict=True):
@@ -184,6 +189,10 @@ def field(frame: Frame, view: View, name: str) -> View:
 
 def is_tuple(value: Typed) -> bool:
     return value.kind in ("tuple", "record") and issubclass(value.type.cls, tuple)
+
+
+def is_text_array(value: Typed) -> bool:
+    return isinstance(value.type, Array) and isinstance(value.type.element, Text)
 
 
 def shape_of(value: Typed) -> Sequence[Value]:

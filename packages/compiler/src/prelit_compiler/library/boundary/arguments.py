@@ -260,6 +260,8 @@ def _fields(frame: Frame, type_: Compound, given: Typed) -> list[Typed]:
 def _unbox_number(frame: Frame, model: Typed, given: Typed) -> Typed:
     number = model.type
     assert isinstance(number, Number)
+    if number.kind in "mM":  # its ticks follow the object's count of references and its class
+        return Typed(number, frame.apply(operator.getitem, given, weak_int(2)).leaves)
     if number.kind == "c":
         exact = call_python(frame, complex, frame.apply(new_reference, given))
         return cast(frame, Typed(COMPLEX, frame.apply(routines.as_complex, exact).leaves), number)

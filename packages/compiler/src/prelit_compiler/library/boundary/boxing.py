@@ -42,7 +42,7 @@ from prelit_compiler.types.heap import (
     is_on_heap,
     types_within,
 )
-from prelit_compiler.types.numbers import PYTHON_INTS, Number
+from prelit_compiler.types.numbers import PYTHON_INTS, Number, Time
 from prelit_compiler.types.objects import REFERENCE, Member, Static
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool, weak_int
 
@@ -157,6 +157,8 @@ def _box_number(frame: Frame, value: Typed, number: Number) -> Typed:
     ir = frame.ir
     if number in PYTHON_INTS and value.constant is not None and bits_of(value.leaf) > 63:
         return box_constant(frame, value.constant)
+    if isinstance(number, Time):
+        return call_python(frame, boundary.build_time, weak_int(value.leaf), static(number.name))
     if number.kind == "b":
         truth = c_call(frame, _MAKERS["bool"], ir.convert(value.leaf, INT64))
         return truth if number.weak else call_python(frame, np.bool_, truth)
@@ -189,7 +191,7 @@ def _numpy_interface(frame: Frame) -> Typed:
 
 
 def _box_dtype(frame: Frame, dtype: np.dtype[Any]) -> Typed:
-    if dtype.names is None:
+    if dtype.kind in "biufcO":
         return frame.apply(routines.dtype_from_number, _numpy_interface(frame), weak_int(dtype.num))
     return call_python(frame, boundary.build_dtype, box_constant(frame, describe_dtype(dtype)))
 

@@ -24,7 +24,7 @@ from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.memory.primitives import as_address, c_call, symbol
 from prelit_compiler.library.scalars.primitives import give_up
 from prelit_compiler.types.heap import Changing, Collection
-from prelit_compiler.types.numbers import FLOAT, INT, Number
+from prelit_compiler.types.numbers import FLOAT, INT, Number, Time
 from prelit_compiler.types.objects import REFERENCE, Member
 from prelit_compiler.types.values import Typed, compound, weak_bool, weak_int
 
@@ -90,11 +90,17 @@ def _require_identity(reference: Any) -> None:
 
 @intrinsic
 def has_nan(frame: Frame, value: Typed) -> Typed:
-    """Whether a number, or one in a tuple or a record, is a NaN."""
+    """Whether a number, or one in a tuple or a record, is NaN or NaT."""
     floats = [leaf for leaf in value.leaves if leaf.type.kind == "f"]
     tests = (frame.ir.binary(op.NOT_EQUAL, leaf, leaf) for leaf in floats)
-    found: Value = reduce(partial(frame.ir.binary, op.OR), tests, FALSE)
+    found: Value = reduce(partial(frame.ir.binary, op.OR), [*tests, *_are_nat(frame, value)], FALSE)
     return weak_bool(found)
+
+
+def _are_nat(frame: Frame, value: Typed) -> list[Value]:
+    if value.kind in ("tuple", "record"):
+        return [test for member in value.members for test in _are_nat(frame, member)]
+    return [frame.apply(np.isnat, value).leaf] if isinstance(value.type, Time) else []
 
 
 @intrinsic
@@ -105,7 +111,7 @@ def hash_of(frame: Frame, key: Typed) -> Typed:
         return weak_int(_HASH_OF_NONE)
     if key.type is REFERENCE:
         return frame.apply(_hash_reference, key)
-    if isinstance(key.type, Number | Member):
+    if isinstance(key.type, Number | Member) and not isinstance(key.type, Time):
         return _hash_number(frame, as_number(key))
     if key.kind == "tuple" and not key.is_list:
         return frame.apply(_hash_tuple, key)

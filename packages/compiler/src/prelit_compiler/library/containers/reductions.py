@@ -12,15 +12,25 @@ from typing import Any
 from prelit_compiler.frontend import unions
 from prelit_compiler.frontend.conversions import meet, select, widen
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.iteration import items
-from prelit_compiler.frontend.tables import F, method
+from prelit_compiler.frontend.messages import require_within_limits
+from prelit_compiler.frontend.tables import F, intrinsic, method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.scalars import integer_range
 from prelit_compiler.library.containers.templates import Template, run_template
+from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.numbers import PYTHON_INTS, Number
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static
 
 _FOLD = Template("RESULT = APPLY(COMBINE, RESULT, ITEM)", "return RESULT")
+#: A number cannot become an array in a loop, so from the first array on, the total is in ARRAYS.
+_FOLD_FROM_NUMBER = Template(
+    "if not IS_ARRAY(ITEM, ARRAYS): RESULT = APPLY(COMBINE, RESULT, ITEM)\n"
+    "elif ARRAYS is None: ARRAYS = APPLY(COMBINE, RESULT, ITEM)\n"
+    "else: ARRAYS = APPLY(COMBINE, ARRAYS, ITEM)",
+    "return TOTAL(RESULT, ARRAYS)",
+)
 _TUPLE = Template("RESULT = (*RESULT, ITEM)", "return RESULT", is_unrolled=True)
 _ANY = Template("if ITEM: return True", "return False")
 _ALL = Template("if not ITEM: return False", "return True")
@@ -42,14 +52,36 @@ def _reduction(function: Any) -> Callable[[F], F]:
     return lambda implementation: method(function)(method(function, GeneratorType)(implementation))
 
 
+@intrinsic
+def _is_total_an_array(frame: Frame, item: Typed, arrays: Typed) -> Typed:
+    return literal(isinstance(item.type, Array) or arrays.object is not None)
+
+
+@intrinsic
+def _total(frame: Frame, number: Typed, arrays: Typed) -> Typed:
+    if arrays.kind == "union":
+        has_array = frame.apply(operator.is_not, arrays, NONE).leaf
+        problem = "without any arrays, this total would be a number; give an array as `start`"
+        require_within_limits(frame, has_array, ValueError, problem)
+    return number if arrays.object is None else unions.known_not_none(arrays)
+
+
+def _fold(frame: Frame, function: Any, iterable: Typed, start: Typed) -> Typed:
+    values = {"RESULT": start, "COMBINE": static(function)}
+    if not isinstance(start.type, Number) or not frame.setting(IS_HOST_CODE):
+        return run_template(frame, _FOLD, iterable, **values)
+    values |= {"ARRAYS": NONE, "IS_ARRAY": static(_is_total_an_array), "TOTAL": static(_total)}
+    return run_template(frame, _FOLD_FROM_NUMBER, iterable, **values)
+
+
 @_reduction(sum)
 def _sum(frame: Frame, iterable: Typed, /, start: Typed = _ZERO) -> Typed:
-    return run_template(frame, _FOLD, iterable, RESULT=start, COMBINE=static(operator.add))
+    return _fold(frame, operator.add, iterable, start)
 
 
 @_reduction(math.prod)
 def _product(frame: Frame, iterable: Typed, /, *, start: Typed = _ONE) -> Typed:
-    return run_template(frame, _FOLD, iterable, RESULT=start, COMBINE=static(operator.mul))
+    return _fold(frame, operator.mul, iterable, start)
 
 
 @_reduction(tuple)

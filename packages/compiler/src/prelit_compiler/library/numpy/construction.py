@@ -20,10 +20,11 @@ from prelit_compiler.library.arrays.copying import copy_of
 from prelit_compiler.library.arrays.creation import new_array
 from prelit_compiler.library.arrays.layouts import constant_order, is_contiguous
 from prelit_compiler.library.arrays.nesting import form_of, nested_shape, store_nested
+from prelit_compiler.library.arrays.options import numbers_only
 from prelit_compiler.library.arrays.views import View
 from prelit_compiler.library.scalars.dtypes import as_element
-from prelit_compiler.types.arrays import Element, dtype_of
-from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.arrays import Element, Text, dtype_of
+from prelit_compiler.types.numbers import NUMBERS, Number, Time
 from prelit_compiler.types.values import NONE, Typed, literal, static
 
 _TRUE, _NO_AXES = literal(True), literal(0)
@@ -47,7 +48,9 @@ def _array(
     element = None if dtype.object is None else as_element(frame, dtype)
     if is_array(object):
         copies = None if object.type.is_lazy and copy.constant else copy.constant
-        view = _from_array(frame, View.of(force(frame, object)), element, layout, copies)
+        source = View.of(force(frame, object))
+        element = _with_unit(element, dtype_of(source.element))
+        view = _from_array(frame, source, element, layout, copies)
     elif copy.constant is False:
         fail(frame, ValueError, _NEEDS_COPY)
     else:
@@ -58,10 +61,16 @@ def _array(
     return view._replace(shape=shape, strides=strides).as_array()
 
 
+def _with_unit(element: Element | None, given: np.dtype[Any]) -> Element | None:
+    """A time without a unit takes that of what is given."""
+    is_generic = isinstance(element, Time) and element.dtype == np.dtype(given.type)
+    return NUMBERS[given.name] if is_generic and given.kind in "mM" else element
+
+
 def _from_items(frame: Frame, items: Typed, element: Element | None, order: str) -> View:
     dtype = form_of(frame, items).default_dtype
-    element = element or as_element(frame, static(dtype))
-    if not isinstance(element, Number) and dtype != dtype_of(element):
+    element = _with_unit(element, dtype) or as_element(frame, static(dtype))
+    if not isinstance(element, Number | Text) and dtype != dtype_of(element):
         hint = "make it with np.empty(), and assign its elements"
         raise frame.error(f"cannot make a structured array of {items.type}", hint)
     view, _ = new_array(frame, element, nested_shape(frame, items), order)
@@ -110,7 +119,7 @@ method(np.asfortranarray)(partial(_in_order, "F"))
 @routine(np.asarray_chkfinite)
 def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> Any:
     array = np.asarray(a, dtype, order)
-    if not np.all(np.isfinite(array)):
+    if not np.all(np.isfinite(numbers_only(array))):
         raise ValueError("array must not contain infs or NaNs")
     return array
 

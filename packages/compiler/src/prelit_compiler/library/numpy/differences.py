@@ -9,7 +9,7 @@ import numpy as np
 
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.axes import with_axis_last
-from prelit_compiler.library.arrays.options import is_number, refuse
+from prelit_compiler.library.arrays.options import is_number, numbers_only, refuse
 
 
 def _steps(a: Any, axis: Any) -> Any:
@@ -65,7 +65,7 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
 
 @routine(np.gradient)
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
-    f = np.asarray(f)
+    f = numbers_only(np.asarray(f))
     values = f if f.dtype.kind in "fcb" else f.astype(np.float64)
     axes = _first_axes(f.shape) if axis is None else (axis,) if is_number(axis) else axis
     is_shared = len(varargs) == 1 and np.ndim(varargs[0]) == 0
@@ -151,3 +151,7 @@ def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * mat
     is_small = np.abs(steps) < (period / 2 if discont is None else discont)
     lines[..., 1:] = lines[..., 1:] + np.cumsum(np.where(is_small, 0, wrapped - steps), -1)
     return result
+
+
+if "trapz" in vars(np):  # until NumPy 2.4
+    routine(vars(np)["trapz"])(trapezoid)

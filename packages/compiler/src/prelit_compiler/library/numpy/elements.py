@@ -10,7 +10,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import force, fusing, is_array
 from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.library.arrays.nesting import form_of
-from prelit_compiler.library.arrays.views import View, read, write
+from prelit_compiler.library.arrays.views import View, is_text_array, read, write
 from prelit_compiler.types.arrays import Array, dtype_of
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import NONE, Typed, literal, static
@@ -40,7 +40,7 @@ def tolist(a: Any, /) -> Any:
 def _fill(frame: Frame, a: Typed, value: Typed, /) -> Typed:
     if isinstance(value.type, Array) and not value.type.rank:
         value = read(frame, View.of(value))
-    if not isinstance(value.type, Number):
+    if not isinstance(value.type, Number) and (is_array(value) or not is_text_array(a)):
         raise frame.error(f"an array can be filled only with a number, not {value.type}")
     write(frame, View.of(a), value)
     return NONE
@@ -56,6 +56,8 @@ def _copyto(
         raise frame.error(f"`dst` must be an array, not {dst.type}")
     target = dtype_of(dst.type.element)
     is_weak = isinstance(src.type, Number) and src.type.weak
+    if is_weak and target.kind in "SU":
+        raise frame.error(f"{src.type} cannot be cast to {target}")
     source = (
         np.result_type(src.type.cls(), target) if is_weak else form_of(frame, src).default_dtype
     )

@@ -10,9 +10,10 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import force, fusing, is_array
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method
-from prelit_compiler.library.arrays.expressions import elementwise
+from prelit_compiler.library.arrays.expressions import any_element, elementwise
+from prelit_compiler.library.arrays.options import numbers_only
 from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily, store_result
-from prelit_compiler.library.arrays.views import View, element_type
+from prelit_compiler.library.arrays.views import View, element_type, is_text_array
 from prelit_compiler.library.scalars import complex_routines
 from prelit_compiler.library.scalars.arithmetic import choose_number, clip_number, round_number
 from prelit_compiler.library.scalars.dtypes import as_dtype
@@ -60,7 +61,7 @@ def _clip(
 @method(np.ndarray.round)
 @fusing
 def _round(frame: Frame, a: Typed, decimals: Typed = _ZERO, out: Typed = NONE) -> Typed:
-    return _broadcast(frame, round_number, a, decimals, out=out)
+    return _broadcast(frame, round_number, numbers_only(frame, a), decimals, out=out)
 
 
 @method(np.astype)
@@ -69,7 +70,12 @@ def _round(frame: Frame, a: Typed, decimals: Typed = _ZERO, out: Typed = NONE) -
 def _as_type(frame: Frame, a: Typed, /, dtype: Typed, *, copy: Typed = _TRUE) -> Typed:
     if copy.constant is None:
         raise frame.error("`copy` must be a constant")
-    result = as_type_lazily(frame, a, as_dtype(frame, dtype))
+    wanted = as_dtype(frame, dtype)
+    if is_text_array(a):
+        return frame.apply(np.array, a, dtype, copy=copy if copy.constant else NONE)
+    if wanted.kind in "mM" and wanted == np.dtype(any_element(a).type.cls):  # it keeps its unit
+        wanted = dtype_of(element_type(a))
+    result = as_type_lazily(frame, a, wanted)
     if is_array(a) and not is_array(result):  # unlike a ufunc, it keeps an array without axes
         return frame.apply(np.asarray, result) if frame.setting(IS_HOST_CODE) else result
     is_shared = result is a and not a.type.is_lazy
@@ -109,4 +115,5 @@ def _imaginary(frame: Frame, val: Typed) -> Typed:
 @method(np.ndarray.conjugate)
 @fusing
 def _conjugate(frame: Frame, a: Typed, /) -> Typed:
+    numbers_only(frame, a)
     return frame.apply(np.conjugate, a) if _is_complex(a) else a

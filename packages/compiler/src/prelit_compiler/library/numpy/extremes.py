@@ -16,7 +16,7 @@ def _position(row: Any, is_no_better: Any, skips_nan: bool) -> int:
     """The first of the best. A NaN is best of all, or else is passed over."""
     if not len(row):
         raise ValueError("attempt to get argmin or argmax of an empty sequence")
-    found = 0
+    found, skips_nan = 0, skips_nan and row.dtype.kind not in "mM"  # NumPy passes over no NaT
     while skips_nan and np.isnan(row[found]):
         found += 1
         if found == len(row):

@@ -26,8 +26,8 @@ FAMILIES = {
     """,
     "spacing": "arange geomspace linspace logspace",
     "joining": """
-        append array_split column_stack concatenate dsplit dstack hsplit hstack split stack vsplit
-        vstack
+        append array_split column_stack concatenate dsplit dstack hsplit hstack row_stack split
+        stack vsplit vstack
     """,
     "rearranging": "delete insert pad repeat resize roll tile trim_zeros .repeat",
     "matrices": """
@@ -36,7 +36,8 @@ FAMILIES = {
     """,
     "grids": "indices ix_ meshgrid ravel_multi_index unravel_index",
     "inspection": """
-        iscomplexobj isrealobj isscalar may_share_memory ndim shape size .flags .nbytes .strides
+        iscomplexobj isrealobj isscalar may_share_memory ndim shape shares_memory size .flags
+        .nbytes .strides
     """,
     "reinterpreting": """
         frombuffer lib.stride_tricks.as_strided lib.stride_tricks.sliding_window_view .view
@@ -58,13 +59,13 @@ FAMILIES = {
     "predicates": "allclose array_equal array_equiv isclose iscomplex isneginf isposinf isreal",
     "special": "angle fix i0 nan_to_num sinc",
     "windows": "bartlett blackman hamming hanning kaiser",
-    "differences": "diff ediff1d gradient trapezoid unwrap",
+    "differences": "diff ediff1d gradient trapezoid trapz unwrap",
     "signals": "convolve correlate interp",
     "polynomials": "polyadd polymul polysub polyval roots",
     "power_series": """
         polynomial.polynomial.polyadd polynomial.polynomial.polydiv polynomial.polynomial.polyint
         polynomial.polynomial.polymul polynomial.polynomial.polysub polynomial.polynomial.polyval
-        polynomial.polyutils.as_series polynomial.polyutils.trimseq
+        polynomial.polyutils.as_series polynomial.polyutils.trimseq polynomial.Polynomial
     """,
     "dtypes": "can_cast issubdtype promote_types result_type",
     "elementwise": """
@@ -107,5 +108,8 @@ def functions_of(family: str) -> Iterator[object]:
 # Naming the functions of numpy.polynomial would import it, which NumPy itself puts off.
 _HOMES = "numpy.polynomial.polynomial", "numpy.polynomial.polyutils"
 BASE.defer_modules(f"{__package__}.power_series", *_HOMES)
+BASE.defer_unknown(
+    f"{__package__}.power_series", lambda function: getattr(function, "__module__", None) in _HOMES
+)
 for _family in FAMILIES.keys() - {"power_series"}:
     BASE.defer(f"{__package__}.{_family}", *functions_of(_family))

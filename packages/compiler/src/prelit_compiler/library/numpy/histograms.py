@@ -11,7 +11,7 @@ import numpy as np
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.conversion import as_type
-from prelit_compiler.library.arrays.options import flag, is_number, refuse
+from prelit_compiler.library.arrays.options import flag, is_number, numbers_only, refuse
 from prelit_compiler.library.memory.primitives import out_of_line
 
 DIALECT = Dialect.MACHINE
@@ -79,6 +79,7 @@ def _ends(values: Any, limits: Any) -> Any:
 
 
 def _edges(values: Any, bins: Any, limits: Any, dtype: Any) -> Any:
+    numbers_only(values)
     if isinstance(bins, str):
         refuse("a rule for `bins`, such as 'auto', is not supported; give a count or the edges")
     if not is_number(bins):

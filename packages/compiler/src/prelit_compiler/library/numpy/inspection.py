@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from prelit_compiler.frontend.attributes import attribute
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import fusing, is_array
-from prelit_compiler.frontend.tables import method
+from prelit_compiler.frontend.tables import method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.library.arrays.axes import checked_axis
@@ -24,6 +25,8 @@ from prelit_compiler.library.arrays.layouts import (
 )
 from prelit_compiler.library.arrays.nesting import form_of
 from prelit_compiler.library.arrays.views import View, shape_of
+from prelit_compiler.library.boundary.calling import held_object, in_python
+from prelit_compiler.library.memory.primitives import c_call
 from prelit_compiler.types.arrays import Struct
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.objects import REFERENCE, Member
@@ -92,6 +95,14 @@ def _may_share_memory(frame: Frame, a: Typed, b: Typed, /) -> Typed:
     (low, high), (start, stop) = (span(frame, view_of(frame, each)) for each in (a, b))
     pairs = (low, high), (start, stop), (low, stop), (start, high)
     return weak_bool(all_of(frame, [frame.ir.binary(op.LESS, *pair) for pair in pairs]))
+
+
+@routine(np.shares_memory)
+def shares_memory(a: Any, b: Any, /) -> bool:
+    """The exact answer takes a search, which is left to NumPy where the arrays' spans overlap."""
+    if not np.may_share_memory(a, b):
+        return False
+    return bool(c_call("PyLong_AsLongLong", int, held_object(in_python(np.shares_memory, a, b))))
 
 
 class Flags:

@@ -194,3 +194,7 @@ def vsplit(ary: Any, indices_or_sections: Any) -> Any:
 @routine(np.dsplit)
 def dsplit(ary: Any, indices_or_sections: Any) -> Any:
     return split(ary, indices_or_sections, 2)
+
+
+if "row_stack" in vars(np):  # until NumPy 2.5
+    routine(vars(np)["row_stack"])(vstack)

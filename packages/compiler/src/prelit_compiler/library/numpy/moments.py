@@ -8,6 +8,7 @@ import numpy as np
 
 from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import routine
+from prelit_compiler.library.arrays.options import numbers_only
 from prelit_compiler.library.arrays.ufuncs import as_array_operand
 from prelit_compiler.library.linear_algebra.primitives import is_host_code
 
@@ -27,7 +28,7 @@ def _count(a: Any, axis: Any) -> Any:
 def _float_type(given: Any, dtype: Any) -> Any:
     if dtype is not None:
         return np.dtype(dtype)
-    return given if given.kind == "f" or given.kind == "c" else np.dtype(np.float64)
+    return given if given.kind in "fcmM" else np.dtype(np.float64)
 
 
 def _working_type(dtype: Any) -> Any:
@@ -120,7 +121,7 @@ def std(
 def average(
     a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False
 ) -> Any:
-    a = as_array_operand(a)
+    a = numbers_only(as_array_operand(a))
     if weights is None:
         result = mean(a, axis, None, None, keepdims)
         scale = np.astype(np.where(True, _count(a, axis), result), result.dtype)
@@ -167,7 +168,7 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 @fusing
 def without_nan(a: Any, instead: int) -> Any:
-    a = as_array_operand(a)
+    a = numbers_only(as_array_operand(a))
     return np.where(np.isnan(a), a.dtype.type(instead), a)
 
 

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import polynomial, polyutils
 
-from prelit_compiler.frontend.tables import routine
+from prelit_compiler.frontend.attributes import attribute
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.tables import intrinsic, method, routine
 from prelit_compiler.library.arrays.options import flag, is_number, refuse
+from prelit_compiler.library.boundary.boxing import call_python
+from prelit_compiler.library.boundary.boxing_routines import box
 from prelit_compiler.library.numpy.polynomials import coefficients
+from prelit_compiler.types.values import Typed, compound
 
 
 @routine(polyutils.trimseq)
@@ -114,3 +120,42 @@ def polyint(c: Any, m: int = 1) -> Any:
                 integral[power + 1] = c[power] / (power + 1)
             c = integral
     return c
+
+
+class Series:
+    """The class that methods dispatch on for a `Polynomial`, whose members are its arrays."""
+
+    python_class = polynomial.Polynomial
+
+
+@routine(polynomial.Polynomial)
+def _construct(coef: Any, domain: Any = None, window: Any = None) -> Any:
+    series = _series(coef, _inexact_type(coef), False)
+    return _as_polynomial(series, _interval(domain, "Domain"), _interval(window, "Window"))
+
+
+def _interval(ends: Any, name: str) -> Any:
+    if ends is None:
+        return np.array((-1.0, 1.0))
+    interval = _series(ends, _inexact_type(ends), False)
+    if len(interval) != 2:
+        raise ValueError(f"{name} has wrong number of elements.")
+    return interval
+
+
+@intrinsic
+def _as_polynomial(frame: Frame, *arrays: Typed) -> Typed:
+    return compound("view", arrays, Series)
+
+
+@method(box, Series)
+def _box(frame: Frame, series: Typed) -> Typed:
+    return call_python(frame, polynomial.Polynomial, *series.members)
+
+
+def _member(position: int, frame: Frame, series: Typed) -> Typed:
+    return series.members[position]
+
+
+for _position, _name in enumerate(("coef", "domain", "window")):
+    attribute(_name, Series)(partial(_member, _position))

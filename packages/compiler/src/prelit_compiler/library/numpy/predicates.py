@@ -8,7 +8,7 @@ import numpy as np
 
 from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import routine
-from prelit_compiler.library.arrays.options import is_number, refuse
+from prelit_compiler.library.arrays.options import is_number, numbers_only, refuse
 from prelit_compiler.library.arrays.ufuncs import as_array_operand, map_elements
 
 
@@ -92,10 +92,10 @@ def _is_infinity(x: Any, is_negative: bool) -> Any:
 @routine(np.isposinf)
 @fusing
 def isposinf(x: Any, out: Any = None) -> Any:
-    return map_elements(_is_infinity, x, False, out=out)
+    return map_elements(_is_infinity, numbers_only(x), False, out=out)
 
 
 @routine(np.isneginf)
 @fusing
 def isneginf(x: Any, out: Any = None) -> Any:
-    return map_elements(_is_infinity, x, True, out=out)
+    return map_elements(_is_infinity, numbers_only(x), True, out=out)

@@ -14,11 +14,12 @@ from prelit_compiler.frontend.tables import intrinsic, method, routine
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.library.arrays.axes import checked_axis, constant_axes, moved_last, permuted
+from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.expressions import as_tuple
 from prelit_compiler.library.arrays.key_sorting import partition_keys, sort_keys
 from prelit_compiler.library.arrays.layouts import product
 from prelit_compiler.library.arrays.lines import for_lines, line_at
-from prelit_compiler.library.arrays.options import flag, one_of, refuse
+from prelit_compiler.library.arrays.options import flag, numbers_only, one_of, refuse
 from prelit_compiler.library.arrays.sort_keys import key_of, value_of
 from prelit_compiler.library.arrays.views import shape_of
 from prelit_compiler.library.memory.primitives import out_of_line
@@ -96,6 +97,8 @@ def _place(count: int, q: float, name: Any) -> Any:
 def _between(low: Any, high: Any, fraction: float, name: Any, dtype: Any) -> Any:
     if _chooses(name):
         return low
+    if dtype.kind == "m":
+        return (low + high) / 2 if fraction else low
     if name == "median":
         wide = np.result_type(dtype, np.float32).type
         return (wide(low) + wide(high)) / 2 if fraction else wide(low)
@@ -118,8 +121,8 @@ def _quantiles_of_lines(
             keys[k] = key_of(line[k])
             count += int(line[k] == line[k])
         if count == 0 or (count < length and not skips_nan):
-            if result.dtype.kind == "f":
-                result[:, number] = math.nan
+            if result.dtype.kind in "fm":
+                result[:, number] = as_type(math.nan, result.dtype)
             continue
         for k in range(len(q)):
             places[k] = min(max(_place(count, float(q[k]), name), 0.0), count - 1.0)
@@ -155,7 +158,9 @@ def _reduce(
 
 def _median(a: Any, axis: Any, out: Any, keepdims: Any, skips_nan: bool) -> Any:
     a = sortable(a)
-    dtype = a.dtype if a.dtype.kind == "f" else np.dtype(np.float64)
+    if a.dtype.kind != "m":
+        numbers_only(a)
+    dtype = a.dtype if a.dtype.kind in "fm" else np.dtype(np.float64)
     if out is not None:
         dtype = np.result_type(dtype, out)
     return _reduce(a, np.array(0.5), axis, out, keepdims, "median", skips_nan, dtype)
@@ -179,7 +184,7 @@ def nanmedian(
 def _quantile(
     whole: int, skips_nan: bool, a: Any, q: Any, axis: Any, out: Any, name: Any, keepdims: Any
 ) -> Any:
-    a, given = sortable(a), np.asarray(q)
+    a, given = numbers_only(sortable(a)), numbers_only(np.asarray(q))
     fractions = np.asarray(np.asarray(given / whole), np.float64)
     for fraction in fractions.ravel():
         if not 0 <= fraction <= 1:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit_compiler.frontend.conversions import cast
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import force, fusing, is_array
 from prelit_compiler.frontend.messages import require
@@ -36,7 +37,7 @@ from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily, st
 from prelit_compiler.library.arrays.views import View, element_type, shape_of, write
 from prelit_compiler.library.scalars.dtypes import as_dtype
 from prelit_compiler.types.arrays import dtype_of
-from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.numbers import NUMBERS, Number
 from prelit_compiler.types.values import NONE, Typed, literal, static
 
 _ZERO, _FALSE, _TRUE, _UNSAFE = literal(0), literal(False), literal(True), literal("unsafe")
@@ -80,10 +81,16 @@ def reduce(
         source = aligned(frame, source, shape_of(source))
         result = _reduce(frame, ufunc, identity, source, axis, keepdims.constant, must_have_one)
     if initial.object is not None and identity is not None:
-        result = frame.apply(ufunc.object, frame.apply(wanted.type, initial), result)
+        result = frame.apply(ufunc.object, _as_initial(frame, initial, wanted), result)
     if out.object is None:
         return force(frame, result)
     return store_result(frame, force(frame, out), result, casting=_UNSAFE)
+
+
+def _as_initial(frame: Frame, initial: Typed, dtype: np.dtype[Any]) -> Typed:
+    if dtype.kind in "mM":  # whose class does not have its unit
+        return cast(frame, initial, NUMBERS[dtype.name])
+    return frame.apply(dtype.type, initial)
 
 
 def result_dtype(
@@ -94,6 +101,8 @@ def result_dtype(
     given = None if dtype.object is None else as_dtype(frame, dtype)
     if given is None and is_array(out):
         given = dtype_of(element_type(out))
+    if given is not None and given.kind in "mM":  # NumPy takes no unit here
+        given = np.dtype(given.type)
     try:
         found: np.dtype[Any] = ufunc.reduce(
             np.ones(1, dtype_of(element_type(source))), dtype=given
@@ -106,12 +115,18 @@ def result_dtype(
 def _identity(ufunc: np.ufunc, dtype: np.dtype[Any]) -> Typed | None:
     """A value that changes no result, if the elements may be taken in any order."""
     if ufunc.identity is not None:
-        return literal(ufunc.reduce(np.empty(0, dtype), dtype=dtype))
+        return literal(ufunc.reduce(np.empty(0, dtype), dtype=dtype.type))
     if ufunc not in (*_SMALLEST, *_LARGEST):
         return None
     ends: Sequence[Any] = -math.inf, math.inf
     if dtype.kind in "fc" and ufunc in (np.fmin, np.fmax):
         ends = math.nan, math.nan
+    elif dtype.kind in "mM":
+        limit = np.iinfo(np.int64).max
+        ticks = (
+            -limit - 1 if ufunc in (np.fmin, np.fmax) else limit if ufunc is np.minimum else -limit
+        )
+        return literal(np.int64(ticks).view(dtype))
     elif dtype.kind == "c":
         ends = [complex(each, each) for each in ends]
     elif dtype.kind != "f":

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.ordering import comes_before
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.lines import in_parts
-from prelit_compiler.library.arrays.options import is_number, refuse
-from prelit_compiler.library.arrays.sort_keys import comes_before
+from prelit_compiler.library.arrays.options import is_number, numbers_only, refuse
 from prelit_compiler.library.memory.primitives import out_of_line
 
 DIALECT = Dialect.MACHINE
@@ -106,7 +106,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
 
 @routine(np.digitize)
 def digitize(x: Any, bins: Any, right: bool = False) -> Any:
-    bins = np.asarray(bins)
+    bins = numbers_only(np.asarray(bins))
     if bins.dtype.kind == "c" or np.result_type(x if is_number(x) else np.asarray(x)).kind == "c":
         refuse("np.digitize takes no complex numbers")
     is_falling = _is_falling(bins)

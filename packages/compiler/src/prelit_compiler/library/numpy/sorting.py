@@ -18,6 +18,7 @@ from prelit_compiler.library.arrays.lines import for_lines
 from prelit_compiler.library.arrays.options import one_of, refuse, will_change
 from prelit_compiler.library.arrays.views import element_type
 from prelit_compiler.library.numpy import sorting_routines as lines
+from prelit_compiler.types.arrays import Text
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import Typed
 
@@ -31,9 +32,9 @@ def sortable(frame: Frame, a: Typed) -> Typed:
     """As an array."""
     require_host(frame)
     array = frame.apply(np.asarray, a)
-    if not isinstance(element_type(array), Number):
+    if not isinstance(element_type(array), Number | Text):
         hint = "use np.argsort or np.lexsort on its fields"
-        raise frame.error(f"only arrays of numbers can be sorted, not {array.type}", hint)
+        raise frame.error(f"only numbers, times and strings can be sorted, not {array.type}", hint)
     return array
 
 
@@ -53,8 +54,13 @@ def _operand(a: Any, axis: Any) -> Any:
     return np.ravel(sortable(a)) if axis is None else sortable(a)
 
 
+def _has_ties(floats: Any) -> Any:
+    """Whether some may be tied and yet differ. Only then can a sort show that it is not stable."""
+    return np.any(np.isnan(floats) | ((floats == 0) & np.signbit(floats)))
+
+
 def _sort_into(source: Any, target: Any, is_stable: Any, wanted: Any) -> None:
-    if source.dtype.kind == "c" or (source.dtype.kind == "f" and is_stable):
+    if source.dtype.kind in "cSU" or (source.dtype.kind == "f" and is_stable and _has_ties(source)):
         for_lines(source, COST, lines.sort_lines_stably, target)
     else:
         for_lines(source, COST, lines.sort_lines, target, wanted)
@@ -148,7 +154,7 @@ def argpartition(a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect") ->
     a = _operand(a, axis)
     result, moved = np.empty(a.shape, np.int64), _along(a, axis)
     wanted = _wanted(kth, moved, kind)
-    if a.dtype.kind == "c" or isinstance(kth, (tuple, list, np.ndarray)):
+    if a.dtype.kind in "cSU" or isinstance(kth, (tuple, list, np.ndarray)):
         for_lines(moved, COST, lines.argsort_lines, _along(result, axis))
     elif a.size:
         for_lines(moved, COST, lines.argpartition_lines, _along(result, axis), wanted)

@@ -8,6 +8,7 @@ import numpy as np
 
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.library.arrays.key_sorting import partition_keys, sort_keys, sort_positions
+from prelit_compiler.library.arrays.layouts import codes_of
 from prelit_compiler.library.arrays.lines import line_at
 from prelit_compiler.library.arrays.sort_keys import key_of, nan_rank, tied_key_of, value_of
 from prelit_compiler.library.memory.primitives import out_of_line
@@ -59,6 +60,27 @@ def argsort_lines(start: int, stop: int, source: Any, target: Any) -> None:
 
 
 def _find_order(line: Any, keys: Any, positions: Any, spare: Any) -> None:
+    if line.dtype.kind in "SU":
+        _order_strings(codes_of(line), keys, positions, spare)
+    else:
+        _order_numbers(line, keys, positions, spare)
+
+
+def _order_strings(codes: Any, keys: Any, positions: Any, spare: Any) -> None:
+    """Sort by each group of characters that fits in a key, from the last group to the first."""
+    bits = 8 if codes.itemsize == 1 else 32
+    for k in range(len(codes)):
+        positions[k] = k
+    for stop in range(codes.shape[1], 0, -(64 // bits)):
+        for k in range(len(codes)):
+            key = np.uint64(0)
+            for code in codes[positions[k], max(stop - 64 // bits, 0) : stop]:
+                key = key << bits | np.uint64(code)
+            keys[k] = key
+        _reorder(keys, positions, spare)
+
+
+def _order_numbers(line: Any, keys: Any, positions: Any, spare: Any) -> None:
     for k in range(len(line)):
         keys[k] = tied_key_of(line[k].imag if line.dtype.kind == "c" else line[k])
         positions[k] = k

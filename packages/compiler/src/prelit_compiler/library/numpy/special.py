@@ -11,7 +11,7 @@ from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.options import flag, is_number, refuse, will_change
-from prelit_compiler.library.arrays.ufuncs import map_elements
+from prelit_compiler.library.arrays.ufuncs import as_array_operand, map_elements
 from prelit_compiler.library.scalars.primitives import from_parts
 
 #: From here on, the asymptotic series of I0 reaches full precision before it diverges.
@@ -63,8 +63,8 @@ def _i0(x: Any) -> Any:
 @routine(np.i0)
 @fusing
 def i0(x: Any) -> Any:
-    """Of a number it gives a number, where NumPy gives an array without axes."""
-    return map_elements(_i0, x)
+    """Unlike a ufunc, it gives an array without axes for a number."""
+    return as_array_operand(map_elements(_i0, x))
 
 
 @routine(np.fix)

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from prelit_compiler.frontend import unions
-from prelit_compiler.frontend.conversions import cast, common_number, number_type, promote, select
+from prelit_compiler.frontend.conversions import (
+    cast,
+    common_number,
+    common_time,
+    number_type,
+    promote,
+    select,
+)
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic, method, no_method
@@ -29,7 +36,7 @@ from prelit_compiler.library.scalars.python_ints import (
     inherit_mixed,
     require_divisor,
 )
-from prelit_compiler.types.numbers import FLOAT, INT, NUMBERS, Number
+from prelit_compiler.types.numbers import FLOAT, INT, NUMBERS, Number, Time
 from prelit_compiler.types.values import Typed, compound, literal
 
 #: The rule of a function that returns its operand.
@@ -275,7 +282,11 @@ def _round_to(frame: Frame, number: Typed, digits: Typed) -> Typed:
 
 @intrinsic
 def choose_number(frame: Frame, condition: Typed, x: Typed, y: Typed, /) -> Typed:
-    common = common_number(number_type(frame, x), number_type(frame, y))
+    numbers = number_type(frame, x), number_type(frame, y)
+    has_time = any(isinstance(each, Time) for each in numbers)
+    common = common_time(*numbers) if has_time else common_number(*numbers)
+    if common is None:
+        raise no_method(frame, np.where, [x, y])
     strong = NUMBERS["bool_" if common.kind == "b" else common.dtype.name]
     strong = strong if strong.kind == "b" else inherit_mixed(strong, [x, y])
     holds = frame.apply(operator.truth, condition).leaf

@@ -53,6 +53,7 @@ def _conj(frame: Frame, value: Typed) -> Typed | None:
 
 @attribute("dtype", np.number)
 @attribute("dtype", np.bool_)
+@attribute("dtype", np.datetime64)
 def _dtype(frame: Frame, value: Typed) -> Typed | None:
     number = number_type(frame, value)
     return None if number.weak else static(number.dtype)

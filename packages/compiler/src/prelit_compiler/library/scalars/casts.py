@@ -41,6 +41,7 @@ from prelit_compiler.types.objects import STRING
 from prelit_compiler.types.values import Typed, literal
 
 _ZERO = literal(0)
+TIME_AS_NUMBER = "take its .astype(np.int64), or divide a timedelta by np.timedelta64(1, unit)"
 NUMBER_CLASSES = {np.dtype(code).type for code in "?bhilqpBHILQPefdFD"}
 
 

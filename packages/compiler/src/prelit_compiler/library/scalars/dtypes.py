@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from prelit_abi.describe import describe
+from prelit_abi.describe import describe, is_host_only
 from prelit_abi.library_names import library_name
 from prelit_compiler.frontend.attributes import attribute
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.types.arrays import Element, element_of
 from prelit_compiler.types.values import Typed, literal, static
@@ -29,8 +30,14 @@ def as_dtype(frame: Frame, value: Typed) -> np.dtype[Any]:
 def as_element(frame: Frame, value: Typed) -> Element:
     dtype = as_dtype(frame, value)
     kind, description = describe(dtype, "")
-    if kind == "unsupported" or dtype.hasobject:
-        raise frame.error(f"{frame.kind_of_code} cannot make an array of dtype {dtype}")
+    is_refused = kind == "unsupported" or dtype.hasobject
+    if is_refused or (is_host_only(description) and not frame.setting(IS_HOST_CODE)):
+        hint = (
+            'give a dtype with a length, such as "U8"'
+            if dtype.char in "SU" and is_refused
+            else None
+        )
+        raise frame.error(f"{frame.kind_of_code} cannot make an array of dtype {dtype}", hint)
     return element_of(description)
 
 
