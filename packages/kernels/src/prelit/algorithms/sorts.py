@@ -1,4 +1,4 @@
-"""A stable merge sort, and binary search. Both use NumPy's order, in which NaN comes last."""
+"""Stable sorts, and binary search. Both use NumPy's order, in which NaN comes last."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from prelit.algorithms.elementwise import arrange, fill
 from prelit.algorithms.folds import is_recording
 from prelit.algorithms.operands import Place, as_axis, element, identity, on_host, take, take_array
 from prelit.algorithms.views import regroup, sizes_of
-from prelit.decorators import kernel
+from prelit.decorators import function, kernel
 from prelit.tracebacks import hiding_own_frames
 from prelit_abi.language import global_index
+from prelit_abi.ordering import comes_before
 
 #: The most elements that one work-item puts in place in a pass.
 _PIECE = 64
@@ -71,6 +72,18 @@ def _sort_along(name: str, a: Any, axis: int | None, gives_order: bool) -> Any:
 
 
 def _sort_rows(place: Place, keys: Any, sizes: tuple[int, ...], gives_order: bool) -> Any:
+    if place.backend.name != "cpu":
+        return _merge_rows(place, keys, sizes, gives_order)
+    if is_recording():  # so that the other targets get their kernels
+        _merge_rows(place, keys, sizes, gives_order)
+    out = place.empty(sizes, np.int64 if gives_order else keys.dtype)
+    if keys.ndim < len(sizes):  # it lacks the axes along which it is constant
+        keys = np.broadcast_to(keys.reshape(-1, 1), sizes)
+    (argsort_rows if gives_order else sort_rows)(out, keys, backend=place.backend)
+    return out
+
+
+def _merge_rows(place: Place, keys: Any, sizes: tuple[int, ...], gives_order: bool) -> Any:
     """Each pass merges pairs of sorted runs, from one set of buffers into the other."""
     rows, size = sizes
     passes = max((size - 1).bit_length(), 2 if is_recording() else 1)
@@ -88,6 +101,20 @@ def _sort_rows(place: Place, keys: Any, sizes: tuple[int, ...], gives_order: boo
     return order if gives_order else keys
 
 
+# On the CPU, the array library's radix sort
+
+
+@function
+def sort_rows(out: Any, keys: Any) -> None:
+    out[...] = keys
+    out.sort(kind="stable")
+
+
+@function
+def argsort_rows(out: Any, keys: Any) -> None:
+    out[...] = np.argsort(keys, kind="stable")
+
+
 # Kernel code
 
 
@@ -103,7 +130,7 @@ def merge_runs(out: Any, out_order: Any, keys: Any, order: Any, width: int, piec
         return element(keys, (row, position))
 
     def is_taken(left: int) -> Any:
-        return not _precedes(key(start + middle - left - 1), key(left))
+        return not comes_before(key(start + middle - left - 1), key(left))
 
     left = _bisect(is_taken, max(first, start + middle - end), min(start, middle))
     right = start + middle - left
@@ -111,7 +138,7 @@ def merge_runs(out: Any, out_order: Any, keys: Any, order: Any, width: int, piec
     for step in range(piece):
         if start + step >= end:
             break
-        goes_right = (left >= middle) | ((right < end) & _precedes(right_key, left_key))
+        goes_right = (left >= middle) | ((right < end) & comes_before(right_key, left_key))
         taken = right if goes_right else left
         out[row, start + step] = right_key if goes_right else left_key
         if order is not None:
@@ -128,7 +155,9 @@ def _search(value: Any, query: Any) -> int:
 
     def is_before(position: int) -> Any:
         entry = cast(table[position])
-        return not _precedes(cast(value), entry) if is_right else _precedes(entry, cast(value))
+        return (
+            not comes_before(cast(value), entry) if is_right else comes_before(entry, cast(value))
+        )
 
     return _bisect(is_before, 0, len(table))
 
@@ -142,15 +171,3 @@ def _bisect(holds: Any, low: int, high: int) -> int:
         else:
             high = middle
     return low
-
-
-def _precedes(a: Any, b: Any) -> Any:
-    if isinstance(a, np.complexfloating):
-        a_nans, b_nans = (
-            (a.real != a.real, a.imag != a.imag),
-            (b.real != b.real, b.imag != b.imag),
-        )
-        if a_nans != b_nans:
-            return np.bool_(a_nans < b_nans)
-        return (a.real < b.real) | (~(b.real < a.real) & (a.imag < b.imag))
-    return (a < b) | ((b != b) & (a == a))
