@@ -21,7 +21,7 @@ from prelit_compiler.ir.scalars import OBJECT
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.syntax.diagnostics import suggestion
-from prelit_compiler.types.arrays import Array, Element, Struct, Text, element_of
+from prelit_compiler.types.arrays import Array, Element, Struct, Text, dtype_of, element_of
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import List
 from prelit_compiler.types.numbers import Number
@@ -105,7 +105,7 @@ def write(frame: Frame, view: View, value: Typed) -> None:
         if not has_values or not frame.setting(IS_HOST_CODE):
             hint = "copy the elements in a loop"
             raise frame.error(f"cannot assign {value.type} to {view.as_array().type}", hint)
-        write(frame, view, frame.apply(np.asarray, value, static(element.dtype)))
+        write(frame, view, frame.apply(np.asarray, value, static(dtype_of(element))))
     elif view.shape:
         frame.apply(sequence_routines.fill, view.as_array(), value)
     elif isinstance(element, Text):
