@@ -170,6 +170,17 @@ def test_a_structref_takes_the_types_of_its_arguments():
         Pair(1)
 
 
+def test_a_structref_refers_to_its_own_type():
+    class LinkType(types.StructRef):
+        def preprocess_fields(self, fields):
+            return [fields[0], ("parent", types.Optional(self))]
+
+    class Link(structref.StructRefProxy): ...
+
+    structref.define_proxy(Link, LinkType, ["value", "parent"])
+    assert njit(lambda: Link(1, Link(2, None)).parent.value)() == 2
+
+
 def test_a_plain_list_in_a_field_keeps_its_arrays_alive():
     @njit
     def make(array):

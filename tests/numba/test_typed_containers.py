@@ -176,6 +176,16 @@ def test_the_library_takes_them_as_it_takes_lists():
     assert prelit.function(lambda items: sum(items))(List([3, 1])) == 4
 
 
+def test_a_loop_notices_that_its_list_grows():
+    @njit
+    def double(items):
+        for item in items:
+            items.append(item)
+
+    with pytest.raises(RuntimeError, match="list was mutated during iteration"):
+        double(List([1]))
+
+
 def test_python_lists_hold_them_as_arguments():
     first, second = List([1]), List([2, 3])
     njit(lambda lists: lists[1].append(len(lists[0])))([first, second])

@@ -11,6 +11,7 @@ The *form* of a number is its dtype's name, such as "float32" or "bool_". Any ot
     ("typed list", item)          ("typed dict", key, value)
     ("member", class)             ("instance", class)  of an enumeration, and of a jitclass
     ("structref", class, names, *fields)               the names are one string, with spaces
+    ("enclosing",)                                     the structref whose field has this type
     ("deferred", its object)      ("generator",)       the state of one that Python iterates
     ("range",)                    ("slice", 2 | 3)     ("random generator",)
     ("pointer", target)           ("function", result, *parameters)

@@ -256,7 +256,7 @@ method(iteration.start, Backwards)(lambda frame, view: view.members[1])
 
 
 @method(iteration.step, List)
-def _step(
+def step_through(
     frame: Frame, items: Typed, cursor: Typed, on_end: Callable[[], NoReturn], step: int = 1
 ) -> tuple[Typed, Typed]:
     ir = frame.ir
@@ -279,4 +279,4 @@ def _step_back(
     frame: Frame, view: Typed, cursor: Typed, on_end: Callable[[], NoReturn]
 ) -> tuple[Typed, Typed]:
     branch(frame, frame.ir.binary(op.LESS, cursor.leaf, 0), on_end, lambda: None)
-    return _step(frame, view.members[0], cursor, on_end, -1)
+    return step_through(frame, view.members[0], cursor, on_end, -1)

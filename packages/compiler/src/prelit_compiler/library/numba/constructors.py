@@ -26,7 +26,8 @@ from prelit_compiler.library.numba.handles import ask_about_types
 from prelit_compiler.library.numba.storage import type_of_form
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.compounds import Compound
-from prelit_compiler.types.heap import TypedDict, TypedList
+from prelit_compiler.types.heap import Shared, TypedCollection, TypedDict, TypedList
+from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import NONE, Typed, literal
 
 
@@ -40,13 +41,15 @@ def _call_stand_in(frame: Frame, callee: Typed, /, *arguments: Typed, **keywords
 
 
 def form_named_by(frame: Frame, value: Typed) -> Form:
-    """The inverse of `type_as_value`. A jitclass stands for the type of its instances."""
+    """The inverse of `type_as_value`. A jitclass or a handle stands for its values' type."""
     cls = value.object
     if isinstance(value.type, Compound) and value.kind == "numba type":
         form: Form = value.type.tag
         return form
     if isinstance(cls, type) and issubclass(cls, np.number | np.bool_):
         return forms.form_of_dtype(np.dtype(cls))
+    if issubclass(value.type.cls, TypedCollection | Shared):
+        return form_of(frame, value.type)
     if getattr(cls, "_compiled_as", None) == "jitclass":
         return "instance", ("object", value.type)
     raise frame.error(f"expected one of Numba's types, not {value.type}")
@@ -74,7 +77,14 @@ def _typeof(frame: Frame, _: Typed, /, val: Typed) -> Typed:
 # Containers
 
 
-def _list(frame: Frame, _: Typed, iterable: Typed | None = None, /) -> Typed:
+def _list(frame: Frame, _: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
+    if keywords:
+        raise frame.error("List() takes no keyword arguments")
+    if len(arguments) > 1:
+        raise frame.error(f"List() expected at most 1 argument, got {len(arguments)}")
+    iterable = arguments[0] if arguments else None
+    if iterable is not None and isinstance(iterable.type, Number):
+        raise frame.error("List() argument must be iterable")
     if iterable is not None and iterable.type.cls is TypedList:
         return frame.apply(list.copy, iterable)
     frame.built_in_method(list)  # which loads its methods

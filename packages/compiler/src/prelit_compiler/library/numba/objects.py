@@ -46,9 +46,16 @@ def _block_type(frame: Frame, form: tuple[Any, ...]) -> HeapObject:
         names, types = ask_about_types(frame, "fields", form).members
         names, fields = names.object, _tag(types)[1:]
     else:
-        _, _, names, *fields = form
+        names, fields = form[2], [_within(form, each) for each in form[3:]]
     pairs = zip(names.split(), fields, strict=True)
     return HeapObject(Shared, object, {name: type_of_form(frame, x) for name, x in pairs})
+
+
+def _within(structref: Form, form: Any) -> Any:
+    """The form of a field, which may refer to the structref that has it."""
+    if not isinstance(form, tuple) or form[:1] == ("structref",):
+        return form
+    return structref if form == ("enclosing",) else tuple(_within(structref, x) for x in form)
 
 
 def _as_block(frame: Frame, owner: Typed) -> tuple[Typed, HeapObject]:

@@ -191,11 +191,10 @@ def _is_same_structure(frame: Frame, source: Type, target: SharedObject) -> bool
     """A structref that was made here may not know that one of its arrays is read-only."""
     if not isinstance(source, SharedObject) or source.form[:3] != target.form[:3]:
         return False
-    fields = (
-        Compound("tuple", (type_of_form(frame, x) for x in each.form[3:]))
-        for each in (source, target)
+    return source == target or all(
+        first == second or has_layout_of(type_of_form(frame, first), type_of_form(frame, second))
+        for first, second in zip(source.form[3:], target.form[3:], strict=True)
     )
-    return has_layout_of(*fields)
 
 
 def _cast_array(frame: Frame, array: Typed, source: Array, target: Array) -> Typed:

@@ -6,14 +6,17 @@ Their items have a declared type, or else that of the first to be stored. Later 
 from __future__ import annotations
 
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from prelit_abi.numba.forms import Form
-from prelit_compiler.frontend import services
+from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import attribute, bound_method
 from prelit_compiler.frontend.conversions import as_number, without_none
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import NUMBA, method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.library.containers import list_routines, lists
 from prelit_compiler.library.containers.item_types import (
     Container,
@@ -24,6 +27,7 @@ from prelit_compiler.library.containers.item_types import (
     type_of,
     without_origins,
 )
+from prelit_compiler.library.numba.declarations import type_as_value
 from prelit_compiler.library.numba.forms import form_of
 from prelit_compiler.library.numba.storage import (
     are_alike,
@@ -119,6 +123,28 @@ def _isinstance(frame: Frame, container: Typed, classes: Typed, /) -> Typed:
         return is_dict or getattr(each.object, "_compiled_as", None) == form[0]
 
     return weak_bool(matches(classes))
+
+
+@attribute("_dtype", TypedList)
+def _dtype(frame: Frame, items: Typed) -> Typed:
+    return type_as_value(form_of(frame, items.type)[1])
+
+
+@method(iteration.start, TypedList)
+def _start(frame: Frame, items: Typed) -> Typed:
+    """The cursor has the next position, and the length that the list must keep."""
+    return compound("tuple", [weak_int(0), frame.apply(len, items)])
+
+
+@method(iteration.step, TypedList)
+def _step(
+    frame: Frame, items: Typed, cursor: Typed, on_end: Callable[[], NoReturn]
+) -> tuple[Typed, Typed]:
+    position, length = cursor.members
+    is_unchanged = frame.ir.binary(op.EQUAL, frame.apply(len, items).leaf, length.leaf)
+    require(frame, is_unchanged, RuntimeError, "list was mutated during iteration")
+    item, position = lists.step_through(frame, items, position, on_end)
+    return item, compound("tuple", [position, length])
 
 
 # A copy or a slice has the type of the whole.

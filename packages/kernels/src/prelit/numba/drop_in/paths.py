@@ -45,6 +45,7 @@ _VIEWS: dict[str, tuple[str, ...]] = {
     "cuda.cudadrv.driver": ("drop_in.cuda",),
     "cuda.cudadrv.error": ("drop_in.cuda",),
     "experimental.function_type": (),
+    "experimental.jitclass": ("experimental.classes",),
     "misc": (),
     "misc.special": (_PUBLIC,),
     "np": (),
@@ -60,10 +61,11 @@ _VIEWS: dict[str, tuple[str, ...]] = {
     "pycc": (),
     "stencils": (),
     "stencils.stencil": (_PUBLIC,),
-    "typed.dictobject": (),
-    "typed.listobject": (),
+    "typed.dictobject": ("typed.dicts",),
+    "typed.listobject": ("typed.lists",),
     "typed.typeddict": ("typed",),
     "typed.typedlist": ("typed",),
+    "typed.typedobjectutils": (),
 }
 _OWN_NAMES = {"CPUDispatcher": "Dispatcher"}
 #: Libraries import these to learn which threading layers there are.

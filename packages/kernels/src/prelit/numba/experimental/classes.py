@@ -40,6 +40,10 @@ def jitclass(cls_or_spec: Any = None, spec: Any = None) -> Any:
     return decorate if cls_or_spec is None else decorate(cls_or_spec)
 
 
+class JitClassType(type):
+    """The class of every jitclass."""
+
+
 class _Instance(Handle):
     __slots__ = ()
     _compiled_as = "jitclass"
@@ -70,7 +74,7 @@ def _compile_class(original: type, spec: dict[str, Any]) -> type:
     namespace |= {name: _compile_member(class_type, name, each) for name, each in members.items()}
     for name in ("__doc__", "__module__", "__qualname__"):
         namespace[name] = getattr(original, name)
-    cls = type(original.__name__, (_Instance,), namespace | {"__slots__": ()})
+    cls = JitClassType(original.__name__, (_Instance,), namespace | {"__slots__": ()})
     class_type.attach(cls)
     as_numba_type.register(cls, class_type.instance_type)
     return cls

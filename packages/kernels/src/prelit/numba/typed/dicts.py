@@ -133,6 +133,10 @@ class Dict(Handle, MutableMapping[K, V], Generic[K, V]):
         return Dict.empty, declared, None, None, iter(self.items())
 
 
+#: Its name in `numba.typed.dictobject`.
+new_dict = Dict.empty
+
+
 class _Items(ItemsView[K, V]):
     """One call gives them all, where the base class would look up each key."""
 

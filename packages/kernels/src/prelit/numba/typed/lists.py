@@ -222,6 +222,10 @@ class List(Handle, MutableSequence[T], Generic[T]):
         return *empty, None, iter(self)
 
 
+#: Its name in `numba.typed.listobject`.
+new_list = List.empty_list
+
+
 def _goes_in_bulk(items: Any) -> bool:
     if type(items) not in (list, tuple, range) or len(items) < _LEAST_IN_BULK:
         return False

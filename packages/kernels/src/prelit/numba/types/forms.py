@@ -91,6 +91,7 @@ KINDS: dict[str, Callable[..., Type]] = {
     "member": lambda cls: _of_enumeration(cls[1]).member_type,
     "instance": _of_instance,
     "structref": _of_structref,
+    "enclosing": lambda: Opaque("the enclosing structref", ("enclosing",)),
     "deferred": lambda deferred: deferred[1],
     "generator": lambda: Opaque("generator", ("generator",)),
     "range": lambda: basic.range_state64_type,

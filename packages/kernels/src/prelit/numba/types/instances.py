@@ -53,6 +53,7 @@ class StructRef(Type):
     """A mutable structure, passed by reference. Programs derive a class for each kind."""
 
     def __init__(self, fields: Iterable[tuple[str, Type]]) -> None:
+        super().__init__(type(self).__name__, ("enclosing",))  # for a field that refers to it
         self._set_fields(self.preprocess_fields(tuple(fields)))
 
     def _set_fields(self, fields: Iterable[tuple[str, Type]]) -> None:
