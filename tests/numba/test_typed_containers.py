@@ -186,6 +186,21 @@ def test_a_loop_notices_that_its_list_grows():
         double(List([1]))
 
 
+def test_a_display_with_mixed_items_cannot_change():
+    @njit
+    def read(x):
+        table, items = {"a": x, "b": "text", "c": np.ones(2)}, [x, "text"]
+        return table["b"], table["c"].sum(), "z" in table, list(table.keys()), items[0], len(items)
+
+    @njit
+    def change():
+        {"a": 1, "b": "text"}["a"] = 2
+
+    assert read(1) == ("text", 2, False, ["a", "b", "c"], 1, 2)
+    with pytest.raises(TypingError, match="Cannot mutate a literal dictionary"):
+        change()
+
+
 def test_python_lists_hold_them_as_arguments():
     first, second = List([1]), List([2, 3])
     njit(lambda lists: lists[1].append(len(lists[0])))([first, second])

@@ -63,6 +63,11 @@ def dict_display(pairs: Any) -> Any:
     raise TypeError("only compiled code can call this")
 
 
+def literal_dict(pairs: Any) -> Any:
+    """In Numba's dialect, a display with constant strings as keys and values that share no type."""
+    raise TypeError("only compiled code can call this")
+
+
 def dict_from_keys(keys: Any, value: Any = None) -> Any:
     """`dict.fromkeys`, which is a new object each time that it is looked up."""
     raise TypeError("only compiled code can call this")

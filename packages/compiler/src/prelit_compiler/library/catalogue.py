@@ -156,6 +156,7 @@ BASE.defer(
 BASE.defer(
     f"{_NUMBA}.handles", services.from_handle, services.make_lasting, services.declare_container
 )
+BASE.defer(f"{_NUMBA}.literal_dicts", services.literal_dict)
 BASE.defer_class(f"{_NUMBA}.handles", TypedDict)  # which `{}` makes in the dialect
 BASE.defer_modules(f"{_NUMBA}.catalogue", "prelit_abi.numba.language")
 

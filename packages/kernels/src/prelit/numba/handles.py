@@ -67,7 +67,7 @@ def _split(keywords: str, arguments: Sequence[Any]) -> tuple[Sequence[Any], dict
 
 def _class_of_handles(type_: types.Type) -> Any:
     if isinstance(type_, types.ClassInstanceType):
-        return type_.class_type.cls
+        return type_.class_type.handle_class
     if isinstance(type_, types.StructRef):
         from prelit.numba.experimental.structref import proxy_for
 

@@ -41,13 +41,18 @@ def _array(element: Form, rank: int, layout: str, is_read_only: bool) -> Any:
     return array
 
 
+def _instance(cls: Any) -> Any:
+    handle_class = cls[1].class_type.handle_class
+    return handle_class.__new__(handle_class)
+
+
 EXAMPLES |= {
     "array": _array,
     "dict": lambda key, value: {example_of(key): example_of(value)},
     "list": lambda item: [example_of(item)],
     "literal": lambda value: value,
     "named tuple": lambda cls, *items: cls[1]._make(map(example_of, items)),
-    "instance": lambda cls: cls[1].__new__(cls[1]),
+    "instance": _instance,
     "none": lambda: None,
     "object": lambda value: value,
     "omitted": lambda value: value,

@@ -22,7 +22,13 @@ from prelit_compiler.library.containers.hash_tables import (
     remove_at,
     store,
 )
-from prelit_compiler.library.containers.item_types import Parts, admit, new_container, type_of
+from prelit_compiler.library.containers.item_types import (
+    Parts,
+    admit,
+    new_container,
+    share_a_type,
+    type_of,
+)
 from prelit_compiler.library.containers.table_views import has_entry
 from prelit_compiler.library.containers.templates import Template, run_template
 from prelit_compiler.library.memory.primitives import out_of_line
@@ -47,6 +53,8 @@ def _new_dict(frame: Frame, *kinds: Parts) -> Typed:
 
 @method(services.dict_display)
 def _display(frame: Frame, pairs: Typed) -> Typed:
+    if frame.dialect.is_numba and _is_literal([pair.members for pair in pairs.members]):
+        return frame.apply(services.literal_dict, pairs)
     kinds = (tuple(each.type for each in pair.members) for pair in pairs.members)
     result = _new_dict(frame, *dict.fromkeys(kinds))
     if len(pairs.members) == 1:
@@ -55,6 +63,11 @@ def _display(frame: Frame, pairs: Typed) -> Typed:
         admitted = [frame.apply(admit, result, *pair.members) for pair in pairs.members]
         frame.apply(_set_each, result, frame.apply(list, compound("tuple", admitted)))
     return result
+
+
+def _is_literal(pairs: list[list[Typed]]) -> bool:
+    has_names = all(isinstance(key.object, str) for key, _ in pairs)
+    return has_names and not share_a_type(value for _, value in pairs)
 
 
 @method(dict)

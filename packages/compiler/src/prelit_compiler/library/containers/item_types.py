@@ -141,6 +141,14 @@ def _join_parts(first: Parts, second: Parts) -> Parts | None:
     return None if None in parts else tuple(stored_form(part) for part in parts if part)
 
 
+def share_a_type(values: Iterable[Typed]) -> bool:
+    """Whether one container could hold them all."""
+    parts: Parts | None = (UNKNOWN,)
+    for type_ in dict.fromkeys(stored_form(value.type) for value in values):
+        parts = parts and _join_parts(parts, (type_,))
+    return parts is not None
+
+
 def without_origins(key: Any) -> Hashable:
     """A type, or a tuple that has types, without what differs from one attempt to the next."""
     if isinstance(key, Container):

@@ -27,6 +27,7 @@ from prelit_compiler.library.containers.item_types import (
     make_room_for,
     new_container,
     new_like,
+    share_a_type,
     type_of,
     without_origins,
 )
@@ -60,6 +61,13 @@ for _function in _ORDERS:
 
 @method(services.list_display)
 def _display(frame: Frame, values: Typed) -> Typed:
+    """Numba takes items that share no type too, as a list that cannot change."""
+    if frame.dialect.is_numba and not share_a_type(values.members):
+        return compound("tuple", values.members, list)
+    return _from_tuple(frame, values)
+
+
+def _from_tuple(frame: Frame, values: Typed) -> Typed:
     members = values.members
     result = new_container(frame, List, *dict.fromkeys((each.type,) for each in members))
     if members:
@@ -80,7 +88,7 @@ def _list(frame: Frame, iterable: Typed | None = None, /) -> Typed:
     if iterable.type.cls is List:
         return _copy(frame, iterable)
     if iterable.kind == "tuple" or type(iterable.object) is list:
-        return _display(frame, iteration.prepare(frame, iterable))
+        return _from_tuple(frame, iteration.prepare(frame, iterable))
     return run_template(frame, _COLLECT, iterable)
 
 

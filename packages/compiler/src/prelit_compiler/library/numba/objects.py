@@ -183,6 +183,16 @@ def _by_special_method(function: Any, frame: Frame, instance: Typed, /) -> Typed
     return call(frame, own, [instance], {})
 
 
+def _as_number(cls: type, frame: Frame, instance: Typed, /) -> Typed:
+    """It lacks the method of that name, and Python would then try these."""
+    for name in ("__float__", "__index__") if cls is complex else ("__index__",):
+        if own := find_method(frame, instance, name):
+            return frame.apply(cls, call(frame, own, [instance], {}))
+    raise no_method(frame, cls, [instance])
+
+
+for _class in (int, float, complex):
+    method(_class, Shared)(partial(_as_number, _class))
 method(hash, Shared)(partial(_by_special_method, hash))
 method(str, Shared)(partial(_by_special_method, str))
 

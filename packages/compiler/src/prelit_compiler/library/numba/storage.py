@@ -236,7 +236,8 @@ def _may_become(source: Type, target: Type) -> bool:
 
 def _refusal(frame: Frame, source: Type, target: Type) -> CompileError:
     shown = [show_form(form_of(frame, each)) for each in (source, target)]
-    return frame.error(f"cannot safely cast {shown[0]} to {shown[1]}", "convert it explicitly")
+    verb = "cannot safely cast" if isinstance(target, Number) else "Cannot cast"
+    return frame.error(f"{verb} {shown[0]} to {shown[1]}", "convert it explicitly")
 
 
 method(form_of, Suspended)(lambda frame, type_: ("generator",))

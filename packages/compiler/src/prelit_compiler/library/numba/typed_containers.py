@@ -9,6 +9,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+import numpy as np
+
 from prelit_abi.numba.forms import Form
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import attribute, bound_method
@@ -17,7 +19,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import NUMBA, method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.library.containers import list_routines, lists
+from prelit_compiler.library.containers import dicts, list_routines, lists
 from prelit_compiler.library.containers.item_types import (
     Container,
     admit,
@@ -31,18 +33,16 @@ from prelit_compiler.library.numba.declarations import type_as_value
 from prelit_compiler.library.numba.forms import form_of
 from prelit_compiler.library.numba.storage import (
     are_alike,
-    can_cast,
     cast_container,
     cast_for_storing,
     type_of_form,
 )
-from prelit_compiler.library.scalars.casts import cast_as_numba
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import UNKNOWN, TypedCollection, TypedDict, TypedList
 from prelit_compiler.types.numbers import Number
-from prelit_compiler.types.values import Typed, compound, weak_bool, weak_int
+from prelit_compiler.types.values import NONE, Typed, compound, weak_bool, weak_int
 
 
 @method(form_of, TypedCollection)
@@ -100,14 +100,34 @@ def _as_sought(frame: Frame, container: Typed, value: Typed) -> Typed:
 
 
 def _cast_numbers(frame: Frame, value: Typed, target: Type) -> Typed:
-    """What cannot be cast is compared as it is."""
-    if isinstance(target, Number) and can_cast(as_number(value).type, target, truncates=False):
-        return cast_as_numba(frame, as_number(value), target)
+    """Anything else is compared as it is."""
+    if isinstance(target, Number) and isinstance(as_number(value).type, Number):
+        return cast_for_storing(frame, value, target, truncates=False)
     source = value.type
     if isinstance(source, Compound) and isinstance(target, Compound) and are_alike(source, target):
         pairs = zip(value.members, target.members, strict=True)
         return compound(source.kind, [_cast_numbers(frame, *pair) for pair in pairs], source.tag)
     return value
+
+
+@method(dict.get, TypedDict, object, object)
+def _get(frame: Frame, table: Typed, key: Typed, default: Typed, /) -> Typed:
+    _cast_numbers(frame, default, type_of(table).parts[1])  # only to refuse what does not fit
+    return frame.apply(dicts.get, table, key, default)
+
+
+@method(list.index, TypedList)
+def _index(
+    frame: Frame, items: Typed, /, item: Typed, start: Typed = NONE, end: Typed = NONE
+) -> Typed:
+    start = weak_int(0) if start.object is None else start
+    end = frame.apply(len, items) if end.object is None else end
+    return frame.apply(list_routines.index, items, item, start, end)
+
+
+for _classes in ((TypedCollection, np.generic), (np.generic, TypedCollection)):
+    method(operator.eq, *_classes)(lambda frame, first, second: weak_bool(False))
+    method(operator.ne, *_classes)(lambda frame, first, second: weak_bool(True))
 
 
 @method(isinstance, TypedCollection, table=NUMBA)

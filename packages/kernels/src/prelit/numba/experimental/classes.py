@@ -1,8 +1,9 @@
-"""`jitclass`. The new class has a property for each field, and a dispatcher for each method."""
+"""`jitclass`. An instance has a property for each field, and a dispatcher for each method."""
 
 from __future__ import annotations
 
 import typing
+from abc import ABCMeta
 from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
@@ -40,21 +41,26 @@ def jitclass(cls_or_spec: Any = None, spec: Any = None) -> Any:
     return decorate if cls_or_spec is None else decorate(cls_or_spec)
 
 
-class JitClassType(type):
-    """The class of every jitclass."""
+class JitClassType(ABCMeta):
+    """A jitclass derives from the plain class, and its instances have a class of their own."""
+
+    class_type: types.ClassType
+
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> Any:
+        if any(isinstance(base, JitClassType) for base in bases):
+            raise TypeError("cannot subclass from a jitclass")
+        return super().__new__(cls, name, bases, namespace)
+
+    def __call__(cls, /, *arguments: Any, **keywords: Any) -> Any:
+        return cls.class_type.handle_class(*arguments, **keywords)
 
 
 class _Instance(Handle):
     __slots__ = ()
-    _compiled_as = "jitclass"
     class_type: types.ClassType
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+    def __new__(cls, /, *arguments: Any, **keywords: Any) -> Any:
         return _allocate(cls.class_type.instance_type)
-
-    def __init_subclass__(cls) -> None:
-        if cls.__bases__ != (_Instance,):
-            raise TypeError("cannot subclass from a jitclass")
 
 
 @Dispatcher
@@ -63,8 +69,8 @@ def _allocate(instance_type: Any) -> Any:
 
 
 def _compile_class(original: type, spec: dict[str, Any]) -> type:
-    if issubclass(original, _Instance):
-        raise TypeError("cannot subclass from a jitclass")
+    shared = {name: getattr(original, name) for name in ("__doc__", "__module__", "__qualname__")}
+    cls = JitClassType(original.__name__, (original,), shared | {"_compiled_as": "jitclass"})
     fields, members = _fields(original, spec), _members(original)
     if shadowed := sorted(fields.keys() & members.keys()):
         raise NameError(f"name shadowing: {', '.join(shadowed)}")
@@ -72,10 +78,10 @@ def _compile_class(original: type, spec: dict[str, Any]) -> type:
     class_type = types.ClassType(original, fields)
     namespace = {name: _field(name) for name in fields}
     namespace |= {name: _compile_member(class_type, name, each) for name, each in members.items()}
-    for name in ("__doc__", "__module__", "__qualname__"):
-        namespace[name] = getattr(original, name)
-    cls = JitClassType(original.__name__, (_Instance,), namespace | {"__slots__": ()})
-    class_type.attach(cls)
+    namespace |= shared | {"__slots__": (), "class_type": class_type}
+    class_type.attach(cls, cls.register(type(original.__name__, (_Instance,), namespace)))
+    for name, function in class_type.jit_static_methods.items():
+        setattr(cls, name, staticmethod(function))
     as_numba_type.register(cls, class_type.instance_type)
     return cls
 

@@ -101,6 +101,8 @@ class Dict(Handle, MutableMapping[K, V], Generic[K, V]):
         _set(self, key, value)
 
     def setdefault(self, key: K, default: Any = None) -> Any:
+        if default is None and not self._typed:
+            raise TypeError("invalid operation on untyped dictionary")
         if key not in self:
             self[key] = default
         return self[key]

@@ -12,6 +12,8 @@ class ClassType(Callable, Opaque):
     """A jitclass itself. `jitclass` fills in its dispatchers, and then attaches the new class."""
 
     cls: Any
+    #: That of the objects by which Python holds its instances.
+    handle_class: Any
     instance_type: ClassInstanceType
 
     def __init__(self, class_def: type, struct: Mapping[str, Type]) -> None:
@@ -27,7 +29,8 @@ class ClassType(Callable, Opaque):
     def key(self) -> Any:
         return self.name
 
-    def attach(self, cls: Any) -> None:
+    def attach(self, cls: Any, handle_class: type) -> None:
+        self.handle_class = handle_class
         self.cls, self.form, cls.class_type = cls, ("object", cls), self
         self.instance_type = ClassInstanceType(self)
 
