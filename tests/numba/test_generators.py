@@ -37,6 +37,16 @@ def test_one_that_is_dropped_frees_what_it_holds():
     assert [next(generator), next(generator)] == [None, 2]
 
 
+def test_a_function_returns_the_generator_of_another():
+    @njit
+    def counted(calls):
+        calls[0] += 1
+        return (calls[0] + step for step in range(3))
+
+    calls = np.zeros(1, np.int64)
+    assert (list(counted(calls)), calls[0]) == ([1, 2, 3], 1)
+
+
 def test_signatures_and_errors_belong_to_the_call():
     @njit((types.float32,))
     def once(value):

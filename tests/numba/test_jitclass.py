@@ -80,6 +80,7 @@ def test_an_instance_is_shared_and_freed():
     bag.array = array
     njit((Bag.class_type.instance_type,))(lambda given: given.add())(bag)
     assert bag.array is array and array.tolist() == [2, 2]
+    assert bag[1:].tolist() == [2] and Bag.__bases__[0].twice(1) == 2
     assert typeof(bag) is Bag.class_type.instance_type and Bag.__doc__ == "Some numbers."
     with pytest.raises(AttributeError):
         bag.unknown = 1

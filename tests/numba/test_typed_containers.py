@@ -23,7 +23,6 @@ from prelit_test_support.scratch_projects import Project
 Point = namedtuple("Point", "x y")
 Colour = enum.IntEnum("Colour", "RED GREEN")
 INTS = types.ListType(types.int64)
-VECTOR = types.float64[::1]
 
 
 def test_a_list_acts_as_pythons_does():
@@ -142,10 +141,17 @@ def test_named_tuples_and_members_are_items():
     assert list(map(type, items[0])) == [Point, Colour, str]
 
 
+def test_a_record_is_copied():
+    array = np.zeros(1, "i4,f8")
+    items = List([array[0]])
+    items[0]["f0"] = 3
+    assert (items[0].item(), array[0].item()) == ((3, 0), (0, 0))
+
+
 def test_an_array_is_shared_and_lives_as_long_as_its_list():
     @njit
     def split(array):
-        parts = List.empty_list(VECTOR)
+        parts = List.empty_list(types.float64[::1])
         parts.append(array)
         parts.append(array[2:])
         parts.append(np.ones(2))

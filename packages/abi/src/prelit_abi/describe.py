@@ -87,7 +87,7 @@ class ValueDescription(Description):
         ("named" | "object", name)
         ("unsupported", problem)
 
-    The kinds "missing", "ambiguous", "module", "val", "string", "method", "property",
+    The kinds "missing", "ambiguous", "module", "val", "string", "slice", "method", "property",
     "staticmethod" and "classmethod" have no details.
     """
 
@@ -191,6 +191,8 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         if len(value) > MAXIMUM_TUPLE:
             return "unsupported", f"a tuple of over {MAXIMUM_TUPLE} items; use a NumPy array"
         return "tuple", len(value)
+    if cls is slice and mode == ARGUMENT:
+        return ("slice",)
     if cls in CONTAINER_CLASSES and mode == ARGUMENT:
         return survey_container(value)[0]
     if cls.__name__ in ("Generator", "RandomState") and library_name(cls):
@@ -274,6 +276,8 @@ def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
         return [("type", None, CONSTANT), *fields]
     if kind == "implementation":
         return [("item", 0, CONSTANT)]
+    if kind == "slice":
+        return [("attribute", name, mode) for name in ("start", "stop", "step")]
     if kind == "val":
         return [("attribute", "value", CONSTANT)]
     if kind == "wrapper":

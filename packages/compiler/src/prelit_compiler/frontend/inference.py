@@ -47,7 +47,7 @@ from prelit_compiler.ir.nodes import Inlining, Value
 from prelit_compiler.syntax.scopes import TEMPLATE, Scope
 from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.heap import Generator
-from prelit_compiler.types.values import Typed, compound
+from prelit_compiler.types.values import NONE, Typed, compound
 
 #: The most frames of Python that inferring one level of nested calls or expressions takes.
 _PYTHON_FRAMES_PER_LEVEL = 20
@@ -128,6 +128,8 @@ class Inference:
                 self.result_form = frame.apply(services.plain_form, result).object
             self.definition_site = result.origin or self.definition_site
             require_none_waiting(frame)
+            if options.dialect.is_numba and isinstance(result.type, Generator):
+                return NONE  # the drop-in sees its form, and runs other code in place of this
             return result
 
         with suppress(RegionEnded):

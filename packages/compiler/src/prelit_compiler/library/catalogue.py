@@ -30,7 +30,7 @@ from prelit_abi.language import prange
 from prelit_abi.library_names import library_name
 from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
-from prelit_compiler.frontend.tables import BASE, DEVICE, is_numpys
+from prelit_compiler.frontend.tables import BASE, DEVICE, NUMBA, is_numpys
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
 from prelit_compiler.types.heap import Changing, Error, Held, List, Source, TypedDict
 from prelit_compiler.types.objects import ByteCodes, Characters
@@ -157,7 +157,8 @@ BASE.defer(
     f"{_NUMBA}.handles", services.from_handle, services.make_lasting, services.declare_container
 )
 BASE.defer(f"{_NUMBA}.literal_dicts", services.literal_dict)
-BASE.defer_class(f"{_NUMBA}.handles", TypedDict)  # which `{}` makes in the dialect
+for _table in (BASE, NUMBA):
+    _table.defer_class(f"{_NUMBA}.handles", TypedDict)  # which `{}` makes in the dialect
 BASE.defer_modules(f"{_NUMBA}.catalogue", "prelit_abi.numba.language")
 
 #: In the order in which they are asked.

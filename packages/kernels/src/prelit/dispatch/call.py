@@ -158,6 +158,7 @@ class Call:
     def _describe(self, name: str, value: Any, mode: str = ARGUMENT, depth: int = 0) -> Argument:
         """Describe an argument with all its parts, refusing what no kernel can take."""
         is_refused = type(value) in CONTAINER_CLASSES and not self.owner.sequential
+        is_refused |= type(value) is slice and self.numba_options is None
         description = describe_value(value, CONSTANT if is_refused else mode)
         kind = description.kind
         problem = None if self.owner.sequential else problem_in_kernels(description)

@@ -32,6 +32,7 @@ Forms = tuple[Form, ...]
 
 #: Among the flags of a function's code.
 _IS_GENERATOR = 0x20
+_GENERATOR = "opaque", "generator"
 
 
 class Overload:
@@ -95,19 +96,23 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
     def _call_without_plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if self.targetoptions.get("forceobj"):
             return self.py_func(*arguments, **keywords)
-        if self.py_func.__code__.co_flags & _IS_GENERATOR:
-            from prelit.numba.generators import start
-
-            return start(self, arguments, keywords)
         given = (*arguments, *keywords.values())
         if (converted := plain(given)) is not given:
             named = zip(keywords, converted[len(arguments) :], strict=True)
             return self(*converted[: len(arguments)], **dict(named))
-        return backend("cpu").launch(self._prepare(arguments, keywords))
+        if not self.py_func.__code__.co_flags & _IS_GENERATOR:
+            call = self._prepare(arguments, keywords)
+            if not call.found or call.found[0].specialisation.result != _GENERATOR:
+                return backend("cpu").launch(call)
+        from prelit.numba.generators import start
+
+        return start(self, arguments, keywords)
 
     def call_overload(self, overload: Overload, /, *arguments: Any) -> Any:
         """Call it with one signature, whatever the arguments' types. No plan of this is kept."""
         call, plans = self._prepare(plain(arguments), {}, overload), self._plans
+        if call.found and call.found[0].specialisation.result == _GENERATOR:
+            return self(*arguments)
         try:
             return backend("cpu").launch(call)
         finally:

@@ -1,4 +1,4 @@
-"""Iterate in Python over a generator function's items. Each step is a launch.
+"""Iterate in Python over a generator that a compiled function makes. Each step is a launch.
 
 The generator lies on the compiled heap in between. Each launch is given the arguments again, which
 keeps them alive, and picks the code that has started it.
@@ -11,7 +11,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from prelit.numba.arguments import bind, plain
+from prelit.numba.arguments import bind
 from prelit_abi.describe import survey_container
 from prelit_abi.numba.handles import compiled_as
 
@@ -23,13 +23,13 @@ def _new_state() -> Any:
 
 @compiled_as("resume")
 def _resume(state: Any, fresh: Any, arguments: Any) -> Any:
-    """The generator in `state`. If there is none yet, that is `fresh` from now on."""
+    """The generator in `state`. Unless `fresh` is None, it is put there first."""
     raise TypeError("only compiled code can call this")
 
 
 def _step(function: Any, state: Any, advances: bool, *arguments: Any) -> Any:
     """The next item in a tuple, or None."""
-    generator = _resume(state, function(*arguments), arguments)
+    generator = _resume(state, None if advances else function(*arguments), arguments)
     if advances:
         for item in generator:
             return (item,)
@@ -42,8 +42,8 @@ def _state_maker(dispatcher_class: type) -> Any:
 
 
 def start(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Iterator[Any]:
-    """Compile a dispatcher now, so that the call raises its errors. None of its body runs yet."""
-    given = plain(_by_position(function, arguments, keywords) if keywords else arguments)
+    """Call a dispatcher now, so that the call raises its errors."""
+    given = _by_position(function, arguments, keywords) if keywords else arguments
     if not function._can_compile:
         forms = bind(function.py_func, [function._form_of("", x) for x in given], ())
         if isinstance(problem := function._choose(forms, checks_layouts=True), str):

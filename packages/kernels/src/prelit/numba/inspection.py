@@ -14,7 +14,7 @@ from prelit_abi.boundary import build_dtype
 from prelit_abi.numba.forms import Form, kind_of
 from prelit_cache.events import record
 
-_HAS_STAR, _IS_GENERATOR = 0x04, 0x20
+_HAS_STAR = 0x04
 
 #: By the kind of a form, what makes a value of it from the form's details. Families add theirs.
 EXAMPLES: dict[str, Callable[..., Any]] = {}
@@ -58,6 +58,7 @@ EXAMPLES |= {
     "omitted": lambda value: value,
     "optional": example_of,
     "set": lambda item: {example_of(item)},
+    "slice": lambda members: slice(0, 1, 1 if members == 3 else None),
     "str": lambda: "",
     "struct": lambda description: np.zeros(1, build_dtype(description))[0],
     "tuple": lambda *items: tuple(map(example_of, items)),
@@ -77,9 +78,6 @@ def compile_overload(dispatcher: Any, overload: Any) -> Callable[..., Any]:
         positional += rest if type(rest) is tuple else [rest, *others]
     names = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
     keywords = dict(zip(names, others, strict=False))
-    if code.co_flags & _IS_GENERATOR:
-        dispatcher(*positional, **keywords)  # which runs none of its body
-        return partial(dispatcher)
     call = dispatcher._prepare(tuple(positional), keywords, overload)
     if call.found and (event := call.found[-1]).kind:
         record(event)

@@ -122,6 +122,8 @@ def hash_of(frame: Frame, key: Typed) -> Typed:
         raise frame.error(problem, "give it eq=False to compare by identity, or use its fields")
     if key.kind == "record":
         return _hash_record(frame, key)
+    if key.kind == "instance" and (own := special_methods.find_method(frame, key, "__hash__")):
+        return frame.apply(hash_of, frame.inference.call(frame, own, [key]))
     if key.type.python_class is str:
         return frame.apply(services.hash_string, key)
     hint = "keys are numbers, strings, tuples, frozen dataclasses, members of enumerations and None"

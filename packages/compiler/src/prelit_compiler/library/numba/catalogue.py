@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 import prelit_compiler.library.numba.arithmetic
 import prelit_compiler.library.numba.calls
 import prelit_compiler.library.numba.declarations
@@ -11,6 +13,7 @@ from prelit_compiler.frontend import services
 from prelit_compiler.frontend.tables import BASE
 
 BASE.defer(f"{__package__}.constructors", services.call_stand_in)
+BASE.defer_operand(f"{__package__}.constructors", 0, type, operator.getitem)
 
 
 BASE.defer(f"{__package__}.primitives", language.word_at, language.array_at, language.type_of_call)

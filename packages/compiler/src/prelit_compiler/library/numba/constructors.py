@@ -16,7 +16,7 @@ from prelit_abi.numba.forms import Form
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.calls import call_method
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.tables import method
+from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.library.containers.item_types import Container, new_container
 from prelit_compiler.library.memory.items import new_object
 from prelit_compiler.library.numba import generators, objects
@@ -68,6 +68,17 @@ def _type(frame: Frame, cls: Typed, /, *arguments: Typed, **keywords: Typed) -> 
     if isinstance(made.object, str):
         raise frame.error(made.object)
     return made
+
+
+@method(operator.getitem, type)
+def _array_type(frame: Frame, element: Typed, axes: Typed, /) -> Typed:
+    """`float64[:, ::1]`."""
+    slices = axes.members if axes.kind == "tuple" else [axes]
+    if not frame.dialect.is_numba or any(each.kind != "slice" for each in slices):
+        raise no_method(frame, operator.getitem, [element, axes])
+    is_unit = [each.members[2].constant == 1 for each in slices]
+    layout = "C" if is_unit[-1] else "F" if is_unit[0] else "A"
+    return type_as_value(("array", form_named_by(frame, element), len(slices), layout, False))
 
 
 def _typeof(frame: Frame, _: Typed, /, val: Typed) -> Typed:

@@ -8,9 +8,10 @@ from prelit_abi import heap
 from prelit_compiler.frontend.dialects import Dialect
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.tables import intrinsic
+from prelit_compiler.frontend.unions import known_not_none
 from prelit_compiler.library.containers.item_types import Container
 from prelit_compiler.library.memory.items import get_field, new_object
-from prelit_compiler.library.memory.primitives import block_of, symbol
+from prelit_compiler.library.memory.primitives import symbol
 from prelit_compiler.library.numba.storage import SUSPENDED, let_outlive_launch
 from prelit_compiler.types.heap import OWNER_TYPE, HeapObject, Mutable, types_within
 from prelit_compiler.types.values import Typed
@@ -32,7 +33,7 @@ def resume(frame: Frame, _: Typed, state: Typed, fresh: Typed, arguments: Typed,
 def _resume(state: Any, fresh: Any) -> Any:
     """Only the code that has started a generator knows its layout, and is known by its table."""
     code = int(symbol(heap.TABLE_SYMBOL))
-    if not block_of(state.generator):
+    if fresh is not None:
         state.generator, state.code = _pack(fresh), code
     if state.code != code:
         raise RuntimeError("this generator cannot go on, as its function has been compiled again")
@@ -50,4 +51,5 @@ def _pack(frame: Frame, generator: Typed) -> Typed:
 
 @intrinsic
 def _unpack(frame: Frame, owner: Typed, model: Typed) -> Typed:
-    return get_field(frame, Typed(_holder_of(model), owner.leaves), "generator")
+    holder = _holder_of(known_not_none(model))
+    return get_field(frame, Typed(holder, owner.leaves), "generator")

@@ -22,7 +22,7 @@ from prelit_compiler.library.memory.primitives import (
     thread_safe,
     uninterrupted,
 )
-from prelit_compiler.library.memory.runtime_routines import allocate
+from prelit_compiler.library.memory.runtime_routines import HEADER_BYTES, allocate
 from prelit_compiler.types.heap import Address
 
 DIALECT = Dialect.MACHINE
@@ -36,6 +36,12 @@ def hold_argument(negative_owner: int) -> Any:
     block_of(holder)[heap.BLOCK_HEADER] = new_reference(as_address(-negative_owner))
     release_gil(gil)
     return holder
+
+
+def copy_bytes(source: Any, size: int) -> Any:
+    copy = allocate(0, size, 1)
+    c_call("memcpy", Address, block_of(copy) + HEADER_BYTES, as_address(source), size)
+    return copy
 
 
 @uninterrupted

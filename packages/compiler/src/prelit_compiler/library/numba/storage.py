@@ -24,6 +24,7 @@ from prelit_compiler.library.containers.item_types import (
     has_arrays,
     require_storable,
 )
+from prelit_compiler.library.memory.items import content_of
 from prelit_compiler.library.numba import handle_routines
 from prelit_compiler.library.numba.forms import form_of
 from prelit_compiler.library.scalars.casts import cast_as_numba
@@ -138,7 +139,6 @@ def has_layout_of(first: Type, second: Type) -> bool:
 
 def cast_for_storing(frame: Frame, value: Typed, target: Type, truncates: bool) -> Typed:
     """A field `truncates` a float to an integer, which a container refuses to do."""
-    require_storable(frame, value.type, "a typed container, jitclass or structref")
     return make_lasting(frame, _cast(frame, value, target, truncates))
 
 
@@ -162,6 +162,9 @@ def _cast(frame: Frame, value: Typed, target: Type, truncates: bool) -> Typed:
         return cast_as_numba(frame, as_number(value), target)
     if isinstance(target, Array) and isinstance(source, Array):
         return _cast_array(frame, value, source, target)
+    if isinstance(target, Struct) and getattr(source, "description", None) == target.description:
+        copy = frame.apply(handle_routines.copy_bytes, value, weak_int(target.size)).leaf
+        return Typed(target, [frame.ir.emit(op.BITCAST, GLOBAL, [content_of(frame, copy)]), copy])
     if isinstance(target, Container) and isinstance(source, Container):
         return cast_container(frame, value, target)
     if isinstance(target, Compound) and isinstance(source, Compound) and are_alike(source, target):
@@ -198,10 +201,10 @@ def _is_same_structure(frame: Frame, source: Type, target: SharedObject) -> bool
 
 
 def _cast_array(frame: Frame, array: Typed, source: Array, target: Array) -> Typed:
+    """As in Numba, a read-only array is taken for a writable one."""
+    require_storable(frame, source, "a typed container, jitclass or structref")
     if (source.element, source.rank) != (target.element, target.rank):
         raise _refusal(frame, source, target)
-    if source.is_read_only and not target.is_read_only:
-        raise frame.error(f"a read-only {source} cannot be stored where a writable one is declared")
     if source.contiguous or not target.contiguous:
         return widen(frame, array, target)
     ir, view = frame.ir, View.of(array)

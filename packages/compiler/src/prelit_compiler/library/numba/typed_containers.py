@@ -37,7 +37,7 @@ from prelit_compiler.library.numba.storage import (
     cast_for_storing,
     type_of_form,
 )
-from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.arrays import Array, Struct
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import UNKNOWN, TypedCollection, TypedDict, TypedList
@@ -82,7 +82,7 @@ def _admit(frame: Frame, container: Typed, *values: Typed) -> Typed:
 
 def _needed(frame: Frame, part: Type, given: Type) -> Type:
     """What a container that has no declared type must be able to hold, for this to be cast."""
-    if isinstance(given, Number):
+    if isinstance(given, Number | Struct):
         return type_of_form(frame, form_of(frame, given)) if part == UNKNOWN else part
     if isinstance(given, Compound) and issubclass(given.cls, tuple):
         if part == UNKNOWN:

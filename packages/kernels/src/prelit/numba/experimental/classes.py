@@ -35,7 +35,7 @@ def jitclass(cls_or_spec: Any = None, spec: Any = None) -> Any:
     if spec is None and not isinstance(cls_or_spec, type):
         cls_or_spec, spec = None, cls_or_spec
 
-    def decorate(original: type) -> type:
+    def decorate(original: type) -> Any:
         return original if config.DISABLE_JIT else _compile_class(original, dict(spec or {}))
 
     return decorate if cls_or_spec is None else decorate(cls_or_spec)
@@ -68,7 +68,7 @@ def _allocate(instance_type: Any) -> Any:
     return new(instance_type)
 
 
-def _compile_class(original: type, spec: dict[str, Any]) -> type:
+def _compile_class(original: type, spec: dict[str, Any]) -> Any:
     shared = {name: getattr(original, name) for name in ("__doc__", "__module__", "__qualname__")}
     cls = JitClassType(original.__name__, (original,), shared | {"_compiled_as": "jitclass"})
     fields, members = _fields(original, spec), _members(original)
