@@ -83,6 +83,8 @@ class ValueDescription(Description):
         ("wrapper", options, signatures)          only a function of the real Numba has details
         ("implementation", options, None)         see `numba.implementations`
         ("numba type" | "handle", form, count)    the form numbers the objects that it mentions
+        ("pointer", form, convention)             to data or a function; its address is a part
+        ("inline code", *fields)                  see `numba.foreign`
         ("reference", *an integer enum's flags)
         ("named" | "object", name)
         ("unsupported", problem)
@@ -278,6 +280,8 @@ def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
         return [("item", 0, CONSTANT)]
     if kind == "slice":
         return [("attribute", name, mode) for name in ("start", "stop", "step")]
+    if kind == "pointer":
+        return [("attribute", "address", ARGUMENT)]
     if kind == "val":
         return [("attribute", "value", CONSTANT)]
     if kind == "wrapper":

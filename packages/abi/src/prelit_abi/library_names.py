@@ -30,6 +30,7 @@ _LIBRARIES = (
     "prelit_abi.language",
     "prelit_abi.boundary",
     "prelit_abi.lapack",
+    "prelit_abi.numba.foreign",
     "prelit_abi.numba.language",
     "prelit_abi.random_sources",
     "random",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,7 +16,7 @@ from prelit.runtime import structs
 from prelit.runtime.loader import host_machine, load
 from prelit.runtime.plans import Runner
 from prelit.runtime.pool import checked_thread_count, thread_pool
-from prelit_abi import FIND_STACK_LIMIT, UNCAUGHT_ERROR
+from prelit_abi import FIND_STACK_LIMIT, UNCAUGHT_ERROR, lay_out
 from prelit_abi.artefact import Specialisation
 from prelit_cache.edges import EdgeGraph
 
@@ -97,6 +98,23 @@ class CPUBackend(Backend):
 
     def launch(self, call: Call) -> Any:
         return plan_and_run(call, self, self._code, self._runner)
+
+    def bind(self, call: Call) -> tuple[Runner, int, list[int]]:
+        """Pack a call's buffer without running it, for code that will run it many times.
+
+        Return its runner, the number of the message that returns its result, and the buffer.
+        """
+        bound: list[Any] = []
+
+        def make_runner(specialisation: Specialisation, entry: int, graph: EdgeGraph) -> Runner:
+            actions = [action for action, *_ in specialisation.messages]
+            result = actions.index("return") if "return" in actions else structs.NO_MESSAGE
+            bound.extend([self._runner(specialisation, entry, graph), result])
+            words = ctypes.c_int64 * lay_out(graph.edges, 0)[1]
+            return Runner(lambda _, buffer: list(words.from_address(buffer)))
+
+        buffer = plan_and_run(call, self, self._code, make_runner)
+        return bound[0], bound[1], buffer
 
     def _runner(self, specialisation: Specialisation, entry: int, graph: EdgeGraph) -> Runner:
         read_message = message_reader(specialisation, graph)

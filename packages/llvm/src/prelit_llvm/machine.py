@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from typing import Any
 
 import llvmlite
@@ -15,6 +16,15 @@ LOCK = llvm.ffi.lib._lock
 
 def host_triple() -> str:
     return str(llvm.get_process_triple())
+
+
+def host_features() -> str:
+    return str(llvm.get_host_cpu_features().flatten())
+
+
+def has_symbol(name: str) -> bool:
+    """Whether the process has it, or the program has given llvmlite an address for it."""
+    return hasattr(ctypes.pythonapi, name) or bool(llvm.address_of_symbol(name))
 
 
 class TargetModule:

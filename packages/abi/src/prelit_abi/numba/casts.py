@@ -52,6 +52,10 @@ def conversion(source: Form, target: Form, checks_layouts: bool = True) -> int |
             return _no_better(inner("int64", target), SAFE)
         case ("object", "function") | ("str", "literal"):
             return SAFE
+        case "pointer", "pointer" if target[1] == NONE:
+            return SAFE
+        case "number", "pointer" if "int" in source:
+            return UNSAFE
         case "slice", "slice":
             return SAFE
         case "structref", "structref" if source[1:3] == target[1:3]:

@@ -122,6 +122,10 @@ def show_form(form: Form) -> str:
             return f"{'readonly ' * is_read_only}array({show_form(element)}, {rank}d, {layout})"
         case ("object" | "opaque" | "literal" | "omitted" | "slice" as kind, detail):
             return f"{kind}({getattr(detail, '__name__', detail)})"
+        case ("pointer", target):
+            return "void*" if target == NONE else f"{show_form(target)}*"
+        case ("function", result, *parameters):
+            return f"FunctionType[{show_form(result)}({', '.join(map(show_form, parameters))})]"
         case ("struct", _):
             return "Record"
         case ("structref", _, names, *fields):

@@ -46,6 +46,8 @@ def call(frame: Frame, callee: Typed, arguments: Sequence[Typed], keywords: Keyw
         return _call_decorated(frame, callee.type, arguments, keywords)
     if callee.kind in ("numba", "numba method", "numba type") or _is_specialiser(callee.object):
         return _ask_dialect(frame, services.call_numba, callee, arguments, keywords)
+    if callee.kind in ("function pointer", "declared function"):
+        return _ask_dialect(frame, services.call_first_class, callee, arguments, keywords)
     if callee.kind == "closure":
         return _call_closure(frame, callee, arguments, keywords)
     if method := special_methods.find_method(frame, callee, "__call__"):

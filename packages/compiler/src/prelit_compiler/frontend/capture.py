@@ -116,6 +116,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
     ]
     if kind == "record":
         return compound(kind, members[1:], type(value))
+    if kind == "pointer":
+        return frame.apply(services.from_address, *members, static(description.details))
     if kind in ("handle", "numba type"):
         form = static(with_objects(description.details[0], lambda number: members[number].type))
         if kind == "handle":

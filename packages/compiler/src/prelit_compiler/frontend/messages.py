@@ -31,6 +31,8 @@ Piece = str | Typed
 
 def at_boundary(frame: Frame, value: Typed) -> Typed:
     """The value as Python is to get it."""
+    if value.kind == "declared function":
+        return value.members[0]
     is_numpys = isinstance(value.type, Number) and not value.type.weak
     if is_numpys and (frame.dialect.is_numba or frame.setting(HAS_NUMBA_BOUNDARY)):
         return as_python_number(frame, value)

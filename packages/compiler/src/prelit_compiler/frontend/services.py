@@ -195,3 +195,33 @@ def special_method(instance: Any, name: str) -> Any:
 def declare_container(container: Any, form: Any) -> Any:
     """Give a typed list or dict the type of a signature or of `locals=`."""
     raise TypeError("only compiled code can call this")
+
+
+def from_address(address: int, description: Any) -> Any:
+    """A pointer to data or to a function, for an address that the launch has passed."""
+    raise TypeError("only compiled code can call this")
+
+
+def pointer_to_data(array: Any) -> Any:
+    """`array.ctypes`."""
+    raise TypeError("only compiled code can call this")
+
+
+def cast_to_pointer(value: Any, form: Any) -> Any:
+    """The part of `cast_to_form` for pointers and function types."""
+    raise TypeError("only compiled code can call this")
+
+
+def call_first_class(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a pointer to a function, or a function that has been given a function type."""
+    raise TypeError("only compiled code can call this")
+
+
+def call_intrinsic(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a function that `numba.extending.intrinsic` has made."""
+    raise TypeError("only compiled code can call this")
+
+
+def run_with() -> Any:
+    """Its method takes the frame and the node of a `with` statement, in Numba's dialect."""
+    raise TypeError("only compiled code can call this")

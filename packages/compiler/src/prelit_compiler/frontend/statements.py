@@ -207,6 +207,13 @@ def _try(frame: Frame, node: ast.Try) -> None:
     infer_try(frame, node, execute)
 
 
+def _with(frame: Frame, node: ast.With) -> None:
+    method = frame.built_in_method(services.run_with) if frame.dialect.is_numba else None
+    if method is None:
+        raise unsupported(frame, node)
+    method.implementation(frame, node)
+
+
 def _define(frame: Frame, node: ast.FunctionDef) -> None:
     if node.decorator_list:
         frame.ir.site = Site(frame.scope.source, node.decorator_list[0])
@@ -236,4 +243,5 @@ _HANDLERS: dict[type, Callable[[Frame, Any], object]] = {
     ast.Return: _return,
     ast.Try: _try,
     ast.While: _while,
+    ast.With: _with,
 }

@@ -117,6 +117,15 @@ INSTRUCTIONS = ("sqrt", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "f
 PYTHON_INT_NAME = "64 bits"
 
 
+class Inserted(NamedTuple):
+    """A program's own LLVM, as a `prelit_llvm.fragments.Fragment`. It gives no result."""
+
+    fragment: Any
+
+    def __str__(self) -> str:
+        return str(self.fragment)
+
+
 class Message(NamedTuple):
     """What a kernel tells the host. `prelit_abi.messages` defines the fields."""
 

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prelit_compiler.ir.attributes import Atomic, Capture, Input, Mark, Message, Query
+from prelit_compiler.ir.attributes import Atomic, Capture, Input, Inserted, Mark, Message, Query
 from prelit_compiler.ir.stages import EVERY_STAGE, Stage, before, since
 
 # Effects
@@ -167,7 +167,9 @@ SCRATCH = Opcode("scratch", "-> heap*", effects=WRITES, attributes=(int,))
 #: The address of constant bytes.
 DATA = Opcode("data", "-> heap*", attributes=(bytes,))
 #: A call of the C function that the attribute names, or without one of the first operand.
-FOREIGN = Opcode("foreign", "any... -> any", effects=READS | WRITES, attributes=(None, str))
+FOREIGN = Opcode(
+    "foreign", "any... -> any", effects=READS | WRITES, attributes=(None, str, Inserted)
+)
 #: The address of a symbol of the process.
 SYMBOL = Opcode("symbol", "-> heap*", attributes=(str,))
 

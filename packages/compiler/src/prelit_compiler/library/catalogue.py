@@ -32,7 +32,7 @@ from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE, NUMBA, is_numpys
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
-from prelit_compiler.types.heap import Changing, Error, Held, List, Source, TypedDict
+from prelit_compiler.types.heap import Changing, Error, Held, List, Pointing, Source, TypedDict
 from prelit_compiler.types.objects import ByteCodes, Characters
 
 _LIBRARY = "prelit_compiler.library"
@@ -159,6 +159,12 @@ BASE.defer(
 BASE.defer(f"{_NUMBA}.literal_dicts", services.literal_dict)
 for _table in (BASE, NUMBA):
     _table.defer_class(f"{_NUMBA}.handles", TypedDict)  # which `{}` makes in the dialect
+BASE.defer(f"{_NUMBA}.pointers", services.from_address, services.pointer_to_data)
+BASE.defer_modules(f"{_NUMBA}.first_class", "prelit_abi.numba.foreign")
+BASE.defer_class(f"{_NUMBA}.first_class", Pointing)
+BASE.defer(f"{_NUMBA}.first_class", services.cast_to_pointer, services.call_first_class)
+BASE.defer(f"{_NUMBA}.intrinsics", services.call_intrinsic)
+BASE.defer(f"{_NUMBA}.with_blocks", services.run_with)
 BASE.defer_modules(f"{_NUMBA}.catalogue", "prelit_abi.numba.language")
 
 #: In the order in which they are asked.

@@ -70,11 +70,12 @@ class Scope:
         self.body = body_of(node)
         self.parameters = parameter_names(node.args)
         self.locals = assigned_names(self.body).union(self.parameters)
-        #: Live after an `if` or a loop, at the head of a loop, and before a loop's `else`.
+        #: Live after an `if`, a `with` or a loop, at a loop's head, and before a loop's `else`.
         self.live_after: dict[ast.AST, Names] = {}
         self.live_at_head: dict[ast.AST, Names] = {}
         self.live_when_done: dict[ast.AST, Names] = {}
-        #: The same as `live_at_head`, without the variables that only closures may read.
+        #: The same as `live_at_head`, without the variables that only closures may read. For a
+        #: `with`, those that its own block needs.
         self.read_from_head: dict[ast.AST, Names] = {}
         self.live_in_try: dict[ast.AST, LiveInTry] = {}
         # What the enclosing handlers need, which is live wherever something may fail.
@@ -121,6 +122,10 @@ class Scope:
                 live = self._live_before_loop(node, live, leave, repeat)
             elif isinstance(node, ast.Try):
                 live = self._live_before_try(node, live, leave, repeat)
+            elif isinstance(node, ast.With):
+                self.live_after[node] = live | self._captured
+                self.read_from_head[node] = self._read_first_in(node.body)
+                live = used_names(node.items) | self._live_before(node.body, live, leave, repeat)
             elif isinstance(node, ast.Break | ast.Continue):
                 live = leave if isinstance(node, ast.Break) else repeat
             elif isinstance(node, ast.Return | ast.Raise):
@@ -128,6 +133,13 @@ class Scope:
             else:
                 live = live - _surely_assigned(node) | used_names([node])
         return live | self._for_handlers
+
+    def _read_first_in(self, body: list[ast.stmt]) -> Names:
+        """The variables that these statements may read before they assign them."""
+        outer, self._for_handlers = self._for_handlers, _NO_NAMES
+        names = self._live_before(body, _NO_NAMES, _NO_NAMES, _NO_NAMES)
+        self._for_handlers = outer
+        return names
 
     def _live_before_try(self, node: ast.Try, after: Names, leave: Names, repeat: Names) -> Names:
         outer = self._for_handlers

@@ -49,6 +49,7 @@ class Compound(Type):
     "cell"      a `Variable`                a captured variable's value
     "numba"     its options and signatures  a function in Numba's dialect
     "numba method" its name                 the value that it was looked up on
+    "declared function" its type's form     a function that has been given that type
     "numba type" its form                   -
     "method"    -                           the function and its first argument
     "text"      the f-string's pieces       the values to format

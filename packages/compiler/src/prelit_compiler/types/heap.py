@@ -23,6 +23,10 @@ class Address:
         def __setitem__(self, position: int, word: int | Address) -> None: ...
 
 
+class Pointing:
+    """The class that methods dispatch on for the types in `pointers`."""
+
+
 class Owner:
     """The class of a counted reference to a block whose content has no type."""
 

@@ -29,6 +29,9 @@ _ERROR_NAMES = """
 
 #: Each module, and the public names that it defines.
 _DEFINITIONS = {
+    "prelit.numba.callbacks": "cfunc",
+    "prelit.numba.object_mode": "objmode",
+    "prelit_abi.numba.foreign": "carray farray",
     "prelit.numba.decorators": "jit jit_module njit",
     "prelit.numba.drop_in.installation": "install",
     "prelit.numba.threads": "get_num_threads set_num_threads",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from types import FunctionType
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from prelit_cache.edges import MISSING, follow
 
 _HAS_STAR = 0x04
 _PLAIN_ARRAYS = np.ndarray, np.memmap
+_C_LIBRARIES = "_cffi_backend", "cffi.api", "ctypes"
 
 
 def bind(
@@ -58,4 +59,17 @@ def plain(value: Any) -> Any:
         return value if all(a is b for a, b in zip(items, value, strict=True)) else items
     if cls in (bytearray, memoryview) or cls.__module__ == "array":
         return np.asarray(memoryview(value))
+    if may_be_of_c(value):
+        from prelit.numba.pointers import converted
+
+        return converted(value)
     return value
+
+
+def may_be_of_c(value: Any) -> bool:
+    """Whether `pointers` may have something to say about it. Few programs need that module."""
+    cls = type(value)
+    if cls is BuiltinFunctionType:
+        return type(value.__self__).__module__ == "_cffi_backend"
+    is_of_library = cls.__module__ in _C_LIBRARIES or type(cls).__module__ == "_ctypes"
+    return is_of_library or hasattr(cls, "__wrapper_address__")

@@ -82,6 +82,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         self._twin: Any = None
         #: For a generator function, what takes each step for Python.
         self._stepper: Dispatcher | None = None
+        self._entries: dict[Form, Any] = {}
         self._pinned_by: list[Dispatcher] = []
 
     # Calls
@@ -165,6 +166,14 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         except TypeError as error:
             return f"{self.__name__}(): {error}"
         return overload if isinstance(overload, str) else self._implement(overload)
+
+    def _entry_for(self, form: Any) -> Any:
+        """A pointer to it, for compiled code that knows it only by this function type."""
+        if form not in self._entries:
+            from prelit.numba.entries import make_entry
+
+            self._entries[form] = make_entry(self, Dispatcher, form, is_for_c=False)
+        return self._entries[form]
 
     def _identify(self) -> str:
         return fingerprint(self.py_func)
@@ -287,6 +296,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         self._forget_plans()
         self._options = compile_options(self.targetoptions, self.locals)
         self._identity = self._twin = None
+        self._entries = {}
         snapshot = Snapshot(self.py_func)
         self._pinned = None if self._can_compile else snapshot
         for overload in self._overloads.values():

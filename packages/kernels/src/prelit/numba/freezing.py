@@ -12,10 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from prelit.numba.arguments import may_be_of_c
 from prelit_abi import FROZEN
+from prelit_abi.numba.implementations import Specialiser
 
 #: What it takes to find a function's text, and to run the function.
 _CONTEXT = "__builtins__", "__file__", "__loader__", "__name__", "__spec__", "_ih", "@pytest_ar"
+#: The key under which a copy's namespace has the function that it was made from.
+ORIGINAL = "__original__"
 #: Nobody assigns to the functions and constants of these.
 _FIXED_PACKAGES = "cmath", "math", "numpy", "operator", "prelit"
 #: Numba copies an array of up to this size into the code, and refers to a larger one.
@@ -37,7 +41,10 @@ class Snapshot:
         }
         cells = tuple(CellType() for _ in original.__closure__ or ())
         self._copy = copy = FunctionType(
-            original.__code__, namespace | {FROZEN: True}, original.__name__, closure=cells
+            original.__code__,
+            namespace | {FROZEN: True, ORIGINAL: original},
+            original.__name__,
+            closure=cells,
         )
         copy.__qualname__, copy.__module__ = original.__qualname__, original.__module__
         copy.__defaults__ = original.__defaults__
@@ -87,7 +94,21 @@ class Snapshot:
             return tuple.__new__(type(value), map(self._frozen, value))
         if type(value) is ModuleType and value.__name__.partition(".")[0] not in _FIXED_PACKAGES:
             return self._modules.get(value) or self._frozen_module(value)
+        if may_be_of_c(value) and not isinstance(value, Specialiser):
+            from prelit.numba.pointers import converted, is_library
+
+            return self._frozen_library(value) if is_library(value) else converted(value)
         return value
+
+    def _frozen_library(self, library: Any) -> ModuleType:
+        """Its functions come into being as they are looked up."""
+        frozen = ModuleType(type(library).__name__)
+
+        def find(name: str) -> Any:
+            return vars(frozen).setdefault(name, self._frozen(getattr(library, name)))
+
+        vars(frozen).update({FROZEN: True, "__getattr__": find})
+        return frozen
 
     def _frozen_module(self, module: ModuleType) -> ModuleType:
         frozen = self._modules[module] = ModuleType(module.__name__)

@@ -50,6 +50,24 @@ def reduce(dispatcher: Dispatcher, cls: type) -> Any:
     return unpickle, (_VERSION, _identity(dispatcher), file.getvalue(), pickler.outside)
 
 
+def reduce_wrapper(wrapper: Any, make: Any, *arguments: Any) -> Any:
+    """For what another decorator has made of a function, which is among the `arguments`."""
+    if is_importable(wrapper):
+        return wrapper.__qualname__
+    pickler = Pickler(file := io.BytesIO())
+    pickler.dump(arguments)
+    pickler.dump(list(pickler.texts))
+    return unpickle_wrapper, (make, file.getvalue(), pickler.outside)
+
+
+def unpickle_wrapper(make: Any, payload: bytes, outside: list[Any]) -> Any:
+    unpickler = Unpickler(payload, outside)
+    arguments = unpickler.load()
+    for text in unpickler.load():
+        accept_text(text)
+    return make(*arguments)
+
+
 def unpickle(version: int, identity: str, payload: bytes, outside: list[Any]) -> Dispatcher:
     if version > _VERSION:
         raise pickle.UnpicklingError("a later release of prelit pickled this function")

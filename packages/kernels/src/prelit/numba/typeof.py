@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from prelit.numba import errors, types
+from prelit.numba.arguments import may_be_of_c, plain
 from prelit_abi.describe import Unsupported
 from prelit_abi.numba.forms import form_of
 from prelit_abi.numba.handles import compiled_as
@@ -30,7 +31,8 @@ def typeof(val: Any, purpose: Any = None) -> types.Type:
     if type(val) in (list, set) and not val:
         raise ValueError(f"Cannot type empty {type(val).__name__}")
     try:
-        found = types.from_form(form_of(val))
+        is_of_c = may_be_of_c(val) and not isinstance(val, Specialiser)
+        found = types.from_form(form_of(plain(val) if is_of_c else val))
     except Unsupported as error:
         raise ValueError(f"Cannot determine Numba type of {type(val)}: it is {error}") from None
     return found.copy(reflected=True) if isinstance(found, types.List | types.Set) else found

@@ -128,6 +128,9 @@ def _symbol(name: str) -> bytes:
     try:
         return bytes(ctypes.pythonapi[name])
     except AttributeError:
+        binding = sys.modules.get("llvmlite.binding")  # where an intrinsic's author may name one
+        if address := binding and binding.address_of_symbol(name):
+            return int(address).to_bytes(WORD, "little")
         return bytes(ctypes.CDLL("libm.so.6")[name])
 
 

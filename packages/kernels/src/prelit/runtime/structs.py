@@ -151,6 +151,16 @@ WORKER_NUMBER, WORKER_STACK_LIMIT, POOL_WORKER_WORDS = range(WORKER_WORDS, WORKE
 HELPER_POOL, HELPER_LOCK, HELPER_SIGNAL, HELPER_NEXT, HELPER_END = range(5)
 HELPER_WORDS = 8
 
+#: One for each entry that native code can call; see `trampolines`.
+ENTRY_SYMBOL = "prelit.entry"
+(
+    ENTRY_KERNEL,
+    ENTRY_LAUNCH,
+    ENTRY_REPORT,  # report(frame, number, address), which is Python's
+    ENTRY_RESULT_MESSAGE,  # the one message that is not reported
+    ENTRY_BUFFER,  # the launch's buffer lies from here on
+) = range(5)
+
 #: One for a device's plan, at PLAN_POOL: see `prelit.device.replay`.
 #: A call is a function and its words.
 (

@@ -106,7 +106,8 @@ def _is_plain(value: Typed) -> bool:
     """Whether C's interface makes it sooner than Python would."""
     if value.kind in ("tuple", "union"):
         return not value.is_list and all(map(_is_plain, value.members))
-    return isinstance(value.type, Number) or value.object is None
+    is_simple = isinstance(value.type, Number) or value.kind == "function pointer"
+    return is_simple or value.object is None
 
 
 routine(services.hold)(routines.hold)

@@ -25,6 +25,7 @@ from prelit_compiler.frontend.messages import as_python_number
 from prelit_compiler.frontend.tables import NUMBA, method
 from prelit_compiler.library.numba.forms import form_of
 from prelit_compiler.library.numba.overloads import find_implementation, has_overloads
+from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import Typed, compound
@@ -43,6 +44,8 @@ def _call_numba(frame: Frame, callee: Typed, /, *arguments: Typed, **keywords: T
     function = callee.members[0].object if callee.kind == "numba" else callee.object
     if (overload := find_overload(frame, function, arguments)) is not MISSING:
         return call_function(frame, overload, arguments, keywords)
+    if getattr(type(function), "_is_intrinsic", False):
+        return frame.apply(services.call_intrinsic, callee, *arguments, **keywords)
     if callee.kind != "numba":
         callee = ask(frame, function, question_about(frame, arguments, keywords))
     if isinstance(callee.object, str):
@@ -170,6 +173,8 @@ def _call_overload(
 
 @method(services.numba_attribute)
 def _attribute(frame: Frame, value: Typed, name: Typed) -> Typed | None:
+    if name.object == "ctypes" and isinstance(value.type, Array):
+        return frame.apply(services.pointer_to_data, value)
     if has_overloads(frame, subject := ("attribute", name.object)):
         found = find_implementation(frame, subject, [value], {})
         if found.object is not None:

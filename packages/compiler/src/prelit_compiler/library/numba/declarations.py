@@ -63,6 +63,8 @@ def cast_to(frame: Frame, value: Typed, form: Form) -> Typed:
         items = form[len(form) - len(value.members) :]
         members = list(map(partial(cast_to, frame), value.members, items))
         return compound(value.kind, members, value.type.tag)
+    if kind in ("pointer", "function"):
+        return frame.apply(services.cast_to_pointer, value, static(form))
     if kind in ("typed list", "typed dict"):
         return frame.apply(services.declare_container, value, static(form))
     return value

@@ -62,6 +62,9 @@ def _of_compound(frame: Frame, type_: Compound) -> Form:
             return ("range",)
         case "slice":
             return "slice", 2 if members[2] == forms.NONE else 3
+        case "declared function":
+            declared: Form = type_.tag
+            return declared
         case "numba type":
             return "type", type_.tag
         case "text":

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from prelit_abi.numba.forms import Form
@@ -25,19 +26,26 @@ def has_overloads(frame: Frame, subject: tuple[str, Any]) -> bool:
 def find_implementation(
     frame: Frame, subject: tuple[str, Any], arguments: Sequence[Typed], keywords: Keywords
 ) -> Typed:
-    """Return it, or else None or a refusal as a static value. Literals are the second attempt."""
+    """Return it, or else None or a refusal as a static value."""
+    return with_literals_if_needed(frame, partial(_ask, frame, subject), arguments, keywords)
+
+
+def with_literals_if_needed(
+    frame: Frame, put: Callable[..., Typed], arguments: Sequence[Typed], keywords: Keywords
+) -> Typed:
+    """`put` asks about a call. Only if that is refused are the constants told as literals."""
 
     def call_with(form: Any) -> Any:
         return tuple(map(form, arguments)), tuple((k, form(x)) for k, x in keywords.items())
 
     def attempt(call: Any, has_literals: bool) -> Typed:
         # The text tells 1 from True.
-        return _ask(frame, subject, call, has_literals, repr(_literals_in(call)))
+        return put(call, has_literals, repr(_literals_in(call)))
 
     plain = call_with(lambda value: form_of(frame, value.type))
     literal = call_with(lambda value: _literal_form(frame, value))
     answer = attempt(plain, literal != plain)
-    if answer.kind == "numba":
+    if not isinstance(answer.object, str | None):
         return answer
     require_constant(*(leaf for each in (*arguments, *keywords.values()) for leaf in each.leaves))
     return answer if literal == plain else attempt(literal, False)

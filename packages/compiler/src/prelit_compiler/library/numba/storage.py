@@ -47,6 +47,7 @@ from prelit_compiler.types.heap import (
 )
 from prelit_compiler.types.numbers import INT, NUMBERS, Number
 from prelit_compiler.types.objects import REFERENCE, STRING, Member
+from prelit_compiler.types.pointers import FunctionPointer, Pointer
 from prelit_compiler.types.values import NONE, Typed, compound, weak_int
 
 _CONTAINERS: dict[str, type[Collection]] = {
@@ -98,6 +99,8 @@ def type_of_form(frame: Frame, form: Any) -> Type:
         case ("instance" | "structref", ("object", _), *_):
             frame.built_in_method(services.special_method)  # which loads their methods
             return SharedObject(form)
+        case ("pointer" | "function" as kind, *_):
+            return Pointer(form) if kind == "pointer" else FunctionPointer(form)
         case ("object", known):
             found: Type = known
             return found
@@ -139,19 +142,23 @@ def has_layout_of(first: Type, second: Type) -> bool:
 
 def cast_for_storing(frame: Frame, value: Typed, target: Type, truncates: bool) -> Typed:
     """A field `truncates` a float to an integer, which a container refuses to do."""
-    return make_lasting(frame, _cast(frame, value, target, truncates))
+    return make_lasting(frame, cast_to_type(frame, value, target, truncates))
 
 
-def _cast(frame: Frame, value: Typed, target: Type, truncates: bool) -> Typed:
+def cast_to_type(frame: Frame, value: Typed, target: Type, truncates: bool) -> Typed:
     if (
         isinstance(target, Compound)
         and target.kind == "union"
         and join(target, NONE.type) == target
     ):
         if value.kind == "union":
-            return unions.for_each(frame, value, lambda x: _cast(frame, x, target, truncates))
+            return unions.for_each(
+                frame, value, lambda x: cast_to_type(frame, x, target, truncates)
+            )
         inner = (
-            value if value.object is None else _cast(frame, value, target.members[-1], truncates)
+            value
+            if value.object is None
+            else cast_to_type(frame, value, target.members[-1], truncates)
         )
         return widen(frame, inner, target)
     value = without_none(frame, value)
@@ -169,7 +176,7 @@ def _cast(frame: Frame, value: Typed, target: Type, truncates: bool) -> Typed:
         return cast_container(frame, value, target)
     if isinstance(target, Compound) and isinstance(source, Compound) and are_alike(source, target):
         pairs = zip(value.members, target.members, strict=True)
-        members = [_cast(frame, *pair, truncates) for pair in pairs]
+        members = [cast_to_type(frame, *pair, truncates) for pair in pairs]
         return compound(target.kind, members, target.tag)
     if isinstance(target, SharedObject) and _is_same_structure(frame, source, target):
         return Typed(target, value.leaves)

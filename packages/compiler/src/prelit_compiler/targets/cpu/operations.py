@@ -8,7 +8,7 @@ from functools import reduce
 from prelit_abi import WORD
 from prelit_compiler.analysis.uniformity import step_of
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.attributes import Mark
+from prelit_compiler.ir.attributes import Inserted, Mark
 from prelit_compiler.ir.nodes import Constant, Operation
 from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.ir.scalars import BOOL, FLOAT64, INT64, PRIVATE, Scalar
@@ -18,7 +18,7 @@ from prelit_compiler.targets.cpu.costs import is_function_call
 from prelit_compiler.targets.cpu.emitter import Emitter, load_value
 from prelit_compiler.targets.cpu.lanes import Lanes
 from prelit_compiler.targets.cpu.prefetches import prefetch_after
-from prelit_llvm.builder import FunctionBuilder, Value, lanes_of, mangled, reshaped
+from prelit_llvm.builder import FunctionBuilder, Value, lanes_of, mangled, reshaped, zero
 
 _DEEPEST_PROBABLE = 16
 _EXACT_QUOTIENTS = 1 << 52
@@ -259,6 +259,11 @@ def _data(emitter: Emitter, operation: Operation, _: Sequence[Lanes]) -> Lanes:
 def _foreign(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Lanes:
     assert operation.result is not None and emitter.count == 1
     values, emitter.may_hold_gil = [each.base for each in operands], True
+    if isinstance(operation.attribute, Inserted):
+        from prelit_llvm.fragments import insert
+
+        insert(emitter.b, operation.attribute.fragment, values)
+        return emitter.affine(zero("i64"))
     callee = operation.attribute or values.pop(0)
     return emitter.affine(emitter.b.call(llvm_type(operation.result.type), callee, *values))
 

@@ -1,5 +1,8 @@
 """`numba.extending`: what libraries teach the compiler with."""
 
+from importlib import import_module as _import_module
+from typing import Any as _Any
+
 from prelit.numba.drop_in.placeholders import placeholders_for
 from prelit.numba.extending.overloads import (
     is_jitted,
@@ -26,4 +29,15 @@ _LOWERING = """
     type_callable typeof_impl unbox
 """
 
-__getattr__ = placeholders_for("numba.extending", _LOWERING)
+#: Few programs use these, so each is loaded on first use.
+_MODULE_OF = {
+    "get_cython_function_address": "extending.c_types",
+    "intrinsic": "extending.intrinsics",
+    "_Intrinsic": "extending.intrinsics",
+}
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _MODULE_OF:
+        return getattr(_import_module(f"prelit.numba.{_MODULE_OF[name]}"), name)
+    return placeholders_for("numba.extending", _LOWERING)(name)

@@ -77,6 +77,7 @@ from prelit.numba.types.dtypes import (
     dtype_of_type,
     type_of_dtype,
 )
+from prelit.numba.types.externals import ExternalFunction, WrapperAddressProtocol
 from prelit.numba.types.forms import KINDS, from_form
 from prelit.numba.types.instances import ClassInstanceType, ClassType, StructRef
 from prelit.numba.types.literals import (
@@ -157,9 +158,9 @@ globals().update(dict.fromkeys(_NUMBAS_MODULES.split(), _sys.modules[__name__]))
 #: No value has one of these types here, so an overload that asks `isinstance` is told no.
 _LACKING = """
     ArrayCTypes ArrayFlags ArrayIterator BoundFunction CompileResultWAP EnumerateType
-    ExternalFunction ExternalFunctionPointer Generator LiteralList LiteralStrKeyDict
+    ExternalFunctionPointer Generator LiteralList LiteralStrKeyDict
     MakeFunctionLiteral MemInfoPointer NumpyFlatType NumpyNdIterType Pair PolynomialType PyArray
-    RangeIteratorType SetType SliceLiteral UnionType WrapperAddressProtocol ZipType
+    RangeIteratorType SetType SliceLiteral UnionType ZipType
 """
 
 if not _typing.TYPE_CHECKING:

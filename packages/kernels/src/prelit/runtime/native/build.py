@@ -19,7 +19,7 @@ def stored_or_compiled(name: str, machine: str, key: str, event: Event) -> Binar
     for stored in default_store().variants(key):
         return Binary(*stored)
     reason = "it is neither shipped for this system nor in the store"
-    if sys.platform == "linux":
+    if sys.platform == "linux" and name in NAMES:
         reason = f"prelit's file {name}-{machine}.bin is missing or damaged; reinstall prelit"
     if compiling_is_forbidden():
         raise refusal(f"the shared {name} code", reason)
@@ -40,12 +40,18 @@ def plain_data(binary: Binary) -> tuple[object, ...]:
 
 
 def llvm_text(name: str) -> str:
+    """Any name but those in NAMES is "trampoline" and its scalars."""
     with Phase("import"):
         from prelit.runtime.native import launch, pool
         from prelit_llvm.builder import Module
     with Phase("optimise"):
         module = Module()
-        {"launch": launch.build, "pool": pool.build}[name](module)
+        if name in NAMES:
+            {"launch": launch.build, "pool": pool.build}[name](module)
+        else:
+            from prelit.runtime.native import trampoline
+
+            trampoline.build(module, name.split()[1:])
         return str(module)
 
 

@@ -100,6 +100,13 @@ class WordFunction:
         self.builder = FunctionBuilder(module, name, "i64", ["i64"] * parameters)
         self.parameters = list(map(self.word, self.builder.parameters))
 
+    @classmethod
+    def of(cls, builder: FunctionBuilder) -> WordFunction:
+        """The same notation within a function whose parameters are not all words."""
+        code = cls.__new__(cls)
+        code.builder, code.parameters = builder, []
+        return code
+
     def word(self, value: Value | Word | int) -> Word:
         return Word(self, value if isinstance(value, Value) else _plain(value))
 

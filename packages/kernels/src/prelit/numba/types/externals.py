@@ -1,0 +1,46 @@
+"""Functions that lie outside compiled code, and are known by a name or by an address."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+from prelit.numba.types.abstract import Callable
+
+
+class WrapperAddressProtocol(ABC):
+    """An object of a subclass is a first-class function in compiled code."""
+
+    @abstractmethod
+    def __wrapper_address__(self) -> int:
+        """The address of a C function."""
+
+    @abstractmethod
+    def signature(self) -> Any:
+        """That function's signature."""
+
+
+class ExternalFunction(Callable):
+    """A function of the process, or one that the program has named to llvmlite."""
+
+    def __init__(self, symbol: str, sig: Any) -> None:
+        self.symbol, self.sig = symbol, sig
+        super().__init__(f"ExternalFunction({symbol})")
+
+    @property
+    def key(self) -> Any:
+        return self.symbol, self.sig
+
+    def signature(self) -> Any:
+        return self.sig
+
+    def __wrapper_address__(self) -> int | str:
+        binding = sys.modules.get("llvmlite.binding")
+        if address := binding and binding.address_of_symbol(self.symbol):
+            return int(address)
+        function = getattr(ctypes.CDLL(None), self.symbol, None)
+        if function is None:
+            return f"the symbol {self.symbol} is not found"
+        return int.from_bytes(function, sys.byteorder)
