@@ -104,11 +104,6 @@ def answer_call(function: Any, function_type: Any) -> None:
     raise TypeError("only compiled code can call this")
 
 
-def thread_count() -> int:
-    """How many threads a parallel loop of the calling thread uses."""
-    raise TypeError("only compiled code can call this")
-
-
 def carray(ptr: Any, shape: Any, dtype: Any = None) -> Any:
     """An array in C order over the memory at a pointer."""
     return _array_at(ptr, shape, dtype, "C")

@@ -48,3 +48,8 @@ def array_at(address: int, dtype: Any, shape: tuple[int, ...], strides: tuple[in
 def type_of_call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """The class of the number that a call would return. The call is not made."""
     raise TypeError("only compiled code can call this")
+
+
+def thread_count() -> int:
+    """What `get_num_threads` gives in compiled code."""
+    raise TypeError("only compiled code can call this")

@@ -14,6 +14,10 @@ _TYPE_NAMES = """
     longlong none optional short size_t ssize_t u1 u2 u4 u8 uchar uint uint8 uint16 uint32 uint64
     uintc uintp ulong ulonglong ushort void
 """
+_THREAD_NAMES = """
+    get_num_threads get_parallel_chunksize parallel_chunksize set_num_threads set_parallel_chunksize
+    threading_layer
+"""
 _ERROR_NAMES = """
     ByteCodeSupportError CompilerError ConstantInferenceError DeprecationError ForbiddenConstruct
     ForceLiteralArg IRError InternalError InternalTargetMismatchError LiteralTypingError
@@ -34,7 +38,7 @@ _DEFINITIONS = {
     "prelit_abi.numba.foreign": "carray farray",
     "prelit.numba.decorators": "jit jit_module njit",
     "prelit.numba.drop_in.installation": "install",
-    "prelit.numba.threads": "get_num_threads set_num_threads",
+    "prelit.numba.threads": _THREAD_NAMES,
     "prelit_abi.numba.language": "get_thread_id literal_unroll literally pndindex prange",
     "prelit.numba.drop_in.debugger": "gdb gdb_breakpoint gdb_init",
     "prelit.numba.stencil": "stencil",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, update_wrapper
+from importlib import import_module
 from typing import Any
 
 from prelit.numba.dispatcher import Dispatcher
@@ -98,9 +99,7 @@ class CFunc(Specialiser):
 
     @cached_property
     def cffi(self) -> Any:
-        import cffi
-
-        return cffi.FFI().cast(_in_c(self._numba_form), self.address)
+        return import_module("cffi").FFI().cast(_in_c(self._numba_form), self.address)
 
 
 def _in_c(form: Any) -> str:

@@ -192,7 +192,7 @@ def increment_index(builder: Any, val: Any) -> Any:
 
 
 class Loop(NamedTuple):
-    index: Any  # type: ignore[assignment]
+    index: Any
     do_break: Any
 
 

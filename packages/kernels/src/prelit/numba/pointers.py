@@ -116,7 +116,6 @@ def _address_in(value: Any) -> int:
     return int.from_bytes(value, sys.byteorder)
 
 
-@cache
 def form_of_ctypes(cls: Any) -> Form:
     if cls is None:
         return NONE

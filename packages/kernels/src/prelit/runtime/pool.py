@@ -11,6 +11,7 @@ from numbers import Integral
 from prelit.runtime import structs
 from prelit.runtime.loader import (
     allocate_forever,
+    c_function,
     compile_lock,
     python_function,
 )
@@ -45,6 +46,27 @@ class ThreadPool:
     def size(self, count: int) -> None:
         self._words[structs.POOL_THREADS] = count
         self._is_size_chosen = True
+
+    @property
+    def size_for_thread(self) -> int:
+        """The same for the parallel loops of the calling thread, which may have a lower limit."""
+        key, size = self._words[structs.POOL_LIMIT_KEY], self.size
+        limit = key and c_function("PyThread_tss_get", ctypes.c_int64, ctypes.c_int64)(key)
+        return min(limit or size, size)
+
+    @size_for_thread.setter
+    def size_for_thread(self, count: int) -> None:
+        word = ctypes.c_int64
+        with compile_lock():
+            if not self._words[structs.POOL_LIMIT_KEY]:
+                key = c_function("PyThread_tss_alloc", word)()
+                if not key or c_function("PyThread_tss_create", ctypes.c_int, word)(key):
+                    raise MemoryError("no thread-local storage is left")
+                self._words[structs.POOL_LIMIT_KEY] = key
+            if count > self.size:
+                self.size = count
+        set_limit = c_function("PyThread_tss_set", ctypes.c_int, word, word)
+        set_limit(self._words[structs.POOL_LIMIT_KEY], count)
 
     def _forget_threads(self) -> None:
         self._words[structs.POOL_STARTED] = 1

@@ -2,9 +2,9 @@
 
 from prelit_abi import END
 
-#: Launch code and pools are found by this number, not by the compiler's identity. Whenever either
-#: changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 15
+#: Launch code, pools and trampolines are found by this number, not by the compiler's identity.
+#: Whenever one changes, raise it and run `ci/shared_code.py`; tests check both.
+LAUNCHER_VERSION = 16
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -128,8 +128,9 @@ WORKER_NUMBER, WORKER_STACK_LIMIT, POOL_WORKER_WORDS = range(WORKER_WORDS, WORKE
     LAUNCH_CHECKED,  # the clock when signals were last checked
     LAUNCH_THREAD_STATE,  # non-zero while the caller has released the GIL
     LAUNCH_PARTS,  # how many parts the range is in, once it is shared
+    LAUNCH_THREADS,  # during a parallel loop, how many threads it may use; else 0
     LAUNCH_WORDS,
-) = range(13)
+) = range(14)
 
 #: One for the process.
 (
@@ -137,6 +138,7 @@ WORKER_NUMBER, WORKER_STACK_LIMIT, POOL_WORKER_WORDS = range(WORKER_WORDS, WORKE
     POOL_STARTED,  # how many exist, the caller included
     POOL_MAIN_THREAD,
     POOL_CLOCK,  # Python's monotonic clock, whose name depends on the version
+    POOL_LIMIT_KEY,  # Python's key to each thread's own limit for parallel loops, or 0
     POOL_SHARE,  # the pool's functions, once it is loaded
     POOL_FINISH,
     POOL_HELPERS,  # the address of the helpers' records
@@ -144,7 +146,7 @@ WORKER_NUMBER, WORKER_STACK_LIMIT, POOL_WORKER_WORDS = range(WORKER_WORDS, WORKE
     POOL_CALLER,  # the worker of the launch that has the pool, if any
     POOL_GATE,  # 1 while helpers may join, plus 2 for each that has
     POOL_WORDS,
-) = range(11)
+) = range(12)
 
 #: One for each thread of the pool, a cache line long; the first stands for the caller. From NEXT
 #: up to END are the groups of its part that no thread has claimed.

@@ -14,8 +14,10 @@ from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import CONSTANT_ARGUMENTS, IS_HOST_CODE
 from prelit_compiler.frontend.tables import NUMBA, method
+from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.despecialised import NeedsConstant, require_constant
 from prelit_compiler.ir.nodes import Constant
+from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.memory.primitives import context
 from prelit_compiler.library.scalars.casts import cast_as_numba
 from prelit_compiler.types.numbers import NUMBERS, Number
@@ -77,6 +79,14 @@ def _thread_number() -> int:
 @method(language.get_thread_id)
 def _get_thread_id(frame: Frame) -> Typed:
     return frame.apply(_thread_number) if frame.setting(IS_HOST_CODE) else weak_int(0)
+
+
+@method(language.thread_count)
+def _thread_count(frame: Frame) -> Typed:
+    if not frame.setting(IS_HOST_CODE):
+        return weak_int(1)
+    operands = frame.apply(context).leaves
+    return weak_int(frame.ir.emit(op.FOREIGN, INT64, operands, heap.THREAD_COUNT))
 
 
 @method(operator.is_, np.bool_, np.bool_, table=NUMBA)

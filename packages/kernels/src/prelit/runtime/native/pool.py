@@ -60,6 +60,8 @@ def _share(code: WordFunction) -> None:
     with code.when(pool.swap_if(s.POOL_CALLER, 0, worker)):
         first, end = worker[GROUP] + 1, worker[END]
         threads = code.least(pool[s.POOL_THREADS], pool[s.POOL_STARTED])
+        limit = launch[s.LAUNCH_THREADS]
+        threads = code.select(limit == 0, threads, code.least(threads, limit))
         launch[s.LAUNCH_PARTS] = parts = code.least(threads, end - first + 1)
         worker[END] = first
         size = end // parts
@@ -136,7 +138,10 @@ def _serve(code: WordFunction) -> None:
                 for field in (POLL, REPORT, s.WORKER_LAUNCH):
                     worker[field] = pool[s.POOL_CALLER][field]
                 worker[s.WORKER_IS_CALLER] = 0
-                code.call("drain", worker, number)
+                # One that an earlier launch has called may come too late for that, and be one too
+                # many for this. Programs index their scratch space by the thread's number.
+                with code.when(number < worker[s.WORKER_LAUNCH][s.LAUNCH_PARTS]):
+                    code.call("drain", worker, number)
                 with code.when(pool.update(s.POOL_GATE, "sub", _JOINED) == _JOINED):
                     code.call("PyThread_release_lock", pool[s.POOL_DONE])
                 code.builder.jump(done)

@@ -41,7 +41,18 @@ def build(module: Module) -> None:
 def _thread_count(code: WordFunction) -> None:
     """thread_count(context)"""
     launch = code.parameters[0][heap.CONTEXT_WORKER][s.WORKER_LAUNCH]
-    code.leave(launch[s.LAUNCH_TABLE][s.PLAN_POOL][s.POOL_THREADS])
+    with code.when(launch[s.LAUNCH_THREADS] != 0):
+        code.leave(launch[s.LAUNCH_THREADS])
+    _, threads = _limit_and_threads(code, launch[s.LAUNCH_TABLE][s.PLAN_POOL])
+    code.leave(threads)
+
+
+def _limit_and_threads(code: WordFunction, pool: Word) -> tuple[Word, Word]:
+    """The calling thread's own limit or else 0, and how many threads its loops may use."""
+    own, size = Variable(code, 0), pool[s.POOL_THREADS]
+    with code.when(pool[s.POOL_LIMIT_KEY] != 0):
+        own.set(code.call("PyThread_tss_get", pool[s.POOL_LIMIT_KEY]))
+    return own.get(), code.select(own.get() == 0, size, code.least(own.get(), size))
 
 
 def _run_turns(code: WordFunction) -> None:
@@ -54,12 +65,18 @@ def _run_turns(code: WordFunction) -> None:
     is_outermost = (context[heap.CONTEXT_THREAD] | context[heap.CONTEXT_GIL]) == 0
     code.require((count > 1) & is_outermost, alone)
     launch = context[heap.CONTEXT_WORKER][s.WORKER_LAUNCH]
-    code.require(launch[s.LAUNCH_TABLE][s.PLAN_POOL][s.POOL_THREADS] > 1, alone)
+    pool = launch[s.LAUNCH_TABLE][s.PLAN_POOL]
+    limit, threads = _limit_and_threads(code, pool)
+    code.require(threads > 1, alone)
 
     region = code.stack(_REGION_WORDS)
     region[_CALLER], region[_TASK], region[_OPERANDS] = context, task, operands
     region[_RELEASE], region[_FAILED_TURN], region[_ERROR], region[_LOCK] = release, _NO_TURN, 0, 0
+    launch[s.LAUNCH_THREADS] = threads
     _run_region(code, context, region, count, waits)
+    launch[s.LAUNCH_THREADS] = 0
+    with code.when(pool[s.POOL_LIMIT_KEY] != 0):  # a limit that a turn has set ends with the loop
+        code.call("PyThread_tss_set", pool[s.POOL_LIMIT_KEY], limit)
     with code.when(launch.read(s.LAUNCH_STOP) != 0):
         code.call(release, context, region[_ERROR])
         code.leave(1)
