@@ -68,7 +68,7 @@ def test_a_module_can_extend_the_lowering_but_not_use_that():
 
 
 def test_compiled_code_names_the_feature_that_it_lacks():
-    from prelit.numba.cpython.unsafe.tuple import tuple_setitem
+    from prelit.numba.cpython.unsafe.tuple import build_full_slice_tuple
 
     from prelit.numba.extending import lower_builtin
 
@@ -78,8 +78,8 @@ def test_compiled_code_names_the_feature_that_it_lacks():
     lower_builtin(lowered, types.int64)(lambda context, builder, signature, arguments: None)
     with pytest.raises(errors.TypingError, match="lower_builtin, which defines `lowered`"):
         numba.njit(lambda x: lowered(x))(1)
-    with pytest.raises(errors.TypingError, match=r"cpython\.unsafe\.tuple\.tuple_setitem"):
-        numba.njit(lambda x: tuple_setitem((1, 2), 0, x))(1)
+    with pytest.raises(errors.TypingError, match=r"cpython\.unsafe\.tuple\.build_full_slice_tuple"):
+        numba.njit(lambda x: build_full_slice_tuple(x))(1)
 
 
 def test_an_overload_may_ask_about_types_that_no_value_has():
