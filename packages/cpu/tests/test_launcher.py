@@ -13,23 +13,19 @@ import prelit
 from prelit.dispatch.launch import plan_and_run
 from prelit.dispatch.lookup import CodeCache
 from prelit.runtime import loader
-from prelit.runtime.native import launch, pool
 from prelit.runtime.native.build import llvm_text
 from prelit.runtime.plans import Runner
 from prelit.runtime.shipped_code import SHIPPED, shipped_content
 from prelit.runtime.structs import LAUNCHER_VERSION, SUBMIT
 from prelit_abi.artefact import Binary
 from prelit_cache.digest import digest
-from prelit_llvm.builder import Module
 from prelit_llvm.machine import VERSION
 
 
 def test_version_is_raised_with_every_change_to_the_shared_code():
     """If this fails, raise LAUNCHER_VERSION, and only then pin the new digest."""
-    module = Module()
-    launch.build(module)
-    pool.build(module)
-    assert (LAUNCHER_VERSION, digest(str(module))) == (14, "37a8194a06603cd30e076a969418724c")
+    texts = [llvm_text(x) for x in ("launch", "pool", "trampoline", "trampoline int8 float32")]
+    assert (LAUNCHER_VERSION, digest(texts)) == (16, "74b749a00bd17646eb9c58db6c7aabc2")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)
