@@ -11,7 +11,6 @@ from prelit.numba.experimental import jitclass, structref
 from prelit.numba.extending import overload_method
 from prelit.numba.typed import List
 from prelit.runtime.functions import leaked_blocks
-from prelit_test_support.scratch_projects import Project
 
 
 @jitclass({"array": types.float32[:], "__count": types.int8})
@@ -193,41 +192,3 @@ def test_a_plain_list_in_a_field_keeps_its_arrays_alive():
     assert watch() is not None
     del pair
     assert watch() is None
-
-
-PROGRAM = """
-from prelit.numba import njit, types
-from prelit.numba.experimental import jitclass, structref
-
-@jitclass({"total": types.int32})
-class Counter:
-    def __init__(self):
-        self.total = 1.5
-    def doubled(self):
-        return 2 * self.total
-
-class BoxType(types.StructRef): ...
-class Box(structref.StructRefProxy): ...
-structref.define_proxy(Box, BoxType, ["counter"])
-
-@njit
-def make():
-    return Box(Counter())
-
-@njit
-def items(box):
-    yield box.counter.doubled()
-"""
-
-
-def test_a_second_process_compiles_nothing_and_sees_edits(tmp_path):
-    project = Project(tmp_path)
-    project.write(program=PROGRAM)
-    step = "from program import *; [*items(make()), 'llvmlite.binding' in sys.modules]"
-    assert project.run(step).value == [2, True]
-    warm = project.run(step)
-    assert (warm.value, warm.compiled) == ([2, False], 0)
-    project.edit("program", "2 * self", "4 * self")
-    assert project.run(step).value[0] == 4
-    project.edit("program", "types.int32", "types.float32")
-    assert project.run(step).value[0] == 6

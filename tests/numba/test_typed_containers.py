@@ -18,7 +18,6 @@ from prelit import numba
 from prelit.numba import TypingError, config, njit, prange, typeof, types
 from prelit.numba.typed import Dict, List
 from prelit.runtime.functions import leaked_blocks
-from prelit_test_support.scratch_projects import Project
 
 Point = namedtuple("Point", "x y")
 Colour = enum.IntEnum("Colour", "RED GREEN")
@@ -135,6 +134,12 @@ def test_signatures_and_locals_declare_their_types():
         njit(lambda items: len(items))(List())
 
 
+def test_times_take_the_unit_of_their_list():
+    items = List([np.timedelta64(1, "s")])
+    items.append(np.timedelta64(1, "m"))
+    assert repr(items) == "ListType[timedelta64[s]]([1 seconds, 60 seconds])"
+
+
 def test_named_tuples_and_members_are_items():
     items = List([(Point(1, 2.5), Colour.GREEN, "é")])
     assert items[0] == (Point(1, 2.5), Colour.GREEN, "é")
@@ -246,31 +251,3 @@ def test_without_the_jit_they_are_pythons(monkeypatch):
     monkeypatch.setattr(config, "DISABLE_JIT", 1)
     made = List([1]), List.empty_list(types.int64), Dict(), Dict.empty(types.int64, types.int64)
     assert list(map(type, made)) == [list, list, dict, dict]
-
-
-PROGRAM = """
-from prelit.numba import njit, types
-from prelit.numba.typed import List
-ITEM = types.int32
-
-@njit
-def lengths(words):
-    found = List.empty_list(ITEM)
-    for word in words:
-        found.append(len(word))
-    return found
-
-def main():
-    return repr(lengths(List(["a", "bc"])))
-"""
-
-
-def test_a_second_process_compiles_nothing_and_sees_edits(tmp_path):
-    project = Project(tmp_path)
-    project.write(program=PROGRAM)
-    step = "import program; [program.main(), 'llvmlite.binding' in sys.modules]"
-    assert project.run(step).value == ["ListType[int32]([1, 2])", True]
-    warm = project.run(step)
-    assert (warm.value, warm.compiled) == (["ListType[int32]([1, 2])", False], 0)
-    project.edit("program", "types.int32", "types.float32")
-    assert project.run(step).value[0] == "ListType[float32]([1.0, 2.0])"

@@ -33,9 +33,9 @@ def no_leaked_blocks():
 
     before = count()
     yield
-    if count() > before:
+    if count() != before:
         gc.collect()  # a cycle, as through a traceback, may still have a handle
-    assert count() <= before
+    assert count() == before
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ from prelit_compiler.types.heap import (
     TypedDict,
     TypedList,
 )
-from prelit_compiler.types.numbers import INT, NUMBERS, Number
+from prelit_compiler.types.numbers import INT, Number
 from prelit_compiler.types.objects import REFERENCE, STRING, Member
 from prelit_compiler.types.pointers import FunctionPointer, Pointer
 from prelit_compiler.types.values import NONE, Typed, compound, weak_int
@@ -75,10 +75,12 @@ _PLAIN: dict[Form, Type] = {
 
 def type_of_form(frame: Frame, form: Any) -> Type:
     """The one type that values of this form have wherever they may outlive a launch."""
-    if form in _PLAIN or form in NUMBERS:
-        return _PLAIN.get(form) or NUMBERS[form]
+    if form in _PLAIN:
+        return _PLAIN[form]
     inner = partial(type_of_form, frame)
     match form:
+        case str() if isinstance(number := element_of(form), Number):
+            return number
         case ("array", element, rank, layout, is_read_only):
             description = element if isinstance(element, str) else element[1]
             is_contiguous = layout == "C" or (layout, rank) == ("F", 1)
@@ -188,6 +190,8 @@ def cast_to_type(frame: Frame, value: Typed, target: Type, truncates: bool) -> T
 def can_cast(source: Type, target: Number, truncates: bool) -> bool:
     if not isinstance(source, Number) or (source.kind == "c" and target.kind != "c"):
         return False
+    if source.kind in "mM" or target.kind in "mM":
+        return source.kind == target.kind
     return truncates or source.kind != "f" or target.kind not in "iu"
 
 
