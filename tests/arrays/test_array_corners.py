@@ -128,3 +128,12 @@ def test_polynomials():
         compiled(coefficients, np.arange(3))
     first = prelit.function(lambda p: p.coef[0] + p.domain[1])
     assert [first(np.polynomial.Polynomial([n, 1])) for n in (3, 4)] == [4, 5]
+
+
+def test_other_names_for_functions():
+    aliases = [f"np.{name}(a)" for name in ("row_stack", "trapz") if name in vars(np)]
+    text = """
+        np.amax(a), np.amin(a), np.around(a), a.conjugate(), np.empty_like(a).shape,
+        np.ones_like(a), np.full_like(a, 2), np.intc([1]), np.intp(2), np.uintc(3), np.uintp((4,)),
+    """
+    check(f"({text} {', '.join(aliases)})", a=sample((2, 3)), rtol=1e-14)

@@ -76,7 +76,11 @@ def test_operators_on_arrays():
 
 
 def test_an_expression_and_an_update():
-    text = "t += d * 2; d[t > u] = 5; np.where(np.isnat(t), u, t), (t - u) / np.timedelta64(1, 's')"
+    text = """
+t += d * 2
+d[t > u], u[0] = 5, "2020-03"
+np.where(np.isnat(t), u, t), (t - u) / np.timedelta64(1, "s")
+"""
     check(text, **operands("ms", "ms"))
 
 

@@ -78,6 +78,8 @@ def cast_as_numba(frame: Frame, value: Typed, target: Number) -> Typed:
 
 def convert_for_store(frame: Frame, value: Typed, target: Number) -> Typed:
     """NumPy wraps its own integers into an unsigned element, but not into a signed one."""
+    if target.kind in "mM" and isinstance(value.object, str):  # such as "2020-01-31" or "NaT"
+        value = frame.apply(target.cls, value)
     if frame.dialect is Dialect.PYTHON and target.kind == "i" and value.is_integer():
         require_fit(frame, value, target)
         return cast(frame, value, target)
