@@ -57,7 +57,7 @@ def test_a_hint_fits_the_mistake(mistake, hint):
 
 @pytest.mark.parametrize(
     ("value", "cure"),
-    [(fractions.Fraction(1, 2), "float"), ({1: 2}.values(), "put its items"), (range(2), "bounds")],
+    [(fractions.Fraction(1, 2), "float"), ({1: 2}.values(), "put its items")],
 )
 def test_an_argument_is_not_sent_to_asarray_in_vain(value, cure):
     with pytest.raises(TypeError, match=cure):

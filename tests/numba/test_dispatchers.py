@@ -58,7 +58,7 @@ def test_a_callees_signature_and_locals_cast():
     assert njit(lambda x: inner(x))(100.75) == -55
     with pytest.raises(errors.TypingError, match="No matching definition"):
         njit(lambda x: inner(x))(np.ones(1))
-    with pytest.raises(errors.TypingError, match="cannot be converted"):
+    with pytest.raises(errors.TypingError, match="No conversion from int64 to none"):
         njit("void(int64)")(lambda x: x)(1)
 
 

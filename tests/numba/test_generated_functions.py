@@ -5,7 +5,11 @@ from contextlib import suppress
 
 import pytest
 
-from prelit_test_support.generated.random_numba_functions import RandomNumbaFunction, Refused
+from prelit_test_support.generated.random_numba_functions import (
+    Listed,
+    RandomNumbaFunction,
+    Refused,
+)
 
 pytest.importorskip("numba")
 
@@ -17,7 +21,7 @@ PARTS = 1 if COUNT < 100 else 20
 def test_there_is_no_difference(part):
     compared, seed = 0, part
     while compared < COUNT / PARTS:
-        with suppress(Refused):
+        with suppress(Listed, Refused):
             assert RandomNumbaFunction(seed).difference() is None
             compared += 1
         seed += PARTS

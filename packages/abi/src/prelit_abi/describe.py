@@ -57,6 +57,8 @@ _PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     property: ("fget",),
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
+    range: ("start", "stop", "step"),
+    slice: ("start", "stop", "step"),
 }
 _WEAK_LINEAGES: dict[type, tuple[type, ...]] = {
     bool: (bool, int, *np.integer.__mro__),
@@ -90,7 +92,7 @@ class ValueDescription(Description):
         ("unsupported", problem)
 
     The kinds "missing", "ambiguous", "module", "val", "string", "slice", "method", "property",
-    "staticmethod" and "classmethod" have no details.
+    "staticmethod", "classmethod", "range" and "slice" have no details.
     """
 
     __slots__ = ()
@@ -201,7 +203,7 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         return "generator", cls.__name__
     if cls is MethodType and (name := library_name(value)):  # as most of `random` are
         return "named", name
-    if cls is Val or cls in _PART_ATTRIBUTES:
+    if cls is Val or (cls in _PART_ATTRIBUTES and (cls is not range or mode == ARGUMENT)):
         return (cls.__name__.lower(),)
     if isinstance(value, Wrapper):
         return ("wrapper",)
@@ -288,7 +290,8 @@ def parts(value: Any, description: ValueDescription, mode: str) -> list[Part]:
         options = ("fastmath", "boundscheck") if isinstance(value, Wrapper) else ()
         function: Part = "attribute", wrapped_attribute(value), mode
         return [function, *(("attribute", name, CONSTANT) for name in options)]
-    return [("attribute", name, mode) for name in _PART_ATTRIBUTES.get(type(value), ())]
+    names = () if kind == "object" else _PART_ATTRIBUTES.get(type(value), ())
+    return [("attribute", name, mode) for name in names]
 
 
 def record_fields(cls: type) -> tuple[str, ...] | None:

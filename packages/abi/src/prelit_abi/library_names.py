@@ -37,6 +37,7 @@ _LIBRARIES = (
     "types",
     "dataclasses",
     "heapq",
+    "_functools",
 )
 #: The classes that the module `types` exports under another name than their own.
 _NAMES_IN_TYPES = {

@@ -1,8 +1,10 @@
 """Random functions for `njit`, with the real Numba as the oracle of their types and values.
 
-They avoid only what the manual's table of differences lists, and each such place says so.
+They avoid only what the manual's table of differences lists, and each such place says so. Three of
+its rows cannot be avoided by construction, and are recognised afterwards.
 """
 
+import ast
 import cmath
 import math
 import random
@@ -10,6 +12,7 @@ import warnings
 
 import numpy as np
 
+import prelit.numba
 from prelit_test_support.kernel_text import define, indent, numbered
 
 _WHOLE = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
@@ -92,6 +95,10 @@ _ERRORS = OverflowError, ZeroDivisionError, IndexError, ValueError
 
 class Refused(Exception):
     """Numba itself does not compile the function."""
+
+
+class Listed(Exception):
+    """The two differ, and the function has something for which the manual says that they may."""
 
 
 class RandomNumbaFunction:
@@ -180,8 +187,7 @@ class RandomNumbaFunction:
         arrays = [np.array([self._number(x) for _ in range(4)]) for x in self.arrays.values()]
         return [*map(self._number, self.types.values()), *arrays]
 
-    def run(self, numba):
-        """The type of the result, and for each row its value or error and the arrays."""
+    def _compiled(self, numba):
         if numba not in _helpers:
             _helpers[numba] = define(_HELPERS, njit=numba.njit, math=math)
         names = {x: _helpers[numba][x] for x in ("small", "helper")}
@@ -189,11 +195,14 @@ class RandomNumbaFunction:
         declared = {name: getattr(numba, each) for name, each in self.declared.items()}
         parameters = [*self.types.values(), *(f"{each}[:]" for each in self.arrays.values())]
         signature = [f"({', '.join(parameters)})"] if self.has_signature else []
-        compiled = numba.njit(*signature, locals=declared, **self.options)(function)
-        outcomes = []
+        return numba.njit(*signature, locals=declared, **self.options)(function)
+
+    def run(self, numba):
+        """The type of the result, and for each row its value or error and the arrays."""
+        compiled, outcomes = self._compiled(numba), []
         for row in self.rows:
             arguments = [np.copy(x) if np.ndim(x) else x for x in row]
-            if signature:  # so that they are cast
+            if self.has_signature:  # so that they are cast
                 arguments[:2] = int(np.int64(arguments[0])), float(arguments[1])
             try:
                 outcomes.append((compiled(*arguments), *(x.tolist() for x in arguments[4:])))
@@ -206,19 +215,63 @@ class RandomNumbaFunction:
         """Return None if there is none."""
         import numba
 
-        import prelit.numba
-
         with warnings.catch_warnings(action="ignore"):
             try:
-                wanted_type, wanted = self.run(numba)
+                wanted = self.run(numba)
             except (numba.core.errors.NumbaError, NotImplementedError) as error:
                 raise Refused(str(error)) from None
+            found = self._compare(*wanted)
+            if found and (row := self._listed_cause(numba)):
+                raise Listed(row)
+        return found and f"{self}\n{found}"
+
+    def _compare(self, wanted_type, wanted):
+        try:
             found_type, found = self.run(prelit.numba)
+        except prelit.CompileError as error:
+            return str(error)
         if found_type != wanted_type:
-            return f"{self}\nreturns {found_type}, not {wanted_type}"
+            return f"returns {found_type}, not {wanted_type}"
         for row, ours, theirs in zip(self.rows, found, wanted, strict=True):
             if not _agree(ours, theirs):
-                return f"{self}\non {row}\ngives {ours}\nnot   {theirs}"
+                return f"on {row}\ngives {ours}\nnot   {theirs}"
+        return None
+
+    def _listed_cause(self, numba):
+        """Ask Numba how it has typed each operation."""
+        for node in ast.walk(ast.parse(self.text)):
+            first = node.values[0] if isinstance(node, ast.BoolOp) else getattr(node, "test", None)
+            names = {getattr(each, "id", "np") for each in ast.walk(first)} if first else {""}
+            if names <= {"np", "math", "bool"}:
+                return "a constant condition"
+        compiled = self._compiled(numba)
+        if not compiled.signatures:
+            compiled.compile(tuple(map(numba.typeof, self.rows[0])))
+        typing = next(iter(compiled.overloads.values())).type_annotation
+        statements = [each for block in typing.blocks.values() for each in block.body]
+        made_by = {
+            x.target.name: x.value for x in statements if isinstance(x, numba.core.ir.Assign)
+        }
+
+        def is_small(variable):
+            callee = getattr(made_by.get(variable.name), "func", None)
+            return callee and getattr(made_by.get(callee.name), "name", None) == "small"
+
+        def is_real(variable):
+            return isinstance(typing.typemap[variable.name], numba.types.Float)
+
+        for name, value in made_by.items():
+            result = getattr(value, "op", None) and typing.calltypes.get(value)
+            if result and isinstance(result.return_type, numba.types.Integer):
+                is_declared = name.partition(".")[0] in self.declared
+                if isinstance(typing.typemap[name], numba.types.Float) and not is_declared:
+                    return "an early guess at a type"
+                if value.op == "call" and any(is_real(x) and not is_small(x) for x in value.args):
+                    return "a float that may not fit an integer"
+        for each in statements:
+            is_store = isinstance(each, numba.core.ir.SetItem | numba.core.ir.StaticSetItem)
+            if is_store and each.target.name == "ints" and is_real(each.value):
+                return "a float that may not fit an integer"
         return None
 
 

@@ -41,7 +41,7 @@ NONE, STRING, UNKNOWN = ("none",), ("str",), ("unknown",)
 #: Classes that a program has described to Numba in a way that the drop-in lacks, and which way.
 REFUSED_CLASSES: dict[type, str] = {}
 
-_NAMES = {"str": "unicode_type", "list": "reflected list", "set": "reflected set"}
+_NAMES = {"tuple": "Tuple", "str": "unicode_type", "list": "reflected list", "set": "reflected set"}
 _OF_CLASS: dict[type, Form] = {
     bool: "bool_",
     float: "float64",
@@ -126,6 +126,8 @@ def show_form(form: Form) -> str:
             return "void*" if target == NONE else f"{show_form(target)}*"
         case ("function", result, *parameters):
             return f"FunctionType[{show_form(result)}({', '.join(map(show_form, parameters))})]"
+        case ("tuple", first, *others) if all(each == first for each in others):
+            return f"UniTuple({show_form(first)} x {len(form) - 1})"
         case ("struct", _):
             return "Record"
         case ("structref", _, names, *fields):

@@ -200,6 +200,8 @@ def _numba_would_prune(test: ast.expr) -> bool:
                 "isinstance",
                 "len",
             )
+        case ast.BinOp(ast.Constant(), _, ast.Constant()):  # which Python has computed
+            return True
     return not isinstance(test, ast.BinOp | ast.IfExp)
 
 

@@ -80,8 +80,6 @@ def for_unknown_function(function: Any, name: str) -> str:
         return FOR_RANDOM_NUMBERS
     if isinstance(owner, list | dict | set):
         return "a captured container can only be read; a @prelit.function may change an argument"
-    if name.startswith("cmath.") and hasattr(np, function.__name__):
-        return f"NumPy's functions take complex numbers; try np.{function.__name__}"
     if isinstance(function, np.ufunc) and hasattr(math, name):
         return f"use math.{name}"
     if isinstance(function, type) and not library_name(function):

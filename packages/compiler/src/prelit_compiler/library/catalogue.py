@@ -91,6 +91,7 @@ BASE.defer(f"{_LIBRARY}.containers.lists", list, services.list_display, services
 BASE.defer(
     f"{_LIBRARY}.containers.sorting", sorted, list.sort, operator.itemgetter, operator.attrgetter
 )
+BASE.defer_modules(f"{_LIBRARY}.math.complex_functions", "cmath")
 BASE.defer_modules(f"{_LIBRARY}.containers.heaps", "heapq", "_heapq")
 BASE.defer(f"{_LIBRARY}.containers.dicts", dict, services.dict_display, services.dict_from_keys)
 BASE.defer(f"{_LIBRARY}.containers.sets", set, services.set_display)

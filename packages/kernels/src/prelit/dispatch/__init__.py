@@ -67,6 +67,10 @@ class Dispatcher(PlanHolder, Wrapper):
         """Whether indices are checked."""
         return self._boundscheck
 
+    def _refusal(self, problem: str) -> Exception:
+        """The error for an argument that its code cannot take."""
+        return ValueError(problem)
+
     def _keep_typed(self, instance: object) -> None:
         """Keep a compile's typed functions alive, for other signatures and back-ends to share."""
         self._typed = (instance, *self._typed[: PLANS_KEPT - 1])

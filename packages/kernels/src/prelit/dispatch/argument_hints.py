@@ -15,8 +15,6 @@ def cure_for(value: object) -> str:
         return "pass int(), float() or complex() of it"
     if isinstance(value, np.random.BitGenerator):
         return "pass np.random.Generator() of it"
-    if isinstance(value, slice | range):
-        return "pass its bounds as ints"
     if isinstance(value, Sequence):
         return "pass np.asarray() of it or a tuple"
     if isinstance(value, Set | Iterator) or (

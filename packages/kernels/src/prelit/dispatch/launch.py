@@ -115,7 +115,7 @@ def _check_arrays(
         if isinstance(value, RemoteArray):
             refuse_foreign(call, backend, value, name)
         if number in specialisation.written and not _is_writable(value):
-            raise ValueError(
+            raise call.owner._refusal(
                 f"{call.name}() writes to `{name}`, which is read-only; pass a .copy()"
             )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
@@ -17,14 +17,15 @@ _C_LIBRARIES = "_cffi_backend", "cffi.api", "ctypes"
 
 
 def bind(
-    function: FunctionType, positional: Sequence[Form], named: Iterable[tuple[str, Form]]
+    function: FunctionType, positional: Sequence[Form], named: Sequence[tuple[str, Form]]
 ) -> tuple[Form, ...]:
     """The form of each parameter. That of `*args` is a tuple."""
     code = function.__code__
     count = code.co_argcount
     names = code.co_varnames[: count + code.co_kwonlyargcount]
-    if len(positional) > count and not code.co_flags & _HAS_STAR:
-        raise TypeError(f"too many arguments: expected {count}, got {len(positional)}")
+    given = len(positional) + len(named)
+    if (len(positional) > count or given > len(names)) and not code.co_flags & _HAS_STAR:
+        raise TypeError(f"too many arguments: expected {count}, got {given}")
     found = dict(zip(names[:count], positional, strict=False))
     for name, form in named:
         if name not in names[code.co_posonlyargcount :]:
@@ -35,9 +36,8 @@ def bind(
     for name in names:
         if name not in found:
             if (default := follow(function, "default", name)) is MISSING:
-                raise TypeError(
-                    f"not enough arguments: {code.co_name}() is missing argument {name!r}"
-                )
+                problem = f"not enough arguments: expected {len(names)}, got {given}"
+                raise TypeError(f"{problem}; {code.co_name}() is missing argument {name!r}")
             found[name] = "omitted", default
     forms = [found[name] for name in names]
     if code.co_flags & _HAS_STAR:

@@ -147,6 +147,11 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
                 del _fresh[mark:]
         return call
 
+    def _refusal(self, problem: str) -> Exception:
+        from prelit.numba.errors import TypingError
+
+        return TypingError(f"Cannot modify readonly array: {problem}")
+
     def _form_of(self, name: str, value: Any) -> Form:
         try:
             return form_of(value)

@@ -104,7 +104,7 @@ def _complete_objects(frame: Frame, value: Typed) -> Typed:
 
 def _is_plain(value: Typed) -> bool:
     """Whether C's interface makes it sooner than Python would."""
-    if value.kind in ("tuple", "union"):
+    if value.kind in ("tuple", "union", "range", "slice"):
         return not value.is_list and all(map(_is_plain, value.members))
     is_simple = isinstance(value.type, Number) or value.kind == "function pointer"
     return is_simple or value.object is None
@@ -138,6 +138,8 @@ def _box(frame: Frame, value: Typed) -> Typed:
         )
     if value.kind == "view" and (name := getattr(type_.cls, "method_name", None)):
         return call_python(frame, boundary.view_of, value.members[0], static(name))
+    if value.kind in ("range", "slice"):
+        return call_python(frame, type_.cls, *value.members)
     if value.kind == "text":
         return _box_text(frame, value)
     if isinstance(value.object, str):

@@ -69,3 +69,20 @@ def dense_extent(start: Any, stop: Any, size: int) -> tuple[int, int]:
     first = 0 if start is None else max(start + size, 0) if start < 0 else start
     last = size if stop is None else _clamp(stop, size, 0)
     return first, max(last - first, 0)
+
+
+def slice_indices(part: Any, length: int) -> Any:
+    if length < 0:
+        raise ValueError("length should not be negative")
+    step = 1 if part.step is None else int(part.step)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    lowest, highest = (0, int(length)) if step > 0 else (-1, int(length) - 1)
+
+    def clipped(bound: Any, default: int) -> int:
+        if bound is None:
+            return default
+        return max(int(bound) + int(length), lowest) if bound < 0 else min(int(bound), highest)
+
+    first, last = (lowest, highest) if step > 0 else (highest, lowest)
+    return clipped(part.start, first), clipped(part.stop, last), step

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from prelit_compiler.frontend import iteration, unions
-from prelit_compiler.frontend.attributes import attribute
+from prelit_compiler.frontend.attributes import attribute, bound_method
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
@@ -104,3 +104,6 @@ def _bound(position: int, frame: Frame, value: Typed) -> Typed:
 for _position, _name in enumerate(("start", "stop", "step")):
     for _class in (range, slice):
         attribute(_name, _class)(partial(_bound, _position))
+
+
+attribute("indices", slice)(lambda frame, value: bound_method(range_routines.slice_indices, value))

@@ -37,8 +37,8 @@ def type_as_value(form: Form) -> Typed:
 def _cast_to_form(frame: Frame, value: Typed, form: Typed) -> Typed:
     given = without_objects(form_of(frame, value.type))
     if conversion(given, form.object, checks_layouts=False) is None:
-        problem = f"{show_form(given)} cannot be converted to {show_form(form.object)}"
-        raise frame.error(f"{problem}, which is declared for it")
+        problem = f"No conversion from {show_form(given)} to {show_form(form.object)}"
+        raise frame.error(f"{problem}, which is declared here")
     if frame.caller is None and value.kind in ("i", "f") and str(form.object).startswith("uint"):
         is_natural = frame.apply(operator.gt, value, literal(-1)).leaf
         require(frame, is_natural, OverflowError, "can't convert negative int to unsigned")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import operator
+from enum import EnumType
 from typing import Any
 
 import numpy as np
 
 from prelit_abi import heap
-from prelit_abi.language import prange, unroll
+from prelit_abi.language import prange
 from prelit_abi.numba import language
+from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import CONSTANT_ARGUMENTS, IS_HOST_CODE
@@ -48,7 +50,8 @@ def _pndindex(frame: Frame, /, *sizes: Typed) -> Typed:
 
 @method(language.literal_unroll)
 def _literal_unroll(frame: Frame, items: Typed, /) -> Typed:
-    return frame.apply(unroll, items) if items.kind in ("tuple", "record") else items
+    """A loop over a tuple is unrolled anyway."""
+    return items
 
 
 @method(language.literally)
@@ -89,16 +92,6 @@ def _thread_count(frame: Frame) -> Typed:
     return weak_int(frame.ir.emit(op.FOREIGN, INT64, operands, heap.THREAD_COUNT))
 
 
-@method(operator.is_, np.bool_, np.bool_, table=NUMBA)
-def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
-    return frame.apply(operator.eq, first, second)
-
-
-@method(operator.is_not, np.bool_, np.bool_, table=NUMBA)
-def _is_not(frame: Frame, first: Typed, second: Typed, /) -> Typed:
-    return frame.apply(operator.ne, first, second)
-
-
 @method(isinstance, np.generic, table=NUMBA)
 def _isinstance(frame: Frame, value: Typed, classes: Typed, /) -> Typed | None:
     """`int` stands for int64 alone, and so on."""
@@ -114,3 +107,8 @@ def _isinstance(frame: Frame, value: Typed, classes: Typed, /) -> Typed | None:
         return each.kind != "numba type" and frame.apply(isinstance, value, each).constant
 
     return weak_bool(bool(matches(classes)))
+
+
+@method(operator.getitem, EnumType, str, table=NUMBA)
+def _member_named(frame: Frame, cls: Typed, name: Typed, /) -> Typed | None:
+    return look_up(frame, cls.object, "item", name.object) if type(name.object) is str else None

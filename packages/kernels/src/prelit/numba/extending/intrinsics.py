@@ -62,7 +62,7 @@ class _Intrinsic(Intrinsic):
         signature, generate = found
         # Binding positions in place of types tells which argument each parameter gets.
         places: Any = [("given", n) for n in range(-1, len(positional) + len(named))]
-        names = zip(keywords, places[1 + len(positional) :], strict=True)
+        names = list(zip(keywords, places[1 + len(positional) :], strict=True))
         sources: Any = bind(self._definition, places[: 1 + len(positional)], names)[1:]
         if len(signature.args) != len(sources):  # it spells out the items of `*args`
             sources = [x for each in sources for x in (each[1:] if each[0] == "tuple" else [each])]
