@@ -78,3 +78,12 @@ def test_masks_with_long_stretches():
     masks = [np.arange(1003) % period < 20 for period in (1, 25, 37, 900)] + [np.zeros(1003, bool)]
     masks += [masks[1][::-1], np.r_[True, masks[2]][1:]]
     check("a[m], np.flatnonzero(m)", a=varied(1003), m=masks)
+
+
+@pytest.mark.parametrize("share", [0, 0.004, 0.5, 1])
+def test_long_masks_with_stretches_of_one_value(share):
+    mask = np.random.default_rng(0).random((3, 500)) < share
+    values = np.arange(mask.sum(), dtype=float)
+    text = "a[mask] = values; b[mask] = values[:1]; return a[mask], np.flatnonzero(mask[0, 3:])"
+    check(text, a=np.zeros((3, 500)), b=np.zeros((500, 3)).T, mask=mask, values=values)
+    check("a[mask] = values", a=np.zeros((3, 500)), mask=mask, values=np.ones(mask.sum() + 2))

@@ -100,6 +100,13 @@ def _place(frame: Frame, array: Typed, index: Typed, value: Typed) -> Typed:
         value = convert_for_store(frame, value, element)
         if _is_one_mask(frame, array, items):
             return frame.apply(mask_routines.fill, array, apart_from(frame, items[0], array), value)
+    is_alike = isinstance(value.type, Array) and (value.type.element, value.type.rank) == (
+        element,
+        1,
+    )
+    if isinstance(element, Number) and is_alike and _is_one_mask(frame, array, items):
+        mask, values = (apart_from(frame, each, array) for each in (items[0], value))
+        return frame.apply(mask_routines.expand, array, mask, values)
     if not is_array(value):
         dtype = static(dtype_of(element))
         is_sequence = is_array_like(value) and isinstance(element, Number | Text)

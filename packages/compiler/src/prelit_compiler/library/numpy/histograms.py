@@ -13,11 +13,14 @@ from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.conversion import as_type
 from prelit_compiler.library.arrays.options import flag, is_number, numbers_only, refuse
 from prelit_compiler.library.memory.primitives import out_of_line
+from prelit_compiler.library.parallel.primitives import parallel_for
 
 DIALECT = Dialect.MACHINE
 
 #: Weights are summed in blocks of this length, which is NumPy's, so that sums round alike.
 _BLOCK = 1 << 16
+#: A thread finds the bins of so many values at a time.
+_PART = 1 << 13
 
 
 @routine(np.bincount)
@@ -140,10 +143,15 @@ def histogram(
 
 @out_of_line
 def _even_bins(values: Any, edges: Any) -> Any:
-    found, count = np.empty(len(values), np.int64), len(edges) - 1
-    first, last = edges[0], edges[-1]
+    found = np.empty(len(values), np.int64)
+    parallel_for(-(-len(values) // _PART), _even_bins_of_part, found, values, edges)
+    return found
+
+
+def _even_bins_of_part(part: int, found: Any, values: Any, edges: Any) -> None:
+    first, last, count = edges[0], edges[-1], len(edges) - 1
     scale = count / (float(last) - float(first))
-    for k in range(len(values)):
+    for k in range(part * _PART, min((part + 1) * _PART, len(values))):
         value = as_type(values[k], edges.dtype)
         if not first <= value <= last:
             found[k] = count
@@ -155,7 +163,6 @@ def _even_bins(values: Any, edges: Any) -> Any:
         while value >= edges[own + 1] and own + 1 < count:
             own += 1
         found[k] = own
-    return found
 
 
 @out_of_line
