@@ -154,6 +154,16 @@ def test_a_stencil_finds_its_neighbourhood_and_fills_the_border():
         stencil(lambda a, k: a[k])(np.arange(3), 1)
 
 
+def test_a_stencil_is_made_in_compiled_code():
+    @njit(parallel=True)
+    def smooth(a):
+        reach = 2
+        near = stencil(lambda a, c: a[1 - c] + a[c])(a, reach)
+        return near, stencil(lambda a: a[-1:1].sum(), neighborhood=((-1, 0),), cval=7)(a)
+
+    assert [x.tolist() for x in smooth(np.arange(5))] == [[0, 3, 5, 0, 0], [7, 1, 3, 5, 7]]
+
+
 def test_nothing_compiles_at_decoration_or_in_a_second_process(tmp_path):
     before = prelit.stats().compiled
     assert vectorize(["f4(f4, f4)"])(combine).types == ["ff->f"]

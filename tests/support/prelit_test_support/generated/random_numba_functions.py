@@ -5,6 +5,7 @@ its rows cannot be avoided by construction, and are recognised afterwards.
 """
 
 import ast
+import builtins
 import cmath
 import math
 import random
@@ -109,6 +110,7 @@ class RandomNumbaFunction:
         self.types = {name: chance.choice(_OF_KIND[x]) for name, x in zip("abcd", kinds)}
         self.arrays = {"ints": chance.choice(_WHOLE), "reals": chance.choice(_REAL)}
         self.kinds = dict(zip("abcd", kinds))
+        self.all_kinds = dict(self.kinds)  # with those that only a branch has
         self.options = {"error_model": chance.choice(["python", "numpy"])}
         body = [line for _ in range(chance.randint(1, 3)) for line in self._statement(2)]
         results = [self._expression(chance.choice(kinds), 2), chance.choice(list(self.kinds))]
@@ -168,7 +170,7 @@ class RandomNumbaFunction:
         if roll < 0.85:
             name, kind = f"v{chance.randrange(10**4)}", chance.choice(["whole", "real"])
         line = f"{name} = {self._expression(kind, 2)}"
-        self.kinds[name] = kind
+        self.kinds[name] = self.all_kinds[name] = kind
         return [line]
 
     def _number(self, name):
@@ -239,11 +241,8 @@ class RandomNumbaFunction:
 
     def _listed_cause(self, numba):
         """Ask Numba how it has typed each operation."""
-        for node in ast.walk(ast.parse(self.text)):
-            first = node.values[0] if isinstance(node, ast.BoolOp) else getattr(node, "test", None)
-            names = {getattr(each, "id", "np") for each in ast.walk(first)} if first else {""}
-            if names <= {"np", "math", "bool"}:
-                return "a constant condition"
+        if _has_constant_condition(self.text):
+            return "a constant condition"
         compiled = self._compiled(numba)
         if not compiled.signatures:
             compiled.compile(tuple(map(numba.typeof, self.rows[0])))
@@ -268,6 +267,10 @@ class RandomNumbaFunction:
                     return "an early guess at a type"
                 if value.op == "call" and any(is_real(x) and not is_small(x) for x in value.args):
                     return "a float that may not fit an integer"
+        wholes = {x for x in made_by if self.all_kinds.get(x.partition(".")[0]) == "whole"}
+        types = {str(typing.typemap[name]) for name in wholes}
+        if "for " in self.text and "float64" in types:
+            return "an early guess at a type"
         for each in statements:
             is_store = isinstance(each, numba.core.ir.SetItem | numba.core.ir.StaticSetItem)
             if is_store and each.target.name == "ints" and is_real(each.value):
@@ -276,6 +279,23 @@ class RandomNumbaFunction:
 
 
 _helpers = {}
+
+
+def _has_constant_condition(text):
+    nodes, fixed = list(ast.walk(ast.parse(text))), {"np", "math"}
+
+    def is_constant(node):
+        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Tuple):
+            return is_constant(node.value.elts[1])
+        if isinstance(node, ast.Name):
+            return node.id in fixed or node.id in vars(builtins)
+        return all(map(is_constant, ast.iter_child_nodes(node)))
+
+    for node in nodes:
+        if isinstance(node, ast.Assign) and is_constant(node.value):
+            fixed.add(getattr(node.targets[0], "id", ""))
+    tests = [x.values[0] if isinstance(x, ast.BoolOp) else getattr(x, "test", None) for x in nodes]
+    return any(map(is_constant, filter(None, tests)))
 
 
 def _agree(found, wanted):

@@ -53,3 +53,8 @@ def type_of_call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
 def thread_count() -> int:
     """What `get_num_threads` gives in compiled code."""
     raise TypeError("only compiled code can call this")
+
+
+def reach_of(kernel: Any, /, *arguments: Any) -> Any:
+    """A stencil's lowest and highest offset on each axis, which must be constants."""
+    raise TypeError("only compiled code can call this")

@@ -11,8 +11,9 @@ import numpy as np
 from prelit.numba.dispatcher import Dispatcher
 from prelit_abi.language import unroll
 from prelit_abi.numba.forms import kind_of
-from prelit_abi.numba.implementations import Implementation, Question, Specialiser
-from prelit_abi.numba.language import prange, type_of_call
+from prelit_abi.numba.implementations import Implementation, NumbaOptions, Question, Specialiser
+from prelit_abi.numba.language import prange, reach_of, type_of_call
+from prelit_abi.numba.overloads import OVERLOADS
 
 
 def stencil(func_or_mode: Any = "constant", **options: Any) -> Any:
@@ -47,7 +48,9 @@ def _sweep(kernel: Any, is_relative: Any, neighborhood: Any, cval: Any) -> Any:
     def seen_from(centre: Any, arguments: Any) -> Any:
         seen: Any = ()
         for k in unroll(range(len(arguments))):
-            is_centred = is_relative[k] and isinstance(arguments[k], np.ndarray)
+            is_centred = (is_relative is None or is_relative[k]) and isinstance(
+                arguments[k], np.ndarray
+            )
             seen += (_Centred(arguments[k], centre) if is_centred else arguments[k],)
         return seen
 
@@ -72,6 +75,18 @@ def _sweep(kernel: Any, is_relative: Any, neighborhood: Any, cval: Any) -> Any:
         return result
 
     return sweep
+
+
+def _made_in_compiled_code(kernel: Any, neighborhood: Any = None, cval: Any = None) -> Any:
+    def call(*arguments: Any, out: Any = None) -> Any:
+        reach = reach_of(kernel, *arguments) if neighborhood is None else neighborhood
+        return _sweep(kernel, None, reach, cval)(*arguments, out=out)
+
+    return call
+
+
+_IN_COMPILED_CODE = Implementation((_made_in_compiled_code, NumbaOptions.of(parallel=None)))
+OVERLOADS.add(("object", stencil), lambda *_: _IN_COMPILED_CODE)
 
 
 class StencilFunc(Specialiser):

@@ -19,7 +19,13 @@ BASE.defer(f"{__package__}.constructors", services.call_stand_in)
 BASE.defer_operand(f"{__package__}.constructors", 0, type, operator.getitem)
 
 
-BASE.defer(f"{__package__}.primitives", language.word_at, language.array_at, language.type_of_call)
+BASE.defer(
+    f"{__package__}.primitives",
+    language.word_at,
+    language.array_at,
+    language.type_of_call,
+    language.reach_of,
+)
 
 
 _BUILT_INS = f"{__package__}.builtin_functions"
