@@ -104,6 +104,8 @@ def test_cffi():
     exponent = np.zeros(1, np.int32)
     assert njit(lambda a: library.frexp(48.0, ffi.from_buffer(a)))(exponent) == 0.75
     assert exponent[0] == 6
+    with pytest.raises(TypeError, match="non-contiguous"):
+        njit(lambda a: library.frexp(48.0, ffi.from_buffer(a)))(np.zeros(4, np.int32)[::2])
     signature = numba.core.typing.cffi_utils.map_type(ffi.typeof("double (*)(item *)"), True)
     total = cfunc(signature)(lambda p: carray(p, 2)[1].b[1] + p[0].a)
     assert total.cffi(ffi.new("item[2]", [(1, (2, 3)), (4, (5, 6))])) == 7
@@ -134,8 +136,7 @@ def test_functions_in_tuples_and_typed_lists():
     double, inverse = cfunc(REAL)(lambda x: 2 * x), njit(lambda x: 1 / x)
     pick = njit(lambda functions, i, x: functions[i](x))
     assert [pick((double, inverse), i, 4.0) for i in range(2)] == [8.0, 0.25]
-    functions = numba.typed.List.empty_list(REAL.as_type())
-    functions.append(double)
+    functions = numba.typed.List([double])
     functions.append(inverse)
     assert [pick(functions, i, 4.0) for i in range(2)] == [8.0, 0.25]
     assert list(functions) == [double, inverse]
@@ -175,3 +176,35 @@ def test_a_second_process_has_other_addresses_and_compiles_nothing(tmp_path):
     )
     runs = [project.python("script.py", name) for name in ("cos", "sin")]
     assert [x.stdout.strip() for x in runs] == ["2.0 1 True", "1.0 0 False"], runs
+
+
+def test_the_wrapper_of_lapack_that_libraries_import():
+    pytest.importorskip("scipy")
+    solve = numba.np.linalg._LAPACK().numba_xgesv(types.float64)
+
+    @njit
+    def run(a, b):
+        return solve(0, 2, 1, a.ctypes, 2, np.empty(2, np.int32).ctypes, b.ctypes, 2)
+
+    b = np.array([5.0, 4.0])
+    assert (run(np.array([[1.0, 2.0], [0.0, 2.0]], order="F"), b), b.tolist()) == (0, [1, 2])
+    assert run(np.ones((2, 2)), b) == 2
+
+
+def test_c_is_called_with_the_gil_unless_the_function_says_nogil():
+    has_gil = CFUNCTYPE(c_int)(("PyGILState_Check", ctypes.pythonapi))
+
+    def count(turns):
+        return sum([has_gil() for _ in range(turns)])
+
+    assert njit(nogil=True)(count)(10**6) < njit(count)(10**6) == 10**6
+
+
+def test_an_address_is_an_integer():
+    @njit("intp(voidptr, uintp[:])")
+    def keep(pointer, addresses):
+        addresses[0] = pointer
+        return pointer
+
+    addresses = np.zeros(1, np.uintp)
+    assert keep(4096, addresses) == addresses[0] == 4096

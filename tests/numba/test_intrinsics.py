@@ -1,4 +1,6 @@
-"""Intrinsics that build LLVM's IR. The expected values were checked against Numba."""
+"""Intrinsics that build LLVM's IR."""
+
+import pickle
 
 import numpy as np
 import pytest
@@ -179,3 +181,18 @@ def test_a_second_process_compiles_only_if_the_code_differs(tmp_path):
     )
     runs = [project.python("script.py", name) for name in ("add", "add", "mul")]
     assert [x.stdout.strip() for x in runs] == ["10 1 True", "10 0 False", "25 1 True"], runs
+
+
+def test_pickles_by_value_and_takes_complex_numbers_and_literals():
+    @intrinsic(prefer_literal=True)
+    def repeated(typingctx, z, count):
+        result = types.UniTuple(types.complex64, count.literal_value)
+
+        def generate(context, builder, signature, arguments):
+            narrow = context.cast(builder, arguments[0], z, types.complex64)
+            return context.make_tuple(builder, result, [narrow] * len(result))
+
+        return result(z, count), generate
+
+    copy = pickle.loads(pickle.dumps(repeated))
+    assert njit(lambda z: copy(z, 2) + copy(z.real, 1))(1 + 2j) == (1 + 2j, 1 + 2j, 1)

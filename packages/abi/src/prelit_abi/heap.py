@@ -59,6 +59,7 @@ NOT_STARTED, FINISHED = 0, -1
 ) = range(16)
 #: A launch that is given a handle shares its blocks with Python's other threads, and so counts
 #: references atomically. Unless it has Numba's `nogil`, it also keeps the GIL, by never polling.
+#: The same holds for one that calls a program's C functions.
 SHARES_BLOCKS, KEEPS_GIL = 1, 2
 #: The pool's code makes the contexts of a parallel loop, with so many words. It fills in the first
 #: four and CONTEXT_THREAD, and hands the caller their error, their blocks and their tracked ones.

@@ -54,6 +54,8 @@ def conversion(source: Form, target: Form, checks_layouts: bool = True) -> int |
             return SAFE
         case "pointer", "pointer" if target[1] == NONE:
             return SAFE
+        case "pointer", "number" if target in ("int64", "uint64"):
+            return UNSAFE
         case "number", "pointer" if "int" in source:
             return UNSAFE
         case "slice", "slice":

@@ -65,7 +65,7 @@ WORKER_FRAME = GROUP
     FRAME_VALUES,  # the leaves of the arguments, and afterwards those of the result
 ) = range(3)
 
-#: The function behind each entry's address. An entry that takes a frame has a negative one.
+#: The object that last stood for each address. An entry that takes a frame has a negative one.
 FUNCTIONS: dict[int, Any] = {}
 
 

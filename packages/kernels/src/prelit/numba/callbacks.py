@@ -34,7 +34,6 @@ class CFunc(Specialiser):
             raise NotImplementedError("object mode not allowed in C callbacks")
         update_wrapper(self, pyfunc)
         self._pyfunc, self._sig = pyfunc, Signature(result, arguments)
-        self._numba_form = self._sig.as_type().form
         self._dispatcher = Dispatcher(pyfunc, locals, options)
         self._dispatcher.declare([self._sig])
 
@@ -50,6 +49,10 @@ class CFunc(Specialiser):
 
         own = self._dispatcher
         return reduce_wrapper(self, CFunc, self._pyfunc, self._sig, own.locals, own.targetoptions)
+
+    @cached_property
+    def _numba_form(self) -> Any:
+        return self._sig.as_type().form
 
     def _answer(self, question: Question) -> Any:
         return self._dispatcher._answer(question)
@@ -85,6 +88,8 @@ class CFunc(Specialiser):
         if not is_c_signature(self._numba_form):
             raise TypeError(f"C can pass only real numbers and pointers to {self}: {self._sig}")
         return int(self._pointer.address)
+
+    _wrapper_address = address
 
     @property
     def native_name(self) -> str:

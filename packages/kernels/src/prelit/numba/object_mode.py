@@ -129,5 +129,6 @@ def _as_declared(value: Any, form: Any, name: str) -> Any:
     if kind == kind_of(found) == "array" and conversion(found, form) is not None:
         return value if value.flags.aligned else value.copy("K")
     if found != form or kind in ("dict", "set"):
-        raise TypeError(f"objmode declares `{name}` as {show_form(form)}, not {show_form(found)}")
+        problem = f"objmode declares `{name}` as {show_form(form)}, not {show_form(found)}"
+        raise TypeError(f"can't unbox a {type(value)}: {problem}")
     return value

@@ -21,6 +21,7 @@ from prelit_abi.numba.implementations import without_objects
 
 VOID_POINTER = "pointer", NONE
 _PYTHON_API = 4  # the flag of a ctypes function that is called with the GIL
+_HANDLING_GIL = "PyEval_SaveThread", "PyEval_RestoreThread", "PyGILState_"
 #: The forms that programs have given to cffi's types.
 REGISTERED: dict[Any, Form] = {}
 
@@ -83,11 +84,16 @@ def _of_wrapper(wrapper: Any) -> Any:
     signature = wrapper.signature()
     form = "function", signature.return_type.form, *(each.form for each in signature.args)
     if hasattr(wrapper, "_entry_for"):
-        return wrapper._entry_for(form)
+        pointer = wrapper._entry_for(form)
+        FUNCTIONS[pointer.address] = wrapper
+        return pointer
     address = wrapper.__wrapper_address__()
-    if not isinstance(address, int) or address <= 0:
-        raise Unsupported(f"a wrapper whose address is not a positive integer, but {address!r}")
-    FUNCTIONS.setdefault(address, wrapper)
+    if isinstance(address, str):
+        raise Unsupported(f"an external function, but {address}")
+    if address <= 0:
+        problem = f"must be a positive integer but got {address}"
+        raise ValueError(f"wrapper address of {wrapper!r} instance {problem}")
+    FUNCTIONS[address] = wrapper
     return _function(form, address, wrapper)
 
 
@@ -108,7 +114,8 @@ def _of_ctypes(value: Any) -> Any:
     if value.argtypes is None:
         raise Unsupported("a ctypes function that doesn't define its argument types; set argtypes")
     form = "function", *map(form_of_ctypes, (value.restype, *value.argtypes))
-    convention = "C with the GIL" if value._flags_ & _PYTHON_API else "C"
+    handles_gil = getattr(value, "__name__", "").startswith(_HANDLING_GIL)
+    convention = "C with the GIL" if value._flags_ & _PYTHON_API and not handles_gil else "C"
     return _function(form, _address_in(value), value, convention)
 
 
@@ -151,6 +158,8 @@ def ctypes_of_form(form: Any) -> Any:
 
 
 def _from_buffer(array: Any) -> Any:
+    if not (array.flags.c_contiguous or array.flags.f_contiguous):
+        raise TypeError("from_buffer() unsupported on non-contiguous buffers")
     return array.ctypes
 
 
@@ -207,7 +216,10 @@ def _dtype_of_cffi(ctype: Any) -> np.dtype[Any]:
     if ctype.kind == "array" and ctype.length:
         item = _dtype_of_cffi(ctype.item)
         return np.dtype((item.base, (ctype.length, *item.shape)))
-    if ctype.kind == "struct" and ctype.fields and all(x.bitsize < 0 for _, x in ctype.fields):
+    if ctype.kind == "struct" and ctype.fields:
+        for field, details in ctype.fields:
+            if details.bitsize >= 0:
+                raise Unsupported(f"a structure whose field {field!r} has bitshift")
         layout: Any = {
             "names": [name for name, _ in ctype.fields],
             "formats": [_dtype_of_cffi(each.type) for _, each in ctype.fields],

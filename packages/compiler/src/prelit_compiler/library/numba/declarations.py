@@ -12,6 +12,7 @@ from prelit_abi.numba.casts import conversion
 from prelit_abi.numba.forms import Form, kind_of, show_form
 from prelit_abi.numba.implementations import without_objects
 from prelit_compiler.frontend import services, unions
+from prelit_compiler.frontend.attributes import get_attribute
 from prelit_compiler.frontend.conversions import as_number, without_none
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import require
@@ -58,6 +59,7 @@ def cast_to(frame: Frame, value: Typed, form: Form) -> Typed:
         else without_none(frame, value)
     )
     if form in NUMBERS:
+        value = get_attribute(frame, value, "data") if value.kind == "pointer" else value
         return cast_as_numba(frame, as_number(value), NUMBERS[str(form)])
     if kind in ("tuple", "named tuple") and isinstance(value.type, Compound):
         items = form[len(form) - len(value.members) :]

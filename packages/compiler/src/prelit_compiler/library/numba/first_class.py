@@ -99,6 +99,9 @@ def _call(frame: Frame, callee: Typed, /, *given: Typed, **keywords: Typed) -> T
 def _call_c(frame: Frame, callee: Typed, form: Any, arguments: Sequence[Typed]) -> Typed:
     assert isinstance(callee.type, FunctionPointer)
     ir, (_, result, *parameters) = frame.ir, form
+    # The function may count on the GIL, which Numba holds unless told not to; see `heap.KEEPS_GIL`.
+    observe(frame, Path(None, "nogil"))
+    ir.effects |= op.USES_RUNTIME
     require(frame, ir.binary(op.NOT_EQUAL, callee.leaf, 0), ValueError, "a null function is called")
     operands = [ir.emit(op.BITCAST, HEAP, callee.leaves)]
     operands += [_for_c(frame, *pair) for pair in zip(arguments, parameters, strict=True)]

@@ -15,7 +15,7 @@ from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.messages import require
-from prelit_compiler.frontend.tables import method
+from prelit_compiler.frontend.tables import NUMBA, method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import NO_OWNER, Value
@@ -105,6 +105,12 @@ def _set(frame: Frame, pointer: Typed, index: Typed, value: Typed, /) -> Typed:
         value = frame.apply(services.cast_to_form, value, static(target))
     write(frame, item, value)
     return NONE
+
+
+@method(operator.setitem, np.ndarray, object, Pointing, table=NUMBA)
+def _store_address(frame: Frame, array: Typed, index: Typed, pointer: Typed, /) -> Typed | None:
+    address = _data(frame, pointer)
+    return address and frame.apply(operator.setitem, array, index, address)
 
 
 @method(foreign.carray)

@@ -266,7 +266,7 @@ class RuntimeEmitter(Emitter):
 
 
 def _sharing(launch: LaunchLayout) -> int:
-    """Only code that takes a handle asks whether its function has `nogil`."""
+    """Only code that takes a handle or calls C asks whether its function has `nogil`."""
     for edge in launch.edges:
         if edge.step == "nogil":
             return heap.SHARES_BLOCKS if edge.target == describe(True, CONSTANT) else heap.KEEPS_GIL

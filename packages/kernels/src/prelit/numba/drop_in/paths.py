@@ -55,6 +55,7 @@ _VIEWS: dict[str, tuple[str, ...]] = {
     "misc.special": (_PUBLIC,),
     "np": (),
     "np.extensions": (),
+    "np.linalg": ("extending.lapack",),
     "np.numpy_support": ("typeof", "drop_in.numpy_support", _PUBLIC),
     "np.types": ("types",),
     "np.ufunc": (_PUBLIC, "ufuncs"),

@@ -33,7 +33,10 @@ def to_ctypes(ty: Any) -> Any:
 
 def map_type(cffi_type: Any, use_record_dtype: bool = False) -> Any:
     """A function's type gives a signature, and a structure's always gives a record."""
-    found: Any = types.from_form(pointers.form_of_cffi(cffi_type))
+    try:
+        found: Any = types.from_form(pointers.form_of_cffi(cffi_type))
+    except Unsupported as error:
+        raise ValueError(f"{cffi_type.cname} is {error}") from None
     return found.signature if isinstance(found, types.FunctionType) else found
 
 

@@ -21,7 +21,7 @@ class _Intrinsic(Intrinsic):
     def __init__(self, definition: Callable[..., Any], prefer_literal: bool = False) -> None:
         update_wrapper(self, definition)
         self._definition: Any = definition
-        self._prefers_literals = prefer_literal
+        self._name, self._prefers_literals = self.__name__, prefer_literal
         self._answers: dict[str, tuple[Any, InlineCode | str]] = {}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:

@@ -37,6 +37,7 @@ class ExternalFunction(Callable):
         return self.sig
 
     def __wrapper_address__(self) -> int | str:
+        """Or else what is wrong, which is an error only if compiled code comes to use it."""
         binding = sys.modules.get("llvmlite.binding")
         if address := binding and binding.address_of_symbol(self.symbol):
             return int(address)
