@@ -28,7 +28,7 @@ def test_ctypes_functions_as_globals_attributes_and_arguments():
 
     assert (run(SIN, 0), run(COS, 0)) == ((1.0, 0.75, 6), (2.0, 0.75, 6))
     assert len(run.signatures) == 1
-    with pytest.raises(numba.TypingError, match=r"float64\* cannot be converted to int32\*"):
+    with pytest.raises(numba.TypingError, match=r"from float64\* to int32\*"):
         njit(lambda a: FREXP(1.0, a.ctypes))(np.zeros(1))
     with pytest.raises(numba.TypingError, match="doesn't define its argument types"):
         njit(lambda: C.getpid())()

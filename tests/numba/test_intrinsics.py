@@ -196,3 +196,23 @@ def test_pickles_by_value_and_takes_complex_numbers_and_literals():
 
     copy = pickle.loads(pickle.dumps(repeated))
     assert njit(lambda z: copy(z, 2) + copy(z.real, 1))(1 + 2j) == (1 + 2j, 1 + 2j, 1)
+
+
+def test_only_an_array_without_gaps_is_called_contiguous():
+    @intrinsic
+    def is_dense(typingctx, matrix):
+        return types.boolean(matrix), lambda *_: cgutils.bool_t(matrix.layout == "C")
+
+    @intrinsic
+    def third(typingctx, matrix):
+        def generate(context, builder, signature, arguments):
+            array = context.make_array(matrix)(context, builder, arguments[0])
+            return builder.load(cgutils.gep(builder, array.data, 2))
+
+        return (matrix.dtype(matrix), generate) if matrix.layout == "C" else None
+
+    matrix, read = np.arange(6).reshape(2, 3), njit(lambda a: third(a))
+    assert njit(lambda a: (is_dense(a), is_dense(a[:, :2])))(matrix) == (True, False)
+    assert read(matrix) == 2
+    with pytest.raises(TypeError, match="only contiguous arrays"):
+        read(matrix[:, :2])

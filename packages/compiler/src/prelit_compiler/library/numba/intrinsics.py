@@ -10,8 +10,10 @@ from prelit_abi.numba.foreign import STATIC_KINDS, InlineCode
 from prelit_abi.numba.forms import Form, kind_of, show_form
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.capture import ask
-from prelit_compiler.frontend.conversions import as_declared
+from prelit_compiler.frontend.conversions import as_declared, widen
+from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.messages import fail
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Inserted
@@ -31,13 +33,54 @@ from prelit_llvm.trial import problem_with
 @method(services.call_intrinsic)
 def _call(frame: Frame, intrinsic: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
     require_host_code(frame, "an intrinsic")
-    name, given, ir = intrinsic.object.__name__, [*arguments, *keywords.values()], frame.ir
-    code = with_literals_if_needed(
-        frame, lambda *question: ask(frame, intrinsic.object, question), arguments, keywords
-    ).object
-    if not isinstance(code, InlineCode):
+    name, given = intrinsic.object.__name__, [*arguments, *keywords.values()]
+
+    def code_for(values: Sequence[Typed]) -> Any:
+        named = dict(zip(keywords, values[len(arguments) :], strict=True))
+        return with_literals_if_needed(
+            frame,
+            lambda *parts: ask(frame, intrinsic.object, parts),
+            values[: len(arguments)],
+            named,
+        ).object
+
+    if not isinstance(code := code_for(given), InlineCode):
         shown = ", ".join(show_form(form_of(frame, each.type)) for each in given)
         raise frame.error(f"No implementation of function {name} found for ({shown})", code)
+    # The compiler calls an array "C" if its rows are contiguous, though gaps may lie between them.
+    # That matters only to an intrinsic that builds other code for such an array.
+    doubtful = [each for each in given if _may_have_gaps(each)]
+    strided = [_as_strided(frame, each) if each in doubtful else each for each in given]
+    other = code_for(strided) if doubtful else code
+    if isinstance(other, InlineCode) and other.fragment == code.fragment:
+        return _insert(frame, name, code, given)
+
+    def with_gaps() -> Typed:
+        if not isinstance(other, InlineCode):
+            fail(frame, TypeError, f"the intrinsic {name} takes only contiguous arrays")
+        return _insert(frame, name, other, strided)
+
+    are_dense = frame.apply(_are_contiguous, compound("tuple", doubtful)).leaf
+    return branch(frame, are_dense, lambda: _insert(frame, name, code, given), with_gaps)
+
+
+def _may_have_gaps(value: Typed) -> bool:
+    return isinstance(value.type, Array) and value.type.contiguous and value.type.rank > 1
+
+
+def _as_strided(frame: Frame, array: Typed) -> Typed:
+    own = array.type
+    assert isinstance(own, Array)
+    wider = Array(own.element, own.rank, False, own.space, own.is_owned, own.is_read_only)
+    return widen(frame, array, wider)
+
+
+def _are_contiguous(arrays: Any) -> bool:
+    return all(array.flags.c_contiguous for array in arrays)
+
+
+def _insert(frame: Frame, name: str, code: InlineCode, given: Sequence[Typed]) -> Typed:
+    ir = frame.ir
     operands = [
         leaf
         for source, form in code.parameters
