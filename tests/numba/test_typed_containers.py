@@ -16,6 +16,7 @@ import pytest
 import prelit
 from prelit import numba
 from prelit.numba import TypingError, config, njit, prange, typeof, types
+from prelit.numba.extending import overload
 from prelit.numba.typed import Dict, List
 from prelit.runtime.functions import leaked_blocks
 
@@ -210,6 +211,21 @@ def test_a_display_with_mixed_items_cannot_change():
     assert read(1) == ("text", 2, False, ["a", "b", "c"], 1, 2)
     with pytest.raises(TypingError, match="Cannot mutate a literal dictionary"):
         change()
+
+
+def test_an_overload_sees_the_constants_of_a_mixed_display():
+    def show(display): ...
+
+    @overload(show)
+    def _show(display):
+        text = str(display.literal_value)
+        return lambda display: text
+
+    shown = njit(lambda: (show({"a": 1, "b": np.ones(1)}), show(["x", 1j])))()
+    assert shown == (
+        f"{{Literal[str](a): Literal[int](1), Literal[str](b): {types.float64[::1]!r}}}",
+        "[Literal[str](x), complex128]",
+    )
 
 
 def test_python_lists_hold_them_as_arguments():

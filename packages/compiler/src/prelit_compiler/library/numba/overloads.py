@@ -42,7 +42,7 @@ def with_literals_if_needed(
         # The text tells 1 from True.
         return put(call, has_literals, repr(_literals_in(call)))
 
-    plain = call_with(lambda value: form_of(frame, value.type))
+    plain = call_with(lambda value: _mixed_display(frame, value) or form_of(frame, value.type))
     literal = call_with(lambda value: _literal_form(frame, value))
     answer = attempt(plain, literal != plain)
     if not isinstance(answer.object, str | None):
@@ -57,7 +57,18 @@ def _ask(frame: Frame, subject: tuple[str, Any], *details: Any) -> Typed:
     return ask(frame, observe(frame, _TABLE), (subject, *details))
 
 
+def _mixed_display(frame: Frame, value: Typed) -> Form | None:
+    """The form of a list or a dict whose items share no type. Its constants are always literals."""
+    is_dict = value.kind == "view" and value.type.python_class is dict
+    if not (is_dict or value.is_list):
+        return None
+    kind = "literal dict" if is_dict else "literal list"
+    return kind, *(_literal_form(frame, each) for each in value.members)
+
+
 def _literal_form(frame: Frame, value: Typed) -> Form:
+    if display := _mixed_display(frame, value):
+        return display
     if value.kind == "tuple":
         return "tuple", *(_literal_form(frame, each) for each in value.members)
     if type(value.object) is str:

@@ -83,6 +83,8 @@ from prelit.numba.types.instances import ClassInstanceType, ClassType, StructRef
 from prelit.numba.types.literals import (
     BooleanLiteral,
     IntegerLiteral,
+    LiteralList,
+    LiteralStrKeyDict,
     StringLiteral,
     literal,
     maybe_literal,
@@ -158,7 +160,7 @@ globals().update(dict.fromkeys(_NUMBAS_MODULES.split(), _sys.modules[__name__]))
 #: No value has one of these types here, so an overload that asks `isinstance` is told no.
 _LACKING = """
     ArrayCTypes ArrayFlags ArrayIterator BoundFunction CompileResultWAP EnumerateType
-    ExternalFunctionPointer Generator LiteralList LiteralStrKeyDict
+    ExternalFunctionPointer Generator
     MakeFunctionLiteral MemInfoPointer NumpyFlatType NumpyNdIterType Pair PolynomialType PyArray
     RangeIteratorType SetType SliceLiteral UnionType ZipType
 """

@@ -12,7 +12,7 @@ import numpy as np
 from prelit.numba.types import basic, callables, containers, dtypes, instances, scalars
 from prelit.numba.types.abstract import Opaque, Type
 from prelit.numba.types.arrays import Array
-from prelit.numba.types.literals import literal
+from prelit.numba.types.literals import LiteralList, LiteralStrKeyDict, literal
 from prelit.numba.types.signature import Signature
 from prelit.numba.types.tuples import BaseTuple
 from prelit_abi.numba.forms import NONE, Form, form_of
@@ -83,6 +83,8 @@ KINDS: dict[str, Callable[..., Type]] = {
     "optional": _of_forms(basic.Optional),
     "str": lambda: basic.unicode_type,
     "literal": literal,
+    "literal list": _of_forms(lambda *items: LiteralList(items)),
+    "literal dict": _of_forms(lambda *columns: LiteralStrKeyDict(dict(zip(*columns, strict=True)))),
     "list": _of_forms(containers.List),
     "set": _of_forms(containers.Set),
     "dict": _of_forms(containers.DictType),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from prelit.numba.types.abstract import Dummy, Literal, Type
+from prelit.numba.types.abstract import ConstSized, Dummy, Literal, Type
 from prelit.numba.types.basic import unicode_type
 from prelit.numba.types.scalars import Boolean, Integer, boolean, int64, uint64
 
@@ -32,6 +33,26 @@ class BooleanLiteral(_Constant, Boolean):
 class StringLiteral(_Constant, Dummy):
     def __init__(self, value: str) -> None:
         super().__init__(value, unicode_type)
+
+
+class LiteralList(Literal, ConstSized):
+    """A list display whose items share no type. Its `literal_value` lists their types."""
+
+    def __init__(self, literal_value: Iterable[Type]) -> None:
+        self.literal_value, self.literal_type = list(literal_value), self
+        self.types, self.count = tuple(self.literal_value), len(self.literal_value)
+        name = f"LiteralList(({', '.join(map(str, self.types))}))"
+        super().__init__(name, ("literal list", *(each.form for each in self.types)))
+
+
+class LiteralStrKeyDict(Literal, ConstSized):
+    """The same for a dict. Its `literal_value` has the type of the value for that of each key."""
+
+    def __init__(self, literal_value: Mapping[Type, Type]) -> None:
+        self.literal_value, self.literal_type = dict(literal_value), self
+        self.types, self.count = tuple(literal_value.values()), len(literal_value)
+        columns = (("tuple", *(each.form for each in x)) for x in (literal_value, self.types))
+        super().__init__(f"LiteralStrKey[Dict]({self.literal_value})", ("literal dict", *columns))
 
 
 _OF_CLASS: dict[type, Any] = {int: IntegerLiteral, bool: BooleanLiteral, str: StringLiteral}
