@@ -216,3 +216,12 @@ def test_only_an_array_without_gaps_is_called_contiguous():
     assert read(matrix) == 2
     with pytest.raises(TypeError, match="only contiguous arrays"):
         read(matrix[:, :2])
+
+
+def test_a_literal_that_it_refuses_is_offered_as_a_plain_number():
+    @intrinsic(prefer_literal=True)
+    def is_literal(typingctx, x):
+        if x != types.literal(2):
+            return types.boolean(x), lambda *_: cgutils.bool_t(isinstance(x, types.Literal))
+
+    assert njit(lambda x: (is_literal(1), is_literal(2), is_literal(x)))(1) == (True, False, False)

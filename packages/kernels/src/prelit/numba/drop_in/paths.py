@@ -33,7 +33,7 @@ _VIEWS: dict[str, tuple[str, ...]] = {
     "core.registry": ("dispatcher",),
     "core.sigutils": ("signatures",),
     "core.types": ("types",),
-    "core.typing": ("signatures",),
+    "core.typing": ("signatures", "extending.intrinsics"),
     "core.typing.asnumbatype": ("typeof",),
     "core.typing.cffi_utils": ("extending.c_types",),
     "core.typing.ctypes_utils": ("extending.c_types",),

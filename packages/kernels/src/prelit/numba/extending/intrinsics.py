@@ -10,6 +10,7 @@ from functools import partial, update_wrapper
 from typing import Any
 
 from prelit.numba.arguments import bind
+from prelit.numba.extending.overloads import without_literals
 from prelit_abi.numba.foreign import InlineCode, Intrinsic
 from prelit_abi.numba.implementations import without_objects
 from prelit_cache.keys import fingerprint
@@ -48,6 +49,9 @@ class _Intrinsic(Intrinsic):
                 answer = self._build(*call)
             except Exception as error:
                 answer = f"{self.__name__}() raised {type(error).__name__}: {error}"
+            if isinstance(answer, str) and (plain := without_literals(call)) != call:
+                other = self._answer((plain, False, None))
+                answer = answer if isinstance(other, str) else other
             self._answers[key] = call, answer
         return self._answers[key][1]
 
@@ -56,7 +60,7 @@ class _Intrinsic(Intrinsic):
         from prelit.numba.types import from_form
 
         keywords = {name: from_form(form) for name, form in named}
-        found = self._definition(_TypingContext(), *map(from_form, positional), **keywords)
+        found = self._definition(Context(), *map(from_form, positional), **keywords)
         if found is None:
             return f"{self.__name__}() returned None for these types"
         signature, generate = found
@@ -78,7 +82,9 @@ def _plain_source(source: Any) -> Any:
     return source if is_known else ("omitted", None)
 
 
-class _TypingContext:
+class Context:
+    """The typing context, which is an intrinsic's first argument."""
+
     def resolve_value_type(self, val: Any) -> Any:
         from prelit.numba.typeof import typeof
 

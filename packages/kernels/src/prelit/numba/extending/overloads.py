@@ -47,7 +47,7 @@ class _Template:
         if has_literals and isinstance(answer, Implementation):
             asks_for_them = "literally" in answer.function.__code__.co_names
             return None if self._prefers_literals or asks_for_them else answer
-        plain = _without_literals(question)
+        plain = without_literals(question)
         if not isinstance(answer, Implementation) and plain != question:
             return self(plain, False) or answer
         return answer
@@ -75,7 +75,7 @@ class _Template:
         return found and Implementation((Snapshot(found).function, options))
 
 
-def _without_literals(question: Question) -> Question:
+def without_literals(question: Question) -> Question:
     from prelit_abi.numba.forms import form_of
 
     def plain(form: Form) -> Form:
