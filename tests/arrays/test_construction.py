@@ -121,3 +121,11 @@ def test_even_spacing():
 def test_other_spacings(text):
     for n in (-1, 0, 1, 6):
         check(text, n=n, rtol=1e-6 if "logspace" in text or "geomspace" in text else 0)
+
+
+def test_arrays_like_a_scalar():
+    check(
+        "np.zeros_like(x), np.full_like(2, 4.5), np.zeros_like(a[0]), np.copy(x)",
+        x=np.float32(2),
+        a=np.ones(1, [("n", "i2"), ("x", "f4")]),
+    )

@@ -109,3 +109,14 @@ def test_a_view_stays_within_its_array_and_aligned():
             view(a, size, stride)
     with pytest.raises(ValueError, match="aligned"):
         view(a, 2, 3)
+
+
+def test_nditer_walks_several_arrays_in_numpys_order():
+    random, cube = np.random.default_rng(0), np.arange(27).reshape(3, 3, 3)
+
+    def views():
+        parts = slice(None), slice(None, None, -1), slice(1)
+        chosen = (tuple(parts[n] for n in random.integers(3, size=3)) for _ in range(60))
+        return [cube[index].transpose(random.permutation(3)) for index in chosen]
+
+    check("[(x.item(), y.item()) for x, y in np.nditer((a, b))]", a=views(), b=views())

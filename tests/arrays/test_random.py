@@ -231,3 +231,11 @@ np.random.seed(1); [first, library.numpys(np.random.default_rng(1))]"""
     warm = f"{program}\n[x for x in ('llvmlite', 'prelit_compiler') if x in sys.modules]"
     assert project.run(program) == loaded(expected, 2)
     assert project.run(warm) == loaded([], 2)
+
+
+def test_an_empty_size_gives_an_array_without_axes():
+    def draw(rng):
+        return rng.normal(size=()), rng.integers(9, size=()), rng.random((), np.float32)
+
+    ours, theirs = (f(np.random.default_rng(1)) for f in (prelit.function(draw), draw))
+    assert [(type(x), x.dtype, x) for x in ours] == [(type(x), x.dtype, x) for x in theirs]

@@ -81,3 +81,9 @@ def test_a_reduction_of_an_expression_is_one_loop_in_lanes():
     compiled = prelit.function(lambda a, b: np.sum((a - b) ** 2)).compile(sample(), sample())
     text = compiled.code("llvm")
     assert text.count("fsub <") == 1 and "store <" not in text
+
+
+@pytest.mark.parametrize("axes", [(0, 2), (-1, 1), (1, -2), (0, 3)])
+def test_a_tuple_of_axes_may_be_known_only_at_run_time(axes):
+    a = np.arange(24).reshape(2, 3, 4)
+    check("a.sum(axes), np.max(a + 1, axes, keepdims=True), a.mean(axes)", a=a, axes=axes)

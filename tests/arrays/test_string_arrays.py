@@ -98,3 +98,14 @@ def test_refusals(function, problem):
 def test_kernels_take_no_strings():
     with pytest.raises(TypeError, match="<U3, which kernels do not support"):
         prelit.kernel(lambda a, b: None)(sample(), np.zeros(2, "U3"), ndrange=1)
+
+
+def test_methods_of_bytes():
+    check(
+        """
+word = a[0]
+found = word.find(b"a"), word.isupper(), word.upper(), word.strip(a[1]), word.split(sep=b" ")
+*found, b",".join([word, a[1]]), word * 2, -1 * word, word.hex(), len({word, b" pear p", a[1]})
+""",
+        a=np.array([b" pear p", b"p "]),
+    )

@@ -8,8 +8,8 @@ This module has the layout of a launch, which is the same for every back-end.
 A launch passes one buffer of 8-byte words: for each axis the range's size, then the work-group's,
 then the number of groups; after those, the leaves of each piece of data, in the order of its edge.
 An array's leaves are its address, its shape and its strides in bytes. In a sequential launch the
-object's address follows, so that it can be returned. A narrow number lies at the
-start of its word.
+object's address follows, so that it can be returned; it follows a structured scalar's address too.
+A narrow number lies at the start of its word.
 """
 
 from __future__ import annotations
@@ -55,5 +55,5 @@ def lay_out(edges: Iterable[Edge], rank: int) -> tuple[dict[int, int], int]:
         if is_data or edge.step == ADDRESS:
             positions[number] = size
             size += edge.target.words if is_data else 1
-            size += not rank and edge.target.kind == "array"
+            size += not rank and edge.target.kind in ("array", "struct")
     return positions, size

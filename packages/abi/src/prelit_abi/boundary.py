@@ -45,6 +45,11 @@ def first_element(array: Any) -> Any:
     return array[()]
 
 
+def record_of(array: Any) -> Any:
+    """The same as Numba returns it: a copy, whose fields are attributes too."""
+    return array.copy().view((np.record, array.dtype))[()]
+
+
 def view_of(mapping: dict[Any, Any], method_name: str) -> Any:
     return getattr(mapping, method_name)()
 

@@ -72,6 +72,7 @@ class ValueDescription(Description):
     """A description by its kinds. Each field belongs only to the kinds that list it here.
 
         ("array", dtype, rank, is_contiguous)     contiguous along its last axis
+        ("array", "uint8", 1, True, "bytes")      which Numba's dialect does not take for an array
         ("number", dtype)                         a weak number has the name of its Python class
         ("number", "int", bits)                   a captured int that has changed
         ("struct" | "dtype", dtype)
@@ -222,7 +223,8 @@ def _describe(value: Any, mode: str, view: Callable[[Any], Any] | None) -> tuple
         return ("module",)
     try:
         if view is not None and is_foreign(value):
-            return _describe(view(value), mode, None)
+            viewed = _describe(view(value), mode, None)
+            return (*viewed, "bytes") if cls is bytes else viewed
     except Unsupported as error:
         return "unsupported", str(error)
     return "object", cls.__name__

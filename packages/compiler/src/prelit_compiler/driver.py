@@ -133,8 +133,9 @@ class Compilation:
         self, kernels: Mapping[FunctionIR, KernelIR], launch: LaunchData
     ) -> tuple[int, ...]:
         written = written_arguments(kernels)
+        is_host_code = self._target.has_runtime and not self._job.rank
         for number, write in written.items():
-            if launch.describe(number).kind == "struct":
+            if launch.describe(number).kind == "struct" and not is_host_code:
                 problem = "a structured scalar from outside the kernel cannot be written"
                 raise error_at(write.site, problem, "pass its array and its index")
         return tuple(sorted(written))

@@ -58,6 +58,10 @@ def conversion(source: Form, target: Form, checks_layouts: bool = True) -> int |
             return UNSAFE
         case "number", "pointer" if "int" in source:
             return UNSAFE
+        case "str" | "bytes", "number" if target[0] in ("SU" if source == STRING else "S"):
+            return SAFE
+        case "struct", "struct" if source[1][1][: len(target[1][1])] == target[1][1]:
+            return SAFE  # it starts with the same fields
         case "slice", "slice":
             return SAFE
         case "structref", "structref" if source[1:3] == target[1:3]:

@@ -7,6 +7,7 @@ The *form* of a number is its dtype's name, such as "float32" or "bool_". Any ot
     ("tuple", *items)             ("named tuple", class, *items)
     ("none",)                     ("optional", form)
     ("str",)                      ("literal", value)   an int, a bool or a string
+    ("bytes",)
     ("list" | "set", item)        ("dict", key, value) Python's own
     ("typed list", item)          ("typed dict", key, value)
     ("literal list", *items)      ("literal dict", keys, values)   mixed ones, for an overload
@@ -37,7 +38,7 @@ from prelit_abi.describe import Unsupported, describe_dtype
 
 Form = str | tuple[Any, ...]
 
-NONE, STRING, UNKNOWN = ("none",), ("str",), ("unknown",)
+NONE, STRING, BYTES, UNKNOWN = ("none",), ("str",), ("bytes",), ("unknown",)
 
 #: Classes that a program has described to Numba in a way that the drop-in lacks, and which way.
 REFUSED_CLASSES: dict[type, str] = {}
@@ -49,6 +50,8 @@ _OF_CLASS: dict[type, Form] = {
     complex: "complex128",
     str: STRING,
     np.str_: STRING,
+    bytes: BYTES,
+    np.bytes_: BYTES,
     type(None): NONE,
     range: ("range",),
 }

@@ -52,7 +52,7 @@ def get_attribute(frame: Frame, value: Typed, name: str) -> Typed:
     elif isinstance(value.object, np.ufunc) and name in _UFUNC_METHODS:
         found = bound_method(getattr(np.ufunc, name), value)
     elif is_captured:
-        is_container = type(value.object) in (list, dict) and frame.setting(IS_HOST_CODE)
+        is_container = type(value.object) in (list, dict, bytes) and frame.setting(IS_HOST_CODE)
         found = _get_built_in(frame, value, name) if is_container else None
         found = found or look_up(frame, value.object, "attribute", name)
     else:

@@ -33,7 +33,14 @@ from prelit_compiler.types.arrays import Array, Struct, element_of
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.heap import RandomSource
 from prelit_compiler.types.numbers import INT, NUMBERS
-from prelit_compiler.types.objects import DESPECIALISED_STRING, REFERENCE, Decorated, Member, Static
+from prelit_compiler.types.objects import (
+    BYTES,
+    DESPECIALISED_STRING,
+    REFERENCE,
+    Decorated,
+    Member,
+    Static,
+)
 from prelit_compiler.types.values import Typed, compound, literal, static, weak_int
 
 
@@ -100,8 +107,10 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         return _capture_string(frame, path, value, is_data=kind == "string")
     if frame.inference.recorder.is_despecialised(path):
         return _despecialised_number(frame, path, *description.details)
-    if kind == "array" and frame.setting(IS_HOST_CODE):
-        return _capture_owned_array(frame, path, description)
+    if kind in ("array", "struct") and frame.setting(IS_HOST_CODE):
+        owned = _capture_owned(frame, path, description)
+        is_bytes = type(value) is bytes and frame.dialect.is_numba
+        return Typed(BYTES, owned.leaves) if is_bytes else owned
     if (type_ := _data_type(description)) is not None:
         leaves = [
             frame.ir.emit(op.INPUT, scalar, (), Capture(path, leaf))
@@ -178,10 +187,14 @@ def _capture_generator(frame: Frame, path: Path, name: str, cls: type) -> Typed:
     return Typed(RandomSource(cls), [address, NO_OWNER])
 
 
-def _capture_owned_array(frame: Frame, path: Path, description: Any) -> Typed:
+def _capture_owned(frame: Frame, path: Path, description: Any) -> Typed:
     """Its owner is minus the address of its object, which follows its other words."""
     element = element_of(description.dtype)
-    type_ = Array(element, description.rank, description.is_contiguous, GLOBAL, is_owned=True)
+    type_ = (
+        Struct(description.dtype, is_owned=True)
+        if description.kind == "struct"
+        else Array(element, description.rank, description.is_contiguous, GLOBAL, is_owned=True)
+    )
     leaves = [
         frame.ir.emit(op.INPUT, scalar, (), Capture(path, leaf))
         for leaf, scalar in enumerate(type_.scalars[:-1])

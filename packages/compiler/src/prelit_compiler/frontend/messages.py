@@ -104,6 +104,7 @@ def compose(
 
 def return_to_python(frame: Frame, result: Typed) -> None:
     is_composite = is_on_heap(result.type) or result.kind in ("tuple", "union", "function pointer")
+    is_composite |= isinstance(result.object, np.dtype)
     if (
         is_composite
         and frame.setting(IS_HOST_CODE)

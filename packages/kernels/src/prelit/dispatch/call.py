@@ -59,7 +59,7 @@ def is_writable(array: Any) -> bool:
         from prelit.interop.foreign import view_to_write
 
         return view_to_write(array) is not None
-    return not isinstance(array, np.ndarray) or array.flags.writeable
+    return not isinstance(array, np.ndarray | np.void) or array.flags.writeable
 
 
 def describe_value(value: Any, mode: str) -> ValueDescription:

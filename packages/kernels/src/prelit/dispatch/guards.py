@@ -44,6 +44,8 @@ from prelit_cache.edges import (
 _C_ORDER, _FORTRAN_ORDER, _OWNS_DATA, _ALIGNED, _WRITEABLE = 0x1, 0x2, 0x4, 0x100, 0x400
 #: Where an ndarray keeps its base, and where PUT_ARRAY has its flags.
 _BASE, _FLAGS_OPERAND = OBJECT_HEADER + 4 * WORD, 5
+#: Where a structured scalar keeps its flags, one of which says that it may be written.
+_STRUCT_FLAGS = OBJECT_HEADER + 3 * WORD
 _BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous", "numba type"}
 _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
 _LEAVES_ARGUMENTS = frozenset({"global", "cell", "default"})
@@ -373,6 +375,10 @@ class Plan(PlanBuilder):
             dtype = self.read(self.call_access(s.FETCH, "PyObject_GetAttr", source, "dtype"))
             self.emit(s.EXPECT_EQUAL, dtype, self.dtype(value.dtype))
             self.emit(s.PUT_WORD, source, position, OBJECT_HEADER + WORD * (kind == "struct"))
+            if kind == "struct" and not self._call.ndrange:
+                self.emit(s.PUT, source, position + 1)
+            if number in self._written:
+                self.emit(s.EXPECT_WORD, source, _STRUCT_FLAGS, value.flags.num)
         elif isinstance(value, int):
             if target.bits:  # a varying int, whose size the code relies on
                 fits = self.address(range(1 - 2**target.bits, 2**target.bits).__contains__)

@@ -11,8 +11,6 @@ from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Any
 
-import numpy as np
-
 from prelit.backends import Backend
 from prelit.dispatch.call import Call, refuse_foreign
 from prelit.dispatch.guards import Plan
@@ -107,7 +105,7 @@ def _check_arrays(
 ) -> None:
     """Captured arrays too, which only the graph knows."""
     for number, value in enumerate(graph.values):
-        if graph.edges[number].target.kind != "array":
+        if graph.edges[number].target.kind not in ("array", "struct"):
             continue
         name = edge_name(graph.edges, number, call.names)
         if is_foreign(value):
@@ -121,7 +119,7 @@ def _check_arrays(
 
 
 def _is_writable(array: Any) -> Any:
-    return array.flags.writeable if isinstance(array, np.ndarray) else array._memory.is_writable
+    return array._memory.is_writable if isinstance(array, RemoteArray) else array.flags.writeable
 
 
 def _view_foreign(call: Call, value: Any, name: str, is_written: bool) -> Any:

@@ -52,8 +52,8 @@ def plain(value: Any) -> Any:
         return np.uint64(value)
     if isinstance(value, np.ndarray):
         return value if cls in _PLAIN_ARRAYS or hasattr(cls, "filled") else value.view(np.ndarray)
-    if cls is np.str_:
-        return str(value)
+    if cls is np.str_ or cls is np.bytes_:
+        return str(value) if cls is np.str_ else bytes(value)
     if cls is tuple:
         items = tuple(map(plain, value))
         return value if all(a is b for a, b in zip(items, value, strict=True)) else items

@@ -26,6 +26,8 @@ class _NoExample(Exception):
 
 def example_of(form: Form) -> Any:
     """Code is looked up by the values of a call, so a signature needs some."""
+    if isinstance(form, str) and form[0] in "SU":
+        return b"" if form[0] == "S" else ""
     if isinstance(form, str):
         return {"bool_": False, "int64": 0, "float64": 0.0}.get(form, np.zeros((), form)[()])
     if form[0] not in EXAMPLES:
@@ -48,6 +50,7 @@ def _instance(cls: Any) -> Any:
 
 EXAMPLES |= {
     "array": _array,
+    "bytes": lambda: b"",
     "dict": lambda key, value: {example_of(key): example_of(value)},
     "list": lambda item: [example_of(item)],
     "literal": lambda value: value,

@@ -21,7 +21,7 @@ from prelit_compiler.library.arrays.views import View, write
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.memory import primitives, runtime_routines
 from prelit_compiler.library.scalars.dtypes import as_element
-from prelit_compiler.types.arrays import Array, Element, Text, dtype_of
+from prelit_compiler.types.arrays import Array, Element, Struct, Text, dtype_of
 from prelit_compiler.types.heap import Address
 from prelit_compiler.types.numbers import NUMBERS, UNSIGNED_INT, Number
 from prelit_compiler.types.values import NONE, Typed, compound, literal, static, weak_int
@@ -133,9 +133,10 @@ def _full(
 
 
 def _view_of(frame: Frame, array: Typed) -> View:
-    array = (
-        frame.apply(np.asarray, array) if is_array_like(array) and not is_array(array) else array
-    )
+    if isinstance(array.type, Struct):
+        return View.of(array)
+    if isinstance(array.type, Number) or (is_array_like(array) and not is_array(array)):
+        array = frame.apply(np.asarray, array)
     if not isinstance(array.type, Array):
         raise frame.error(f"expected an array, not {array.type}")
     return View.of(array)

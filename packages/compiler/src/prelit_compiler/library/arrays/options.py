@@ -55,6 +55,12 @@ def flag(frame: Frame, name: Typed, value: Typed) -> Typed:
 
 
 @intrinsic
+def is_surely(frame: Frame, value: Typed) -> Typed:
+    """Whether an option is true, and known to be at compile time."""
+    return literal(bool(value.constant))
+
+
+@intrinsic
 def will_change(frame: Frame, array: Typed) -> Typed:
     """An array that the routine changes in place."""
     if not isinstance(array.type, Array):

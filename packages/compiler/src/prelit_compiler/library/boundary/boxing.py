@@ -15,7 +15,7 @@ from prelit_compiler.frontend import services, unions
 from prelit_compiler.frontend.capture import observe
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.instances import HAS_NUMBA_BOUNDARY, IS_HOST_CODE
 from prelit_compiler.frontend.messages import at_boundary
 from prelit_compiler.frontend.objects.classes import require_plain_fields
 from prelit_compiler.frontend.recorder import Path
@@ -106,6 +106,8 @@ def _is_plain(value: Typed) -> bool:
     """Whether C's interface makes it sooner than Python would."""
     if value.kind in ("tuple", "union", "range", "slice"):
         return not value.is_list and all(map(_is_plain, value.members))
+    if isinstance(value.object, np.dtype):  # a message cannot describe fields
+        return value.object.names is not None
     is_simple = isinstance(value.type, Number) or value.kind == "function pointer"
     return is_simple or value.object is None
 
@@ -219,8 +221,10 @@ def _box_array(frame: Frame, array: Typed) -> Typed:
         *(frame.apply(primitives.as_address, array), weak_int(rank), address(sizes), may_be_whole),
         weak_bool(view.is_read_only),
     )
-    is_element = isinstance(array.type, Struct)
-    return call_python(frame, boundary.first_element, result) if is_element else result
+    if not isinstance(array.type, Struct):
+        return result
+    is_copied = frame.setting(HAS_NUMBA_BOUNDARY)
+    return call_python(frame, boundary.record_of if is_copied else boundary.first_element, result)
 
 
 @method(box, Error)

@@ -28,6 +28,8 @@ _ARRAY_TYPE, _DTYPE_FROM_NUMBER, _NEW_ARRAY, _ARE_EQUIVALENT, _SET_BASE = 2, 45,
 # The words of an ndarray, and one of its flags.
 ARRAY_DATA, _RANK, ARRAY_SHAPE, ARRAY_STRIDES, _DTYPE, _FLAGS = 2, 3, 4, 5, 7, 8
 _WRITEABLE = 0x400
+# The words where any object has its class, and where a structured scalar has its flags.
+_CLASS, _STRUCT_FLAGS = 1, 5
 _LOW_HALF = 0xFFFFFFFF
 
 
@@ -167,10 +169,18 @@ def box_array(
         return dtype
     if owner > 0 and as_address(owner)[heap.BLOCK_OWNERS] == heap.HOLDS_OBJECT:
         owner = -as_address(owner)[heap.BLOCK_HEADER]  # the elements are those of Python's array
-    if may_be_whole and _is_whole_argument(numpy, dtype, owner, data, rank, sizes):
+    is_of_struct = owner < 0 and not c_call(
+        "PyType_IsSubtype", np.int32, as_address(-owner)[_CLASS], numpy[_ARRAY_TYPE]
+    )
+    if (
+        may_be_whole
+        and not is_of_struct
+        and _is_whole_argument(numpy, dtype, owner, data, rank, sizes)
+    ):
         c_call("Py_DecRef", int, dtype)
         return new_reference(as_address(-owner))
-    flags = np.int32(_WRITEABLE if owner >= 0 else as_address(-owner)[_FLAGS] & _WRITEABLE)
+    place = _STRUCT_FLAGS if is_of_struct else _FLAGS
+    flags = np.int32(_WRITEABLE if owner >= 0 else as_address(-owner)[place] & _WRITEABLE)
     flags = np.int32(0) if is_read_only else flags
     make, cls, strides = as_address(numpy[_NEW_ARRAY]), numpy[_ARRAY_TYPE], sizes + rank * WORD
     array: Address = c_call(

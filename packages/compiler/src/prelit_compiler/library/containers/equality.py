@@ -126,6 +126,8 @@ def hash_of(frame: Frame, key: Typed) -> Typed:
         return frame.apply(hash_of, frame.inference.call(frame, own, [key]))
     if key.type.python_class is str:
         return frame.apply(services.hash_string, key)
+    if key.type.python_class is bytes:
+        return frame.apply(_hash_tuple, key)
     hint = "keys are numbers, strings, tuples, frozen dataclasses, members of enumerations and None"
     raise frame.error(f"a value of type {key.type} cannot be a key or an item of a set", hint)
 

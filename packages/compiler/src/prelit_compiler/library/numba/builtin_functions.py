@@ -101,7 +101,7 @@ def _hash(frame: Frame, value: Typed, /) -> Typed | None:
     if value.is_integer():
         wide = frame.apply(np.uint64 if value.kind == "u" else np.int64, value)
         return frame.apply(_hash_integer, wide)
-    is_plain = value.kind in ("f", "c", "tuple") or value.object is None
+    is_plain = value.kind in ("f", "c", "m", "M", "tuple") or value.object is None
     return frame.apply(python_int, static(hash), value) if is_plain else None
 
 

@@ -44,8 +44,8 @@ def form_of(frame: Frame, type_: Type) -> Form:
         return type_.python_class.__name__, *(form_of(frame, each) for each in parts)
     if isinstance(type_, RandomSource):
         return ("random generator",)
-    if type_.python_class is str:
-        return forms.STRING
+    if type_.python_class in (str, bytes):
+        return forms.STRING if type_.python_class is str else forms.BYTES
     return _of_static(frame, type_) if isinstance(type_, Static) else ("opaque", str(type_))
 
 

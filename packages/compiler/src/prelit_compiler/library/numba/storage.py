@@ -46,7 +46,7 @@ from prelit_compiler.types.heap import (
     TypedList,
 )
 from prelit_compiler.types.numbers import INT, Number
-from prelit_compiler.types.objects import REFERENCE, STRING, Member
+from prelit_compiler.types.objects import BYTES, REFERENCE, STRING, Member
 from prelit_compiler.types.pointers import FunctionPointer, Pointer
 from prelit_compiler.types.values import NONE, Typed, compound, weak_int
 
@@ -67,6 +67,7 @@ SUSPENDED = HeapObject(Suspended, object, {"generator": OWNER_TYPE, "code": INT}
 _PLAIN: dict[Form, Type] = {
     forms.NONE: NONE.type,
     forms.STRING: STRING,
+    forms.BYTES: BYTES,
     forms.UNKNOWN: UNKNOWN,
     ("generator",): SUSPENDED,
     ("opaque", str(REFERENCE)): REFERENCE,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import TRUE, Value
 from prelit_compiler.library.arrays.axes import checked_axis
+from prelit_compiler.library.arrays.axis_orders import distinct_axes, in_order, is_among, other_axes
 from prelit_compiler.library.arrays.expressions import (
     Shape,
     all_of,
@@ -26,7 +26,6 @@ from prelit_compiler.library.arrays.expressions import (
     require_broadcasts,
 )
 from prelit_compiler.library.arrays.layouts import (
-    any_of,
     as_read_only,
     one_or_more,
     replaced,
@@ -42,32 +41,8 @@ from prelit_compiler.types.values import NONE, Typed, compound, literal, weak_in
 _FIRST = literal(0)
 
 
-def _distinct_axes(frame: Frame, axes: Typed, rank: int) -> list[Value]:
-    found = [checked_axis(frame, each, rank) for each in one_or_more(frame, axes)]
-    differ = [frame.ir.binary(op.NOT_EQUAL, *pair) for pair in combinations(found, 2)]
-    require(frame, all_of(frame, differ), ValueError, "repeated axis")
-    return found
-
-
-def _is_among(frame: Frame, axis: Value | int, axes: Sequence[Value]) -> Value:
-    return any_of(frame, [frame.ir.binary(op.EQUAL, each, axis) for each in axes])
-
-
-def _others(frame: Frame, axes: Sequence[Value], rank: int) -> list[Value]:
-    """The axes that are not among these, in order."""
-    ir, others = frame.ir, []
-    axis: Value = integer(0)
-    for _ in range(rank - len(axes)):
-        for _ in axes:
-            axis = ir.select(_is_among(frame, axis, axes), ir.binary(op.ADD, axis, 1), axis)
-        others.append(axis)
-        axis = ir.binary(op.ADD, axis, 1)
-    return others
-
-
 def _taken(frame: Frame, view: View, axes: Sequence[Value]) -> Typed:
-    shape, strides = ([value_at(frame, x, n) for n in axes] for x in (view.shape, view.strides))
-    return view._replace(shape=shape, strides=strides).as_array()
+    return in_order(frame, view, axes).as_array()
 
 
 def _placed(frame: Frame, values: Shape, places: Sequence[Value], start: Shape) -> Shape:
@@ -84,7 +59,7 @@ def _transpose(frame: Frame, a: Typed, axes: Typed = NONE) -> Typed:
     view = view_of(frame, a)
     if axes.object is None:
         return reversed_axes(view).as_array()
-    order = _distinct_axes(frame, axes, len(view.shape))
+    order = distinct_axes(frame, axes, len(view.shape), "repeated axis in transpose")
     if len(order) != len(view.shape):
         raise frame.error(f"{len(order)} axes do not match an array that has {len(view.shape)}")
     return _taken(frame, view, order)
@@ -114,10 +89,10 @@ def _matrix_transpose(frame: Frame, x: Typed, /) -> Typed:
 def _moveaxis(frame: Frame, a: Typed, source: Typed, destination: Typed) -> Typed:
     view = view_of(frame, a)
     rank = len(view.shape)
-    moved, places = (_distinct_axes(frame, each, rank) for each in (source, destination))
+    moved, places = (distinct_axes(frame, each, rank) for each in (source, destination))
     if len(moved) != len(places):
         raise frame.error("`source` and `destination` must have the same number of axes")
-    moved, places = ([*each, *_others(frame, each, rank)] for each in (moved, places))
+    moved, places = ([*each, *other_axes(frame, each, rank)] for each in (moved, places))
     return _taken(frame, view, _placed(frame, moved, places, [integer(0)] * rank))
 
 
@@ -140,7 +115,7 @@ def _rollaxis(frame: Frame, a: Typed, axis: Typed, start: Typed = _FIRST) -> Typ
 def _expand_dims(frame: Frame, a: Typed, axis: Typed) -> Typed:
     view = view_of(frame, a)
     rank = len(view.shape) + len(one_or_more(frame, axis))
-    places = _others(frame, _distinct_axes(frame, axis, rank), rank)
+    places = other_axes(frame, distinct_axes(frame, axis, rank), rank)
     shape = _placed(frame, view.shape, places, [integer(1)] * rank)
     strides = _placed(frame, view.strides, places, [integer(0)] * rank)
     return view._replace(shape=shape, strides=strides).as_array()
@@ -153,11 +128,11 @@ def _squeeze(frame: Frame, a: Typed, axis: Typed = NONE) -> Typed:
         problem = "the number of axes that squeeze() leaves is not known at compile time"
         raise frame.error(problem, "name the axes to drop, with axis=")
     view = view_of(frame, a)
-    axes = _distinct_axes(frame, axis, len(view.shape))
+    axes = distinct_axes(frame, axis, len(view.shape))
     are_single = [frame.ir.binary(op.EQUAL, value_at(frame, view.shape, n), 1) for n in axes]
     problem = "cannot select an axis to squeeze out which has size not equal to one"
     require(frame, all_of(frame, are_single), ValueError, problem)
-    return _taken(frame, view, _others(frame, axes, len(view.shape)))
+    return _taken(frame, view, other_axes(frame, axes, len(view.shape)))
 
 
 #: The axes that `atleast_1d` and its kin add, by their rank and that of the array.
@@ -186,10 +161,10 @@ for _rank in _ADDED_AXES:
 @method(np.flip)
 def _flip(frame: Frame, m: Typed, axis: Typed = NONE) -> Typed:
     ir, view = frame.ir, view_of(frame, m)
-    axes = None if axis.object is None else _distinct_axes(frame, axis, len(view.shape))
+    axes = None if axis.object is None else distinct_axes(frame, axis, len(view.shape))
     pointer, strides = view.pointer, []
     for number, (size, stride) in enumerate(zip(view.shape, view.strides, strict=True)):
-        flips = TRUE if axes is None else _is_among(frame, number, axes)
+        flips = TRUE if axes is None else is_among(frame, number, axes)
         last = ir.binary(op.MAXIMUM, ir.binary(op.SUBTRACT, size, 1), 0)
         pointer = ir.offset(pointer, ir.select(flips, last, 0), stride)
         strides.append(ir.select(flips, ir.binary(op.SUBTRACT, 0, stride), stride))

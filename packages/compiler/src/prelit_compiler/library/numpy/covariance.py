@@ -20,7 +20,7 @@ def _variables(m: Any, y: Any, rowvar: bool, dtype: Any) -> Any:
     """A new array, with one in each row."""
     if m.ndim > 2:
         refuse("the variables must be given as a vector or a matrix")
-    rows = np.atleast_2d(m) if rowvar or m.ndim < 2 else m.T
+    rows = np.atleast_2d(m) if m.ndim < 2 or rowvar else m.T
     if y is None:
         return rows.astype(np.result_type(m, np.float64) if dtype is None else dtype)
     more = np.atleast_2d(y)

@@ -108,7 +108,9 @@ def _real(frame: Frame, val: Typed) -> Typed:
 def _imaginary(frame: Frame, val: Typed) -> Typed:
     if not is_array(val):
         return frame.apply(complex_routines.imaginary, val)
-    return _part(frame, val, 1) if _is_complex(val) else frame.apply(np.zeros_like, val)
+    if _is_complex(val):
+        return _part(frame, val, 1)
+    return View.of(frame.apply(np.zeros_like, val))._replace(is_read_only=True).as_array()
 
 
 @method(np.ndarray.conj)

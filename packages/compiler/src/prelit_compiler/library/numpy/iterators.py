@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from itertools import combinations
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,11 +16,12 @@ from prelit_compiler.frontend import iteration
 from prelit_compiler.frontend.conversions import as_index
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
-from prelit_compiler.frontend.messages import require, require_within_limits
+from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
 from prelit_compiler.ir.nodes import FALSE, TRUE, Value
+from prelit_compiler.library.arrays.axis_orders import other_axes
 from prelit_compiler.library.arrays.expressions import (
     Shape,
     all_of,
@@ -38,7 +38,6 @@ from prelit_compiler.library.arrays.layouts import (
     require_not_negative,
     reversed_axes,
     sizes_of,
-    sorted_by_stride,
     view_of,
 )
 from prelit_compiler.library.arrays.views import View, read, row, write
@@ -114,41 +113,47 @@ def _nditer(frame: Frame, operands: Typed, /, *, order: Typed = NONE) -> Typed:
 
 
 def _in_memory_order(frame: Frame, views: list[View]) -> list[View]:
-    ir = frame.ir
-    if len(views) == 1 and not views[0].is_read_only:
-        view = sorted_by_stride(frame, views[0])
-        pointer, strides = view.pointer, []
-        for size, stride in zip(view.shape, view.strides, strict=True):
-            pointer = ir.offset(
-                pointer, ir.binary(op.SUBTRACT, size, 1), ir.binary(op.MINIMUM, stride, 0)
-            )
-            strides.append(ir.binary(op.MAXIMUM, stride, ir.binary(op.SUBTRACT, 0, stride)))
-        return [view._replace(pointer=pointer, strides=strides)]
-    # NumPy leaves C's order only where no operand objects.
-    all_descend = all_of(frame, [_descends(frame, view) for view in views])
-    is_c = any_of(frame, [all_descend, *(is_contiguous(frame, view) for view in views)])
-    is_fortran = all_of(frame, [is_contiguous(frame, view, "F") for view in views])
-    problem = "np.nditer() needs order='C' or order='F' here for arrays that lie like these"
-    require_within_limits(frame, ir.binary(op.OR, is_c, is_fortran), ValueError, problem)
-
-    def ordered(values: Shape) -> Shape:
-        return [ir.select(is_c, *pair) for pair in zip(values, values[::-1], strict=True)]
-
-    return [x._replace(shape=ordered(x.shape), strides=ordered(x.strides)) for x in views]
-
-
-def _descends(frame: Frame, view: View) -> Value:
-    """Whether the strides that are used are positive, and none is larger than one before it."""
-    ir = frame.ir
-    used = [
-        ir.select(ir.binary(op.LESS, 1, size), stride, 0)
-        for size, stride in zip(view.shape, view.strides, strict=True)
+    """NumPy's order: it leaves that of C only where no operand objects."""
+    ir, shape = frame.ir, views[0].shape
+    pointers = [view.pointer for view in views]
+    #: For each axis, its size and then each operand's stride.
+    axes: list[list[Value]] = []
+    for number, size in enumerate(shape):
+        strides = [ir.select(ir.binary(op.LESS, 1, size), x.strides[number], 0) for x in views]
+        flips = all_of(frame, [ir.binary(op.LESS_EQUAL, stride, 0) for stride in strides])
+        last = ir.select(flips, ir.binary(op.SUBTRACT, size, 1), 0)
+        pointers = [ir.offset(x, last, y) for x, y in zip(pointers, strides, strict=True)]
+        axes.append([size, *(ir.select(flips, ir.binary(op.SUBTRACT, 0, x), x) for x in strides)])
+    for first in reversed(range(len(axes) - 1)):
+        axes[first:] = _inserted(frame, axes[first], axes[first + 1 :])
+    sizes = [axis[0] for axis in axes]
+    return [
+        view._replace(pointer=pointer, shape=sizes, strides=[axis[n] for axis in axes])
+        for n, (view, pointer) in enumerate(zip(views, pointers, strict=True), 1)
     ]
-    fits = [ir.binary(op.LESS_EQUAL, 0, stride) for stride in used]
-    for outer, inner in combinations(used, 2):
-        is_unused = ir.binary(op.EQUAL, outer, 0)
-        fits.append(ir.binary(op.OR, is_unused, ir.binary(op.LESS_EQUAL, inner, outer)))
-    return all_of(frame, fits)
+
+
+def _inserted(frame: Frame, axis: list[Value], inner: list[list[Value]]) -> list[list[Value]]:
+    """Move an axis inwards, past those with longer strides. A stride of 0 says nothing."""
+    ir = frame.ir
+    place: Value = integer(0)
+    may_move: Value = TRUE
+    for number, other in enumerate(inner, 1):
+        agree, allow = [], []
+        for pair in zip(axis[1:], other[1:], strict=True):
+            own, others = (ir.binary(op.MAXIMUM, x, ir.binary(op.SUBTRACT, 0, x)) for x in pair)
+            is_shorter = ir.binary(op.LESS, own, others)
+            agree.append(ir.binary(op.AND, ir.binary(op.LESS, 0, own), is_shorter))
+            allow.append(any_of(frame, [is_shorter, *(ir.binary(op.EQUAL, x, 0) for x in pair)]))
+        may_move = all_of(frame, [may_move, *allow])
+        place = ir.select(ir.binary(op.AND, may_move, any_of(frame, agree)), number, place)
+    positions = other_axes(frame, [place], len(inner) + 1)
+    result = [axis] * (len(inner) + 1)
+    for position, other in zip(positions, inner, strict=True):
+        for number, held in enumerate(result):
+            is_here = ir.binary(op.EQUAL, position, number)
+            result[number] = [ir.select(is_here, *pair) for pair in zip(other, held, strict=True)]
+    return result
 
 
 def _shape(walk: Typed) -> Shape:

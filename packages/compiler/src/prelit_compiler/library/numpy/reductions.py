@@ -16,29 +16,31 @@ from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import integer
-from prelit_compiler.ir.nodes import Constant
+from prelit_compiler.ir.nodes import Constant, Value
 from prelit_compiler.library.arrays import folding
 from prelit_compiler.library.arrays.axes import (
     checked_axis,
     constant_axes,
-    moved_last,
     permuted,
     with_axis_last,
 )
+from prelit_compiler.library.arrays.axis_orders import distinct_axes, in_order, is_among, other_axes
 from prelit_compiler.library.arrays.creation import new_array
 from prelit_compiler.library.arrays.expressions import (
     aligned,
     all_of,
     any_element,
     require_host,
+    with_views,
     without_rank_0,
 )
+from prelit_compiler.library.arrays.layouts import value_at
 from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily, store_result
 from prelit_compiler.library.arrays.views import View, element_type, shape_of, write
 from prelit_compiler.library.scalars.dtypes import as_dtype
 from prelit_compiler.types.arrays import dtype_of
 from prelit_compiler.types.numbers import NUMBERS, Number
-from prelit_compiler.types.values import NONE, Typed, literal, static
+from prelit_compiler.types.values import NONE, Typed, compound, literal, static
 
 _ZERO, _FALSE, _TRUE, _UNSAFE = literal(0), literal(False), literal(True), literal("unsafe")
 #: They have no identity, but any order gives their result.
@@ -134,6 +136,13 @@ def _identity(ufunc: np.ufunc, dtype: np.dtype[Any]) -> Typed | None:
     return literal(dtype.type(ends[ufunc in _SMALLEST]))
 
 
+def _named_axes(frame: Frame, axis: Typed, rank: int) -> list[Value]:
+    given = axis.members if axis.kind == "tuple" else [axis]
+    if axis.object is None or all(each.constant is not None for each in given):
+        return list(map(integer, constant_axes(frame, axis, rank)))
+    return distinct_axes(frame, compound("tuple", given), rank, "duplicate value in 'axis'")
+
+
 def _reduce(
     frame: Frame,
     ufunc: Typed,
@@ -144,14 +153,17 @@ def _reduce(
     must_have_one: bool,
 ) -> Typed:
     ir, shape = frame.ir, shape_of(source)
-    position = checked_axis(frame, axis, len(shape)) if axis.is_integer() else None
-    is_known = position is None or isinstance(position, Constant)
-    if position is None or is_known:
-        axes = constant_axes(frame, axis, len(shape))
-        sizes = [integer(1) if number in axes else size for number, size in enumerate(shape)]
-    else:
-        source, axes = with_axis_last(frame, source, axis), [len(shape) - 1]
-        sizes = [ir.select(ir.binary(op.EQUAL, position, n), 1, x) for n, x in enumerate(shape)]
+    named = _named_axes(frame, axis, len(shape))
+    sizes = [ir.select(is_among(frame, n, named), integer(1), x) for n, x in enumerate(shape)]
+    axes = [int(each.value) for each in named if isinstance(each, Constant)]
+    order: list[Value] = []
+    if len(axes) < len(named):  # so they are moved to the end
+        order = [*other_axes(frame, named, len(shape)), *named]
+        axes = list(range(len(shape) - len(named), len(shape)))
+        moved = [value_at(frame, shape, each) for each in order]
+        source = with_views(
+            source, moved, lambda x: in_order(frame, x, order)._replace(shape=moved)
+        )
     if must_have_one:
         has_one = all_of(frame, [ir.binary(op.LESS, 0, shape_of(source)[x]) for x in axes])
         name = ufunc.object.__name__
@@ -162,16 +174,13 @@ def _reduce(
         return folding.fold_all(frame, ufunc, identity, source)
     require_host(frame)
     whole, flat = new_array(frame, element_type(identity), sizes, "C")
-    spread = whole
-    if position is not None and not is_known:
-        moved = (moved_last(frame, each, position) for each in (whole.shape, whole.strides))
-        spread = whole._replace(shape=next(moved), strides=next(moved))
+    spread = in_order(frame, whole, order) if order else whole
     out = View.of(permuted(spread.as_array(), kept))
     if not kept:
         write(frame, out, folding.fold_all(frame, ufunc, identity, source))
     elif len(shape) - 1 in axes:
-        in_order = permuted(source, [*kept, *sorted(axes)])
-        folding.fold_last_axes(frame, ufunc, identity, in_order, out)
+        ordered = permuted(source, [*kept, *sorted(axes)])
+        folding.fold_last_axes(frame, ufunc, identity, ordered, out)
     else:
         write(frame, flat, identity)
         folding.accumulate_rows(frame, ufunc, source, spread, axes)

@@ -10,7 +10,7 @@ import numpy as np
 from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.conversion import as_type
-from prelit_compiler.library.arrays.options import flag, is_number, refuse, will_change
+from prelit_compiler.library.arrays.options import is_number, is_surely, refuse, will_change
 from prelit_compiler.library.arrays.ufuncs import as_array_operand, map_elements
 from prelit_compiler.library.scalars.primitives import from_parts
 
@@ -94,12 +94,13 @@ def _finite_part(x: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
 def nan_to_num(
     x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
-    if flag("copy", copy) or is_number(x):
+    if is_number(x) or is_surely(copy):
         return map_elements(_finite, x, nan, posinf, neginf)
-    return _replace_in_place(x, nan, posinf, neginf)
+    return _replace_in_place(x, copy, nan, posinf, neginf)
 
 
-def _replace_in_place(x: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
+def _replace_in_place(x: Any, copy: bool, nan: Any, posinf: Any, neginf: Any) -> Any:
+    x = np.copy(x) if copy else np.asarray(x)
     will_change(x)
     x[...] = map_elements(_finite, x, nan, posinf, neginf)
-    return x
+    return x[()]

@@ -56,13 +56,16 @@ def perform(frame: Frame, source: Typed, name: str, keywords: Mapping[str, Typed
     )
 
 
-def array_from(frame: Frame, element: Element, rank: int, function: Any, *values: Typed) -> Typed:
-    """The new array in C's order that a function of Python's returns, or its only element."""
+def _view_from(frame: Frame, element: Element, rank: int, function: Any, *values: Typed) -> View:
     holder = frame.apply(ask, static(function), *values)
     type_ = Array(element, rank, rank > 0, GLOBAL, is_owned=True)
     view = View.of(unbox_array(frame, Typed(type_), frame.apply(held_object, holder)))
-    view = view._replace(owner=holder.leaf)
-    result = read(frame, view)
+    return view._replace(owner=holder.leaf)
+
+
+def array_from(frame: Frame, element: Element, rank: int, function: Any, *values: Typed) -> Typed:
+    """The new array in C's order that a function of Python's returns, or its only element."""
+    result = read(frame, _view_from(frame, element, rank, function, *values))
     return Typed(element, result.leaves) if isinstance(element, Number) and not rank else result
 
 
@@ -77,4 +80,6 @@ def draw(
 ) -> Typed:
     expected = static(dtype_of(element)), weak_int(rank)
     values = request(name, keywords), source, *positional, *keywords.values()
+    if "size" in keywords and keywords["size"].object is not None:  # an array, even for size=()
+        return _view_from(frame, element, rank, sources.draw_array, *expected, *values).as_array()
     return array_from(frame, element, rank, sources.draw_array, *expected, *values)

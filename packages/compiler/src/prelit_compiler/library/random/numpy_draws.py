@@ -96,8 +96,6 @@ def _rank(frame: Frame, value: Typed | None) -> int:
 def _rank_of_size(frame: Frame, size: Typed) -> int:
     if size.kind != "tuple" and not size.is_integer():
         raise frame.error(f"size={size.type} is not supported", "it must be an int or a tuple")
-    if size.kind == "tuple" and not size.members:
-        raise frame.error("size=() is not supported", "leave it out, to draw one number")
     return len(size.members) if size.kind == "tuple" else 1
 
 
@@ -120,7 +118,7 @@ def _distribution(frame: Frame, source: Typed, name: str, arguments: Arguments) 
     words = [word.partition("=") for word in _DISTRIBUTIONS[name].split()]
     values = {key: arguments.get(key) or literal(float(default)) for key, _, default in words}
     element = _element(frame, arguments, _INT64 if name in _WHOLE else _FLOAT64)
-    if rank := _result_rank(frame, arguments, *values):
+    if (rank := _result_rank(frame, arguments, *values)) or _given(arguments, "size"):
         return draw(frame, source, name, arguments, element, rank)
     result = INT if name in _WHOLE else _FLOAT
 
@@ -140,7 +138,7 @@ def _distribution(frame: Frame, source: Typed, name: str, arguments: Arguments) 
 
 def _integers(frame: Frame, source: Typed, name: str, arguments: Arguments) -> Typed:
     element = _element(frame, arguments, _INT64)
-    if rank := _result_rank(frame, arguments, "low", "high"):
+    if (rank := _result_rank(frame, arguments, "low", "high")) or _given(arguments, "size"):
         return draw(frame, source, name, arguments, element, rank)
     cls = arguments.get("dtype", static(int if _is_legacy(source) else np.int64)).object
     result = NUMBERS[cls.__name__] if cls is int or cls is bool else element
@@ -164,7 +162,7 @@ def _choice(frame: Frame, source: Typed, name: str, arguments: Arguments) -> Typ
     population, rank = arguments["a"], _result_rank(frame, arguments)
     is_count = isinstance(population.type, Number)
     array = None if is_count else _as_array(frame, population)
-    element = array.element if array else _INT64 if rank else INT
+    element = array.element if array else _INT64 if _given(arguments, "size") else INT
     rank += max(array.rank - 1, 0) if array else 0
     ask_numpy = partial(draw, frame, source, name, arguments, element, rank)
     is_vector = isinstance(population.type, Array) and population.type.rank == 1

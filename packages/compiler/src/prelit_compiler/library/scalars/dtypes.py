@@ -23,6 +23,8 @@ def as_dtype(frame: Frame, value: Typed) -> np.dtype[Any]:
             raise TypeError
         dtype: np.dtype[Any] = np.dtype(value.object)
     except (TypeError, ValueError, SyntaxError):
+        if isinstance(value.object, str):
+            raise frame.error(f"Invalid NumPy dtype specified: {value.object!r}") from None
         raise frame.error(f"expected a dtype, not {value.type}") from None
     return dtype
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from prelit_abi import boundary
 from prelit_compiler.frontend import iteration
-from prelit_compiler.frontend.attributes import attribute, bound_method
+from prelit_compiler.frontend.attributes import bound_method, get_attribute
 from prelit_compiler.frontend.conversions import as_index, widen
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
@@ -26,17 +26,18 @@ from prelit_compiler.library.arrays.expressions import require_host
 from prelit_compiler.library.arrays.options import one_of
 from prelit_compiler.library.arrays.views import View, read, row
 from prelit_compiler.library.boundary.boxing_routines import box
+from prelit_compiler.library.boundary.calling import held_object, in_python
 from prelit_compiler.library.memory.primitives import as_address, c_call, out_of_line
-from prelit_compiler.library.strings import methods  # noqa: F401 (`decode` gives a string)
 from prelit_compiler.library.strings.conversions import ask_python
-from prelit_compiler.library.strings.python_routines import python_string
+from prelit_compiler.library.strings.methods import RESULTS
+from prelit_compiler.library.strings.python_routines import python_int, python_string
 from prelit_compiler.library.strings.views import constant_string
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.base import Type
 from prelit_compiler.types.heap import Address
 from prelit_compiler.types.numbers import NUMBERS
 from prelit_compiler.types.objects import BYTES, ByteCodes
-from prelit_compiler.types.values import Typed, literal, static, weak_int
+from prelit_compiler.types.values import Typed, compound, literal, static, weak_int
 
 _BYTE = NUMBERS["uint8"]
 _CODES = Array(_BYTE, 1, True, GLOBAL, is_owned=True, is_read_only=True)
@@ -187,11 +188,70 @@ def _has_part(value: Any, wanted: Any, /) -> bool:
     return any(value[k : k + length] == wanted for k in range(len(value) - length + 1))
 
 
+@routine(operator.mul, bytes, np.integer)
+def _repeat(value: Any, count: Any, /) -> Any:
+    return bytes_in(np.tile(codes_in(value), max(count, 0)))
+
+
+@routine(operator.mul, np.integer, bytes)
+def _repeat_reflected(count: Any, value: Any, /) -> Any:
+    return value * count
+
+
+@method(hash, bytes)
+def _hash(frame: Frame, value: Typed, /) -> Typed:
+    return ask_python(frame, python_int, hash, _widen(frame, value, BYTES))
+
+
+# Python runs the methods.
+
+
+@out_of_line
+def _copy_of_object(given: Address) -> Any:
+    codes = np.empty(c_call("PyBytes_Size", int, given), np.uint8)
+    start = c_call("PyBytes_AsString", Address, given)
+    c_call("memcpy", Address, as_address(codes), start, len(codes))
+    return bytes_in(codes)
+
+
+@out_of_line
+def _python_bytes(function: Any, *arguments: Any) -> Any:
+    return _copy_of_object(held_object(in_python(function, *arguments)))
+
+
+@out_of_line
+def _copies_of_items(given: Address) -> Any:
+    count = c_call("PyList_Size", int, given)
+    return [_copy_of_object(c_call("PyList_GetItem", Address, given, k)) for k in range(count)]
+
+
+def _python_list(function: Any, *arguments: Any) -> Any:
+    return _copies_of_items(held_object(in_python(function, *arguments)))
+
+
+def _python_bool(function: Any, *arguments: Any) -> bool:
+    return bool(python_int(function, *arguments))
+
+
+_READERS = {str: _python_bytes, int: python_int, bool: _python_bool, list: _python_list}
+#: What reads the result of each method.
+_METHODS: dict[str, Any] = {
+    **{name: _READERS[cls] for name, cls in RESULTS.items() if cls in _READERS},
+    **dict.fromkeys(["decode", "hex"], python_string),
+}
+
+
 @intrinsic
-def _decode(frame: Frame, value: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
-    request = constant_string(frame, " ".join(["decode", *keywords]))
-    values = request, _widen(frame, value, BYTES), *arguments, *keywords.values()
-    return ask_python(frame, python_string, boundary.call_method, *values)
+def _call(frame: Frame, callee: Typed, /, *arguments: Typed, **keywords: Typed) -> Typed:
+    value, name = callee.members[0], callee.members[1].object
+    request = constant_string(frame, " ".join([name, *keywords]))
+    given = value, *arguments, *keywords.values()
+    values = (_widen(frame, each, BYTES) if is_bytes(each) else each for each in given)
+    return ask_python(frame, _METHODS[name], boundary.call_method, request, *values)
 
 
-attribute("decode", ByteCodes)(lambda frame, value: bound_method(_decode, value))
+@method(get_attribute, bytes)
+def _get_method(frame: Frame, value: Typed, name: str) -> Typed | None:
+    if name not in _METHODS or not hasattr(bytes, name) or not frame.setting(IS_HOST_CODE):
+        return None
+    return bound_method(_call, compound("tuple", [value, static(name)]))

@@ -40,7 +40,7 @@ from prelit_compiler.types.values import DYNAMIC, NONE, Typed, compound, literal
 Native = Callable[[Frame, Typed, Sequence[Typed]], Typed | None]
 
 #: The class of each method's result.
-_RESULTS: dict[str, type] = {
+RESULTS: dict[str, type] = {
     name: cls
     for cls, names in {
         str: "capitalize casefold center expandtabs format join ljust lower lstrip removeprefix "
@@ -202,32 +202,32 @@ def _call(name: str, frame: Frame, string: Typed, /, *arguments: Typed, **keywor
     for each in (string, *arguments):
         ask_for_data(frame, each)
     constants = list(map(_foldable, (string, *arguments)))
-    can_fold = name != "format" and _RESULTS[name] is not list
+    can_fold = name != "format" and RESULTS[name] is not list
     if can_fold and DYNAMIC not in constants and not keywords:
         with suppress(TypeError, ValueError):  # the running code raises those
             return literal(getattr(str, name)(*constants))
     string = as_string(frame, string)
     if name in _NATIVE and not keywords and (result := _NATIVE[name](frame, string, arguments)):
         return result
-    if _RESULTS[name] is tuple:
+    if RESULTS[name] is tuple:
         raise frame.error(f"{name}() takes one string")
     request = constant_string(frame, " ".join([name, *keywords]))
     values = request, string, *arguments, *keywords.values()
-    if _RESULTS[name] is list:
+    if RESULTS[name] is list:
         words = _new_list(frame)
         frame.apply(list_routines.extend_from_python, words, *values)
         return words
-    reader = python_string if _RESULTS[name] is str else python_int
+    reader = python_string if RESULTS[name] is str else python_int
     result = ask_python(frame, reader, boundary.call_method, *values)
-    return frame.apply(bool, result) if _RESULTS[name] is bool else result
+    return frame.apply(bool, result) if RESULTS[name] is bool else result
 
 
-for _name in _RESULTS:
+for _name in RESULTS:
     method(getattr(str, _name), str)(partial(_call, _name))
 
 
 @method(get_attribute, str)
 def _get_method(frame: Frame, string: Typed, name: str) -> Typed | None:
-    if name not in _RESULTS or not is_string(string) or not frame.setting(IS_HOST_CODE):
+    if name not in RESULTS or not is_string(string) or not frame.setting(IS_HOST_CODE):
         return None
     return bound_method(getattr(str, name), string)

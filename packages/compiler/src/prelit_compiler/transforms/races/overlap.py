@@ -37,7 +37,7 @@ def lie_apart(
     memory: MemoryAccesses, launch: LaunchTests, first: Operation, second: Operation
 ) -> Value:
     layouts = memory.layout(first), memory.layout(second)
-    if layouts[0] is None or layouts[1] is None:  # a structured scalar, which is never written
+    if layouts[0] is None or layouts[1] is None:  # a structured scalar, which no kernel writes
         return TRUE
     starts = [launch.input(INT64, root.attribute.argument, 0) for root in (first, second)]
     low, high = _extent(launch, starts[0], layouts[0])

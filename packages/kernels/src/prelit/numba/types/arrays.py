@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from prelit.numba.types.abstract import ArrayCompatible, IterableType, Type
+from prelit_abi.numba.forms import BYTES
 
 
 class Buffer(IterableType, ArrayCompatible):
@@ -54,6 +55,9 @@ class Array(Buffer):
         name: str | None = None,
         aligned: bool = True,
     ) -> None:
+        if isinstance(dtype, NestedArray):
+            ndim += dtype.ndim
+            dtype = dtype.dtype
         self.aligned = aligned and getattr(dtype, "aligned", True)
         super().__init__(dtype, ndim, layout, readonly, name)
 
@@ -98,7 +102,12 @@ class NestedArray(Array):
         return f"NestedArray({self.dtype!r}, {self.shape})"
 
 
-class Bytes(Buffer): ...
+class Bytes(Buffer):
+    def __init__(
+        self, dtype: Type, ndim: int, layout: str, readonly: bool = True, name: str | None = None
+    ) -> None:
+        super().__init__(dtype, ndim, layout, True, name)
+        self.form = BYTES
 
 
 class ByteArray(Buffer): ...

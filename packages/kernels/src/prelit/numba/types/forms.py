@@ -11,7 +11,7 @@ import numpy as np
 
 from prelit.numba.types import basic, callables, containers, dtypes, instances, scalars
 from prelit.numba.types.abstract import Opaque, Type
-from prelit.numba.types.arrays import Array
+from prelit.numba.types.arrays import Array, Bytes
 from prelit.numba.types.literals import LiteralList, LiteralStrKeyDict, literal
 from prelit.numba.types.signature import Signature
 from prelit.numba.types.tuples import BaseTuple
@@ -82,6 +82,7 @@ KINDS: dict[str, Callable[..., Type]] = {
     "none": lambda: basic.none,
     "optional": _of_forms(basic.Optional),
     "str": lambda: basic.unicode_type,
+    "bytes": lambda: Bytes(scalars.uint8, 1, "C"),
     "literal": literal,
     "literal list": _of_forms(lambda *items: LiteralList(items)),
     "literal dict": _of_forms(lambda *columns: LiteralStrKeyDict(dict(zip(*columns, strict=True)))),
