@@ -155,3 +155,8 @@ def test_other_forms(text):
 def test_what_is_refused(function, message):
     with pytest.raises(prelit.CompileError, match=message):
         prelit.function(function)(np.ones(3))
+
+
+def test_a_step_to_nan_makes_bins_fall():
+    bins = [np.array([1.5, np.nan]), np.array([1, 2, np.nan]), np.array([np.nan, 2, 1])]
+    check("np.digitize(x, bins)", x=np.array([np.nan, 1]), bins=bins)

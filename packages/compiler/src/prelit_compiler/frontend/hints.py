@@ -109,6 +109,8 @@ def for_operands(name: str, operands: Sequence[Typed]) -> str:
         return "compute on the fields of a structured array one by one"
     if arrays:
         return "it does not take this array here; index the array, or use NumPy's function"
+    if len(operands) == 2 and sum(each.type.python_class is set for each in operands) == 1:
+        return "All arguments must be Sets; convert the other with set()"
     if any(operand.is_record for operand in operands):
         return "give the class a special method for it, or add one with @prelit.overload"
     if any(operand.kind == "tuple" for operand in operands):

@@ -101,7 +101,12 @@ def _fits(frame: Frame, size: Value, whole: Value) -> Value:
     return ir.binary(op.OR, ir.binary(op.EQUAL, size, whole), ir.binary(op.EQUAL, size, 1))
 
 
-def broadcast_shapes(frame: Frame, shapes: Sequence[Shape], error: type = ValueError) -> Shape:
+def broadcast_shapes(
+    frame: Frame,
+    shapes: Sequence[Shape],
+    error: type = ValueError,
+    problem: str = "operands could not be broadcast together with shapes",
+) -> Shape:
     ir, conditions = frame.ir, []
     whole: list[Value] = []
     for axis in range(-max(map(len, shapes)), 0):
@@ -115,7 +120,6 @@ def broadcast_shapes(frame: Frame, shapes: Sequence[Shape], error: type = ValueE
         )
         conditions += [_fits(frame, size, whole[-1]) for size in longer]
     pieces = [piece for shape in shapes for piece in (" ", as_tuple(shape))]
-    problem = "operands could not be broadcast together with shapes"
     require(frame, all_of(frame, conditions), error, problem, *pieces)
     return whole
 

@@ -292,6 +292,8 @@ def _widened(frame: Frame, container: Container, kind: Parts) -> Parts:
     hint = "the items of a container have one type; use a tuple or a dataclass for mixed ones"
     if any(isinstance(x, Generator) for part in kind for x in alternatives_of(part)):
         hint = "make them all with one generator function, from arguments of the same types"
+    elif container.python_class is set:
+        hint = "All Sets must be of the same type to be combined, and all items of one set too"
     shown = ": ".join(map(str, kind))
     raise frame.error(f"a {container} cannot also hold an item of type {shown}", hint)
 

@@ -37,3 +37,15 @@ NUMBA.defer(
 )
 for _class in (np.generic, np.ndarray):
     NUMBA.defer_operand(_BUILT_INS, 1, _class, operator.is_, operator.is_not)
+
+#: Numba computes these in double precision, and takes even integers to it for the quantiles.
+STATISTICS = (
+    *(np.var, np.std, np.ndarray.var, np.ndarray.std, np.nanmean, np.nanvar, np.nanstd),
+    *(np.median, np.nanmedian, np.ptp, np.histogram, np.trace, np.trapezoid, np.unwrap),
+)
+QUANTILES = np.quantile, np.nanquantile, np.percentile, np.nanpercentile
+NUMBA.defer(
+    f"{__package__}.array_functions",
+    *(*STATISTICS, *QUANTILES, np.linspace, np.logspace, np.sinc, np.where, np.cross),
+    *(np.clip, np.ndarray.clip, np.lib.stride_tricks.sliding_window_view),
+)

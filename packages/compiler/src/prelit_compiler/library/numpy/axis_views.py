@@ -39,6 +39,7 @@ from prelit_compiler.library.arrays.views import View, read
 from prelit_compiler.types.values import NONE, Typed, compound, literal, weak_int
 
 _FIRST = literal(0)
+_MISMATCH = "shape mismatch: objects cannot be broadcast to a single shape:"
 
 
 def _taken(frame: Frame, view: View, axes: Sequence[Value]) -> Typed:
@@ -201,12 +202,12 @@ def _broadcast_to(frame: Frame, array: Typed, shape: Typed) -> Typed:
 def _broadcast_shapes(frame: Frame, *shapes: Typed) -> Typed:
     sizes = [sizes_of(frame, each) for each in shapes]
     require_not_negative(frame, [size for each in sizes for size in each])
-    return as_tuple(broadcast_shapes(frame, [(), *sizes]))
+    return as_tuple(broadcast_shapes(frame, sizes or [()], problem=_MISMATCH))
 
 
 @method(np.broadcast_arrays)
 def _broadcast_arrays(frame: Frame, *arrays: Typed) -> Typed:
     """NumPy warns of a write to one that is stretched. Here they are all read-only."""
     views = [view_of(frame, each) for each in arrays]
-    shape = broadcast_shapes(frame, [(), *(view.shape for view in views)])
+    shape = broadcast_shapes(frame, [view.shape for view in views] or [()], problem=_MISMATCH)
     return compound("tuple", [as_read_only(frame, broadcast_view(frame, x, shape)) for x in views])

@@ -117,10 +117,12 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
 
 @out_of_line
 def _is_falling(bins: Any) -> bool:
-    rises = falls = False
-    for k in range(1, len(bins)):
-        rises |= bool(comes_before(bins[k - 1], bins[k]))
-        falls |= bool(comes_before(bins[k], bins[k - 1]))
-    if rises and falls:
-        raise ValueError("bins must be monotonically increasing or decreasing")
+    """As in NumPy, the first step decides, and one to or from NaN counts as a fall."""
+    first = 1
+    while first < len(bins) and bins[first] == bins[0]:
+        first += 1
+    falls = first < len(bins) and not bins[0] < bins[first]
+    for k in range(first + 1, len(bins)):
+        if bins[k - 1] < bins[k] if falls else bins[k - 1] > bins[k]:
+            raise ValueError("bins must be monotonically increasing or decreasing")
     return falls

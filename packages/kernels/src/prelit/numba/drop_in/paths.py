@@ -54,7 +54,7 @@ _VIEWS: dict[str, tuple[str, ...]] = {
     "misc": (),
     "misc.special": (_PUBLIC,),
     "np": (),
-    "np.extensions": (),
+    "np.extensions": ("drop_in.numpy_extensions",),
     "np.linalg": ("extending.lapack",),
     "np.numpy_support": ("typeof", "drop_in.numpy_support", _PUBLIC),
     "np.types": ("types",),

@@ -1,0 +1,44 @@
+"""NumPy's functions whose types or arguments differ in Numba. The types are those of Numba 0.68."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from prelit.numba.np.extensions import cross2d
+
+import prelit
+from prelit.numba import njit
+
+SINGLES = np.array([1, 4, 2, 8], np.float32)
+
+
+def statistics(a):
+    numbers = a.var(), np.std(a + a), np.median(a), np.percentile(a, 30), np.sinc(a[0] / a[1])
+    return np.array(numbers), np.where(a > 1, a, 0), np.linspace(a[0], a[1], 3)
+
+
+def test_double_precision_where_numpy_keeps_single():
+    for found, single in zip(njit(statistics)(SINGLES), statistics(SINGLES), strict=True):
+        assert found.dtype == np.float64 and np.allclose(found, single)
+    assert njit(lambda a: a.var())(SINGLES / 7) == (SINGLES / 7).astype(float).var()
+    assert prelit.function(lambda a: np.where(a > 1, a, 0))(SINGLES).dtype == np.float32
+
+
+def test_clip_keeps_the_dtype_but_not_at_the_cost_of_a_fraction():
+    clip = njit(lambda a, low: a.clip(low, 5))
+    assert clip(SINGLES, 1.5).dtype == np.float32
+    assert clip(np.arange(3), 1.5).tolist() == [1.5, 1.5, 2]
+
+
+def test_windows_can_be_written():
+    assert njit(lambda a: sliding_window_view(a, 2))(SINGLES).flags.writeable
+
+
+def test_cross_products_of_vectors_in_the_plane():
+    cross, plane = njit(lambda a, b: np.cross(a, b)), np.array([[1, 2], [3, 5]])
+    assert cross(plane, np.array([[0, 0, 1]])).tolist() == [[2, -1, 0], [5, -3, 0]]
+    with pytest.raises(ValueError, match="cross2d"):
+        cross(plane, plane)
+    for function in (cross2d, njit(lambda a, b: cross2d(a, b))):
+        assert function(plane, (1, 1)).tolist() == [-1, -2]
+        with pytest.raises(ValueError, match="must be 2"):
+            function(np.ones((1, 3), int), (1, 1))
