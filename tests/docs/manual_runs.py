@@ -91,7 +91,7 @@ def run_command(line, folder):
             pass
         case ["prelit", "latency" | "orders", *arguments] if "--rounds" not in arguments:
             parse_measurement(words[1:], folder)
-        case ["prelit", *_]:
+        case ["prelit", *_] | ["python", "-m", "prelit.numba", *_]:
             shell(line, folder)
         case ["pytest", *_]:
             shell(line.replace("pytest", "pytest --collect-only", 1), ROOT)

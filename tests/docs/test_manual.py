@@ -72,7 +72,7 @@ def test_the_api_reference_lists_every_public_name():
     public = [f"prelit.{name}" for name in prelit.__all__ if name != "algorithms"]
     public += [f"prelit.algorithms.{name}" for name in prelit.algorithms.__all__]
     public += [f"prelit.random.{name}" for name in prelit.random.__all__]
-    public += ["prelit.interpreter.DataRace", "prelit.testing.Conformance"]
+    public += ["prelit.interpreter.DataRace", "prelit.numba.install", "prelit.testing.Conformance"]
     assert sorted(listed) == sorted(public)
 
 

@@ -126,6 +126,26 @@ def test_compiled_code_calls_them():
         assert_array_equal(*pair)
 
 
+def test_compiled_code_reduces_over_any_axes():
+    add = vectorize(identity=0)(lambda a, b: a + b)
+    use = njit(
+        lambda x: (add.reduce(x, (1, 0)), add.reduce(x, None), add.reduceat(x, [0, 3, 1], 1))
+    )
+    *totals, parts = use(GRID)
+    assert totals == [66, 66]
+    assert_same(parts, np.add.reduceat(GRID, [0, 3, 1], 1))
+    ordered = vectorize(combine)
+    with pytest.raises(ValueError, match="not reorderable"):
+        njit(lambda x: ordered.reduce(x, None))(GRID)
+
+
+def test_object_mode_runs_python():
+    digits = vectorize(["int64(float64)"], forceobj=True)(lambda x: len({x: repr(float(x))}[x]))
+    assert digits(np.array([1.5, 10.25])).tolist() == [3, 5]
+    totals = guvectorize(["f8[:], f8, f8[:]"], "(n),()->(n)", forceobj=True)(running_total)
+    assert_same(totals(GRID.T, 1), GRID.T.cumsum(1) + 1)
+
+
 def test_other_libraries_arrays_and_pickles():
     dask, pandas = pytest.importorskip("dask.array"), pytest.importorskip("pandas")
     f, totals = vectorize(combine), guvectorize(["f8[:], f8, f8[:]"], "(n),()->(n)")(running_total)

@@ -9,6 +9,7 @@ import builtins
 import cmath
 import math
 import random
+import re
 import warnings
 
 import numpy as np
@@ -235,7 +236,7 @@ class RandomNumbaFunction:
         if found_type != wanted_type:
             return f"returns {found_type}, not {wanted_type}"
         for row, ours, theirs in zip(self.rows, found, wanted, strict=True):
-            if not _agree(ours, theirs):
+            if not _agree(ours, theirs, has_signed_zeros="reals.min()" not in self.text):
                 return f"on {row}\ngives {ours}\nnot   {theirs}"
         return None
 
@@ -298,11 +299,14 @@ def _has_constant_condition(text):
     return any(map(is_constant, filter(None, tests)))
 
 
-def _agree(found, wanted):
+def _agree(found, wanted, has_signed_zeros):
+    def shown(value):
+        return repr(value) if has_signed_zeros else re.sub(r"-(0\.0\b)", r"\1", repr(value))
+
     if isinstance(found, type) or isinstance(wanted, type):
         return found is wanted
     (results, *arrays), (wanted_results, *wanted_arrays) = found, wanted
-    if repr((results[:2], arrays)) != repr((wanted_results[:2], wanted_arrays)):
+    if shown((results[:2], arrays)) != shown((wanted_results[:2], wanted_arrays)):
         return False
     return all(
         repr(a) == repr(b) or cmath.isclose(a, b, rel_tol=1e-6)

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
+
+from prelit_abi import WORD
 
 
 def prange(*bounds: Any) -> range:
@@ -13,8 +19,6 @@ def prange(*bounds: Any) -> range:
 
 def pndindex(*sizes: Any) -> Iterable[tuple[int, ...]]:
     """The same as `np.ndindex`."""
-    import numpy as np
-
     return np.ndindex(*sizes)
 
 
@@ -37,12 +41,14 @@ def get_thread_id() -> int:
 
 
 def word_at(address: int, position: int) -> int:
-    raise TypeError("only compiled code can call this")
+    return ctypes.c_int64.from_address(address + position * WORD).value
 
 
 def array_at(address: int, dtype: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
     """A view of memory that someone else keeps alive."""
-    raise TypeError("only compiled code can call this")
+    details = {"shape": shape, "strides": strides, "typestr": np.dtype(dtype).str}
+    interface = {"version": 3, "data": (address, False), **details}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
 def type_of_call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:

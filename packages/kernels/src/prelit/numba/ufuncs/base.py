@@ -146,7 +146,9 @@ class Ufunc(Specialiser):
         function = make(kernel, *details, key)
         function.__name__, function.__module__ = kernel.__name__, kernel.py_func.__module__
         function.__qualname__ = f"{kernel.py_func.__qualname__}.<loop>"
-        return Dispatcher(function, None, {"boundscheck": False, "parallel": is_parallel})
+        in_python = kernel.targetoptions.get("forceobj", False)
+        options = {"boundscheck": False, "parallel": is_parallel, "forceobj": in_python}
+        return Dispatcher(function, None, options)
 
     def _call_for(self, make: Callable[..., FunctionType], *details: Any) -> Implementation:
         """What compiled callers get."""

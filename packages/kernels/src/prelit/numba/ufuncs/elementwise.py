@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from prelit.numba.dispatcher import Dispatcher
-from prelit.numba.ufuncs import loops
+from prelit.numba.ufuncs import loops, methods
 from prelit.numba.ufuncs.base import Ufunc, dtype_named
 from prelit.numba.ufuncs.real_ufuncs import Loop
 from prelit_abi.numba.forms import form_of_dtype, kind_of, show_form
@@ -44,6 +45,8 @@ class DUFunc(Ufunc):
 
     def _dtypes(self, signature: Signature) -> tuple[np.dtype[Any], ...]:
         inputs, output = signature
+        if output is None and self._dispatcher.targetoptions.get("forceobj"):
+            raise TypeError("return type must be specified for object mode")
         output = output or dtype_named(self._dispatcher.result_for(inputs))
         return tuple(map(np.dtype, (*inputs, output)))
 
@@ -108,19 +111,26 @@ def _casts_to(given: str, wanted: str) -> bool:
     return is_to_float or bool(np.can_cast(given, wanted))
 
 
-def _method(question: Question, name: str) -> Implementation | str | None:
-    (receiver, array, *_), _ = question
+def _method(name: str, question: Question, _: bool) -> Implementation | str | None:
+    (receiver, array, *_others), _named = question
     ufunc = receiver[1]
-    if not isinstance(ufunc, DUFunc) or kind_of(array) != "array":
+    if not isinstance(ufunc, DUFunc):
         return None
+    if kind_of(array) not in ("array", "list", "tuple"):
+        return 'The first argument "array" must be array-like'
     kernel = ufunc._kernel_for((array[1],) * ufunc.nin)
     if isinstance(kernel, str):
         return kernel
     if name == "at":
-        return ufunc._call_for(loops.at_call, kernel)
+        return ufunc._call_for(methods.at_call, kernel, ufunc.nin)
+    if ufunc.nin != 2:
+        return f"{name} is only supported for binary functions"
+    if name == "reduceat":
+        return ufunc._call_for(methods.reduceat_call, kernel)
     identity = None if ufunc._identity == "reorderable" else ufunc._identity
-    return ufunc._call_for(loops.reduce_call, kernel, identity)
+    details = identity, ufunc._identity is not None, ufunc.__name__
+    return ufunc._call_for(methods.reduce_call, kernel, *details)
 
 
-OVERLOADS.add(("object", Ufunc.reduce), lambda question, _: _method(question, "reduce"))
-OVERLOADS.add(("object", Ufunc.at), lambda question, _: _method(question, "at"))
+for _name in ("at", "reduce", "reduceat"):
+    OVERLOADS.add(("object", getattr(Ufunc, _name)), partial(_method, _name))

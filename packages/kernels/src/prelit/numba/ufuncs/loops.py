@@ -91,40 +91,6 @@ def elementwise_call(kernel: Any, inputs: int) -> Any:
     return call
 
 
-def reduce_call(kernel: Any, identity: Any) -> Any:
-    def reduce(_: Any, array: Any, axis: Any = 0, dtype: Any = None, initial: Any = None) -> Any:
-        lines = np.moveaxis(array, axis, -1)
-        out = np.empty(lines.shape[:-1], array.dtype if dtype is None else dtype)
-        if initial is None and identity is None and lines.shape[-1] == 0:
-            raise ValueError("zero-size array to reduction operation which has no identity")
-        for index in np.ndindex(out.shape):
-            line = lines[index]
-            if initial is None:
-                out[index] = line[0] if len(line) else 0 if identity is None else identity
-                line = line[1:]
-            else:
-                out[index] = initial
-            for item in line:
-                out[index] = kernel(out[index], item)
-        return out[()] if out.ndim == 0 else out
-
-    return reduce
-
-
-def at_call(kernel: Any) -> Any:
-    def at(_: Any, a: Any, indices: Any, b: Any = None) -> None:
-        places = np.arange(a.size).reshape(a.shape)[indices]
-        if b is None:
-            for place in np.asarray(places).flat:
-                a.flat[place] = kernel(a.flat[place])
-        else:
-            values = np.broadcast_to(b, np.shape(places))
-            for place, value in zip(np.asarray(places).flat, values.flat, strict=True):
-                a.flat[place] = kernel(a.flat[place], value)
-
-    return at
-
-
 def generalized_call(kernel: Any, inputs: int, axes: Any, ranks: Any, names: int) -> Any:
     """The same for `guvectorize`. It has so many `names` for sizes."""
     count = len(axes)
@@ -144,7 +110,7 @@ def generalized_call(kernel: Any, inputs: int, axes: Any, ranks: Any, names: int
         for k in unroll(range(count)):
             view, rank = arrays[k], arrays[k].ndim - len(axes[k])
             if view.shape[:rank] != outer and k >= inputs:
-                raise ValueError("an output does not have the shape of the loop")
+                raise ValueError("Loop and array shapes are incompatible for an output")
             if k < inputs and len(outer) > 0:
                 view = np.broadcast_to(view, outer + view.shape[rank:])
             views += (np.expand_dims(view, -1) if ranks[k] > len(axes[k]) else view,)
