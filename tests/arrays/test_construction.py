@@ -129,3 +129,7 @@ def test_arrays_like_a_scalar():
         x=np.float32(2),
         a=np.ones(1, [("n", "i2"), ("x", "f4")]),
     )
+
+
+def test_limits_of_a_number_and_trimming_in_capitals():
+    check("np.finfo(a[0]).eps, np.trim_zeros(a, 'B')", a=np.array([0, 1, 0], np.float32))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import prelit
 from prelit_test_support.as_numpy import check, sample, varied
 
 sweep = pytest.mark.sweep(one_in=8)
@@ -64,3 +65,9 @@ def test_dtypes(dtype):
         a=varied(5, dtype=dtype, special=True),
         b=sample(2, np.int8),
     )
+
+
+def test_a_mismatch_names_its_axis():
+    join = prelit.function(lambda a, b: np.concatenate((a, b)))
+    with pytest.raises(ValueError, match=r"dimension 2 do not match: \(1, 2, 3\) and \(5, 2, 4\)"):
+        join(np.ones((1, 2, 3)), np.ones((5, 2, 4)))

@@ -239,3 +239,10 @@ def test_an_empty_size_gives_an_array_without_axes():
 
     ours, theirs = (f(np.random.default_rng(1)) for f in (prelit.function(draw), draw))
     assert [(type(x), x.dtype, x) for x in ours] == [(type(x), x.dtype, x) for x in theirs]
+
+
+@pytest.mark.parametrize("name, scale, size", [("scale", "wide", 2), ("size", 1.0, (2.5,))])
+def test_an_argument_of_the_wrong_type_is_named_before_any_draw(name, scale, size):
+    draw = prelit.function(lambda rng, scale, size: rng.normal(0, scale, size))
+    with pytest.raises(prelit.CompileError, match=f"Argument {name} is not"):
+        draw(np.random.default_rng(1), scale, size)

@@ -42,3 +42,7 @@ def test_cross_products_of_vectors_in_the_plane():
         assert function(plane, (1, 1)).tolist() == [-1, -2]
         with pytest.raises(ValueError, match="must be 2"):
             function(np.ones((1, 3), int), (1, 1))
+
+
+def test_an_ellipsis_is_an_argument():
+    assert njit(lambda a, index: a[index])(np.eye(2), (..., 1)).tolist() == [0, 1]

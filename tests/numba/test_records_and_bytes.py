@@ -77,3 +77,11 @@ def test_bytes_are_not_taken_for_an_array():
     assert double(codes).tolist() == [194, 196]
     assert njit(lambda x: (x[0], hash(x), x.upper()))(b"ab") == (97, hash(b"ab"), b"AB")
     assert numba.typeof(b"ab") == types.Bytes(types.uint8, 1, "C") != numba.typeof(codes)
+
+
+def test_frombuffer_copies_bytes_only_if_they_are_not_aligned():
+    data, read = bytes(range(9)), njit(lambda x, start: np.frombuffer(x[start:], np.int16, 4))
+    for start in (0, 1):
+        found = read(data, start)
+        assert found.tobytes() == data[start : start + 8] and not found.flags.writeable
+        assert np.shares_memory(found, np.frombuffer(data, np.uint8)) == (start == 0)

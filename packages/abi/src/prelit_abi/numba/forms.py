@@ -54,6 +54,7 @@ _OF_CLASS: dict[type, Form] = {
     np.bytes_: BYTES,
     type(None): NONE,
     range: ("range",),
+    type(...): ("opaque", "..."),
 }
 
 

@@ -12,10 +12,16 @@ from prelit_compiler.library.arrays.axes import with_axis_last
 from prelit_compiler.library.arrays.ufuncs import as_array_operand
 
 
+def _raise_for_empty(is_no_better: Any) -> None:
+    if is_no_better is operator.le:
+        raise ValueError("attempt to get argmax of an empty sequence")
+    raise ValueError("attempt to get argmin of an empty sequence")
+
+
 def _position(row: Any, is_no_better: Any, skips_nan: bool) -> int:
     """The first of the best. A NaN is best of all, or else is passed over."""
     if not len(row):
-        raise ValueError("attempt to get argmin or argmax of an empty sequence")
+        _raise_for_empty(is_no_better)
     found, skips_nan = 0, skips_nan and row.dtype.kind not in "mM"  # NumPy passes over no NaT
     while skips_nan and np.isnan(row[found]):
         found += 1
@@ -49,7 +55,7 @@ def _find(a: Any, axis: Any, out: Any, keepdims: bool, is_no_better: Any, skips_
     else:
         rows = with_axis_last(a, axis)
         if not rows.shape[-1]:
-            raise ValueError("attempt to get argmin or argmax of an empty sequence")
+            _raise_for_empty(is_no_better)
         result = np.empty(rows.shape[:-1], np.int64)
         _positions(result, rows, is_no_better, skips_nan)
         if keepdims:

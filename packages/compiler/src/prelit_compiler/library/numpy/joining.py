@@ -13,6 +13,7 @@ from prelit_compiler.frontend.tables import intrinsic, routine
 from prelit_compiler.library.arrays.copying import copy_into
 from prelit_compiler.library.arrays.layouts import axis_number, section, with_item
 from prelit_compiler.library.arrays.nesting import common_dtype, form_of
+from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.library.scalars.dtypes import as_dtype
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import Typed, compound, static, weak_int
@@ -50,8 +51,10 @@ def _join(arrays: Any, shaped: Any, axis: int, out: Any, dtype: Any, casting: st
     along, total = axis_number(axis, len(shape)), 0
     for each in arrays:
         own = shaped(each, axis).shape
-        if len(own) != len(shape) or with_item(own, along, 0) != with_item(shape, along, 0):
-            raise ValueError(f"arrays of shapes {shape} and {own} do not join along axis {along}")
+        if len(own) != len(shape):
+            raise ValueError(f"arrays of shapes {shape} and {own} differ in their numbers of axes")
+        if with_item(own, along, 0) != with_item(shape, along, 0):
+            _raise_mismatch(shape, own, along, shaped is np.expand_dims)
         total += own[along]
     shape, start = with_item(shape, along, total), 0
     result = np.empty(shape, dtype) if out is None else out
@@ -66,6 +69,15 @@ def _join(arrays: Any, shaped: Any, axis: int, out: Any, dtype: Any, casting: st
             place[...] = part
         start += part.shape[along]
     return result
+
+
+@out_of_line
+def _raise_mismatch(shape: Any, own: Any, along: int, is_stacked: bool) -> None:
+    if is_stacked:
+        raise ValueError("all input arrays must have the same shape")
+    for axis in range(len(shape)):
+        if axis != along and own[axis] != shape[axis]:
+            raise ValueError(f"input sizes over dimension {axis} do not match: {shape} and {own}")
 
 
 def _as_given(item: Any, axis: int) -> Any:

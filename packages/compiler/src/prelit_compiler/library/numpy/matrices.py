@@ -11,6 +11,7 @@ from prelit_compiler.frontend.fusion import fusing
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.copying import copy_into
 from prelit_compiler.library.arrays.layouts import read_only, strided
+from prelit_compiler.library.arrays.options import refuse
 from prelit_compiler.library.arrays.ufuncs import as_array_operand
 from prelit_compiler.library.memory.primitives import out_of_line
 
@@ -155,15 +156,21 @@ def triu_indices(n: int, k: int = 0, m: Any = None) -> Any:
     return _triangle_indices(operator.index(n), operator.index(k), columns, False)
 
 
+def _shape_of_matrix(arr: Any) -> Any:
+    if arr.ndim != 2:
+        refuse("input array must be 2-d")
+    return arr.shape
+
+
 @routine(np.tril_indices_from)
 def tril_indices_from(arr: Any, k: int = 0) -> Any:
-    rows, columns = arr.shape
+    rows, columns = _shape_of_matrix(arr)
     return tril_indices(rows, k, columns)
 
 
 @routine(np.triu_indices_from)
 def triu_indices_from(arr: Any, k: int = 0) -> Any:
-    rows, columns = arr.shape
+    rows, columns = _shape_of_matrix(arr)
     return triu_indices(rows, k, columns)
 
 

@@ -140,7 +140,7 @@ def _reduce(
     a: Any, q: Any, axis: Any, out: Any, keepdims: Any, name: Any, skips_nan: bool, dtype: Any
 ) -> Any:
     if a.dtype.kind == "c":
-        refuse("medians and quantiles of complex numbers are not supported")
+        refuse("Not supported for complex dtype: medians and quantiles take real numbers")
     lines, shape = _as_lines(a, axis, flag("keepdims", keepdims))
     result = np.empty((*q.shape, *shape), dtype)
     if lines.shape[-1] == 0 and name != "median" and (dtype.kind != "f" or not skips_nan):

@@ -281,7 +281,7 @@ def _folded(position: int, size: int, mode: str) -> int:
 @routine(np.trim_zeros)
 def trim_zeros(filt: Any, trim: str = "fb") -> Any:
     """For a sequence, or an array with one axis."""
-    one_of("trim", trim, ("fb", "bf", "f", "b"))
+    trim = one_of("trim", trim.lower(), ("fb", "bf", "f", "b"))
     one_of("filt.ndim", "1" if np.ndim(filt) == 1 else "other than 1", ("1",))
     start, stop = 0, len(filt)
     while "f" in trim and start < stop and filt[start] == 0:

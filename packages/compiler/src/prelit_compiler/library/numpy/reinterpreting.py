@@ -90,6 +90,8 @@ def frombuffer(buffer: Any, dtype: Any = float, count: int = -1, offset: int = 0
     size = len(rest) if count < 0 else count * np.dtype(dtype).itemsize
     if size > len(rest):
         raise ValueError("buffer is smaller than requested size")
+    if size % np.dtype(dtype).itemsize:
+        raise ValueError("buffer size must be a multiple of element size")
     return rest[:size].view(dtype)
 
 

@@ -94,8 +94,6 @@ def _rank(frame: Frame, value: Typed | None) -> int:
 
 
 def _rank_of_size(frame: Frame, size: Typed) -> int:
-    if size.kind != "tuple" and not size.is_integer():
-        raise frame.error(f"size={size.type} is not supported", "it must be an int or a tuple")
     return len(size.members) if size.kind == "tuple" else 1
 
 
@@ -267,6 +265,22 @@ ALIASES = {"rand": "random", "randn": "standard_normal"}
 ALIASES |= dict.fromkeys(["random_sample", "ranf", "sample"], "random")
 
 
+def _expected_instead(key: str, value: Typed) -> str | None:
+    """What a parameter takes, if it is plain from the type that NumPy would refuse this value."""
+    is_text = value.type.python_class is str
+    if value.object is None:
+        return None
+    if key in ("size", "axis"):
+        parts = value.members if value.kind == "tuple" and key == "size" else [value]
+        wanted = "an int or a tuple of ints" if key == "size" else "an int"
+        return None if all(each.is_integer() for each in parts) else wanted
+    if key == "dtype":
+        return "a dtype" if isinstance(value.type, Number) else None
+    if key in ("method", "check_valid"):
+        return None if is_text else "a string"
+    return "numbers" if is_text else None
+
+
 @intrinsic
 def _call(frame: Frame, callee: Typed, /, *given: Typed, **keywords: Typed) -> Typed:
     source, name = callee.members[0], callee.members[1].object
@@ -276,6 +290,9 @@ def _call(frame: Frame, callee: Typed, /, *given: Typed, **keywords: Typed) -> T
     rule, parameters = (LEGACY if _is_legacy(source) else GENERATOR)[ALIASES.get(name, name)]
     arguments = bind(frame, name, parameters, given, keywords)
     for key, value in arguments.items():
+        if wanted := _expected_instead(key, value):
+            problem = f"Argument {key} is not one of the expected type(s): {name}() takes {wanted}"
+            raise frame.error(f"{problem}, not {value.type}")
         if value.type.python_class is range and name != "shuffle":  # it has no object
             arguments[key] = frame.apply(np.asarray, value)
     return rule(frame, source, ALIASES.get(name, name), arguments)

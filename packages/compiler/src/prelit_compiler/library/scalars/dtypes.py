@@ -14,6 +14,7 @@ from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.types.arrays import Element, element_of
+from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import Typed, literal, static
 
 
@@ -48,7 +49,8 @@ method(np.dtype)(lambda frame, dtype, /: static(as_dtype(frame, dtype)))
 
 def _limits(function: Any, frame: Frame, dtype: Typed, /) -> Typed:
     try:
-        return static(function(as_dtype(frame, dtype)))
+        given = dtype.type.dtype if isinstance(dtype.type, Number) else as_dtype(frame, dtype)
+        return static(function(given))
     except ValueError:
         raise no_method(frame, function, [dtype]) from None
 

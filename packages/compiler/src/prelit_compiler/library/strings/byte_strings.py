@@ -27,7 +27,7 @@ from prelit_compiler.library.arrays.options import one_of
 from prelit_compiler.library.arrays.views import View, read, row
 from prelit_compiler.library.boundary.boxing_routines import box
 from prelit_compiler.library.boundary.calling import held_object, in_python
-from prelit_compiler.library.memory.primitives import as_address, c_call, out_of_line
+from prelit_compiler.library.memory.primitives import as_address, block_of, c_call, out_of_line
 from prelit_compiler.library.strings.conversions import ask_python
 from prelit_compiler.library.strings.methods import RESULTS
 from prelit_compiler.library.strings.python_routines import python_int, python_string
@@ -97,10 +97,13 @@ def _box(value: Any) -> Any:
 
 @routine(np.frombuffer, bytes)
 def _frombuffer(buffer: Any, dtype: Any = float, count: int = -1, offset: int = 0) -> Any:
-    # Unlike a slice or a literal, a copy is aligned and has an owner.
     if not 0 <= offset <= len(buffer):
         raise ValueError("offset must be non-negative and no greater than buffer length")
-    return _frozen(np.frombuffer(codes_in(buffer)[offset:].copy(), dtype, count))
+    codes, dtype = codes_in(buffer)[offset:], np.dtype(dtype)
+    # A structured array cannot be read-only here, a literal has no owner, and a slice any address.
+    if dtype.kind == "V" or not block_of(codes) or int(as_address(codes)) % min(dtype.itemsize, 8):
+        codes = codes.copy()
+    return _frozen(np.frombuffer(codes, dtype, count))
 
 
 @intrinsic
