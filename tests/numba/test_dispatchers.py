@@ -179,3 +179,21 @@ def test_options_are_checked():
     with pytest.raises(TypeError, match="already jitted"):
         njit(njit(lambda: 0))
     assert numba.jit(forceobj=True)(lambda x: {x: object})(1) == {1: object}
+
+
+def test_inlining_ignores_signatures_and_locals():
+    @njit("int8(int8)", inline="always", locals={"y": types.int8})
+    def raised(x):
+        y = x + 200
+        return y
+
+    assert njit(lambda x: raised(x))(300.5) == 500.5
+    assert njit(lambda a: raised(a))(np.zeros(1)).tolist() == [200]
+    assert raised.signatures == [(types.int8,)]
+    assert njit(lambda f, x: f(x))(raised, 300) == raised(300) == -12
+
+
+@pytest.mark.parametrize("tool", ["inspect_types", "inspect_llvm", "parallel_diagnostics"])
+def test_an_inspection_tool_is_refused_by_name(tool):
+    with pytest.raises(errors.UnsupportedError, match=f"does not support .*{tool}"):
+        getattr(njit(lambda: 1), tool)()

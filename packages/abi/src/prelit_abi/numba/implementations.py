@@ -14,6 +14,8 @@ from prelit_cache.edges import field
 
 #: The forms of the positional arguments, and the name and form of each of the others.
 Question = tuple[tuple[Any, ...], tuple[tuple[str, Any], ...]]
+#: Numba inlines only what it can tell without types, and so not a function that is an argument.
+BY_NAME = "by name"
 
 
 class NumbaOptions(tuple[Any, ...]):
@@ -76,6 +78,9 @@ class Specialiser(SelfDescribing):
     """A callable that gives the compiler another function for each set of argument types."""
 
     __slots__ = ()
+
+    #: Whether a question ends with `BY_NAME` if the call names it as a global or closure variable.
+    _may_be_inlined = False
 
     def _answer(self, question: Question) -> Implementation | str:
         """Return what to call, or else why there is nothing.

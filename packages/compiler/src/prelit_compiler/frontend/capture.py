@@ -39,6 +39,7 @@ from prelit_compiler.types.objects import (
     REFERENCE,
     Decorated,
     Member,
+    MemberReference,
     Static,
 )
 from prelit_compiler.types.values import Typed, compound, literal, static, weak_int
@@ -103,6 +104,9 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         return _capture_generator(frame, path, name, type(value))
     if kind == "reference" and description.details:
         return _capture_member(frame, path, name, *description.details[0])
+    if kind == "reference" and frame.dialect.is_numba:
+        type_of_member = MemberReference(observe(frame, Path(path, "type")))
+        return Typed(type_of_member, [frame.ir.emit(op.INPUT, OBJECT, (), Capture(path, 0))])
     if type(value) is str and path.mode == ARGUMENT:
         return _capture_string(frame, path, value, is_data=kind == "string")
     if frame.inference.recorder.is_despecialised(path):

@@ -37,7 +37,7 @@ from prelit_compiler.types.numbers import (
     number_of,
     real_part,
 )
-from prelit_compiler.types.objects import BYTES, REFERENCE, STRING, Member, Static
+from prelit_compiler.types.objects import BYTES, REFERENCE, STRING, Member, Reference, Static
 from prelit_compiler.types.values import NONE, UNBOUND, Typed, compound, static, weak_bool, weak_int
 
 _EXACT_IN_FLOAT = 1 << 53
@@ -243,7 +243,7 @@ def join(first: Type, second: Type, may_round: bool = False) -> Type | None:
         if common.kind == "f" and first.kind in "iu" and second.kind in "iu" and not may_round:
             return None  # uint64 and a signed integer
         return as_mixed(common) if any(map(may_be_python_int, (first, second))) else common
-    if all(isinstance(x, Member) or x in (REFERENCE, NONE.type) for x in (first, second)):
+    if all(isinstance(x, Member | Reference) or x == NONE.type for x in (first, second)):
         return REFERENCE
     for member, other in ((first, second), (second, first)):
         # NumPy takes a member for an int64. A flag meets no number, as `~` would lose its meaning.
@@ -426,8 +426,8 @@ def without_none(
 
 
 def as_reference(frame: Frame, value: Typed) -> Typed:
-    if value.type is REFERENCE:
-        return value
+    if isinstance(value.type, Reference):
+        return Typed(REFERENCE, value.leaves)
     if isinstance(value.type, Member):
         if value.type.all_bits is not None:
             is_null = frame.ir.binary(op.EQUAL, value.leaves[1], make_constant(OBJECT, 0))

@@ -23,7 +23,7 @@ from prelit_compiler.ir.scalars import BOOL, UINT64
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import is_on_heap
 from prelit_compiler.types.numbers import PYTHON_INTS, UNSIGNED_INT, WEAK_OF_KIND, Number
-from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.objects import Member, Reference, Static
 from prelit_compiler.types.values import Typed, compound
 
 Piece = str | Typed
@@ -53,7 +53,7 @@ def form_of(frame: Frame, value: Typed, leaves: list[Value]) -> tuple[Any, ...]:
     type_ = value.type
     if type_ in PYTHON_INTS and value.constant is not None:
         return "constant", value.constant
-    if isinstance(type_, Number) or type_ is REFERENCE:
+    if isinstance(type_, Number | Reference):
         leaves.extend(value.leaves)
         return ("number", type_.name) if isinstance(type_, Number) else ("reference",)
     if isinstance(type_, Member):
@@ -147,7 +147,7 @@ def check_format(frame: Frame, value: Typed, conversion: str, specification: obj
     sample: object = ()
     if is_on_heap(value.type) or value.kind == "union":
         return  # Python checks it when the text is made
-    if conversion or value.type.cls is str or value.type is REFERENCE:
+    if conversion or value.type.cls is str or isinstance(value.type, Reference):
         sample = ""
     elif isinstance(value.type, Number):
         sample = value.type.cls(0)

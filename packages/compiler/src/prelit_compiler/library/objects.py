@@ -26,7 +26,7 @@ from prelit_compiler.frontend.tables import method, no_method
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.syntax.diagnostics import suggestion
 from prelit_compiler.types.numbers import PYTHON_BOOL, Number
-from prelit_compiler.types.objects import REFERENCE, Member, Static, String
+from prelit_compiler.types.objects import REFERENCE, Member, Reference, Static, String
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool
 
 _PLAIN = (str, np.dtype, type, NoneType, FunctionType, ModuleType, np.ufunc)
@@ -48,7 +48,8 @@ def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
     if all(isinstance(each, Member) for each in types):  # a class has one member for each value
         is_equal = frame.ir.binary(op.EQUAL, first.leaf, second.leaf)
         return weak_bool(is_equal if first.type == second.type else False)
-    if REFERENCE in types and all(x is REFERENCE or isinstance(x, Member | Static) for x in types):
+    has_reference = any(isinstance(each, Reference) for each in types)
+    if has_reference and all(isinstance(each, Reference | Member | Static) for each in types):
         addresses = [as_reference(frame, each).leaf for each in (first, second)]
         return weak_bool(frame.ir.binary(op.EQUAL, *addresses))
     if types == (PYTHON_BOOL, PYTHON_BOOL):

@@ -91,6 +91,21 @@ class Reference(Type):
 REFERENCE = Reference("reference", object, [OBJECT])
 
 
+class MemberOfEnum:
+    """The class that methods dispatch on for a `MemberReference`."""
+
+
+class MemberReference(Reference):
+    """In Numba's dialect, a member of an enumeration that is not of ints keeps its class."""
+
+    def __init__(self, enumeration: type) -> None:
+        super().__init__(("reference", enumeration), MemberOfEnum, [OBJECT])
+        self.python_class = enumeration
+
+    def __str__(self) -> str:
+        return self.python_class.__name__
+
+
 class Member(Type):
     """A member of an IntEnum or IntFlag class. The leaves are its value and its address.
 

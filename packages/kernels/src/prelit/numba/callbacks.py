@@ -9,6 +9,7 @@ from typing import Any
 
 from prelit.numba.dispatcher import Dispatcher
 from prelit.numba.signatures import Signature, normalize_signature
+from prelit.numba.unsupported import unsupported
 from prelit_abi.numba.foreign import is_c_signature
 from prelit_abi.numba.forms import show_form
 from prelit_abi.numba.implementations import Question, Specialiser, without_objects
@@ -19,6 +20,7 @@ class CFunc(Specialiser):
 
     __name__: str
     __qualname__: str
+    inspect_llvm = unsupported("CFunc.inspect_llvm")
 
     def __init__(
         self,

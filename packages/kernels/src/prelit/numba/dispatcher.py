@@ -19,10 +19,11 @@ from prelit.dispatch.call import Call
 from prelit.numba.arguments import bind, plain
 from prelit.numba.freezing import Snapshot
 from prelit.numba.options import check_options, compile_options
+from prelit.numba.unsupported import unsupported
 from prelit.runtime.loader import compile_lock
 from prelit_abi.describe import Unsupported
 from prelit_abi.numba.forms import Form, form_of, kind_of, show_form
-from prelit_abi.numba.implementations import Implementation, Question, Specialiser
+from prelit_abi.numba.implementations import BY_NAME, Implementation, Specialiser
 from prelit_cache.keys import fingerprint
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ _fresh: list[tuple[Dispatcher, object, Overload]] = []
 
 class Dispatcher(dispatch.Dispatcher, Specialiser):
     sequential = True
+    _may_be_inlined = True
     __name__: str
 
     def __init__(
@@ -82,6 +84,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         self._twin: Any = None
         #: For a generator function, what takes each step for Python.
         self._stepper: Dispatcher | None = None
+        self._inlined: Dispatcher | None = None
         self._entries: dict[Form, Any] = {}
         self._pinned_by: list[Dispatcher] = []
 
@@ -165,12 +168,21 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
 
     # Signatures
 
-    def _answer(self, question: Question) -> Implementation | str:
+    def _answer(self, question: Any) -> Implementation | str:
         try:
-            overload = self._choose(bind(self.py_func, *question), checks_layouts=False)
+            forms = bind(self.py_func, *question[:2])
         except TypeError as error:
             return f"{self.__name__}(): {error}"
+        if BY_NAME in question and self.targetoptions.get("inline") == "always":
+            return self._inlined_version()._answer(question[:2])
+        overload = self._choose(forms, checks_layouts=False)
         return overload if isinstance(overload, str) else self._implement(overload)
+
+    def _inlined_version(self) -> Dispatcher:
+        """Numba copies only the body into a caller, so signatures and `locals` have no effect."""
+        if self._inlined is None:
+            self._inlined = Dispatcher(self.py_func, None, self.targetoptions)
+        return self._inlined
 
     def _entry_for(self, form: Any) -> Any:
         """A pointer to it, for compiled code that knows it only by this function type."""
@@ -253,9 +265,15 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
             each._pinned = each._pinned or Snapshot(each.py_func)
             each._pinned_by.append(self)
             for value in each._pinned.values:
-                if isinstance(value, Dispatcher) and value._can_compile and value not in reached:
-                    reached.add(value)
-                    pending.append(value)
+                for callee in value._versions() if isinstance(value, Dispatcher) else ():
+                    if callee._can_compile and callee not in reached:
+                        reached.add(callee)
+                        pending.append(callee)
+
+    def _versions(self) -> list[Dispatcher]:
+        """Those that may serve a compiled caller."""
+        is_inlined = self.targetoptions.get("inline") == "always"
+        return [self, self._inlined_version()] if is_inlined else [self]
 
     def _unpin(self, pinned: Snapshot) -> None:
         """If a value has changed since, only the signatures that its callers use keep the old one.
@@ -300,7 +318,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         """Read the globals and closure variables again, for all signatures so far."""
         self._forget_plans()
         self._options = compile_options(self.targetoptions, self.locals)
-        self._identity = self._twin = None
+        self._identity = self._twin = self._inlined = None
         self._entries = {}
         snapshot = Snapshot(self.py_func)
         self._pinned = None if self._can_compile else snapshot
@@ -336,6 +354,17 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
 
         entry_point: Callable[..., Any] = self.overloads[normalize_signature(sig)[0]].entry_point
         return entry_point
+
+    dump = unsupported("Dispatcher.dump")
+    get_annotation_info = unsupported("Dispatcher.get_annotation_info")
+    get_metadata = unsupported("Dispatcher.get_metadata")
+    inspect_asm = unsupported("Dispatcher.inspect_asm")
+    inspect_cfg = unsupported("Dispatcher.inspect_cfg")
+    inspect_disasm_cfg = unsupported("Dispatcher.inspect_disasm_cfg")
+    inspect_llvm = unsupported("Dispatcher.inspect_llvm")
+    inspect_types = unsupported("Dispatcher.inspect_types")
+    parallel_diagnostics = unsupported("Dispatcher.parallel_diagnostics")
+    stats = unsupported("Dispatcher.stats")
 
     @property
     def _numba_type_(self) -> Any:

@@ -48,6 +48,9 @@ class _Answers:
             return "property", *map(class_type.jit_props[name].get, ("get", "set"))
         return (None,)
 
+    def members(self, enumeration: Any) -> tuple[tuple[Any, Any], ...]:
+        return tuple((each, each.value) for each in enumeration[1].__members__.values())
+
     def constructor(self, proxy: Form, keywords: str, *forms: Form) -> Any:
         """The type of the structref that this call makes, and the names of its parameters."""
         from prelit.numba.experimental.structref import type_constructed

@@ -10,6 +10,7 @@ import numpy as np
 
 from prelit.numba import types
 from prelit.numba.signatures import Signature
+from prelit.numba.unsupported import unsupported
 from prelit_abi.boundary import build_dtype
 from prelit_abi.numba.forms import Form, kind_of
 from prelit_cache.events import record
@@ -100,6 +101,10 @@ class CompileResult:
     """An item of `Dispatcher.overloads`."""
 
     objectmode = False
+    fndesc = unsupported("CompileResult.fndesc")
+    library = unsupported("CompileResult.library")
+    metadata = unsupported("CompileResult.metadata")
+    type_annotation = unsupported("CompileResult.type_annotation")
 
     def __init__(self, dispatcher: Any, overload: Any) -> None:
         self._dispatcher, self._overload = dispatcher, overload

@@ -65,7 +65,7 @@ from prelit_compiler.types.heap import (
     TypedCollection,
 )
 from prelit_compiler.types.numbers import COMPLEX, NUMBERS, Number, as_mixed
-from prelit_compiler.types.objects import REFERENCE, STRING, Characters, Member, Static
+from prelit_compiler.types.objects import REFERENCE, STRING, Characters, Member, Reference, Static
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool, weak_int
 
 _CLASSES: dict[str, type[Collection]] = {"list": List, "dict": Dict, "set": Set}
@@ -226,8 +226,8 @@ def _convert(frame: Frame, type_: Type, given: Typed, state: Typed) -> Typed:
         return Typed(type_, [frame.ir.emit(op.BITCAST, OWNER, block.leaves)])
     if isinstance(type_, Container):
         return Typed(type_, frame.apply(routines.take, zeros_of(type_), given, state).leaves)
-    if isinstance(type_, Member) or type_ is REFERENCE:
-        value = frame.apply(routines.as_int, given).leaves if type_ is not REFERENCE else ()
+    if isinstance(type_, Member | Reference):
+        value = frame.apply(routines.as_int, given).leaves if isinstance(type_, Member) else ()
         return Typed(type_, [*value, frame.ir.emit(op.BITCAST, OBJECT, given.leaves)])
     if isinstance(type_, RandomSource):
         return Typed(type_, [frame.ir.emit(op.BITCAST, OBJECT, given.leaves), NO_OWNER])

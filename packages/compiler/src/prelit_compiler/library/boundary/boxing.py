@@ -43,7 +43,7 @@ from prelit_compiler.types.heap import (
     types_within,
 )
 from prelit_compiler.types.numbers import PYTHON_INTS, Number, Time
-from prelit_compiler.types.objects import REFERENCE, Member, Static
+from prelit_compiler.types.objects import Member, Reference, Static
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool, weak_int
 
 _NUMPY_INTERFACE = "numpy._core._multiarray_umath:_ARRAY_API"
@@ -153,7 +153,7 @@ def _box(frame: Frame, value: Typed) -> Typed:
             routines.new_reference, frame.apply(primitives.symbol, static("_Py_NoneStruct"))
         )
     is_named = isinstance(type_, Static) and frame.inference.recorder.reference(value.object)
-    if type_ is REFERENCE or is_named:
+    if isinstance(type_, Reference) or is_named:
         return frame.apply(routines.new_reference, frame.apply(primitives.as_address, value))
     raise frame.error(f"a value of type {type_} cannot be printed or returned to Python")
 

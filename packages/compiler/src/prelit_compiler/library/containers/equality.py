@@ -25,7 +25,7 @@ from prelit_compiler.library.memory.primitives import as_address, c_call, symbol
 from prelit_compiler.library.scalars.primitives import give_up
 from prelit_compiler.types.heap import Changing, Collection
 from prelit_compiler.types.numbers import FLOAT, INT, Number, Time
-from prelit_compiler.types.objects import REFERENCE, Member
+from prelit_compiler.types.objects import REFERENCE, Member, Reference
 from prelit_compiler.types.values import Typed, compound, weak_bool, weak_int
 
 DIALECT = Dialect.MACHINE
@@ -50,7 +50,7 @@ def are_equal(frame: Frame, first: Typed, second: Typed) -> Typed:
     if _is_plain_tuple(frame, first) and _is_plain_tuple(frame, second):
         tuples = (compound("tuple", each.members) for each in (first, second))
         return frame.apply(_tuples_are_equal, *tuples)
-    if REFERENCE in (first.type, second.type):
+    if any(isinstance(each.type, Reference) for each in (first, second)):
         for each in (first, second):
             if each.type is REFERENCE:
                 frame.apply(_require_identity, each)
@@ -109,7 +109,7 @@ def hash_of(frame: Frame, key: Typed) -> Typed:
         return unions.for_each(frame, key, partial(frame.apply, hash_of))
     if key.object is None:
         return weak_int(_HASH_OF_NONE)
-    if key.type is REFERENCE:
+    if isinstance(key.type, Reference):
         return frame.apply(_hash_reference, key)
     if isinstance(key.type, Number | Member) and not isinstance(key.type, Time):
         return _hash_number(frame, as_number(key))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import sys
 from collections.abc import Sequence
 from types import FunctionType
@@ -13,7 +14,7 @@ from prelit_abi.library_names import library_name
 from prelit_abi.numba import language
 from prelit_abi.numba.casts import best_matches
 from prelit_abi.numba.forms import show_form
-from prelit_abi.numba.implementations import Question, without_objects
+from prelit_abi.numba.implementations import BY_NAME, Question, without_objects
 from prelit_cache.edges import MISSING
 from prelit_compiler.frontend import services, unions
 from prelit_compiler.frontend.calls import call_function, call_method, find_overload
@@ -23,11 +24,13 @@ from prelit_compiler.frontend.frame import Frame, Keywords
 from prelit_compiler.frontend.fusion import force, fusing
 from prelit_compiler.frontend.messages import as_python_number
 from prelit_compiler.frontend.tables import NUMBA, method
+from prelit_compiler.library.numba import enums
 from prelit_compiler.library.numba.forms import form_of
 from prelit_compiler.library.numba.overloads import find_implementation, has_overloads
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import Number
+from prelit_compiler.types.objects import MemberReference
 from prelit_compiler.types.values import Typed, compound
 
 _REAL_LANGUAGE = "numba.misc.special"
@@ -47,10 +50,20 @@ def _call_numba(frame: Frame, callee: Typed, /, *arguments: Typed, **keywords: T
     if getattr(type(function), "_is_intrinsic", False):
         return frame.apply(services.call_intrinsic, callee, *arguments, **keywords)
     if callee.kind != "numba":
-        callee = ask(frame, function, question_about(frame, arguments, keywords))
+        is_inlinable = getattr(type(function), "_may_be_inlined", False) and _calls_by_name(frame)
+        question = *question_about(frame, arguments, keywords), *[BY_NAME] * is_inlinable
+        callee = ask(frame, function, question)
     if isinstance(callee.object, str):
         raise frame.error(callee.object)
     return call_implementation(frame, callee, arguments, keywords)
+
+
+def _calls_by_name(frame: Frame) -> bool:
+    """Whether the call is `name(...)` or `module.name(...)`, where that name is not a local."""
+    callee = getattr(frame.node, "func", None)
+    while isinstance(callee, ast.Attribute):
+        callee = callee.value
+    return isinstance(callee, ast.Name) and callee.id not in frame.scope.locals
 
 
 def question_about(frame: Frame, arguments: Sequence[Typed], keywords: Keywords) -> Question:
@@ -175,6 +188,8 @@ def _call_overload(
 def _attribute(frame: Frame, value: Typed, name: Typed) -> Typed | None:
     if name.object == "ctypes" and isinstance(value.type, Array):
         return frame.apply(services.pointer_to_data, value)
+    if name.object == "value" and isinstance(value.type, MemberReference):
+        return enums.value_of(frame, value)
     if has_overloads(frame, subject := ("attribute", name.object)):
         found = find_implementation(frame, subject, [value], {})
         if found.object is not None:

@@ -17,7 +17,7 @@ from prelit_compiler.types.base import Type
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import UNKNOWN, Collection, RandomSource
 from prelit_compiler.types.numbers import UNSIGNED_INT, Number
-from prelit_compiler.types.objects import Member, Static
+from prelit_compiler.types.objects import Member, MemberReference, Static
 from prelit_compiler.types.values import NONE, Typed, static
 
 
@@ -37,8 +37,8 @@ def form_of(frame: Frame, type_: Type) -> Form:
         return "struct", type_.description
     if isinstance(type_, Compound):
         return _of_compound(frame, type_)
-    if isinstance(type_, Member):
-        return "member", _of_object(frame, type_.cls)
+    if isinstance(type_, Member | MemberReference):
+        return "member", _of_object(frame, type_.python_class)
     if issubclass(type_.cls, Collection):
         parts: Any = getattr(type_, "parts", ())
         return type_.python_class.__name__, *(form_of(frame, each) for each in parts)

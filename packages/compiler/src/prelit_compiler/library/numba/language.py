@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import operator
-from enum import EnumType
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,6 @@ import numpy as np
 from prelit_abi import heap
 from prelit_abi.language import prange
 from prelit_abi.numba import language
-from prelit_compiler.frontend.capture import look_up
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import CONSTANT_ARGUMENTS, IS_HOST_CODE
@@ -107,8 +104,3 @@ def _isinstance(frame: Frame, value: Typed, classes: Typed, /) -> Typed | None:
         return each.kind != "numba type" and frame.apply(isinstance, value, each).constant
 
     return weak_bool(bool(matches(classes)))
-
-
-@method(operator.getitem, EnumType, str, table=NUMBA)
-def _member_named(frame: Frame, cls: Typed, name: Typed, /) -> Typed | None:
-    return look_up(frame, cls.object, "item", name.object) if type(name.object) is str else None

@@ -16,7 +16,8 @@ from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.objects.special_methods import find_method
 from prelit_compiler.frontend.tables import NUMBA, method, no_method
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.nodes import NO_OWNER, Value
+from prelit_compiler.ir.folding import make_constant
+from prelit_compiler.ir.nodes import Value
 from prelit_compiler.library.containers.common import negation
 from prelit_compiler.library.memory.items import get_field, new_object, set_field
 from prelit_compiler.library.numba.forms import form_of
@@ -24,7 +25,7 @@ from prelit_compiler.library.numba.handles import ask_about_types
 from prelit_compiler.library.numba.storage import cast_for_storing, type_of_form
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.heap import HeapObject, Shared, SharedObject
-from prelit_compiler.types.objects import REFERENCE
+from prelit_compiler.types.objects import Reference
 from prelit_compiler.types.values import NONE, Typed, compound, static, weak_bool
 
 method(form_of, Shared)(lambda frame, type_: type_.form)
@@ -109,7 +110,7 @@ def _get(frame: Frame, owner: Typed, name: str) -> Typed | None:
     if name in type_.fields:
         value = get_field(frame, block, name)
         for leaf in _blocks_in(value):
-            is_set = frame.ir.binary(op.NOT_EQUAL, leaf, NO_OWNER)
+            is_set = frame.ir.binary(op.NOT_EQUAL, leaf, make_constant(leaf.type, 0))
             require(frame, is_set, AttributeError, f"the field `{name}` has not been set")
         return value
     kind, *functions = _member(frame, owner, name)
@@ -122,7 +123,7 @@ def _get(frame: Frame, owner: Typed, name: str) -> Typed | None:
 
 def _blocks_in(value: Typed) -> Iterator[Value]:
     """The leaves for which 0 is no value. For an array or a string it is an empty one."""
-    if isinstance(value.type, HeapObject | SharedObject) or value.type is REFERENCE:
+    if isinstance(value.type, HeapObject | SharedObject | Reference):
         yield value.leaf
     elif value.kind in ("tuple", "record"):
         for member in value.members:

@@ -46,7 +46,7 @@ from prelit_compiler.types.heap import (
     TypedList,
 )
 from prelit_compiler.types.numbers import INT, Number
-from prelit_compiler.types.objects import BYTES, REFERENCE, STRING, Member
+from prelit_compiler.types.objects import BYTES, REFERENCE, STRING, Member, MemberReference
 from prelit_compiler.types.pointers import FunctionPointer, Pointer
 from prelit_compiler.types.values import NONE, Typed, compound, weak_int
 
@@ -97,8 +97,9 @@ def type_of_form(frame: Frame, form: Any) -> Type:
         case ("literal", value):
             return inner(forms.form_of(value))
         case ("member", ("object", cls)):
-            is_number = issubclass(cls.value, int) and not issubclass(cls.value, Flag)
-            return Member(cls.value, None, False) if is_number else REFERENCE
+            if not issubclass(cls.value, int):
+                return MemberReference(cls.value)
+            return REFERENCE if issubclass(cls.value, Flag) else Member(cls.value, None, False)
         case ("instance" | "structref", ("object", _), *_):
             frame.built_in_method(services.special_method)  # which loads their methods
             return SharedObject(form)
