@@ -4,6 +4,8 @@ import ast
 import linecache
 import os
 import pathlib
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -52,6 +54,18 @@ def test_lambdas_on_one_line_are_told_apart(module_of):
         "x * y",
     ]
     assert {node.lineno for node in nodes} == {1}
+
+
+def test_threads_do_not_confuse_the_lambdas_of_one_line(module_of):
+    module = module_of("all = " + ", ".join(f"lambda: {n}" for n in range(8)))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            found = list(pool.map(find_definition, module.all * 20))
+    finally:
+        sys.setswitchinterval(interval)
+    assert [each.node.body.value for each in found] == [*range(8)] * 20
 
 
 @pytest.mark.parametrize("edited", ["def f(x): return x + 2", "def g(x): return x + 1", "def f("])

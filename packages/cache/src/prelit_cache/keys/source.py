@@ -9,8 +9,10 @@ import __future__
 
 import ast
 import linecache
+import os
 import sys
 import warnings
+from _thread import RLock
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -34,6 +36,17 @@ _matched_texts: dict[str, list[str]] = {}
 # From other processes, for functions that came from there.
 _accepted_texts: dict[str, None] = {}
 _decode = lru_cache(maxsize=32)(decode_source)
+# Trees are shared, and matching tags a lambda in one. Two tags at once would confuse the lambdas.
+_tag_lock = RLock()
+
+
+def _renew_lock() -> None:
+    """A thread that held the lock during a fork does not exist in the child."""
+    global _tag_lock
+    _tag_lock = RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 class SourceUnavailable(Exception):
@@ -214,6 +227,13 @@ def _first_line(node: ast.stmt | ast.Lambda) -> int:
 
 
 def _match(parsed: _Parsed, text: str, function: FunctionType, wanted: str) -> FunctionNode | None:
+    with _tag_lock:
+        return _first_match(parsed, text, function, wanted)
+
+
+def _first_match(
+    parsed: _Parsed, text: str, function: FunctionType, wanted: str
+) -> FunctionNode | None:
     statements, functions = parsed
     code = function.__code__
     candidates = sorted(
