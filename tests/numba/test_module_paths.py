@@ -89,3 +89,10 @@ def test_an_overload_may_ask_about_types_that_no_value_has():
 
 def test_our_functions_are_recognised_as_compiled():
     assert isinstance(numba.njit(lambda: 1), numba.core.registry.CPUDispatcher)
+
+
+def test_a_star_brings_all_of_extending():
+    names = {}
+    exec("from prelit.numba.extending import *", names)
+    assert names["as_numba_type"](float) == numba.float64
+    assert {"intrinsic", "get_cython_function_address", "lower_builtin"} <= names.keys()

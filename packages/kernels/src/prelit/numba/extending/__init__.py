@@ -14,6 +14,9 @@ from prelit.numba.extending.overloads import (
 )
 
 __all__ = [
+    "as_numba_type",
+    "get_cython_function_address",
+    "intrinsic",
     "is_jitted",
     "overload",
     "overload_attribute",
@@ -26,11 +29,14 @@ __all__ = [
 _LOWERING = """
     NativeValue box infer infer_getattr lower_builtin lower_cast lower_getattr lower_getattr_generic
     lower_setattr lower_setattr_generic make_attribute_wrapper models reflect register_model
-    type_callable typeof_impl unbox
+    type_callable typeof_impl unbox BoundLiteralArgs SentryLiteralArgs include_path
+    sentry_literal_args
 """
+__all__ += _LOWERING.split()
 
 #: Few programs use these, so each is loaded on first use.
 _MODULE_OF = {
+    "as_numba_type": "typeof",
     "get_cython_function_address": "extending.c_types",
     "intrinsic": "extending.intrinsics",
     "_Intrinsic": "extending.intrinsics",
