@@ -1,6 +1,8 @@
 """`vectorize`, `guvectorize` and `stencil`."""
 
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -210,3 +212,16 @@ def test_nothing_compiles_at_decoration_or_in_a_second_process(tmp_path):
     assert project.run(call) == loaded([2, 4, 2, False], 3)
     project.edit("library", "SCALE = 2", "SCALE = 3")
     assert project.run(call) == recompiled([3, 6, 3, True], 3)
+
+
+def test_threads_that_make_first_calls_at_once_add_one_loop():
+    successor = vectorize(lambda x: x + 1)
+    barrier = threading.Barrier(4)
+
+    def call(_):
+        barrier.wait()
+        return successor(np.arange(2)).tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(call, range(4))) == [[1, 2]] * 4
+    assert successor.types == ["l->l"]

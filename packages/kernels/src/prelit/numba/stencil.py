@@ -137,7 +137,7 @@ class StencilFunc(Specialiser):
         if is_relative not in self._sweeps:
             function = _sweep(self._kernel, is_relative, self.neighborhood, self._cval)
             function.__name__, function.__module__ = self._kernel.__name__, self.__module__
-            self._sweeps[is_relative] = Dispatcher(function, None, {"inline": "always"})
+            self._sweeps.setdefault(is_relative, Dispatcher(function, None, {"inline": "always"}))
         return self._sweeps[is_relative]
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:

@@ -64,14 +64,16 @@ class Ufunc(Specialiser):
 
     @property
     def ufunc(self) -> np.ufunc:
-        if self._ufunc is None:
-            with compile_lock():
+        if ufunc := self._ufunc:
+            return ufunc
+        with compile_lock():
+            if self._ufunc is None:
                 self._loops += map(self._loop, self._signatures[len(self._loops) :])
                 counts = self.nin, self.nout
                 self._ufunc = make_ufunc(
                     self, counts, self._loops, self._identity, self.signature, self._written
                 )
-        return self._ufunc
+            return self._ufunc
 
     def _checked(self, signature: Any) -> Any:
         raise NotImplementedError
@@ -89,14 +91,20 @@ class Ufunc(Specialiser):
             if type(each) is not np.ndarray and _overrides(each):
                 return self._hand_over(method, operands, keywords)
         if not self._signatures and not self._frozen:
-            self._add_for(method, operands, keywords)
+            with compile_lock():
+                if not self._signatures:
+                    self._add_for(method, operands, keywords)
         while True:
+            ufunc = self.ufunc
             try:
-                return getattr(self.ufunc, method)(*operands, **keywords)
+                return getattr(ufunc, method)(*operands, **keywords)
             except TypeError as error:
                 lacks_loop = "not supported for the input" in str(error) or "loop" in str(error)
-                if self._frozen or not lacks_loop or not self._add_for(method, operands, keywords):
+                if self._frozen or not lacks_loop:
                     raise
+                with compile_lock():  # another thread may have added the loop meanwhile
+                    if self._ufunc is ufunc and not self._add_for(method, operands, keywords):
+                        raise
 
     def _hand_over(self, method: str, operands: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """Let xarray, Dask and the like call this object, which pickles and can add loops."""

@@ -11,6 +11,7 @@ import numpy as np
 from prelit.numba.ufuncs import loops
 from prelit.numba.ufuncs.base import Ufunc, dtype_named
 from prelit.numba.ufuncs.real_ufuncs import Loop
+from prelit.runtime.loader import compile_lock
 from prelit_abi.numba.forms import form_of_dtype, kind_of
 from prelit_abi.numba.implementations import Implementation, Question
 
@@ -96,8 +97,10 @@ class GUFunc(Ufunc):
             dtypes = [getattr(x, "dtype", None) or np.asarray(x).dtype for x in given]
             names = tuple(dtype_named(form_of_dtype(each.newbyteorder("="))) for each in dtypes)
             if (signature := (names, self._usual_ranks())) not in self._signatures:
-                self._signatures.append(signature)
-                self._ufunc = None
+                with compile_lock():
+                    if signature not in self._signatures:
+                        self._ufunc = None  # first, so that no thread takes it for the new one
+                        self._signatures.append(signature)
             if not keywords.keys() & {"dtype", "signature"}:
                 keywords["signature"] = tuple(map(np.dtype, names))
         return super()._run(method, operands, keywords)
