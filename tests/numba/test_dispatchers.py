@@ -197,3 +197,9 @@ def test_inlining_ignores_signatures_and_locals():
 def test_an_inspection_tool_is_refused_by_name(tool):
     with pytest.raises(errors.UnsupportedError, match=f"does not support .*{tool}"):
         getattr(njit(lambda: 1), tool)()
+
+
+def test_a_dispatcher_equals_only_itself():
+    first, second = njit(lambda x: x + 1), njit(lambda x: x + 1)
+    compare = njit(lambda f: (f == first, f != first))
+    assert [compare(first), compare(second)] == [(True, False), (False, True)]

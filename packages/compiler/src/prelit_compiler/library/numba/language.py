@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from prelit_abi import heap
 from prelit_abi.language import prange
 from prelit_abi.numba import language
+from prelit_abi.numba.implementations import Specialiser
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.instances import CONSTANT_ARGUMENTS, IS_HOST_CODE
@@ -70,6 +72,16 @@ def _literally(frame: Frame, value: Typed, /) -> Typed:
     if name is None or name in known:
         raise frame.error("literally() takes a constant, or an argument that is an int or a string")
     frame.revise(CONSTANT_ARGUMENTS, known | {name})
+
+
+@method(operator.eq, Specialiser, Specialiser, table=NUMBA)
+def _same_function(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    return frame.apply(operator.is_, first, second)
+
+
+@method(operator.ne, Specialiser, Specialiser, table=NUMBA)
+def _other_function(frame: Frame, first: Typed, second: Typed, /) -> Typed:
+    return frame.apply(operator.is_not, first, second)
 
 
 def _thread_number() -> int:

@@ -32,7 +32,7 @@ _LOWERING = """
     type_callable typeof_impl unbox BoundLiteralArgs SentryLiteralArgs include_path
     sentry_literal_args
 """
-__all__ += _LOWERING.split()
+__all__ += _LOWERING.split()  # noqa: PLE0605
 
 #: Few programs use these, so each is loaded on first use.
 _MODULE_OF = {
