@@ -500,3 +500,37 @@ def handles(x):
 def test_what_cannot_be_parallel_is_refused(function, problem):
     with pytest.raises(prelit.CompileError, match=f"(?s){problem}.*hint: "):
         prelit.function(function)(np.ones(3))
+
+
+def assigns_under_a_flag(x, is_scaled):
+    out = np.zeros((2, len(x)))
+    for row in range(2):
+        for i in prange(len(x)):
+            if is_scaled:
+                scale = 2 * x[i]
+            for _ in range(1):
+                value = x[i] + row
+            for _ in range(2):
+                if is_scaled:
+                    value += scale
+            out[row, i] = value
+    return out
+
+
+def changes_the_flag(x):
+    for i in prange(len(x)):
+        is_first = i == 0
+        if is_first:
+            first = x[i]
+        is_first = True
+        if is_first:
+            x[i] = first
+
+
+def test_a_variable_that_is_read_only_where_it_was_assigned_is_the_turns_own():
+    x = np.arange(5.0)
+    for is_scaled in (False, True):
+        result = prelit.function(assigns_under_a_flag)(x, is_scaled)
+        assert result.tolist() == assigns_under_a_flag(x, is_scaled).tolist()
+    with pytest.raises(prelit.CompileError, match="`first` is carried"):
+        prelit.function(changes_the_flag)(x)

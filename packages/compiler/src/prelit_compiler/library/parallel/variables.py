@@ -15,6 +15,7 @@ import numpy as np
 
 from prelit_compiler.frontend.expressions import evaluate
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.library.parallel.assignment import is_assigned_before_read
 from prelit_compiler.syntax.names import assigned_names, own_nodes, used_names
 from prelit_compiler.types.values import UNBOUND
 
@@ -68,7 +69,11 @@ def find_reductions(frame: Frame, loop: ast.For) -> list[Reduction]:
 
 
 def _is_local(frame: Frame, loop: ast.For, name: str) -> bool:
-    """Liveness does not count `:=`, `def` and `except` as sure assignments."""
+    is_read_elsewhere = frame.scope.reads(name) > len(_reads(loop.body, name))
+    is_needed_after = is_read_elsewhere and name in frame.scope.live_when_done[loop]
+    if not is_needed_after and is_assigned_before_read(loop.body, name):
+        return True
+    # Liveness does not count `:=`, `def` and `except` as sure assignments.
     is_bound_so = any(
         name == (node.target.id if isinstance(node, ast.NamedExpr) else node.name)
         for node in own_nodes(loop.body)
