@@ -46,3 +46,7 @@ def test_cross_products_of_vectors_in_the_plane():
 
 def test_an_ellipsis_is_an_argument():
     assert njit(lambda a, index: a[index])(np.eye(2), (..., 1)).tolist() == [0, 1]
+
+
+def test_int_of_a_duration_counts_its_units():
+    assert njit(lambda duration: int(duration))(np.timedelta64(5, "D")) == 5

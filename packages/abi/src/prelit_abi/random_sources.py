@@ -8,9 +8,13 @@ from __future__ import annotations
 
 import ctypes
 import math
+import os
+import random
 import sys
+import threading
 from _random import Random
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from importlib import import_module
 from itertools import compress
 from operator import call
 from typing import Any
@@ -40,6 +44,8 @@ LOAN_SOURCE, LOAN_BITS, LOAN_SPARE, LOAN_WORDS = range(4)
 SPARE_IS_SET, SPARE_VALUE = range(2)
 #: It stands for the address of the source behind the functions of `np.random`.
 GLOBAL_SOURCE = 1
+#: What a call through `prelit.numba` has in place of `np.random` and of `random`.
+OWN_NUMPY, OWN_PYTHON = "own np.random", "own random"
 
 #: Outputs are taken singly at first, because giving back the rest of a run takes much longer.
 _SINGLE_OUTPUTS, _SHORTEST_RUN, _LONGEST_RUN = 32, 1 << 9, 1 << 15
@@ -47,6 +53,32 @@ _Table = ctypes.c_int64 * (FIRST_LOAN + LOAN_WORDS * MOST_LOANS + 1)
 _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+
+
+class _OwnStates(threading.local):
+    """Numba's code has generators of its own for `np.random` and `random`, in each thread."""
+
+    @cached_property
+    def numpy(self) -> np.random.RandomState:
+        return np.random.RandomState()
+
+    @cached_property
+    def python(self) -> random.Random:
+        return random.Random()
+
+    def seed(self, source: str, seed: Any = None) -> None:
+        """Both take 32 bits, and start from them as NumPy's does."""
+        seed = int(seed) % (1 << 32) if isinstance(seed, int | float) else seed
+        if source == OWN_NUMPY:
+            self.numpy.seed(seed)
+        else:
+            state: Any = np.random.RandomState(seed).get_state()
+            self.python.setstate((random.Random.VERSION, (*state[1].tolist(), state[2]), None))
+
+
+_own = _OwnStates()
+# Otherwise each child would draw the same numbers.
+os.register_at_fork(after_in_child=lambda: vars(_own).clear())
 
 
 @cache
@@ -89,15 +121,17 @@ def _place_of_spare() -> int | None:
 class Loans:
     """It holds NumPy's own lock of each bit generator, so no other thread draws meanwhile."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_own_states: bool = False) -> None:
         self.table = _Table()
+        self._has_own_states = has_own_states
         self._sources: list[Any] = []
         self._locks: list[Any] = []
         self._outputs_taken = 0
 
     def add(self, source: Any) -> None:
         key = GLOBAL_SOURCE if source is None else id(source)
-        source = source or sys.modules["numpy.random.mtrand"]._rand
+        if source is None:
+            source = _own.numpy if self._has_own_states else np.random.mtrand._rand
         bits = source._bit_generator
         distance = _place_of_spare() if type(source) is np.random.RandomState else None
         self.table[FUNCTION_TABLE] = ctypes.addressof(_functions())
@@ -120,15 +154,18 @@ class Loans:
         while self._locks:
             self._locks.pop().release()
 
+    def _pythons_generator(self) -> Any:
+        return _own.python if self._has_own_states else sys.modules["random"].random.__self__
+
     def take_spare(self) -> None:
-        self._python = python = sys.modules["random"].random.__self__
+        self._python = python = self._pythons_generator()
         spare, python.gauss_next = python.gauss_next, None
         self.table[PYTHONS_SPARE + SPARE_IS_SET] = spare is not None
         self.table[SPARE_IS_LENT], self._pythons_spare().value = 1, spare or 0.0
 
     def take_run(self) -> None:
         """Python's generator has no lock. It moves on past the run, which so is ours alone."""
-        self._python = python = sys.modules["random"].random.__self__
+        self._python = python = self._pythons_generator()
         if self._outputs_taken < _SINGLE_OUTPUTS:
             length, bits = 1, python.getrandbits(32)
         else:
@@ -187,7 +224,13 @@ def draw(request: str, source: Any, *values: Any) -> Any:
     """`request` is a function's name and the keywords of the last values. `source` has it."""
     name, *keywords = request.split()
     count = len(values) - len(keywords)
-    owner = np.random if source is None else sys.modules[source] if source == "random" else source
+    owner = np.random if source is None else source
+    if source in (OWN_NUMPY, OWN_PYTHON):
+        if name == "seed":
+            return _own.seed(source, *values[:1])
+        owner = _own.numpy if source == OWN_NUMPY else _own.python
+    elif isinstance(source, str):
+        owner = import_module(source)
     return getattr(owner, name)(*values[:count], **dict(zip(keywords, values[count:], strict=True)))
 
 
@@ -201,6 +244,6 @@ def draw_array(dtype: np.dtype[Any], rank: int, request: str, *values: Any) -> A
     return result
 
 
-def draw_positions(request: str, length: int, *values: Any) -> Any:
+def draw_positions(request: str, source: str, length: int, *values: Any) -> Any:
     """The positions that `random.sample` or `random.choices` picks in a sequence."""
-    return np.array(draw(request, "random", range(length), *values), np.int64)
+    return np.array(draw(request, source, range(length), *values), np.int64)

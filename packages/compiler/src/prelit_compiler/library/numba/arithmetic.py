@@ -177,6 +177,11 @@ def _int(frame: Frame, function: Any, value: Typed) -> Typed:
     return value if value.kind in "iu" else cast_as_numba(frame, value, _INT64)
 
 
+@method(int, np.timedelta64, table=NUMBA)
+def _count_of_units(frame: Frame, duration: Typed, /) -> Typed:
+    return Typed(_INT64, duration.leaves)
+
+
 @_rule(1, float)
 def _float(frame: Frame, function: Any, value: Typed) -> Typed:
     return value if value.kind == "f" else cast(frame, value, _FLOAT64)

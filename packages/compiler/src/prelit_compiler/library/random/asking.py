@@ -8,7 +8,7 @@ from typing import Any
 from prelit_abi import random_sources as sources
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.hints import FOR_RANDOM_NUMBERS
-from prelit_compiler.frontend.instances import IS_HOST_CODE
+from prelit_compiler.frontend.instances import HAS_NUMBA_BOUNDARY, IS_HOST_CODE
 from prelit_compiler.ir.scalars import GLOBAL
 from prelit_compiler.library.arrays.views import View, read
 from prelit_compiler.library.boundary.arguments import unbox_array
@@ -49,8 +49,17 @@ def request(name: str, keywords: Mapping[str, Typed]) -> Typed:
     return static(" ".join([name, *keywords]))
 
 
+def in_python(frame: Frame, source: Typed) -> Typed:
+    """The source as `sources.draw` takes it."""
+    is_global = source.object is None or source.object == "random"
+    if not is_global or not frame.setting(HAS_NUMBA_BOUNDARY):
+        return source
+    return static(sources.OWN_NUMPY if source.object is None else sources.OWN_PYTHON)
+
+
 def perform(frame: Frame, source: Typed, name: str, keywords: Mapping[str, Typed]) -> Typed:
     """Return the holder of the result."""
+    source = in_python(frame, source)
     return frame.apply(
         ask, static(sources.draw), request(name, keywords), source, *keywords.values()
     )
@@ -79,7 +88,7 @@ def draw(
     positional: Sequence[Typed] = (),
 ) -> Typed:
     expected = static(dtype_of(element)), weak_int(rank)
-    values = request(name, keywords), source, *positional, *keywords.values()
+    values = request(name, keywords), in_python(frame, source), *positional, *keywords.values()
     if "size" in keywords and keywords["size"].object is not None:  # an array, even for size=()
         return _view_from(frame, element, rank, sources.draw_array, *expected, *values).as_array()
     return array_from(frame, element, rank, sources.draw_array, *expected, *values)

@@ -60,13 +60,24 @@ def polar_normal(source: Any, mean: float, deviation: float) -> Any:
     spare = spare_of(source)
     if spare[SPARE_IS_SET] & _LOW_HALF:
         return mean + deviation * _take(spare)
+    return mean + deviation * _polar_pair(spare, next_double, source)
+
+
+@out_of_line
+def polar_gauss() -> Any:
+    """The same from the generator of `random`, which is how Numba draws all its normal numbers."""
+    spare = pythons_spare()
+    return _take(spare) if spare[SPARE_IS_SET] else _polar_pair(spare, next_fraction)
+
+
+def _polar_pair(spare: Address, uniform: Any, *source: Any) -> Any:
     while True:
-        x, y = 2 * next_double(source) - 1, 2 * next_double(source) - 1
+        x, y = 2 * uniform(*source) - 1, 2 * uniform(*source) - 1
         square = x * x + y * y
         if 0 < square < 1:
             factor = math.sqrt(-2 * c_call("log", float, square) / square)
             _set(spare, 1, factor * x)
-            return mean + deviation * (factor * y)
+            return factor * y
 
 
 @out_of_line

@@ -305,7 +305,7 @@ def _call_global(name: str, frame: Frame, /, *given: Typed, **keywords: Typed) -
 
 def _construct(name: str, frame: Frame, /, seed: Typed = NONE) -> Typed:
     require_sequential(frame, f"np.random.{name}")
-    holder = perform(frame, NONE, name, {"seed": seed})
+    holder = perform(frame, static("numpy.random"), name, {"seed": seed})
     pointer = frame.ir.emit(op.BITCAST, OBJECT, frame.apply(held_object, holder).leaves)
     cls = np.random.Generator if name == "default_rng" else np.random.RandomState
     return Typed(RandomSource(cls), [pointer, holder.leaf])

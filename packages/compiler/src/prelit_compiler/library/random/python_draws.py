@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import random
 from functools import partial
@@ -11,9 +12,10 @@ from prelit_abi import random_sources as sources
 from prelit_compiler.frontend.conversions import cast
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import HAS_NUMBA_BOUNDARY
 from prelit_compiler.frontend.tables import intrinsic, method
 from prelit_compiler.library.random import asking
-from prelit_compiler.library.random.normal_pairs import box_muller_normal
+from prelit_compiler.library.random.normal_pairs import box_muller_normal, polar_gauss
 from prelit_compiler.library.random.single_draws import is_int64
 from prelit_compiler.library.random.source_routines import next_fraction, next_output
 from prelit_compiler.types.numbers import INT, NUMBERS
@@ -28,6 +30,14 @@ _LIMIT = 1 << 62
 
 def _gauss(mu: float = 0.0, sigma: float = 1.0) -> Any:
     return mu + box_muller_normal() * sigma
+
+
+def _numbas_gauss(mu: float = 0.0, sigma: float = 1.0) -> Any:
+    return mu + sigma * polar_gauss()
+
+
+def _numbas_lognormal(mu: float, sigma: float) -> Any:
+    return math.exp(_numbas_gauss(mu, sigma))
 
 
 def _uniform(a: float, b: float) -> float:
@@ -107,6 +117,11 @@ _NATIVE: dict[str, Any] = {
     "choice": _choice,
     "shuffle": _shuffle,
 }
+_NUMBAS: dict[str, Any] = {
+    "gauss": _numbas_gauss,
+    "normalvariate": _numbas_gauss,
+    "lognormvariate": _numbas_lognormal,
+}
 
 
 @intrinsic
@@ -125,6 +140,8 @@ def _whole_number(frame: Frame, name: Typed, **arguments: Typed) -> Typed:
 def _call(name: str, frame: Frame, /, *given: Typed, **keywords: Typed) -> Typed:
     asking.require_sequential(frame, f"random.{name}")
     arguments = asking.bind(frame, name, PARAMETERS[name], given, keywords)
+    if name in _NUMBAS and frame.setting(HAS_NUMBA_BOUNDARY):
+        return frame.apply(_NUMBAS[name], **arguments)
     if name in _NATIVE:
         return frame.apply(_NATIVE[name], **arguments)
     if name in ("randint", "randrange"):
@@ -141,7 +158,8 @@ def _call(name: str, frame: Frame, /, *given: Typed, **keywords: Typed) -> Typed
         population = arguments.pop("population")
         if name == "sample" and population.type.python_class not in (list, tuple, range, str):
             raise frame.error(f"sample() takes a sequence, not {population.type}")
-        values = asking.request(name, arguments), frame.apply(len, population), *arguments.values()
+        request, source = asking.request(name, arguments), asking.in_python(frame, _SOURCE)
+        values = request, source, frame.apply(len, population), *arguments.values()
         positions = asking.array_from(frame, NUMBERS["int64"], 1, sources.draw_positions, *values)
         return frame.apply(_picked, population, positions)
     return asking.draw(frame, _SOURCE, name, arguments, NUMBERS["float"])

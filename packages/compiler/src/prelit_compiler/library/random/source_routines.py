@@ -1,6 +1,7 @@
 """Reach a source of random numbers: natively while it is lent, or else through Python.
 
-A source is a `Generator` or a `RandomState`, None for that of `np.random`, or "random".
+A source is a `Generator` or a `RandomState`, None for that of `np.random`, or "random". In a call
+through `prelit.numba`, the last two stand for states that Python's own draws do not share.
 """
 
 from __future__ import annotations
@@ -12,6 +13,9 @@ import numpy as np
 from prelit_abi import WORD, heap
 from prelit_abi import random_sources as sources
 from prelit_compiler.frontend.dialects import Dialect
+from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import HAS_NUMBA_BOUNDARY
+from prelit_compiler.frontend.tables import intrinsic
 from prelit_compiler.library.boundary.calling import held_object, in_python
 from prelit_compiler.library.memory.primitives import (
     as_address,
@@ -23,6 +27,7 @@ from prelit_compiler.library.memory.primitives import (
 )
 from prelit_compiler.library.memory.runtime_routines import release
 from prelit_compiler.types.heap import Address
+from prelit_compiler.types.values import Typed, literal
 
 DIALECT = Dialect.MACHINE
 SPECIALISES = False
@@ -44,10 +49,15 @@ def _table() -> Address:
     return as_address(context()[heap.CONTEXT_LOAN_TABLE])
 
 
+@intrinsic
+def _has_own_states(frame: Frame) -> Typed:
+    return literal(bool(frame.setting(HAS_NUMBA_BOUNDARY)))
+
+
 @in_order
 def _borrow(source: Any) -> None:
     if not context()[heap.CONTEXT_LOANS]:
-        holder = in_python(sources.Loans)
+        holder = in_python(sources.Loans, _has_own_states())
         count_references(block_of(holder), 1)
         context()[heap.CONTEXT_LOANS] = block_of(holder)
     loans = as_address(context()[heap.CONTEXT_LOANS])[heap.BLOCK_HEADER]
