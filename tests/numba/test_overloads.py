@@ -5,7 +5,7 @@ import operator
 import numpy as np
 import pytest
 
-from prelit.numba import errors, njit, types
+from prelit.numba import errors, literally, njit, types
 from prelit.numba.extending import overload, overload_attribute, overload_method, register_jitable
 from prelit_test_support.scratch_projects import Project, compiled, loaded, recompiled
 
@@ -90,3 +90,24 @@ def test_what_the_template_decides_is_never_stale(tmp_path):
     assert project.run(call, EXTRA="1") == recompiled(66)
     project.edit("library", "x + bits", "x - bits")
     assert project.run(call) == recompiled(-63)
+
+
+def test_a_display_of_literals_gives_its_type_an_initial_value():
+    def first_items(container): ...
+
+    @overload(first_items)
+    def _(container):
+        if container.initial_value is None:
+            return lambda container: literally(container)
+        text = repr(container.initial_value)
+        return lambda container: text
+
+    @njit
+    def show():
+        sizes = [1, 2]
+        sizes.append(3)
+        return first_items(sizes), first_items({"a": 1})
+
+    assert show() == ("[1, 2]", "{'a': 1}")
+    with pytest.raises(errors.TypingError, match="literally"):
+        njit(lambda n: first_items([n]))(1)

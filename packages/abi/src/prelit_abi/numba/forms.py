@@ -11,6 +11,7 @@ The *form* of a number is its dtype's name, such as "float32" or "bool_". Any ot
     ("list" | "set", item)        ("dict", key, value) Python's own
     ("typed list", item)          ("typed dict", key, value)
     ("literal list", *items)      ("literal dict", keys, values)   mixed ones, for an overload
+    ("initialised", list or dict, tuple of literals)   one from a display, for an overload
     ("member", class)             ("instance", class)  of an enumeration, and of a jitclass
     ("structref", class, names, *fields)               the names are one string, with spaces
     ("enclosing",)                                     the structref whose field has this type

@@ -121,6 +121,8 @@ class Frame:
         self.despecialised_depth = self.despecialised_exits = 0
         #: The leaves of Python ints such as `h - 2**64`, which are negative whatever `h` is.
         self.negative_ints: set[Value] = set()
+        #: By the leaf of a list or a dict, the tuple of items or of pairs that its display had.
+        self.displays: dict[Value, Typed] = {}
         #: The enclosing loops, innermost last.
         self.loops: list[LoopExits] = []
         # Both are dropped again with an attempt at a loop whose types had not settled.

@@ -57,6 +57,7 @@ def _display(frame: Frame, pairs: Typed) -> Typed:
         return frame.apply(services.literal_dict, pairs)
     kinds = (tuple(each.type for each in pair.members) for pair in pairs.members)
     result = _new_dict(frame, *dict.fromkeys(kinds))
+    frame.displays[result.leaf] = pairs
     if len(pairs.members) == 1:
         frame.apply(_set, result, *pairs.members[0].members)
     elif pairs.members:  # through a list, so that the code of an insertion is there only once

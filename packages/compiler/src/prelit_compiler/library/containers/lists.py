@@ -64,7 +64,9 @@ def _display(frame: Frame, values: Typed) -> Typed:
     """Numba takes items that share no type too, as a list that cannot change."""
     if frame.dialect.is_numba and not share_a_type(values.members):
         return compound("tuple", values.members, list)
-    return _from_tuple(frame, values)
+    result = _from_tuple(frame, values)
+    frame.displays[result.leaf] = values
+    return result
 
 
 def _from_tuple(frame: Frame, values: Typed) -> Typed:

@@ -20,6 +20,7 @@ from prelit_compiler.ir.despecialised import NeedsConstant, require_constant
 from prelit_compiler.ir.nodes import Constant
 from prelit_compiler.ir.scalars import INT64
 from prelit_compiler.library.memory.primitives import context
+from prelit_compiler.library.numba.overloads import initial_items
 from prelit_compiler.library.scalars.casts import cast_as_numba
 from prelit_compiler.types.numbers import NUMBERS, Number
 from prelit_compiler.types.objects import DESPECIALISED_STRING
@@ -61,6 +62,8 @@ def _literally(frame: Frame, value: Typed, /) -> Typed:
     require_constant(*value.leaves)
     if all(isinstance(leaf, Constant) for leaf in value.leaves):
         return value
+    if _has_initial_value(frame, value):
+        return value
     callee, name = frame, None
     while callee.caller and value.is_integer():
         name = next((k for k, x in callee.arguments.items() if x.leaves == value.leaves), None)
@@ -72,6 +75,13 @@ def _literally(frame: Frame, value: Typed, /) -> Typed:
     if name is None or name in known:
         raise frame.error("literally() takes a constant, or an argument that is an int or a string")
     frame.revise(CONSTANT_ARGUMENTS, known | {name})
+
+
+def _has_initial_value(frame: Frame, value: Typed) -> bool:
+    """Whether it is a parameter, for which the caller has passed a display of literals."""
+    names = [name for name, each in frame.arguments.items() if each.leaves == value.leaves]
+    caller = frame.caller
+    return any(caller and initial_items(caller, caller.outgoing[name]) for name in names)
 
 
 @method(operator.eq, Specialiser, Specialiser, table=NUMBA)

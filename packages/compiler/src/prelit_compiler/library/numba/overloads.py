@@ -12,6 +12,7 @@ from prelit_compiler.frontend.frame import Frame, Keywords
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir.despecialised import require_constant
 from prelit_compiler.library.numba.forms import form_of
+from prelit_compiler.types.heap import Collection
 from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed
 
@@ -74,9 +75,24 @@ def _literal_form(frame: Frame, value: Typed) -> Form:
     if type(value.object) is str:
         return "literal", value.object
     form = form_of(frame, value.type)
+    if items := initial_items(frame, value):
+        return "initialised", form, items
     if value.constant is None or form not in ("int64", "bool_"):
         return form
     return "literal", bool(value.constant) if form == "bool_" else int(value.constant)
+
+
+def initial_items(frame: Frame, value: Typed) -> Form | None:
+    """If this function made the container from a display of literals, the form of those."""
+    items = frame.displays.get(value.leaf) if issubclass(value.type.cls, Collection) else None
+    form = items and _literal_form(frame, items)
+    return form if form and _is_literal(form) else None
+
+
+def _is_literal(form: Form) -> bool:
+    if form[0] == "tuple":
+        return len(form) > 1 and all(map(_is_literal, form[1:]))
+    return form[0] == "literal"
 
 
 def _literals_in(forms: Any) -> list[Any]:

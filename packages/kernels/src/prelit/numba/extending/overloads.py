@@ -81,6 +81,8 @@ def without_literals(question: Question) -> Question:
     def plain(form: Form) -> Form:
         if form[0] == "tuple":
             return "tuple", *map(plain, form[1:])
+        if form[0] == "initialised":
+            return form[1]  # type: ignore[no-any-return]
         return form_of(form[1]) if form[0] == "literal" else form
 
     positional, named = question

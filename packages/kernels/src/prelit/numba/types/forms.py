@@ -73,6 +73,16 @@ def _of_structref(cls: Any, names: str, *fields: Form) -> Type:
     return instances.structref_with(cls[1] if cls[0] == "object" else instances.StructRef, pairs)
 
 
+def _with_initial_value(container: Form, items: Form) -> Type:
+    def value_of(form: Any) -> Any:
+        return form[1] if form[0] == "literal" else tuple(map(value_of, form[1:]))
+
+    kind, *parts = container
+    initial_value = (list if kind == "list" else dict)(value_of(items))
+    make: Any = containers.List if kind == "list" else containers.DictType
+    return make(*map(from_form, parts), initial_value=initial_value)  # type: ignore[no-any-return]
+
+
 #: What makes the type from the details of each kind of form. A module that defines a kind adds it.
 KINDS: dict[str, Callable[..., Type]] = {
     "array": lambda element, *details: Array(from_form(element), *details),
@@ -86,6 +96,7 @@ KINDS: dict[str, Callable[..., Type]] = {
     "literal": literal,
     "literal list": _of_forms(lambda *items: LiteralList(items)),
     "literal dict": _of_forms(lambda *columns: LiteralStrKeyDict(dict(zip(*columns, strict=True)))),
+    "initialised": _with_initial_value,
     "list": _of_forms(containers.List),
     "set": _of_forms(containers.Set),
     "dict": _of_forms(containers.DictType),
