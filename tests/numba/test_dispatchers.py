@@ -203,3 +203,15 @@ def test_a_dispatcher_equals_only_itself():
     first, second = njit(lambda x: x + 1), njit(lambda x: x + 1)
     compare = njit(lambda f: (f == first, f != first))
     assert [compare(first), compare(second)] == [(True, False), (False, True)]
+
+
+def test_an_array_is_updated_with_a_value_that_may_be_none():
+    @njit
+    def add_to(total, part, is_given):
+        total += part if is_given else None
+
+    total = np.ones(2)
+    add_to(total, np.arange(2.0), True)
+    assert total.tolist() == [1, 2]
+    with pytest.raises(TypeError, match="None"):
+        add_to(total, total, False)

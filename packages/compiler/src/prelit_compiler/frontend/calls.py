@@ -110,6 +110,8 @@ def operate_in_place(frame: Frame, function: Any, target: Typed, value: Typed) -
     target = without_none(frame, target)
     if result := special_methods.update_in_place(frame, function, target, value):
         return result
+    if isinstance(target.type, Array):
+        value = without_none(frame, value)
     in_place = getattr(operator, f"i{function.__name__.rstrip('_')}")
     if method := frame.built_in_method(in_place, target.type.cls, value.type.cls):
         return call_method(frame, in_place, method.implementation, [target, value], {})
