@@ -82,7 +82,7 @@ def without_literals(question: Question) -> Question:
         if form[0] == "tuple":
             return "tuple", *map(plain, form[1:])
         if form[0] == "initialised":
-            return form[1]  # type: ignore[no-any-return]
+            return form[1]
         return form_of(form[1]) if form[0] == "literal" else form
 
     positional, named = question

@@ -73,7 +73,7 @@ def _of_structref(cls: Any, names: str, *fields: Form) -> Type:
     return instances.structref_with(cls[1] if cls[0] == "object" else instances.StructRef, pairs)
 
 
-def _with_initial_value(container: Form, items: Form) -> Type:
+def _with_initial_value(container: Any, items: Form) -> Type:
     def value_of(form: Any) -> Any:
         return form[1] if form[0] == "literal" else tuple(map(value_of, form[1:]))
 
