@@ -63,7 +63,7 @@ def explain(tmp_path, monkeypatch, capsys):
         found = main(["explain", str(tmp_path / "script.py"), dtype])
         output, errors = capsys.readouterr()
         assert found == status, errors
-        return output + errors
+        return output.partition("\nWhere the time goes")[0] + errors
 
     return run
 

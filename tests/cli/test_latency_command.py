@@ -31,7 +31,7 @@ def report_on(tmp_path, capsys):
     def report(ending):
         script = tmp_path / "fill.py"
         script.write_text(FILL + ending)
-        status = main(["latency", "--rounds", "1", str(script)])
+        status = main(["latency", "--rounds", "1", "--stack", "prelit", str(script)])
         return status, "".join(capsys.readouterr())
 
     return report

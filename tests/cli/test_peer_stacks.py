@@ -1,6 +1,9 @@
-"""`--stack`. Numba is a test dependency; the heavier peers are tried where they are installed."""
+"""Other compilers. Numba is a test dependency, and `tox -e peers` has the heavier ones."""
 
 import os
+import re
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import pytest
@@ -10,6 +13,7 @@ from prelit_harness.latency import measure_latency
 from prelit_harness.measure.phases import first_kernel_phases, timed_launch
 from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.probes.stacks import NUMBA, STACKS
+from prelit_harness.results.files import open_result
 from prelit_harness.runs import Script
 
 NUMBA_SCRIPT = """\
@@ -50,7 +54,7 @@ def one() -> int:
 taichi.init(taichi.cpu)
 one()
 """,
-    "jax": "import jax\njax.jit(lambda x: x + 1)(1.0)\n",
+    "jax": "import jax\nadd = jax.jit(lambda x: x + 1)\nadd(1.0)\n",
 }
 
 pytestmark = pytest.mark.usefixtures("shared_bytecode")
@@ -64,7 +68,14 @@ def test_numbas_compiles_and_loads_are_counted(tmp_path):
     assert latency.warm.counts == {"compiled": 1, "loaded": 1, "inferred": 0}
     for start, phase in ((latency.cold, "compile"), (latency.warm, "load")):
         spent = {name for name, seconds in start.phases.items() if seconds}
-        assert spent == {"import numpy", "import numba", "script", phase, "run"}
+        # Whether the script spends a measurable time in these two depends on the machine.
+        assert spent - {"imports", "setup"} == {
+            "import numpy",
+            "import numba",
+            "script",
+            phase,
+            "run",
+        }
         assert start.seconds < start.script_seconds
     assert os.listdir(tmp_path) == ["script.py"]
 
@@ -80,6 +91,60 @@ def test_peer_fills_the_private_cache_and_not_the_home_folder(tmp_path, name):
     assert not os.listdir(tmp_path)
     assert timed_launch(run) is None
     assert sum(first_kernel_phases(run).values()) == pytest.approx(run.seconds)
+
+
+# What each peer's own log says for a compile and for a load, and the variables that turn it on.
+PEER_LOGS = {
+    "warp": (r"\(compiled\)", r"\(cached\)", {}),
+    "taichi": (r"Cache kernel '", r"Create kernel '\w+' from cache", {"TI_LOG_LEVEL": "debug"}),
+    "jax": ("CACHE MISS for", "compilation cache hit", {"JAX_LOGGING_LEVEL": "DEBUG"}),
+}
+
+
+@pytest.mark.parametrize("name", PEER_SCRIPTS)
+def test_peers_counts_are_those_of_its_own_log(tmp_path, name):
+    if find_spec(name) is None:
+        pytest.skip(f"{name} is not installed")
+    *patterns, variables = PEER_LOGS[name]
+    environment = os.environ | STACKS[name].environment(tmp_path) | variables
+    with Sandbox() as sandbox:
+        script, cache = sandbox.write_script(PEER_SCRIPTS[name]), sandbox.new_folder()
+        for expected in ([1, 0], [0, 1]):
+            done = subprocess.run(
+                [sys.executable, script.path], env=environment, capture_output=True
+            )
+            log = (done.stdout + done.stderr).decode()
+            assert [len(re.findall(pattern, log)) for pattern in patterns] == expected, log
+            run = sandbox.run(Script(script.path, narrowed=False), cache)
+            counts = [run.count(kind) for kind in STACKS[name].counters]
+            assert counts == ([sum(expected)] if name == "taichi" else expected)
+
+
+@pytest.mark.parametrize("name", PEER_SCRIPTS)
+def test_assert_compiles_sees_a_peer_in_each_test(tmp_path, name):
+    if find_spec(name) is None:
+        pytest.skip(f"{name} is not installed")
+    setup, _, call = PEER_SCRIPTS[name].rstrip().rpartition("\n")
+    test = "\ndef test_{}(assert_compiles):\n" + "".join(
+        f"    with assert_compiles({count}):\n        {call}\n" for count in (1, 0)
+    )
+    (tmp_path / "test_it.py").write_text(setup + test.format("first") + test.format("second"))
+    command = sys.executable, "-m", "pytest", "-p", "prelit_harness.pytest_plugin"
+    environment = os.environ | STACKS[name].environment(tmp_path / "cache")
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
+
+
+def test_jax_gives_stages_and_the_reason_for_a_retrace(tmp_path, capsys):
+    if find_spec("jax") is None:
+        pytest.skip("jax is not installed")
+    code = "import jax, numpy\n@jax.jit\ndef f(x): return x + 1\nf(numpy.ones(2)); f(numpy.ones(3))"
+    assert main(["explain", f"--json={tmp_path / 'out'}", "-c", code]) == 0
+    first, second = open_result(tmp_path / "out").profile.by_function["f"]
+    assert list(first.stages) == list(second.stages) == ["trace", "lower", "compile"]
+    assert "traced again" not in first.reason
+    assert "now f32[3] and before f32[2]" in second.reason
+    assert "CACHE MISS" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from prelit_harness.cli.main import main
-from prelit_harness.results.files import open_result
+from prelit_harness.results.explanation import Explanation
+from prelit_harness.results.files import open_result, save_result
+from prelit_harness.results.profile import Compile, ModuleImport, Profile
 from prelit_test_support import tools
 
 SAMPLES = Path(__file__).resolve().parents[2] / "packages/harness/tests/samples"
@@ -114,3 +116,38 @@ def test_names_stay_text(show, tmp_path):
     assert select(".tree li li > code")[0] == name + "\\u202edamping"
     assert select(".faulty", "x.title")[0] == name + "\\u202efastexp, prelit"
     assert name in select("title", "x.textContent")[0]
+
+
+def test_large_timeline_is_to_scale_and_its_names_stay_text(show, tmp_path):
+    name = '"><img src=x>'
+    imports = [ModuleImport(name, None, 0.0, 5.0, 1.0)]
+    imports += [ModuleImport(f"part{n}", 0, n / 500, 0.002, 0.002) for n in range(2000)]
+    compiles = [
+        Compile(
+            f"{name}{n}",
+            name,
+            "numba",
+            "compiled",
+            name,
+            name,
+            name,
+            None,
+            5 + n / 100,
+            {name: 0.01},
+            0.0,
+            "",
+        )
+        for n in range(500)
+    ]
+    profile = Profile(10.0, tuple(imports), tuple(compiles))
+    save_result(Explanation(open_result(LATENCY).subject, profile), tmp_path / "large.json")
+
+    select = show(tmp_path / "large.json", width=380)
+    whole, importing, *_ = select(".flames span", "x.getBoundingClientRect().width")
+    assert importing == pytest.approx(whole / 2, abs=0.5)
+    assert len(select(".flames span")) < 100
+    assert select(".flames .import", "x.textContent")[0] == name
+    assert select("img") == []
+    assert select("details", "x.querySelectorAll('tbody tr').length") == [2502, 500, 500]
+    assert select("html", "x.scrollWidth - x.clientWidth") == [0]
+    assert len(select("section > .wide tbody tr")) < 60

@@ -154,8 +154,9 @@ def spell(hint):
 
 
 def observe_results(scratch):
-    """A new field with a default is a new item, and so needs no new number."""
-    items = {"header": [result_files.FORMAT, *result_files.KINDS]}
+    """A new kind, or a new field with a default, is a new item, and so needs no new number."""
+    items = {"format": result_files.FORMAT}
+    items |= {f"kind {name}": kind.__name__ for name, kind in result_files.KINDS.items()}
     pending = list(result_files.KINDS.values())
     for kind in pending:
         pending += typing.get_args(kind)

@@ -70,7 +70,6 @@ def test_option_after_the_script_is_pointed_out(write_script, capsys):
         ("raise SystemExit(3)", "failed with exit status 3"),
         ("def broken(:", "SyntaxError"),
         ("input()", "EOFError"),
-        ("pass", "launched no kernel"),
         ("import os; os._exit(0)", "skipped Python's exit handlers"),
         ("import os; os.write(2, b'noise \\xff\\n' * 10**5 + b'cause'); os._exit(1)", "cause"),
         pytest.param("import os; os.kill(os.getpid(), 9)", "killed by signal 9", marks=posix_only),
@@ -99,6 +98,7 @@ def test_missing_script_is_explained(tmp_path, temporary_folder, capsys, name, m
     [
         "",
         "latency",
+        "latency -m",
         "latency --rounds 0 script.py",
         "latency --rounds many script.py",
         "latency --timeout 0 script.py",
@@ -115,7 +115,7 @@ def test_bad_options_print_the_usage(capsys, words):
 def test_no_process_outlives_a_run(write_script, pipe, temporary_folder, capsys):
     script = write_script(WITH_CHILD).path
     words = [str(script), str(script.with_name("pipe"))]
-    assert main(["latency", *words, "0"]) == 1
+    assert main(["latency", "--stack=prelit", *words, "0"]) == 1
     assert "launched no kernel" in capsys.readouterr().err
     assert [read(pipe), read(pipe)] == [b"started", b""]
 
@@ -137,3 +137,10 @@ def test_stopping_the_command_stops_the_script(write_script, pipe, temporary_fol
     assert command.returncode == 128 + signal.SIGTERM
     assert read(pipe) == b""
     assert not list(temporary_folder.iterdir())
+
+
+def test_version_is_that_of_the_installed_release(capsys, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.version", {"prelit": "7.8"}.get)
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == "prelit 7.8\n"

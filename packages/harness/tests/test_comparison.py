@@ -149,3 +149,35 @@ def test_names_stay_text_in_markdown(edited, compare, name):
     assert f"<td><strong>{text}, prelit</strong></td>" in page
     assert f'<code class="language-text">{text}  (' in page
     assert f" {text}.</sub>" in page
+
+
+def whole(seconds=0.426, pandas=0.0, solve=(0.1,)):
+    return warm(
+        script_seconds=seconds,
+        imports={"numpy": 0.1, "pandas": pandas},
+        compiles={"physics.solve": solve},
+    )
+
+
+@pytest.mark.parametrize(
+    ("after", "status", "text"),
+    [
+        (whole(), 0, "No regression."),
+        (whole(1.583), 1, "whole run, ms beyond numpy 326.0 to 1483.0"),
+        (warm(script_seconds=1.583), 1, "too old to have the time of each import"),
+        (whole(pandas=0.3), 1, "import pandas, ms 0.0 to 300.0"),
+        (whole(pandas=0.01), 0, "No regression."),  # too small a part of the run
+        (whole(solve=(0.05, 0.05)), 1, "compiles of physics.solve 1 to 2"),
+        (whole(solve=(0.2,)), 1, "compiling physics.solve, ms 100.0 to 200.0"),
+        (whole(solve=()), 0, "better"),
+    ],
+)
+def test_what_follows_the_first_kernel_is_judged(edited, compare, after, status, text):
+    found, report = compare(edited("latency", whole()), edited("latency", after))
+    assert (found, text in report) == (status, True), report
+
+
+def test_newly_stale_order_is_a_regression(edited, compare):
+    after = edited("orders", lambda document: document["outcomes"][2].update(stale=True))
+    status, report = compare(edited("orders"), after)
+    assert (status, "0 recompiled, stale" in report) == (1, True)

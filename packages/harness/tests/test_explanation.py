@@ -118,6 +118,7 @@ def test_names_need_not_fit_the_outputs_encoding(write_script, monkeypatch):
 
 def test_script_without_kernels_is_no_error_but_a_missing_one_is(write_script, capsys):
     assert main(["explain", str(write_script().path)]) == 0
-    assert capsys.readouterr() == ("0 kernels compiled, 0 kernels loaded.\n", "")
+    output, errors = capsys.readouterr()
+    assert (output.splitlines()[0], errors) == ("0 kernels compiled, 0 kernels loaded.", "")
     assert main(["explain", "no.py"]) == 1
     assert capsys.readouterr() == ("", "prelit explain: no.py does not exist\n")

@@ -212,3 +212,29 @@ def test_bad_packages_are_refused_before_the_script_runs(
     assert message in capsys.readouterr().err
     assert not (tmp_path / "ran").exists()
     assert not list(temporary_folder.iterdir())
+
+
+# As with Numba, the saved code does not notice that a package has changed what it computes.
+FORGETFUL = """
+import pathlib
+saved = pathlib.Path(prelit.os.environ["PRELIT_CACHE_DIR"], "answer")
+if not saved.exists():
+    saved.write_text(str(getattr(prelit, "answer", 1)))
+print(saved.read_text())
+"""
+
+
+def test_output_that_an_empty_cache_would_change_is_stale(project, capsys):
+    project(FORGETFUL, patch="import prelit; prelit.answer = 2")
+    assert main("orders --with patch --rounds 1 --no-late script.py".split()) == 1
+    report = capsys.readouterr().out
+    assert "Stale code runs in 2 of 3 orders" in report
+    endings = [line.split()[-1] for line in report.splitlines() if "x " in line[-12:]]
+    assert endings == ["same", "stale", "stale"]
+
+
+def test_package_that_makes_the_output_vary_is_not_stale(project):
+    noisy = "import os, prelit; prelit.noise = os.urandom(8)"
+    script = project("print(getattr(prelit, 'noise', 0))", noisy=noisy)
+    matrix = measure_orders(script, [Order(("noisy",))], rounds=1, find_stale=True)
+    assert [outcome.stale for outcome in matrix.outcomes] == [False, None]

@@ -42,6 +42,27 @@ def test_script_sees_what_python_would_show_it(write_script, run, tmp_path, monk
     assert probed == plain
 
 
+@pytest.mark.parametrize("words", [("-m", "seeing"), ("-c", "import seeing")])
+def test_module_and_code_see_what_python_would_show(
+    write_script, run, tmp_path, monkeypatch, words
+):
+    monkeypatch.chdir(tmp_path)
+    write_script(SURROUNDINGS.replace("__spec__", "__spec__.name"), name="seeing.py")
+    subprocess.run([sys.executable, *words, "-x"], check=True)
+    plain = ast.literal_eval(Path("seen").read_text())
+    Path("seen").unlink()
+    run(Script(words[0], (words[1], "-x")))
+    probed = ast.literal_eval(Path("seen").read_text())
+    assert probed.pop("modules") - plain.pop("modules") <= {"atexit", "time"}
+    assert probed == plain
+
+
+def test_warning_of_an_import_names_the_importing_line(write_script, run):
+    write_script("import warnings; warnings.warn('old', stacklevel=2)", name="old.py")
+    with pytest.raises(MeasurementError, match=r"script\.py:1: UserWarning: old"):
+        run(write_script("import old; raise SystemExit(1)"))
+
+
 @pytest.mark.parametrize("ending", ["", "raise SystemExit", "raise SystemExit(0)", "os.chdir('/')"])
 def test_successful_endings_are_reported(write_script, run, ending):
     assert run(write_script(ending, launches=True)).count("compiled") == 1

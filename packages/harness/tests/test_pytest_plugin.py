@@ -23,6 +23,10 @@ def test_surprise(assert_compiles):
     with assert_compiles(0):
         scale(np.ones(4, np.float32), 2.0, ndrange=4)
 
+def test_earlier_tests_hide_nothing(assert_compiles):
+    with assert_compiles(1):
+        scale(np.ones(4), 2.0, ndrange=4)
+
 def test_listed_packages(assert_load_orders):
     assert assert_load_orders("script.py", late=False).packages == ("json",)
 
@@ -30,7 +34,7 @@ def test_override(assert_load_orders):
     assert_load_orders("script.py", ["rough"], late=False)
 
 def test_changed_output(assert_load_orders):
-    assert_load_orders("script.py", ["colorsys"], late=False)
+    assert_load_orders("script.py", ["colorsys"], late=False, stack="prelit")
 
 def test_missing(assert_load_orders):
     assert_load_orders("script.py", ["absent"])
@@ -69,6 +73,7 @@ def test_fixtures_pass_and_fail_with_the_cause(write_script, tmp_path, monkeypat
     assert {name: verdict for verdict, name in re.findall(r"(\w+) \S+::test_(\w+)", report)} == {
         "only_new_types_compile": "PASSED",
         "surprise": "FAILED",
+        "earlier_tests_hide_nothing": "PASSED",
         "listed_packages": "PASSED",
         "override": "FAILED",
         "changed_output": "PASSED",

@@ -35,9 +35,17 @@ def test_orders_of_version_1_open(samples):
 def test_saving_what_was_opened_loses_nothing(samples, tmp_path, kind):
     sample = samples / f"{kind}-1.json"
     save_result(open_result(sample), tmp_path / "copy")
-    later_fields = {"warnings": []} if kind == "orders" else {}
-    expected = json.loads(sample.read_text()) | later_fields
-    assert json.loads((tmp_path / "copy").read_text()) == expected
+    saved, original = (json.loads(path.read_text()) for path in (tmp_path / "copy", sample))
+    assert without_later_fields(saved, original) == original
+    assert open_result(tmp_path / "copy") == open_result(sample)
+
+
+def without_later_fields(saved, original):
+    if isinstance(original, dict):
+        return {key: without_later_fields(saved[key], original[key]) for key in original}
+    if isinstance(original, list):
+        return [without_later_fields(*pair) for pair in zip(saved, original, strict=True)]
+    return saved
 
 
 def test_script_name_that_is_not_utf_8_is_kept(edited, tmp_path):

@@ -1,6 +1,7 @@
 """The `prelit` command, and the measurements that it shares with the benchmarks.
 
-    cli/, plugins/, pytest_plugin   the ways in: the command, a build hook and pytest's fixtures
+    cli/, plugins/                  the ways in: the command and a build hook,
+    pytest_plugin, asv              and what tests and benchmarks use
     latency, orders                 the two measurements, each from a script to a result
     measure/, render/               running scripts in fresh processes; showing results
     results/                        what a measurement found, and its files

@@ -12,12 +12,14 @@ from pathlib import Path
 
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.blame import find_recompiles
+from prelit_harness.measure.detection import with_detected_stack
 from prelit_harness.measure.images import ImageStart, prepare_image_start, without_images
 from prelit_harness.measure.packages import require_packages
 from prelit_harness.measure.phases import timed_launch
 from prelit_harness.measure.rounds import Progress, interleave, no_progress
 from prelit_harness.measure.samples import start_of, subject_of
 from prelit_harness.measure.sandbox import DEFAULT_TIMEOUT, Sandbox
+from prelit_harness.measure.staleness import is_stale
 from prelit_harness.measure.steadiness import is_output_steady
 from prelit_harness.results.matrix import Matrix, Outcome
 from prelit_harness.runs import PLAIN, Order, Run, Script
@@ -68,11 +70,13 @@ def measure_orders(
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress = no_progress,
     image: bool = False,
+    find_stale: bool = False,
 ) -> Matrix:
     """Run the orders, and the plain runs that they are compared with.
 
     One round is enough for the counts; more rounds only steady the times. If the script fails in an
-    order, that order's outcome says so. If it fails in a plain run, this raises.
+    order, that order's outcome says so. If it fails in a plain run, this raises. With `find_stale`,
+    each order is also run from an empty cache.
     """
     packages = tuple(dict.fromkeys(name for order in orders for name in order.packages))
     plain_orders = [PLAIN, *(order.plain for order in orders)]
@@ -82,6 +86,7 @@ def measure_orders(
     with Sandbox(timeout) as sandbox:
         progress("untimed runs", 0, total)
         require_packages(sandbox, script, packages)
+        script = with_detected_stack(sandbox, script)
         cache = sandbox.new_folder()
         if image:
             script, shipped_by = _start_from_image(sandbox, script, cache)
@@ -112,12 +117,23 @@ def measure_orders(
         unexplained = [order for order in finished if not recompiles[order]]
         steady = is_output_steady(reference, finished, unexplained, trial)
 
+        def cold_trial(order: Order) -> Run | None:
+            with suppress(MeasurementError):
+                return sandbox.run(without_images(script), sandbox.new_folder(), order)
+            return None
+
+        stale = {}
+        for done, order in enumerate(finished if find_stale and steady else ()):
+            progress("from an empty cache", done, len(finished))
+            stale[order] = is_stale(order, finished[order], cold_trial, trial)
+
     def outcome(order: Order) -> Outcome:
         if order in failures:
             return Outcome(order, None, failure=failures[order])
         expected = {run.output for run in runs[order.plain]}
         changed = any(run.output not in expected for run in runs[order]) if steady else None
-        return Outcome(order, start_of(runs[order]), recompiles[order], changed)
+        start = start_of(runs[order])
+        return Outcome(order, start, recompiles[order], changed, stale=stale.get(order))
 
     return Matrix(
         subject=subject_of(reference),
@@ -147,14 +163,14 @@ def _start_from_image(sandbox: Sandbox, script: Script, cache: Path) -> ImageSta
     """Fill `cache` with what no image holds: drivers' binaries, and kernels not shipped."""
     start = prepare_image_start(sandbox, script)
     if start is None:
-        raise MeasurementError(f"{script.path} has no prelit kernel for a package image")
+        raise MeasurementError(f"{script.name} has no prelit kernel for a package image")
     run = sandbox.run(start.script, cache)
     # Later runs would load these kernels from the cache, and so hide that the image is of no use.
     if run.count("compiled") and not (start.shipped_by and run.count("loaded")):
         missed = (
             f"\n  {x.name}({x.signature}): {x.reason}" for x in run.events if x.kind == "compiled"
         )
-        raise MeasurementError(f"the package image does not serve {script.path}:{''.join(missed)}")
+        raise MeasurementError(f"the package image does not serve {script.name}:{''.join(missed)}")
     return start
 
 

@@ -2,23 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from prelit_harness.probes.stacks import PRELIT, Stack
+from prelit_harness.probes.stacks import PRELIT, STACKS, Stack
 
 
 @dataclass(frozen=True)
 class Script:
+    #: A file, or else "-m" or "-c", whose module or code is then the first argument.
     path: str | Path
     arguments: tuple[str, ...] = ()
+    #: The stack whose first kernel is timed.
     stack: Stack = PRELIT
     #: Variables that override all others, such as `(("PRELIT_BACKEND", "opencl"),)`.
     environment: tuple[tuple[str, str], ...] = ()
     #: Whether it sees the images of the packages that it imports. A path is the folder of one more
     #: package, whose image it sees as well.
     images: bool | Path = True
+    #: Whether only `stack` is observed, and must be used. Otherwise a measurement detects it.
+    narrowed: bool = True
+    #: Words between `python` and the program, such as `("-m", "prelit.numba")`.
+    launcher: tuple[str, ...] = ()
+
+    @property
+    def is_file(self) -> bool:
+        return self.path not in ("-m", "-c")
+
+    @property
+    def name(self) -> str:
+        """What a message calls it."""
+        if self.is_file:
+            return str(self.path)
+        return self.arguments[0] if self.path == "-m" else "the code"
+
+    @property
+    def observed(self) -> tuple[Stack, ...]:
+        return (self.stack,) if self.narrowed else tuple(STACKS.values())
 
 
 @dataclass(frozen=True)
@@ -59,15 +81,28 @@ PLAIN = Order()
 
 
 class Import(NamedTuple):
-    """A timed import: of NumPy, of a module of the stack, or of a package that an order adds."""
+    """A timed import, with those that it makes in turn."""
 
     module: str
     started: float
     finished: float
 
 
+def outermost(imports: Iterable[Import]) -> list[Import]:
+    """List the imports that are inside no other, in the order of time."""
+    found: list[Import] = []
+    for each in sorted(imports, key=lambda each: (each.started, -each.finished)):
+        if not found or each.started >= found[-1].finished:
+            found.append(each)
+    return found
+
+
 class Event(NamedTuple):
-    """An entry of `prelit.events()`."""
+    """A piece of a compiler's work. The first fields are those of `prelit.events()`.
+
+    Other stacks add the kinds "built" (compiled or loaded), "traced" (and not compiled), "failed",
+    "support" (code that no function owns alone) and "unobserved" (the probe does not fit).
+    """
 
     kind: str
     name: str
@@ -77,6 +112,26 @@ class Event(NamedTuple):
     signature: str = ""
     target: str = ""
     through: tuple[str, ...] = ()
+    stack: str = PRELIT.name
+    #: The module that defines the function, if the stack tells.
+    module: str = ""
+    #: "module:line" of what set it off, or for a helper the function that needs it.
+    caller: str = ""
+    #: The change that would save it.
+    remedy: str = ""
+    #: When it was done, without its first run.
+    finished: float = 0.0
+    #: The time of the helpers that were compiled for it. Their events follow it.
+    helper_seconds: float = 0.0
+    in_child: bool = False
+    in_thread: bool = False
+
+    @property
+    def function(self) -> str:
+        return f"{self.module}.{self.name}" if self.module else self.name
+
+    def covers(self, instant: float) -> bool:
+        return self.started <= instant < max(self.finished, self.started + self.seconds)
 
     @property
     def seconds(self) -> float:
@@ -87,7 +142,8 @@ class Event(NamedTuple):
 class Observation:
     """What a script did with the user's own cache, up to its end or its failure."""
 
-    events: tuple[Event, ...]
+    #: If it was killed, this has only its events and its time.
+    run: Run
     #: Why it did not succeed, worded for the user; empty if it did.
     failure: str
     #: The last lines of its standard error.
@@ -104,7 +160,9 @@ class Run:
     finished: float
     cpu_seconds: float
     peak_bytes: int
+    #: The imports of NumPy, and the outermost ones of the stack's packages.
     imports: tuple[Import, ...]
+    #: Those of its child processes too.
     events: tuple[Event, ...]
     modules: frozenset[str]
     #: The imports that its order added.
@@ -115,6 +173,8 @@ class Run:
     images: tuple[str, ...] = ()
     #: A digest of its standard output.
     output: str = ""
+    #: Every import of its main thread.
+    all_imports: tuple[Import, ...] = ()
 
     @property
     def seconds(self) -> float:

@@ -26,25 +26,19 @@ def add_measuring_arguments(parser: argparse.ArgumentParser, rounds: int) -> Non
         metavar="N",
         help="timed runs of each kind (default: %(default)s)",
     )
-    parser.add_argument(
-        "--stack",
-        choices=STACKS,
-        default=PRELIT.name,
-        help="the kernel compiler that the script uses (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--json",
-        type=output_file,
-        metavar="FILE",
-        help="also save the results, for `prelit compare` and `prelit report`",
-    )
     parser.add_argument("--markdown", action="store_true", help="print Markdown")
     add_script_arguments(parser)
 
 
 def add_script_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add `--timeout`, and the script with its arguments as `options.script`."""
-    parser.usage = "%(prog)s [OPTIONS] SCRIPT [ARGS ...]"
+    """Add what every command that runs a program takes. The program becomes `options.script`."""
+    parser.usage = "%(prog)s [OPTIONS] (SCRIPT | -m MODULE | -c CODE) [ARGS ...]"
+    parser.add_argument(
+        "--stack", choices=STACKS, help="observe only this compiler (default: all that are used)"
+    )
+    parser.add_argument(
+        "--json", type=output_file, metavar="FILE", help="also save the results, as JSON"
+    )
     parser.add_argument(
         "--timeout",
         type=positive_number,
@@ -52,6 +46,10 @@ def add_script_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the limit for one run (default: %(default)g)",
     )
+    for flag, meaning in {"-m": "a module", "-c": "a string of code"}.items():
+        parser.add_argument(
+            flag, nargs=argparse.REMAINDER, help=f"run {meaning}, as `python {flag}` does"
+        )
     # One positional for both: as two, argparse would drop a `--` meant for the script.
     parser.add_argument(
         "words",
@@ -71,7 +69,12 @@ class _ScriptAction(argparse.Action):
         option_string: str | None = None,
     ) -> None:
         words = list(values or ())
-        if words[:1] == ["--"]:
+        if namespace.m is not None or namespace.c is not None:
+            flag, given = ("-c", namespace.c) if namespace.m is None else ("-m", namespace.m)
+            if not given:
+                parser.error(f"{flag} needs an argument")
+            words = [flag, *given, *words]
+        elif words[:1] == ["--"]:
             del words[0]
         if not words:
             parser.error("name the script to run")
@@ -81,9 +84,9 @@ class _ScriptAction(argparse.Action):
                     f"{parser.prog}: {name} follows the script, so it is passed to the script",
                     file=sys.stderr,
                 )
-        # Options precede the script, so --stack has been parsed. `explain` has no such option.
-        stack = STACKS[getattr(namespace, "stack", PRELIT.name)]
-        namespace.script = Script(words[0], tuple(words[1:]), stack)
+        # Options precede the script, so --stack has been parsed.
+        stack, narrowed = STACKS[namespace.stack or PRELIT.name], namespace.stack is not None
+        namespace.script = Script(words[0], tuple(words[1:]), stack, narrowed=narrowed)
 
 
 def output_file(text: str) -> Path:

@@ -40,10 +40,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status
 
 
+class _VersionAction(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import PackageNotFoundError, version  # which is slow to import
+
+        try:
+            print(f"prelit {version('prelit')}")
+        except PackageNotFoundError:  # the packages were installed singly
+            print(f"prelit {version('prelit-harness')}")
+        parser.exit()
+
+
 def _parser(chosen: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="prelit", description="Measure scripts that run kernels, and look after the cache."
     )
+    parser.add_argument("--version", action=_VersionAction, nargs=0, help="show the release")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)

@@ -12,15 +12,17 @@ from prelit_harness.measure.rounds import Progress
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """The bar is drawn only between runs, so that it takes no time from them."""
+def progress_bar(animated: bool = False) -> Iterator[Progress]:
+    """Unless it is animated, the bar is drawn only between runs, and takes no time from them."""
     console = Console(stderr=True)
     bar = progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}", markup=False),
         console=console,
-        auto_refresh=False,
+        auto_refresh=animated,
+        refresh_per_second=1,
         transient=True,
         disable=not console.is_terminal,
     )

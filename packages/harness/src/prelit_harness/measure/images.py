@@ -7,10 +7,10 @@ import sys
 from dataclasses import replace
 from typing import NamedTuple
 
-from prelit_harness.measure.phases import first_launch
+from prelit_harness.measure.phases import timed_launch
 from prelit_harness.measure.sandbox import Sandbox
 from prelit_harness.probes.stacks import PRELIT
-from prelit_harness.runs import Script
+from prelit_harness.runs import Event, Script
 
 _RUN_COMMAND = "from prelit_harness.cli.main import main\nraise SystemExit(main())\n"
 
@@ -34,17 +34,19 @@ def prepare_image_start(sandbox: Sandbox, script: Script) -> ImageStart | None:
         return None
     script = replace(script, images=True)
     run = sandbox.run(script, sandbox.new_folder())
-    first_launch(run)  # raises if there is nothing to time
+    if timed_launch(run) is None:
+        return None
     if run.images:
         return ImageStart(script, run.images)
-    targets = {event.target for event in run.events if event.kind == "compiled" and event.target}
+    targets = {event.target for event in run.events if _is_prelit_compile(event)}
     if not targets:
         return None
 
     package = sandbox.new_folder() / "_measured_image"
     package.mkdir()
     (package / "__init__.py").touch()
-    command = shlex.join([sys.executable, "--", str(script.path), *script.arguments])
+    python = [sys.executable, "--"] if script.is_file else [sys.executable]
+    command = shlex.join([*python, str(script.path), *script.arguments])
     target_options = [f"--target={target}" for target in targets]
     arguments = "precompile", str(package), f"--from={command}", *target_options
     # The command cannot remove its temporary files if it is killed, so they go in the sandbox.
@@ -52,5 +54,9 @@ def prepare_image_start(sandbox: Sandbox, script: Script) -> ImageStart | None:
     precompiler = replace(
         sandbox.write_script(_RUN_COMMAND), arguments=arguments, environment=environment
     )
-    sandbox.run_internal(precompiler, f"making a package image from {script.path}")
+    sandbox.run_internal(precompiler, f"making a package image from {script.name}")
     return ImageStart(replace(script, images=package), ())
+
+
+def _is_prelit_compile(event: Event) -> bool:
+    return event.stack == PRELIT.name and event.kind == "compiled" and bool(event.target)

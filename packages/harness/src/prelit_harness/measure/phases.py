@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from prelit_harness.errors import MeasurementError
 from prelit_harness.probes.stacks import PRELIT, STACKS
-from prelit_harness.runs import Event, Import, Run
+from prelit_harness.runs import Event, Import, Run, outermost
 
 _LAUNCH_PHASES = (
     "import",
     "driver",
+    "setup",
     "verify",
     "load",
+    "trace",
+    "lower",
     "compile",
     "infer",
     "optimise",
@@ -33,12 +36,12 @@ def first_launch(run: Run) -> Event:
 def timed_launch(run: Run) -> Event | None:
     """Return the first launch, and raise if the script has nothing to time.
 
-    Return None for another stack whose probe saw no launch. The whole script is then timed.
+    Return None if no launch was seen and none is required. The whole script is then timed.
     """
     stack = run.script.stack
-    if stack == PRELIT or _launches(run):
+    if _launches(run) or (run.script.narrowed and stack == PRELIT):
         return first_launch(run)
-    if stack.name not in run.modules:
+    if run.script.narrowed and stack.name not in run.modules:
         raise _no_kernel(run)
     return None
 
@@ -58,7 +61,7 @@ def _no_kernel(run: Run) -> MeasurementError:
     else:
         hint = f"it never imports {name}"
     return MeasurementError(
-        f"{run.script.path} launched no kernel, so there is nothing to time ({hint})"
+        f"{run.script.name} launched no kernel, so there is nothing to time ({hint})"
     )
 
 
@@ -82,7 +85,7 @@ def first_kernel_phases(run: Run) -> dict[str, float]:
 def _phases_until(run: Run, end: float, launch: list[Event]) -> dict[str, float]:
     """Split the time up to `end`, then add the events of the launch that starts there."""
     stack_phase = f"import {run.script.stack.name}"
-    phases = dict.fromkeys(("import numpy", stack_phase, "script", *_LAUNCH_PHASES), 0.0)
+    phases = dict.fromkeys(("import numpy", stack_phase, "imports", "script", *_LAUNCH_PHASES), 0.0)
     spans = _imports_before(run, end)
     left_out = 0.0
     for span, seconds in _exclusive_seconds(spans).items():
@@ -93,10 +96,27 @@ def _phases_until(run: Run, end: float, launch: list[Event]) -> dict[str, float]
     for event in _script_events(run):
         if event.started < end:
             _add(phases, event)
-    phases["script"] = max(0.0, end - run.started - left_out - sum(phases.values()))
+    rest = max(0.0, end - run.started - left_out - sum(phases.values()))
+    phases["script"] = min(rest, _seconds_outside_imports(run, end))
+    phases["imports"] = rest - phases["script"]
     for event in launch:
         _add(phases, event)
     return phases
+
+
+def _seconds_outside_imports(run: Run, end: float) -> float:
+    """The time up to `end` that belongs neither to an import nor to an event."""
+    events = [event for event in _script_events(run) if event.started < end]
+    imports = [
+        each
+        for each in outermost((*run.all_imports, *run.added))
+        if each.started < end and not any(event.covers(each.started) for event in events)
+    ]
+    seconds = end - run.started - sum(min(x.finished, end) - x.started for x in imports)
+    for event in events:
+        if not any(each.started <= event.started < each.finished for each in imports):
+            seconds -= event.seconds
+    return max(0.0, seconds)
 
 
 def _add(phases: dict[str, float], event: Event) -> None:
@@ -105,15 +125,15 @@ def _add(phases: dict[str, float], event: Event) -> None:
 
 
 def _script_events(run: Run) -> list[Event]:
-    """Leave out what happened while a package that the order adds was being imported."""
-    return [event for event in run.events if not run.is_added(event)]
+    """Leave out child processes, and the imports of the packages that the order adds."""
+    return [event for event in run.events if not event.in_child and not run.is_added(event)]
 
 
 def _events_of_launch(run: Run, launch: Event) -> list[Event]:
     """Return the launch's own event and those nested in it, such as the shared launch code's."""
     events = [launch]
     finished = launch.started + launch.seconds
-    for event in sorted(run.events, key=lambda event: event.started):
+    for event in sorted(_script_events(run), key=lambda event: event.started):
         if event.kind in _KERNEL_KINDS or not event.times:
             continue
         if launch.started <= event.started <= finished + _SECONDS_BETWEEN_PHASES:
@@ -126,7 +146,7 @@ def _imports_before(run: Run, end: float) -> list[Import]:
     """List the imports before `end` that no event has counted already."""
 
     def is_inside_event(span: Import) -> bool:
-        return any(0 <= span.started - event.started < event.seconds for event in run.events)
+        return any(event.covers(span.started) for event in run.events if not event.in_child)
 
     return [
         span._replace(finished=min(span.finished, end))

@@ -6,13 +6,14 @@ import hashlib
 import marshal
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.journal import Journal
 from prelit_harness.probes import runner
-from prelit_harness.runs import Event, Import, Order, Run, Script
+from prelit_harness.probes.stacks import STACKS, Stack
+from prelit_harness.runs import Import, Order, Run, Script, outermost
 
 _ERROR_LINES = 20
 _ERROR_BYTES = 4000
@@ -27,53 +28,52 @@ class RunFolder:
         self.errors = path / "errors"
         self.findings = path / "findings"
         self._settings = path / "settings"
-        self._journal = path / "journal"
+        self.journal = Journal(path / "journal")
 
-    def command(self, script: Script, order: Order, keep_journal: bool = False) -> list[str | Path]:
+    def command(self, script: Script, order: Order, reasons: bool = False) -> list[str | Path]:
         """Write the runner's settings, and return the command that starts it."""
-        if not os.path.isfile(script.path):
+        if script.is_file and not os.path.isfile(script.path):
             problem = "is not a file" if os.path.exists(script.path) else "does not exist"
             raise MeasurementError(f"{script.path} {problem}")
-        if keep_journal:
-            self._journal.touch()
-        settings = {
+        settings = self.journal.settings(script.observed, script.images, reasons) | {
             "findings": str(self.findings),
-            "stack": script.stack.name,
-            "cache_variable": script.stack.cache_variable,
-            "packages": script.stack.packages,
-            "probe": script.stack.probe,
-            "images": script.images if isinstance(script.images, bool) else str(script.images),
-            "journal": str(self._journal) if keep_journal else None,
+            # Without a stack, "after" means after the first import statement.
+            "stack": script.stack.name if script.stack.packages else "sys",
+            "cache_variables": [x.cache_variable for x in (script.stack, *STACKS.values())],
         }
         self._settings.write_bytes(marshal.dumps(settings | vars(order)))
-        return [sys.executable, runner.__file__, self._settings, script.path, *script.arguments]
+        python = [sys.executable, *script.launcher]
+        return [*python, runner.__file__, self._settings, script.path, *script.arguments]
 
-    def read_run(self, script: Script, environment: Mapping[str, str]) -> Run:
+    def read_run(self, script: Script, environment: Mapping[str, str] | None = None) -> Run:
+        """Given the `environment` that it started with, check that it kept its caches."""
         findings = marshal.loads(self.findings.read_bytes())
-        variable = script.stack.cache_variable
-        if findings.pop("cache") != environment[variable]:
-            raise MeasurementError(
-                f"{script.path}, or a module that it imports, changes {variable}, so the runs "
-                "cannot each have a cache of their own; use os.environ.setdefault there"
-            )
-        for name in ("imports", "added"):
+        caches = findings.pop("caches")
+        for name in ("all_imports", "added"):
             findings[name] = tuple(Import(*fields) for fields in findings[name])
-        findings["events"] = tuple(Event(**fields) for fields in findings.get("events", ()))
+        findings["imports"] = tuple(_stack_imports(findings["all_imports"], script.stack))
+        findings["events"] = self.journal.read()
         findings["modules"] = frozenset(findings["modules"])
         with self.output.open("rb") as stream:
             findings["output"] = hashlib.file_digest(stream, "sha256").hexdigest()
-        return Run(script, **findings)
-
-    def read_journal(self) -> tuple[Event, ...]:
-        events = []
-        # EOFError marks the end, and also an event that was cut short when the script was killed.
-        with self._journal.open("rb") as stream, suppress(EOFError):
-            while True:
-                events.append(Event(**marshal.load(stream)))
-        return tuple(events)
+        run = Run(script, **findings)
+        used = [script.stack, *(x for x in script.observed if x.name in run.modules)]
+        for variable in (stack.cache_variable for stack in used):
+            if environment is not None and caches[variable] != environment[variable]:
+                raise MeasurementError(
+                    f"{script.name}, or a module that it imports, changes {variable}, so the runs "
+                    "cannot each have a cache of their own; use os.environ.setdefault there"
+                )
+        return run
 
     def last_errors(self) -> tuple[str, ...]:
         """The last lines of the script's standard error."""
         with self.errors.open("rb") as stream:
             stream.seek(max(0, self.errors.stat().st_size - _ERROR_BYTES))
             return tuple(stream.read().decode(errors="replace").splitlines()[-_ERROR_LINES:])
+
+
+def _stack_imports(imports: Sequence[Import], stack: Stack) -> Iterator[Import]:
+    own = [each for each in imports if each.module.partition(".")[0] in stack.packages]
+    kept = set(outermost(own))
+    return (each for each in imports if each.module == "numpy" or each in kept)

@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from time import perf_counter
 
 from prelit_harness.errors import MeasurementError
 from prelit_harness.measure.processes import describe_failure, execute
@@ -42,7 +43,8 @@ class Sandbox:
 
     def run(self, script: Script, cache: Path, order: Order = PLAIN) -> Run:
         """Measure a script that uses `cache`. It must succeed."""
-        return self._run(script, cache, order, str(script.path))
+        under = f" under `python {' '.join(script.launcher)}`" if script.launcher else ""
+        return self._run(script, cache, order, script.name + under)
 
     def run_internal(self, script: Script, description: str) -> None:
         """Run one of the harness's own scripts. An error gives its description, not its path."""
@@ -51,18 +53,23 @@ class Sandbox:
     def observe(self, script: Script) -> Observation:
         """Run a script with the user's own caches, and keep its events however it ends."""
         folder = RunFolder(self.new_folder())
-        command = folder.command(script, PLAIN, keep_journal=True)
+        command = folder.command(script, PLAIN, reasons=True)
         environment = os.environ | dict(script.environment)
-        failure, interrupted = "", False
+        failure, interrupted, started = "", False, perf_counter()
         try:
             status = execute(
                 command, environment, folder.output, folder.errors, self._timeout, interrupt=True
             )
             if status != 0:
-                failure = f"{script.path} {describe_failure(status, self._timeout)}"
+                failure = f"{script.name} {describe_failure(status, self._timeout)}"
         except KeyboardInterrupt:
-            failure, interrupted = f"{script.path} was interrupted", True
-        return Observation(folder.read_journal(), failure, folder.last_errors(), interrupted)
+            failure, interrupted = f"{script.name} was interrupted", True
+        if folder.findings.exists() and folder.findings.stat().st_size:
+            run = folder.read_run(script)
+        else:
+            events = folder.journal.read()
+            run = Run(script, started, perf_counter(), 0.0, 0, (), events, frozenset())
+        return Observation(run, failure, folder.last_errors(), interrupted)
 
     def _run(self, script: Script, cache: Path, order: Order, name: str) -> Run:
         folder = RunFolder(self.new_folder())

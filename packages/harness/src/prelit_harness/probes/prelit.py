@@ -1,8 +1,9 @@
 """prelit, which logs its own events. This probe reads that log, and controls package images."""
 
-import marshal
+import atexit
 import os
 import sys
+from time import perf_counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,21 +28,13 @@ EVENT_LOG = "prelit_cache.events"
 IMAGE_SEARCH = "prelit_cache.images"
 
 
-def install(settings: "dict[str, Any]", after_import: "Any") -> None:
-    if isinstance(settings["images"], str):
-        pose_as_imported(settings["images"])
-    elif not settings["images"]:
-        after_import(IMAGE_SEARCH, hide_images)
-    if settings["journal"]:
-        after_import(EVENT_LOG, journal_keeper(settings["journal"]))
-
-
-def findings() -> "dict[str, Any]":
-    log, search = sys.modules.get(EVENT_LOG), sys.modules.get(IMAGE_SEARCH)
-    return {
-        "events": [event_fields(event) for event in log.events()] if log else [],
-        "images": tuple(image.package for image in search.find_images()) if search else (),
-    }
+def install(observer: "Any") -> None:
+    images = observer.settings["images"]
+    if isinstance(images, str):
+        pose_as_imported(images)
+    elif not images:
+        observer.after_import("prelit", IMAGE_SEARCH, hide_images)
+    observer.after_import("prelit", EVENT_LOG, lambda log: copy_events(log, observer))
 
 
 def pose_as_imported(folder: str) -> None:
@@ -59,22 +52,26 @@ def hide_images(search: "Any") -> None:
     search.IMAGE_FILE += "-hidden"
 
 
-def journal_keeper(path: str) -> "Any":
-    """Return the action that makes the event log copy each event of this process to a file."""
-    process = os.getpid()
+def copy_events(log: "Any", observer: "Any") -> None:
+    """Replace the log's list, since other modules may hold its `record` function already."""
+    earlier = log._log
+    copies: list[tuple[Any, dict[str, Any]]] = []
 
-    def keep_journal(log: "Any") -> None:
-        record = log.record
+    class CopyingList(list):  # type: ignore[type-arg]
+        def append(self, event: "Any") -> None:
+            super().append(event)
+            earlier.append(event)  # which may be the list of another observer
+            copies.append((event, event_fields(event)))
+            observer.record("prelit", copies[-1][1])
 
-        def record_and_copy(event: "Any") -> None:
-            record(event)
-            if event.kind != "inferred" and os.getpid() == process:
-                with open(path, "ab") as file:
-                    marshal.dump(event_fields(event), file)
+    @atexit.register
+    def copy_later_times() -> None:
+        """An event that was logged inside one of its own phases has grown since."""
+        for event, fields in copies:
+            if event.times != fields["times"]:
+                observer.record("prelit", fields | {"times": event.times})
 
-        log.record = record_and_copy
-
-    return keep_journal
+    log._log = CopyingList(earlier)
 
 
 def event_fields(event: "Any") -> "dict[str, Any]":
@@ -83,7 +80,8 @@ def event_fields(event: "Any") -> "dict[str, Any]":
         "name": event.name,
         "reason": event.reason,
         "started": event.started,
-        "times": event.times,
+        "finished": perf_counter() - event.times.get("run", 0.0),
+        "times": dict(event.times),
         "signature": event.signature,
         "target": event.target,
         "through": tuple(event.through),

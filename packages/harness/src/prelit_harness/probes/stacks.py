@@ -25,22 +25,22 @@ class Stack:
     probe: str | None = None
 
     def environment(self, cache: Path) -> dict[str, str]:
-        drivers = {variable: str(cache / variable.lower()) for variable in _DRIVER_CACHES}
-        # A script on another stack may import prelit too, and must not reach the user's store.
-        stacks = {PRELIT.cache_variable: str(cache), self.cache_variable: str(cache)}
-        return drivers | stacks | dict(self.variables)
+        """A program may use other stacks too, and must reach none of the user's caches."""
+        environment = {variable: str(cache / variable.lower()) for variable in _DRIVER_CACHES}
+        for stack in (*STACKS.values(), self):
+            environment |= {stack.cache_variable: str(cache), **dict(stack.variables)}
+        return environment
 
 
 def _from_probe(name: str) -> Stack:
     probe = import_module(f"{__package__}.{name}")
-    counters = getattr(probe, "COUNTERS", ())
     return Stack(
         name,
         probe.PACKAGES,
         probe.CACHE_VARIABLE,
         variables=tuple(getattr(probe, "VARIABLES", {}).items()),
-        counters=counters,
-        probe=probe.__file__ if counters else None,
+        counters=probe.COUNTERS,
+        probe=probe.__file__,
     )
 
 
@@ -50,3 +50,18 @@ WARP = _from_probe("warp")
 TAICHI = _from_probe("taichi")
 JAX = _from_probe("jax")
 STACKS = {stack.name: stack for stack in (PRELIT, NUMBA, WARP, TAICHI, JAX)}
+#: Stands for the stack of a program that uses none.
+PYTHON = Stack("python", (), PRELIT.cache_variable)
+
+#: The compilers that have no probe, by a module that shows them to be in use.
+UNOBSERVED = {
+    "cupy": "CuPy",
+    "numba.cuda.dispatcher": "Numba's CUDA target",
+    "pycuda": "PyCUDA",
+    "pyopencl": "PyOpenCL",
+    "pytensor": "PyTensor",
+    "pyximport": "Cython's pyximport",
+    "tensorflow": "TensorFlow",
+    "torch._dynamo": "torch.compile",
+    "triton": "Triton",
+}

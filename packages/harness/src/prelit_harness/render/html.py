@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import jinja2
 
+from prelit_harness.render.flame_graph import FlameGraph, flame_graph
 from prelit_harness.render.summaries import summarise
 from prelit_harness.render.wording import LABELS, cost, milliseconds, phase_names, printable, ratio
 from prelit_harness.results import Result
+from prelit_harness.results.explanation import Explanation
 from prelit_harness.results.latency import Latency
 from prelit_harness.results.matrix import Matrix, Outcome
 from prelit_harness.results.samples import Start
@@ -19,8 +21,12 @@ from prelit_harness.runs import Order
 # Cool for getting ready, green for stored code, warm for compiling. They suit both backgrounds.
 _COLOURS = {
     "import numpy": "#9aa3ad",
+    "imports": "#5f9ea8",
+    "trace": "#f2c94c",
+    "lower": "#c73e4d",
     "script": "#8fc1e8",
     "import": "#9b7bd4",
+    "setup": "#d9a8e0",
     "driver": "#d9a8e0",
     "verify": "#2a9d78",
     "load": "#8fd6a8",
@@ -33,6 +39,8 @@ _COLOURS = {
 }
 _OTHER_COLOUR = "#3b78c9"
 _HOTTEST_RATIO = 8
+# Of a table that is not folded away.
+_ROWS_SHOWN = 40
 
 
 class Segment(NamedTuple):
@@ -78,15 +86,24 @@ def render_page(results: Sequence[Result]) -> str:
         finalize=lambda value: value if hasattr(value, "__html__") else printable(str(value)),
     )
     environment.filters.update(cost=cost, milliseconds=milliseconds)
+    environment.globals["rows_shown"] = _ROWS_SHOWN
     parts = [
         {
             "summary": summarise(result),
             "chart": _bars(result) if isinstance(result, Latency) else None,
             "map": _heat_map(result) if isinstance(result, Matrix) else None,
+            "graphs": _flame_graphs(result),
         }
         for result in results
     ]
     return environment.get_template("report.html").render(parts=parts)
+
+
+def _flame_graphs(result: Result) -> list[FlameGraph]:
+    if isinstance(result, Explanation):
+        return [flame_graph(result.profile, "Timeline")]
+    starts = result.starts if isinstance(result, Latency) else {}
+    return [flame_graph(x.profile, f"Timeline: {name}") for name, x in starts.items() if x.profile]
 
 
 def _bars(latency: Latency) -> Bars:
@@ -131,6 +148,7 @@ def _cell(matrix: Matrix, outcome: Outcome) -> Cell:
     slowdown = matrix.ratio(outcome)
     problems = {
         "failed": outcome.failure,
+        "stale": outcome.stale,
         f"{len(outcome.recompiles)} recompiled": outcome.recompiles,
         "output changed": outcome.output_changed,
     }

@@ -21,12 +21,23 @@ def as_markdown(summary: Summary) -> str:
     for heading, text in summary.errors:
         blocks += [f"#### {_text(heading)}", _fenced(text.splitlines())]
     rows = [row for section in summary.sections for row in section]
-    table = _table(summary.headings, rows)
+    table = _table(summary.headings, rows) if summary.headings else ""
     if len(rows) > _ROWS_SHOWN:
         table = f"<details><summary>All {len(rows)} rows</summary>\n\n{table}\n\n</details>"
     notes = "<br>\n".join(map(_text, summary.notes))
-    blocks += [table, f"<sub>{notes}</sub>"]
+    blocks += [table] if summary.headings else []
+    for each in summary.tables:
+        rows = [_with_visible_indent(row) for row in each.rows]
+        blocks += [f"#### {_text(each.title)}", _table(each.headings, rows)]
+    blocks.append(f"<sub>{notes}</sub>")
     return "\n\n".join(blocks)
+
+
+def _with_visible_indent(row: Row) -> Row:
+    """A table's cell drops the spaces at its start."""
+    label = row.cells[0].lstrip(" ")
+    depth = (len(row.cells[0]) - len(label)) // 2
+    return row._replace(cells=[". " * depth + label, *row.cells[1:]])
 
 
 def _text(text: str) -> str:

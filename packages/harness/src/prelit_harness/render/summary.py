@@ -14,6 +14,12 @@ class Row(NamedTuple):
     tone: Literal["", "strong", "bad"] = ""
 
 
+class Table(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Row]
+
+
 @dataclass(frozen=True)
 class Summary:
     """Every string is plain text, and may be the user's."""
@@ -27,3 +33,5 @@ class Summary:
     #: Headings, each with trees of causes or with an error's text.
     trees: Sequence[tuple[str, Sequence[Node]]] = field(default_factory=list)
     errors: Sequence[tuple[str, str]] = field(default_factory=list)
+    #: Further tables, after the main one.
+    tables: Sequence[Table] = field(default_factory=list)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from prelit_harness.results import Result
 from prelit_harness.results.causes import Node
+from prelit_harness.results.latency import Latency
+from prelit_harness.results.matrix import Matrix
 from prelit_harness.results.samples import Start, Subject
 
 #: The headings of the phases and counts whose names are too short to show.
 LABELS = {
     "import": "import compiler",
+    "imports": "other imports",
+    "built": "kernels compiled or loaded",
     "generate": "generate code",
     "compiled": "kernels compiled",
     "loaded": "kernels loaded",
@@ -27,7 +30,7 @@ def phase_names(starts: Sequence[Start]) -> list[str]:
     return [name for name in names if any(each.get(name) for each in medians)]
 
 
-def describe_image(result: Result) -> str:
+def describe_image(result: Latency | Matrix) -> str:
     if not result.shipped_by:
         return "a temporary package image, made from the script"
     noun = "image" if len(result.shipped_by) == 1 else "images"
@@ -46,6 +49,17 @@ def describe_rounds(start: Start) -> str:
 def describe_platform(subject: Subject) -> str:
     stack = f"{subject.stack} on {subject.target}" if subject.target else subject.stack
     return f"{stack}. {subject.machine}."
+
+
+def describe_stacks(subject: Subject) -> list[str]:
+    others = [f"It also uses {listed(subject.other_stacks)}."] if subject.other_stacks else []
+    return [*others, *describe_unobserved(subject.unobserved)]
+
+
+def describe_unobserved(names: Sequence[str]) -> list[str]:
+    return (
+        [f"Not observed, and so in no count or time of compiles: {listed(names)}."] if names else []
+    )
 
 
 def cost(node: Node) -> str:

@@ -24,21 +24,32 @@ class Node:
 
 
 def find_causes(events: Iterable[Event]) -> list[Node]:
-    root = Node("")
+    root, kernel = Node(""), Node("")
     for event in events:
-        if event.kind == "compiled":
-            node = root
+        if event.kind in ("compiled", "built") or _is_loaded_retrace(event):
+            kernel = root
             for label in (event.reason, *event.through, _kernel_label(event)):
-                node = node.below.setdefault(label, Node(label))
-                node.compiles += 1
-                node.seconds += seconds_lost(event)
+                kernel = kernel.below.setdefault(label, Node(label))
+                kernel.compiles += 1
+                kernel.seconds += seconds_lost(event)
+        elif event.kind == "inferred" and event.times:  # a helper of the last kernel
+            label = _kernel_label(event)
+            helper = kernel.below.setdefault(label, Node(label))
+            helper.compiles += 1
+            helper.seconds += event.seconds
     return root.children
 
 
 def seconds_lost(event: Event) -> float:
     """All that a launch spent before its kernel ran."""
-    return event.seconds - event.times.get("run", 0.0)
+    return event.seconds + event.helper_seconds - event.times.get("run", 0.0)
+
+
+def _is_loaded_retrace(event: Event) -> bool:
+    """JAX's cache saves the compile, but a needless trace still has a cause and a remedy."""
+    return event.kind == "loaded" and bool(event.remedy)
 
 
 def _kernel_label(event: Event) -> str:
-    return f"{event.name}({event.signature})" + (f" for {event.target}" if event.target else "")
+    label = f"{event.name}({event.signature})" + (f" for {event.target}" if event.target else "")
+    return f"{label}, from {event.caller}" if event.caller else label

@@ -1,8 +1,8 @@
 """Save and open results as JSON.
 
-    file = {"format": "prelit-results", "version": 1, "kind": "latency" | "orders", FIELDS}
+    file = {"format": "prelit-results", "version": 1, "kind": KIND, FIELDS}
 
-FIELDS are those of `Latency` or `Matrix`. A reader ignores fields that it does not know, so a new
+FIELDS are those of the class in `KINDS`. A reader ignores fields that it does not know, so a new
 one needs only a default. Any other change needs a new version, and a way to open the old one.
 """
 
@@ -18,12 +18,13 @@ import msgspec
 from prelit_harness.errors import MeasurementError
 from prelit_harness.output_files import write_whole
 from prelit_harness.results import Result
+from prelit_harness.results.explanation import Explanation
 from prelit_harness.results.latency import Latency
 from prelit_harness.results.matrix import Matrix
-from prelit_harness.results.samples import Count
+from prelit_harness.results.units import Count
 
 FORMAT, VERSION = "prelit-results", 1
-KINDS: dict[str, type[Result]] = {"latency": Latency, "orders": Matrix}
+KINDS: dict[str, type[Result]] = {"latency": Latency, "orders": Matrix, "explain": Explanation}
 
 _LARGEST_FILE = 256 * 2**20
 
@@ -80,7 +81,7 @@ def _convert(document: dict[str, Any], shape: type[_Shape], path: str | Path) ->
 
 
 def _foreign(path: str | Path) -> str:
-    return f"{path} is not a file from `prelit latency --json` or `prelit orders --json`"
+    return f"{path} is not a file from `prelit latency --json`, `orders` or `explain`"
 
 
 def _read_json(path: str | Path) -> Any:

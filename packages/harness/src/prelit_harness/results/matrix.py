@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from prelit_harness.results.samples import Seconds, Start, Subject
+from prelit_harness.results.samples import Start, Subject
+from prelit_harness.results.units import Seconds
 from prelit_harness.runs import PLAIN, Order
 
 
@@ -37,6 +38,8 @@ class Outcome:
     #: None if the plain run's own output varies, or if it failed.
     output_changed: bool | None = None
     failure: str = ""
+    #: Whether it prints something else from an empty cache. None if that is not known.
+    stale: bool | None = None
 
     @property
     def kernels(self) -> set[str]:
@@ -45,7 +48,7 @@ class Outcome:
 
     @property
     def passed(self) -> bool:
-        return not self.recompiles and not self.failure
+        return not self.recompiles and not self.failure and not self.stale
 
 
 @dataclass(frozen=True)

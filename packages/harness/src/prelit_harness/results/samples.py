@@ -6,16 +6,10 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median, median_high
-from typing import Annotated
 
-from msgspec import Meta
-
+from prelit_harness.results.profile import Profile
+from prelit_harness.results.units import Count, Seconds
 from prelit_harness.runs import Run
-
-# The bounds are checked when a file is opened. They keep out NaN, and figures whose sums overflow.
-_LARGEST_NUMBER = 2**63 - 1
-Seconds = Annotated[float, Meta(ge=0, le=_LARGEST_NUMBER)]
-Count = Annotated[int, Meta(ge=0, le=_LARGEST_NUMBER)]
 
 
 @dataclass(frozen=True)
@@ -29,6 +23,10 @@ class Subject:
     kernel: str
     target: str
     machine: str
+    #: The stacks that were in use beside `stack`.
+    other_stacks: tuple[str, ...] = ()
+    #: The compilers that were in use, and whose compiles were not seen.
+    unobserved: tuple[str, ...] = ()
 
     @property
     def command(self) -> str:
@@ -49,6 +47,10 @@ class Sample:
     modules: Count
     #: The top-level packages that it imported, beyond the standard library.
     packages: tuple[str, ...]
+    #: The own time of the imports, by top-level package. Older files lack this and the next.
+    imports: dict[str, Seconds] | None = None
+    #: The time of each compile, by function.
+    compiles: dict[str, tuple[Seconds, ...]] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Start:
     """One way of starting, over all rounds. Each figure but the counts is a median of its own."""
 
     samples: tuple[Sample, ...]
+    #: That of the round with the median wall time.
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         if not self.samples:

@@ -15,12 +15,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-image", dest="image", action="store_false", help="leave out the package-image start"
     )
+    parser.add_argument(
+        "--versus", choices=["prelit"], help="also run a Numba program under prelit.numba"
+    )
     add_measuring_arguments(parser, DEFAULT_ROUNDS)
 
 
 def run(options: argparse.Namespace) -> int:
     with progress_bar() as progress:
         latency = measure_latency(
-            options.script, options.rounds, options.timeout, progress, options.image
+            options.script,
+            options.rounds,
+            options.timeout,
+            progress,
+            options.image,
+            bool(options.versus),
         )
     return deliver(latency, options)

@@ -1,5 +1,6 @@
-"""Run a script with each package imported before prelit, after it and after the first launch, then
-with them all in many orders. Exit with status 1 if an order recompiles a kernel or fails."""
+"""Run a script with each package imported before the stack, after it and after the first launch,
+then with them all in many orders. Exit with status 1 if an order recompiles a kernel, runs
+stale code or fails."""
 
 from __future__ import annotations
 
@@ -41,6 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--image", action="store_true", help="start from a package image, not from a warm cache"
     )
+    parser.add_argument(
+        "--no-stale",
+        dest="stale",
+        action="store_false",
+        help="do not look for stale code, which takes a run from an empty cache for each order",
+    )
     add_measuring_arguments(parser, DEFAULT_ROUNDS)
 
 
@@ -49,6 +56,12 @@ def run(options: argparse.Namespace) -> int:
     orders = plan_orders(packages, options.permutations, options.seed, options.late)
     with progress_bar() as progress:
         matrix = measure_orders(
-            options.script, orders, options.rounds, options.timeout, progress, options.image
+            options.script,
+            orders,
+            options.rounds,
+            options.timeout,
+            progress,
+            options.image,
+            options.stale,
         )
     return deliver(matrix, options)

@@ -4,13 +4,16 @@ to the package's __prelit__ folder. Only what has changed is compiled again."""
 from __future__ import annotations
 
 import argparse
+import json
 import shlex
 import sys
 from collections import Counter
 
 from prelit.precompiling import PORTABLE_TARGETS, Outcome, precompile
 from prelit.precompiling.protocol import PrecompileError, Report
+from prelit_harness.cli.arguments import output_file
 from prelit_harness.errors import MeasurementError
+from prelit_harness.output_files import write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="write nothing, and fail if the image is out of date (default targets: its own)",
     )
+    parser.add_argument(
+        "--json", type=output_file, metavar="FILE", help="also save what was done, as JSON"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -46,6 +52,8 @@ def run(options: argparse.Namespace) -> int:
     except PrecompileError as error:
         raise MeasurementError(str(error)) from None
     _print_totals(outcome)
+    if options.json:
+        write_whole(options.json, _as_json(outcome))
     if options.check and outcome.differences:
         heading = f"prelit precompile: {outcome.path} is out of date:"
         print(heading, *outcome.differences, sep="\n  ", file=sys.stderr)
@@ -53,6 +61,19 @@ def run(options: argparse.Namespace) -> int:
     size = f"({outcome.path.stat().st_size / 1e3:.1f} kB)"
     print(f"Wrote {outcome.path} {size}." if outcome.written else f"{outcome.path} is up to date.")
     return 0
+
+
+def _as_json(outcome: Outcome) -> str:
+    fields = "label", "target", "status", "reason", "seconds", "size"
+    document = {
+        "format": "prelit-precompile",
+        "version": 1,
+        "image": str(outcome.path),
+        "written": outcome.written,
+        "differences": outcome.differences,
+        "code": [{name: getattr(each, name) for name in fields} for each in outcome.reports],
+    }
+    return json.dumps(document, indent=1) + "\n"
 
 
 def _print_record(record: Report) -> None:

@@ -1,4 +1,4 @@
-"""Draw results of `prelit latency --json` and `prelit orders --json` on one HTML page, which needs
+"""Draw results of `prelit latency`, `orders` and `explain` on one HTML page, which needs
 no other file and no network."""
 
 from __future__ import annotations

@@ -13,11 +13,14 @@ from statistics import median
 
 from prelit_harness.errors import MeasurementError
 from prelit_harness.render.summaries.matrix import fault_trees
+from prelit_harness.render.summaries.noise import FEWEST_ROUNDS, LEAST_SECONDS, exceeds, is_slower
+from prelit_harness.render.summaries.whole_run import WholeRun
 from prelit_harness.render.summary import Row, Summary
 from prelit_harness.render.wording import (
     LABELS,
     counted,
     describe_platform,
+    describe_unobserved,
     listed,
     milliseconds,
     phase_names,
@@ -35,10 +38,7 @@ from prelit_harness.results.samples import Start
 DEFAULT_THRESHOLD = 0.1
 
 _COUNTS_OF_MISSES = ("compiled", "invalidated", "runtime_compiled")
-_FEWEST_ROUNDS = 3
-#: A run of this many times the median was held up.
-_STALLED = 1.5
-_LEAST_SECONDS = 1e-3
+_MOST_NAMED = 8
 _LEAST_MEGABYTES = 1.0
 _UNJUDGED = "No regression in the counts, but times were not judged."
 
@@ -54,6 +54,8 @@ def compare(before: Result, after: Result, threshold: float = DEFAULT_THRESHOLD)
         return comparison.of_latencies(before, after)
     if isinstance(before, Matrix) and isinstance(after, Matrix):
         return comparison.of_matrices(before, after)
+    if kind_of(before) == kind_of(after):
+        raise MeasurementError("`explain` makes a single run; compare results of `latency`")
     raise MeasurementError(
         f"the first file is from `{kind_of(before)}` and the second from `{kind_of(after)}`"
     )
@@ -70,7 +72,7 @@ class _Comparison:
 
     def of_latencies(self, before: Latency, after: Latency) -> Summary:
         sections = [
-            list(self._start_rows(name, before.starts[name], start, is_cold=start is after.cold))
+            list(self._start_rows(name, before.starts[name], start, after.is_cold(start)))
             for name, start in after.starts.items()
             if name in before.starts
         ]
@@ -109,7 +111,7 @@ class _Comparison:
         trees = fault_trees(find_faults(worse))
         return replace(self._summary("Load orders", [plain, rows]), trees=trees)
 
-    def _check_images(self, before: Result, after: Result) -> None:
+    def _check_images(self, before: Latency | Matrix, after: Latency | Matrix) -> None:
         """Report a package that no longer ships its image.
 
         No count or time shows that loss, because the harness then makes a temporary image.
@@ -119,6 +121,7 @@ class _Comparison:
 
     def _start_rows(self, name: str, before: Start, after: Start, is_cold: bool) -> Iterator[Row]:
         yield from self._time_rows(name, before, after)
+        yield from self._whole_run_rows(name, before, after, is_cold)
         yield from self._memory_rows(name, before.peak_megabytes, after.peak_megabytes)
         for kind, new in after.counts.items():
             old = before.counts.get(kind, new)
@@ -134,34 +137,40 @@ class _Comparison:
 
     def _time_rows(self, name: str, before: Start, after: Start) -> Iterator[Row]:
         old, new = before.totals_beyond_numpy, after.totals_beyond_numpy
-        enough = min(len(old), len(new)) >= _FEWEST_ROUNDS
+        enough = min(len(old), len(new)) >= FEWEST_ROUNDS
         if not enough:
             self._times_judged = False
-            self._note(f"Times are not judged on fewer than {_FEWEST_ROUNDS} rounds.")
+            self._note(f"Times are not judged on fewer than {FEWEST_ROUNDS} rounds.")
         judged = self._same_platform and enough
         worse = judged and self._is_slower(before, after)
         better = judged and self._is_slower(after, before)
         change = ratio(median(new) / median(old) if median(old) else None)
         if worse:
             self._regressions.append(f"{name}: {change} the time")
-        elif judged and self._exceeds(median(old), median(new)):
+        elif judged and exceeds(median(old), median(new), self._limit):
             self._note(f"{name}: {change} the time may be noise; measure again on a quiet machine.")
         cells = [f"{milliseconds(median(each))} ({spread(each)})" for each in (old, new)]
         yield _row([f"{name}: ms beyond numpy", *cells, change], worse, better)
         if worse or better:
             yield from _moved_phases(name, before, after)
 
-    def _is_slower(self, before: Start, after: Start) -> bool:
-        # NumPy's import is the same work in both, so it shows how much busier the machine was.
-        old_numpy = before.phases.get("import numpy", 0.0)
-        new_numpy = after.phases.get("import numpy", 0.0)
-        drift = max(1.0, new_numpy / old_numpy) if old_numpy else 1.0
-        old, new = before.seconds_beyond_numpy, after.seconds_beyond_numpy
-        slowest = _slowest_usual(before.totals_beyond_numpy)
-        return self._exceeds(old * drift, new) and min(after.totals_beyond_numpy) > slowest
+    def _whole_run_rows(
+        self, name: str, before: Start, after: Start, is_cold: bool
+    ) -> Iterator[Row]:
+        enough = min(len(before.samples), len(after.samples)) >= FEWEST_ROUNDS
+        limit = self._limit if self._same_platform and enough else None
+        for change in WholeRun(before, after, limit, _drift(before, after)).changes(is_cold):
+            label, worse = f"{name}: {change.what}", change.verdict == "worse"
+            if worse:
+                self._regressions.append(f"{label} {change.before} to {change.after}")
+            cells = [label, change.before, change.after, change.difference]
+            yield _row(cells, worse, change.verdict == "better")
+        if None in (before.samples[0].compiles, after.samples[0].compiles):
+            self._note("A file is too old to have the time of each import and function.")
 
-    def _exceeds(self, old: float, new: float) -> bool:
-        return new > old * self._limit and new - old > _LEAST_SECONDS
+    def _is_slower(self, before: Start, after: Start) -> bool:
+        limit = self._limit * max(1.0, _drift(before, after))
+        return is_slower(before.totals_beyond_numpy, after.totals_beyond_numpy, limit)
 
     def _memory_rows(self, name: str, old: float | None, new: float | None) -> Iterator[Row]:
         if old and new:
@@ -183,7 +192,9 @@ class _Comparison:
             self._note(
                 f"Times and memory are not judged. Before: {describe_platform(self._before)}"
             )
-        regressions = "; ".join(self._regressions)
+        regressions = "; ".join(self._regressions[:_MOST_NAMED])
+        if len(self._regressions) > _MOST_NAMED:
+            regressions += f"; and {len(self._regressions) - _MOST_NAMED} more"
         if regressions:
             verdict = f"Regression. {regressions[0].upper()}{regressions[1:]}."
         else:
@@ -196,20 +207,17 @@ class _Comparison:
             sections=sections,
             notes=[
                 *self._notes,
+                *describe_unobserved(self._after.unobserved),
                 "Times are medians, with their range.",
                 describe_platform(self._after),
             ],
         )
 
 
-def _slowest_usual(seconds: Sequence[float]) -> float:
-    """Return the slowest run that did not stall, so that a stall cannot excuse a slowdown.
-
-    At most one run in four is set aside as stalled, so of three runs none is.
-    """
-    stalls = sum(each > median(seconds) * _STALLED for each in seconds)
-    set_aside = min(stalls, len(seconds) // 4)
-    return sorted(seconds, reverse=True)[set_aside]
+def _drift(before: Start, after: Start) -> float:
+    """NumPy's import is the same work in both, so it shows how much busier the machine was."""
+    old, new = (start.phases.get("import numpy", 0.0) for start in (before, after))
+    return new / old if min(old, new) > LEAST_SECONDS else 1.0
 
 
 def _row(cells: Sequence[str], worse: bool, better: bool = False) -> Row:
@@ -239,6 +247,8 @@ def _problems(outcome: Outcome | None) -> set[object]:
     }
     if outcome.failure:
         problems.add("fails")
+    if outcome.stale:
+        problems.add("stale")
     if outcome.output_changed:
         problems.add("output changed")
     return problems
@@ -249,5 +259,5 @@ def _state(outcome: Outcome | None) -> str:
         return "not run"
     if outcome.failure:
         return "fails"
-    state = f"{len(outcome.recompiles)} recompiled"
+    state = f"{len(outcome.recompiles)} recompiled" + (", stale" if outcome.stale else "")
     return f"{state}, output changed" if outcome.output_changed else state

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from prelit_harness.render.summaries.profile import profile_tables
 from prelit_harness.render.summary import Row, Summary
 from prelit_harness.render.wording import (
     LABELS,
@@ -11,6 +12,7 @@ from prelit_harness.render.wording import (
     describe_image,
     describe_platform,
     describe_rounds,
+    describe_stacks,
     listed,
     milliseconds,
     phase_names,
@@ -45,7 +47,8 @@ def summarise_latency(latency: Latency) -> Summary:
         row("peak memory, MB", lambda start: tenths(start.peak_megabytes)),
         row("modules imported", lambda start: str(start.modules)),
     ]
-    counts = [_count_row(latency, kind) for kind in latency.cold.counts]
+    kinds = dict.fromkeys(kind for start in latency.starts.values() for kind in start.counts)
+    counts = [_count_row(latency, kind) for kind in kinds]
     times = (
         f"{milliseconds(start.seconds_beyond_numpy)} ms from a {name}"
         for name, start in latency.starts.items()
@@ -53,7 +56,7 @@ def summarise_latency(latency: Latency) -> Summary:
     what = f"Time to first kernel ({subject.kernel})" if subject.kernel else "Time"
     return Summary(
         title=f"{what} of {subject.command}",
-        verdict=f"Beyond importing NumPy: {listed(times)}.",
+        verdict=_versus_verdict(latency) or f"Beyond importing NumPy: {listed(times)}.",
         passed=True,
         headings=["phase, ms", *latency.starts, "floor"],
         sections=[phases, totals, whole + counts],
@@ -61,9 +64,36 @@ def summarise_latency(latency: Latency) -> Summary:
             f"{describe_rounds(latency.cold)} The floor only imports NumPy.",
             *([f"The third start is from {describe_image(latency)}."] if latency.image else []),
             *_unused_caches(latency),
+            *describe_stacks(subject),
             describe_platform(subject),
         ],
+        tables=[
+            table
+            for name, start in latency.starts.items()
+            if start.profile and start is not latency.image
+            for table in profile_tables(start.profile, name)
+        ],
     )
+
+
+def _versus_verdict(latency: Latency) -> str:
+    if latency.versus is None:
+        return ""
+    pairs = {
+        "cold": (latency.cold, latency.versus.cold),
+        "warm": (latency.warm, latency.versus.warm),
+    }
+    times = (
+        f"{milliseconds(numba.script_seconds)} ms with Numba and "
+        f"{milliseconds(prelit.script_seconds)} ms with prelit from a {name} cache"
+        for name, (numba, prelit) in pairs.items()
+    )
+    outputs = {
+        True: "The outputs agree.",
+        False: "The outputs differ.",
+        None: "The outputs cannot be compared, since they vary under Numba too.",
+    }
+    return f"The whole script takes {'; '.join(times)}. {outputs[latency.versus.outputs_agree]}"
 
 
 def _count_row(latency: Latency, kind: str) -> Row:
@@ -73,5 +103,5 @@ def _count_row(latency: Latency, kind: str) -> Row:
 
 def _unused_caches(latency: Latency) -> Iterable[str]:
     for name, start in latency.starts.items():
-        if start is not latency.cold and (count := start.counts.get("compiled")):
+        if not latency.is_cold(start) and (count := start.counts.get("compiled")):
             yield f"From a {name} it still compiles {counted(count, 'kernel')}."

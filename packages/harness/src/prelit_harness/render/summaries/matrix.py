@@ -10,6 +10,7 @@ from prelit_harness.render.wording import (
     describe_image,
     describe_platform,
     describe_rounds,
+    describe_stacks,
     listed,
     milliseconds,
     ratio,
@@ -17,6 +18,8 @@ from prelit_harness.render.wording import (
 from prelit_harness.results.causes import Node
 from prelit_harness.results.faults import Fault, find_faults
 from prelit_harness.results.matrix import Matrix, Outcome
+
+_OUTPUTS = {True: "changed", False: "same", None: "varies"}
 
 
 def summarise_matrix(matrix: Matrix) -> Summary:
@@ -40,7 +43,11 @@ def summarise_matrix(matrix: Matrix) -> Summary:
         sections=list(sections.values()),
         trees=fault_trees(faults),
         errors=[(f"Failed: {'; '.join(labels)}", text) for text, labels in errors.items()],
-        notes=[*_matrix_notes(matrix), describe_platform(matrix.subject)],
+        notes=[
+            *_matrix_notes(matrix),
+            *describe_stacks(matrix.subject),
+            describe_platform(matrix.subject),
+        ],
     )
 
 
@@ -57,7 +64,7 @@ def _order_row(matrix: Matrix, outcome: Outcome) -> Row:
         *(str(count) if kind in outcome.start.counts else "-" for kind, count in counts.items()),
         milliseconds(outcome.start.seconds_beyond_numpy),
         ratio(matrix.ratio(outcome)),
-        {True: "changed", False: "same", None: "varies"}[outcome.output_changed],
+        "stale" if outcome.stale else _OUTPUTS[outcome.output_changed],
     ]
     return Row(cells, "" if outcome.passed and not outcome.output_changed else "bad")
 
@@ -70,12 +77,17 @@ def _verdict(matrix: Matrix, faults: Sequence[Fault]) -> str:
         named = (x for x in faults if len(x.packages) < 2 or not alone.issuperset(x.packages))
         culprits = listed(map(_culprit, named))
         parts = [f"Kernels recompile in {recompiling} of {total}, because of {culprits}."]
-    elif not matrix.plain.counts:
+    elif "compiled" not in matrix.plain.counts:
         parts = [f"Timed {total}. The compiles of {matrix.subject.stack} are not counted."]
     else:
         parts = [f"No kernel recompiles in {total}."] if matrix.passed else []
     if failed := sum(bool(outcome.failure) for outcome in matrix.outcomes):
         parts.append(f"The script fails in {failed} of {total}.")
+    if stale := [x.order.label(matrix.subject.stack) for x in matrix.outcomes if x.stale]:
+        parts.append(
+            f"Stale code runs in {len(stale)} of {total}, such as `{stale[0]}`: "
+            "from an empty cache the output is another."
+        )
     if changed := sum(bool(outcome.output_changed) for outcome in matrix.outcomes):
         parts.append(f"The output changes in {counted(changed, 'order')}.")
     return " ".join([*parts, *matrix.warnings])
@@ -105,5 +117,7 @@ def _matrix_notes(matrix: Matrix) -> Iterable[str]:
     )
     if any(outcome.order.late for outcome in matrix.outcomes):
         yield "At (launch) the script runs; after the import it runs again, in the same process."
+    if all(outcome.output_changed is None for outcome in matrix.outcomes):
+        yield "The output differs from run to run, so stale code cannot be found."
     if own := [name for name in matrix.packages if name in plain.packages]:
         yield f"The script imports {listed(own)} itself, so only an earlier import is a change."
