@@ -8,7 +8,9 @@ import sys
 import pytest
 
 from prelit_harness.cli.main import main
+from prelit_harness.orders import measure_orders
 from prelit_harness.results.files import open_result
+from prelit_harness.runs import Order, Script
 
 LIBRARY = """\
 import numba, numpy
@@ -108,6 +110,136 @@ def test_each_kind_of_function_has_its_caller_and_cause(tmp_path, capsys):
     (tmp_path / "library.py").write_text(LIBRARY + "# edited\n")
     _, compiles = explain("import library; library.kept(1)")
     assert "source file was changed or touched" in compiles[0].reason
+
+
+UNUSUAL = """\
+import numba, numpy
+from numba.experimental import jitclass
+
+@jitclass([("x", numba.f8)])
+class Bag:
+    def __init__(self): self.x = 1.0
+
+@numba.njit(cache=True)
+def unpack(bag): return bag.x
+
+@numba.stencil
+def smooth(a): return a[-1] + a[1]
+
+@numba.jit(forceobj=True)
+def lifted(n):
+    object()
+    for _ in range(n): pass
+
+LARGE = numpy.zeros(10**6)
+
+@numba.njit
+def large(index): return LARGE[index]
+
+def wrap(function):
+    @numba.njit(cache=True)
+    def wrapper(): return function(1)
+    return wrapper
+
+def eager(function): return numba.njit("i8()")(function)
+
+@eager
+def early(): return 1
+"""
+
+
+def test_cache_is_not_advised_where_it_cannot_help(tmp_path):
+    (tmp_path / "unusual.py").write_text(UNUSUAL)
+    _, compiles = explain(
+        "from unusual import *\nimport numba.cuda\n"
+        "unpack(Bag()); smooth(numpy.ones(3)); lifted(2); large(1); wrap(large)()\n"
+        "numba.njit(lambda: 1)()"
+    )
+    kernels = [each for each in compiles if each.kind == "compiled"]
+    expected = {
+        "unusual.early": "signature compiles it at import",
+        "Bag (Numba's ctor)": "uses a jitclass",
+        "unusual.unpack": "uses a jitclass",
+        "unusual.smooth": "a stencil is compiled at every call",
+        "unusual.lifted": "has lifted code",
+        "unusual.lifted (lifted block)": "has lifted this block",
+        "unusual.large": "holds an address",
+        "unusual.wrap.wrapper": "closes over a compiled function",
+        "__main__.<lambda>": "has no source file",
+    }
+    assert [each.function for each in kernels] == list(expected)
+    for each in kernels:
+        assert expected[each.function] in each.reason, each
+    assert [each.function for each in kernels if "Add cache" in each.remedy] == ["unusual.early"]
+    assert open_result("out").subject.unobserved == ()  # importing numba.cuda compiles nothing
+
+
+def test_counts_are_those_of_numbas_own_events(tmp_path):
+    _, compiles = explain(
+        "from library import *\n"
+        "with numba.core.event.install_recorder('numba:compile') as log:\n"
+        "    kept(1); kept(2); kept(1.0); large(1); takes(helper)\n"
+        "functions = [x.data['dispatcher'].py_func for _, x in log.buffer if x.is_start]\n"
+        "print(*(f'{x.__module__}.{x.__name__}' for x in functions), file=open('log', 'w'))"
+    )
+    logged = [name for name in (tmp_path / "log").read_text().split() if "library" in name]
+    assert [each.function for each in compiles] == logged
+    assert len(logged) == 7
+
+
+def test_waiting_for_another_thread_is_not_compiling():
+    _, compiles = explain(
+        "import threading\nfrom library import *\n"
+        "threads = [threading.Thread(target=f, args=[1]) for f in (helper, large)]\n"
+        "[each.start() for each in threads]; [each.join() for each in threads]"
+    )
+    first, second = (each for each in compiles if each.function.startswith("library"))
+    # The first thread takes its time just after it has let the second one in.
+    assert second.started > first.started + first.seconds / 2
+
+
+def test_numbas_stale_global_is_found(tmp_path):
+    (tmp_path / "settings.py").write_text("SCALE = 1")
+    (tmp_path / "patch.py").write_text("import settings\nsettings.SCALE = 2")
+    (tmp_path / "script.py").write_text(
+        "import numba, settings\n"
+        "@numba.njit(cache=True)\ndef f(): return settings.SCALE\nprint(f())"
+    )
+    orders = [Order(before=("patch",))]
+    matrix = measure_orders(Script("script.py", narrowed=False), orders, 1, find_stale=True)
+    assert [outcome.stale for outcome in matrix.outcomes] == [False, True]
+
+
+UFUNC_TESTS = """\
+import numba, numpy, pytest
+
+@numba.vectorize(identity="reorderable")
+def add(x, y): return x + y
+
+@numba.guvectorize("(n)->()")
+def head(x, out): out[0] = x[0]
+
+@numba.njit
+def twice(x): return add(x, x)
+
+@pytest.mark.parametrize("number", [1.0, 2.0])
+def test_each(assert_compiles, number):
+    x, out = numpy.full((2, 2), number), numpy.zeros(2)
+    for count in (1, 0):
+        with assert_compiles(count):
+            assert add(x, x).sum() == 2 * add.reduce(x, axis=None) == 8 * number
+        with assert_compiles(count):
+            head(x, out)
+        with assert_compiles(count):
+            assert twice(number) == out.sum()
+"""
+
+
+def test_plugin_forgets_the_loops_of_ufuncs(tmp_path):
+    (tmp_path / "test_it.py").write_text(UFUNC_TESTS)
+    command = sys.executable, "-m", "pytest", "-p", "prelit_harness.pytest_plugin"
+    report = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "2 passed" in report, report
 
 
 def test_versus_runs_both_and_compares_the_outputs(tmp_path, capsys):

@@ -147,6 +147,37 @@ def test_jax_gives_stages_and_the_reason_for_a_retrace(tmp_path, capsys):
     assert "CACHE MISS" not in capsys.readouterr().err
 
 
+def test_jax_blames_a_new_definition_and_not_a_shared_line(tmp_path):
+    if find_spec("jax") is None:
+        pytest.skip("jax is not installed")
+    code = (
+        "import jax\ndef f(x, n): return x * n\ndef g(x, n): return x + n\n"
+        "for each, n in ((f, 1), (g, 1), (g, 2)): jax.jit(each, static_argnums=1)(1.0, n)\n"
+        "for _ in range(2): jax.jit(lambda x: x)(1.0)"
+    )
+    assert main(["explain", f"--json={tmp_path / 'out'}", "-c", code]) == 0
+    compiles = open_result(tmp_path / "out").profile.compiles
+    assert [re.findall(r"traced again \((.*)\)", each.reason) for each in compiles] == [
+        [],
+        [],
+        ["a static argument is now 2, and was 1"],
+        [],
+        ["the function is defined anew"],
+    ]
+
+
+@pytest.mark.parametrize("name", PEER_SCRIPTS)
+def test_peers_own_log_is_no_part_of_the_output(name):
+    """Otherwise the output would vary, and stale code could not be found."""
+    if find_spec(name) is None:
+        pytest.skip(f"{name} is not installed")
+    with Sandbox() as sandbox:
+        script = Script(sandbox.write_script(PEER_SCRIPTS[name]).path, narrowed=False)
+        cache = sandbox.new_folder()
+        cold = sandbox.run(script, cache)
+        assert sandbox.run(script, sandbox.copy_folder(cache)).output == cold.output
+
+
 @pytest.mark.parametrize(
     ("stack", "source", "message"),
     [

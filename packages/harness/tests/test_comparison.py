@@ -181,3 +181,22 @@ def test_newly_stale_order_is_a_regression(edited, compare):
     after = edited("orders", lambda document: document["outcomes"][2].update(stale=True))
     status, report = compare(edited("orders"), after)
     assert (status, "0 recompiled, stale" in report) == (1, True)
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(0.426, 0), (1.583, 1)])
+def test_change_that_adds_or_removes_a_compiler_is_judged(edited, compare, seconds, status):
+    def only_imports(document):
+        whole(seconds)(document)
+        document["subject"].update(stack="python", kernel="", target="")
+        for sample in document["warm"]["samples"]:
+            sample["phases"] = {"import numpy": 0.1, "imports": seconds - 0.1}
+
+    found, report = compare(edited("latency", whole()), edited("latency", only_imports))
+    assert (found, "Only one file has a first kernel" in report) == (status, True), report
+
+
+def test_names_mention_nobody_on_github(edited, compare):
+    code = "@numba.njit #12"
+    after = edited("latency", lambda document: document["subject"].update(arguments=[code]))
+    page = MarkdownIt().render(compare(edited("latency"), after)[1])
+    assert "@<!-- -->numba.njit #<!-- -->12" in page

@@ -238,3 +238,28 @@ def test_package_that_makes_the_output_vary_is_not_stale(project):
     script = project("print(getattr(prelit, 'noise', 0))", noisy=noisy)
     matrix = measure_orders(script, [Order(("noisy",))], rounds=1, find_stale=True)
     assert [outcome.stale for outcome in matrix.outcomes] == [False, None]
+
+
+def test_cold_run_that_times_out_is_not_stale(project):
+    slow = """
+        import os, time
+        if not os.listdir(os.environ["PRELIT_CACHE_DIR"]):
+            time.sleep(60)
+    """
+    script = project(slow=slow)
+    matrix = measure_orders(script, [Order(("slow",))], rounds=1, timeout=3, find_stale=True)
+    assert [outcome.stale for outcome in matrix.outcomes] == [False, None]
+    assert "Stale code cannot be ruled out in 1 of them" in summarise(matrix).verdict
+
+
+def test_stale_code_is_found_beside_warps_log(project):
+    warp = """
+        import os, time
+        print("Kernel cache:", os.environ["WARP_CACHE_PATH"])
+        print(f"Module m 5aa6e44 load on device 'cpu' took {time.time()} ms  (cached)")
+    """
+    script = project(
+        f"import warp\n{FORGETFUL}", warp=warp, patch="import prelit; prelit.answer = 2"
+    )
+    matrix = measure_orders(script, [Order(("patch",))], rounds=1, find_stale=True)
+    assert [outcome.stale for outcome in matrix.outcomes] == [False, True]

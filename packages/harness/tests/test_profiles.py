@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -116,6 +117,26 @@ def test_unobserved_compiler_is_named_and_not_counted_as_zero(
     output = capsys.readouterr().out
     assert named in output
     assert "0 kernels" not in output
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import triton'])",
+        "import os, triton; os._exit(0)",
+    ],
+)
+def test_unobserved_compiler_is_named_in_a_child_and_after_a_crash(write_script, capsys, source):
+    write_script(name="triton.py")
+    assert main(["explain", "-c", source]) == 0
+    assert "Not observed, and so in no count or time of compiles: Triton" in capsys.readouterr().out
+
+
+def test_rows_include_pythons_start_and_exit(write_script, run):
+    tree, *_ = profile_tables(profile_of(replace(written_run(), process_seconds=103)))
+    assert tree.rows[-1].cells == ["Python's start-up and exit", "3000.0", "3000.0"]
+    assert sum(float(row.cells[2]) for row in tree.rows) == 103_000
+    assert profile_of(run(write_script())).outside_seconds > 0
 
 
 def test_explanation_is_saved_drawn_and_not_compared(write_script, capsys):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from prelit_harness.errors import MeasurementError
+from prelit_harness.errors import MeasurementError, TimedOutError
 from prelit_harness.measure.blame import find_recompiles
 from prelit_harness.measure.detection import with_detected_stack
 from prelit_harness.measure.images import ImageStart, prepare_image_start, without_images
@@ -118,9 +118,12 @@ def measure_orders(
         steady = is_output_steady(reference, finished, unexplained, trial)
 
         def cold_trial(order: Order) -> Run | None:
-            with suppress(MeasurementError):
+            try:
                 return sandbox.run(without_images(script), sandbox.new_folder(), order)
-            return None
+            except TimedOutError:
+                raise
+            except MeasurementError:
+                return None
 
         stale = {}
         for done, order in enumerate(finished if find_stale and steady else ()):
@@ -141,7 +144,7 @@ def measure_orders(
         source="image" if image else "warm",
         outcomes=tuple(map(outcome, runs)),
         shipped_by=shipped_by,
-        warnings=tuple(_warnings(finished, script.stack.name)),
+        warnings=(*_warnings(finished, script.stack.name), *_unchecked(stale, script.stack.name)),
     )
 
 
@@ -156,6 +159,14 @@ def _warnings(runs: Mapping[Order, Sequence[Run]], stack: str) -> Iterator[str]:
             f"The first kernel launches before an import statement for {stack} has finished, so "
             f"packages after {stack} come too late for it. Start the script with `import {stack}`, "
             "and launch from the script, not while a module is imported."
+        )
+
+
+def _unchecked(stale: Mapping[Order, bool | None], stack: str) -> Iterator[str]:
+    if orders := [order.label(stack) for order, verdict in stale.items() if verdict is None]:
+        yield (
+            f"Stale code cannot be ruled out in {len(orders)} of them, such as `{orders[0]}`: "
+            "the output varies, or the run from an empty cache reaches the timeout."
         )
 
 

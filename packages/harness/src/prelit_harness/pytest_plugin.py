@@ -178,7 +178,7 @@ def assert_load_orders(pytestconfig: pytest.Config) -> Callable[..., Matrix]:
         summary = summaries.summarise(matrix)
         if not matrix.passed:
             pytest.fail(f"{summary.verdict}\n\n{terminal.as_text(summary)}", pytrace=False)
-        changed = [x.order.label() for x in matrix.outcomes if x.output_changed]
+        changed = [x.order.label(matrix.subject.stack) for x in matrix.outcomes if x.output_changed]
         if changed or matrix.warnings:  # nobody sees the table of a test that passes
             warnings.warn("\n  ".join([summary.verdict, *changed]), stacklevel=2)
         return matrix

@@ -175,6 +175,10 @@ class Run:
     output: str = ""
     #: Every import of its main thread.
     all_imports: tuple[Import, ...] = ()
+    #: The modules that show a compiler to be in use, whichever of its processes imported them.
+    compilers: frozenset[str] = frozenset()
+    #: From the start of its process to the exit, if that is known.
+    process_seconds: float = 0.0
 
     @property
     def seconds(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from prelit_harness.measure.phases import timed_launch
 from prelit_harness.measure.sandbox import Sandbox
-from prelit_harness.probes.stacks import PRELIT, PYTHON, STACKS, UNOBSERVED, Stack
+from prelit_harness.probes.stacks import PYTHON, STACKS, UNOBSERVED, Stack
 from prelit_harness.runs import Run, Script
 
 
@@ -29,16 +29,14 @@ def main_stack(run: Run) -> Stack:
 def stacks_in_use(run: Run) -> list[str]:
     """Those that did some work come first."""
     working = [event.stack for event in sorted(run.events, key=lambda event: event.started)]
-    imported = [name for name in STACKS if name in run.modules]
-    if "prelit.numba" in run.modules and "numba.core.typeconv._typeconv" not in run.modules:
-        imported = [PRELIT.name if name == "numba" else name for name in imported]  # its stand-in
+    imported = [name for name in STACKS if name in run.compilers]
     return list(dict.fromkeys([*working, *imported]))
 
 
 def unobserved_compilers(run: Run) -> tuple[str, ...]:
     """Name each compiler that is in use, and whose compiles are missing from the run's events."""
     observed = {stack.name for stack in run.script.observed}
-    names = [name for module, name in UNOBSERVED.items() if module in run.modules]
+    names = [name for module, name in UNOBSERVED.items() if module in run.compilers]
     names += [f"{x} (left out by --stack)" for x in stacks_in_use(run) if x not in observed]
     names += [f"{x.name} ({x.reason})" for x in run.events if x.kind == "unobserved"]
     return tuple(dict.fromkeys(names))

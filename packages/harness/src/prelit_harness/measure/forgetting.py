@@ -17,6 +17,8 @@ def forget_compiled_code() -> None:
     for name, forget in {
         "prelit.dispatch.lookup": _forget_prelit,
         "numba.core.dispatcher": _forget_numba,
+        "numba.np.ufunc.dufunc": _forget_ufuncs,
+        "numba.np.ufunc.gufunc": _forget_generalised_ufuncs,
         "jax": _forget_jax,
         "warp": _forget_warp,
         "taichi.lang.impl": _forget_taichi,
@@ -43,11 +45,39 @@ def _forget_prelit(lookup: Any) -> None:
 
 def _forget_numba(module: Any) -> None:
     for dispatcher in _instances(module.Dispatcher):
-        is_numbas = str(dispatcher.py_func.__module__).partition(".")[0] == "numba"
         # A function with explicit signatures could not compile again.
-        if dispatcher._can_compile and dispatcher.overloads and not is_numbas:
+        if dispatcher._can_compile and dispatcher.overloads and not _is_numbas(dispatcher):
             _forgotten.append(dict(dispatcher.overloads))
             dispatcher._reset_overloads()
+
+
+def _forget_ufuncs(module: Any) -> None:
+    """NumPy cannot take a loop out of a ufunc, so each gets a new ufunc to forward to."""
+    for function in _instances(module.DUFunc):
+        dispatcher = function._dispatcher
+        if not function._frozen and dispatcher.overloads and not _is_numbas(dispatcher):
+            _forgotten.append((function.ufunc, function._keepalive, dict(dispatcher.overloads)))
+            dispatcher.overloads.clear()
+            identity = function.identity
+            if identity is None and function.reorderable:
+                identity = "reorderable"
+            identity = module.ufuncbuilder.parse_identity(identity)
+            module._internal._DUFunc.__init__(function, dispatcher, identity=identity)
+            function._lower_me.libs.clear()
+
+
+def _forget_generalised_ufuncs(module: Any) -> None:
+    for function in _instances(module.GUFunc):
+        builder = function.gufunc_builder
+        if function.is_dynamic and not function._frozen and builder._sigs:
+            _forgotten.append((function.ufunc, dict(builder._cres)))
+            for table in (builder._sigs, builder._cres, builder.nb_func.overloads):
+                table.clear()
+            function.build_ufunc()
+
+
+def _is_numbas(dispatcher: Any) -> bool:
+    return str(dispatcher.py_func.__module__).partition(".")[0] == "numba"
 
 
 def _forget_jax(jax: Any) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from prelit_harness.probes import observer
-from prelit_harness.probes.stacks import Stack
+from prelit_harness.probes.stacks import STACKS, UNOBSERVED, Stack
 from prelit_harness.runs import Event
 
 
@@ -17,14 +17,17 @@ class Journal:
     """A new folder, with a file of events for each process."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir()
-        self._folder = folder
+        self._events, self._imported = folder / "events", folder / "imported"
+        self._events.mkdir(parents=True)
+        self._imported.mkdir()
 
     def settings(
         self, stacks: Iterable[Stack], images: bool | Path = True, reasons: bool = False
     ) -> dict[str, Any]:
         return {
-            "journal": str(self._folder),
+            "journal": str(self._events),
+            "imported": str(self._imported),
+            "watched": [*STACKS, *UNOBSERVED],
             "probes": {stack.name: stack.probe for stack in stacks if stack.probe},
             "observer": observer.__file__,
             "startup": str(Path(observer.__file__).with_name("startup")),
@@ -32,10 +35,14 @@ class Journal:
             "reasons": reasons,
         }
 
+    def compilers(self) -> frozenset[str]:
+        """The keys of `STACKS` and `UNOBSERVED` that any process has imported."""
+        return frozenset(path.name for path in self._imported.iterdir())
+
     def read(self) -> tuple[Event, ...]:
         """Return the last version of each event, a process at a time."""
         events: dict[tuple[Path, float, str], Event] = {}
-        for path in sorted(self._folder.iterdir()):
+        for path in sorted(self._events.iterdir()):
             # EOFError marks the end, and also an event that was cut short by a kill.
             with path.open("rb") as stream, suppress(EOFError):
                 while True:

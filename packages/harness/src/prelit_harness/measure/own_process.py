@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -44,7 +45,8 @@ class OwnProcess:
             if each.started >= started or each.kind == "unobserved"
         ]
         script, modules = Script("pytest", narrowed=False), frozenset(sys.modules)
-        return Run(script, started, perf_counter(), 0.0, 0, (), tuple(events), modules)
+        run = Run(script, started, perf_counter(), 0.0, 0, (), tuple(events), modules)
+        return replace(run, compilers=self._journal.compilers())
 
 
 def _remove(folder: Path, owner: int) -> None:

@@ -41,7 +41,7 @@ def timed_launch(run: Run) -> Event | None:
     stack = run.script.stack
     if _launches(run) or (run.script.narrowed and stack == PRELIT):
         return first_launch(run)
-    if run.script.narrowed and stack.name not in run.modules:
+    if run.script.narrowed and stack.name not in run.compilers:
         raise _no_kernel(run)
     return None
 
@@ -52,7 +52,7 @@ def _launches(run: Run) -> list[Event]:
 
 
 def _no_kernel(run: Run) -> MeasurementError:
-    used = [name for name in STACKS if name in run.modules]
+    used = [name for name in STACKS if name in run.compilers]
     name = run.script.stack.name
     if used and name not in used:
         hint = f"it imports {used[0]}, not {name}: try --stack {used[0]}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -36,9 +37,7 @@ def execute(
             start_new_session=True,
         )
         try:
-            return process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            return None
+            return _wait(process, timeout)
         finally:
             try:
                 if interrupt:
@@ -54,6 +53,18 @@ def describe_failure(status: int | None, timeout: float) -> str:
     if status < 0:
         return f"was killed by signal {-status} ({signal.strsignal(-status)})"
     return f"failed with exit status {status}"
+
+
+def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | None:
+    """`Popen.wait` polls if it has a timeout, and would see the exit up to 50 ms late."""
+    exited = threading.Event()
+
+    def wait() -> None:
+        process.wait()
+        exited.set()
+
+    threading.Thread(target=wait, daemon=True).start()
+    return process.returncode if exited.wait(min(timeout, threading.TIMEOUT_MAX)) else None
 
 
 def _interrupt(process: subprocess.Popen[bytes]) -> None:

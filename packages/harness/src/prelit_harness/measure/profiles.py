@@ -33,7 +33,8 @@ def profile_of(run: Run) -> Profile:
         ModuleImport(x.module, parent, x.started - run.started, x.finished - x.started, max(0, own))
         for x, parent, own in zip(spans, parents, own, strict=True)
     )
-    return Profile(run.seconds, tuple(imports), tuple(x for x in compiles if x.stages))
+    outside = max(0.0, run.process_seconds - run.seconds)
+    return Profile(run.seconds, tuple(imports), tuple(x for x in compiles if x.stages), outside)
 
 
 def compile_of(event: Event, origin: float) -> Compile:

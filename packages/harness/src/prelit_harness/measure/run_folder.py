@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import marshal
 import os
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from prelit_harness.errors import MeasurementError
@@ -54,8 +55,8 @@ class RunFolder:
         findings["imports"] = tuple(_stack_imports(findings["all_imports"], script.stack))
         findings["events"] = self.journal.read()
         findings["modules"] = frozenset(findings["modules"])
-        with self.output.open("rb") as stream:
-            findings["output"] = hashlib.file_digest(stream, "sha256").hexdigest()
+        findings["compilers"] = self.journal.compilers()
+        findings["output"] = self._digest_of_output(findings["compilers"], caches)
         run = Run(script, **findings)
         used = [script.stack, *(x for x in script.observed if x.name in run.modules)]
         for variable in (stack.cache_variable for stack in used):
@@ -65,6 +66,20 @@ class RunFolder:
                     "cannot each have a cache of their own; use os.environ.setdefault there"
                 )
         return run
+
+    def _digest_of_output(self, compilers: Container[str], caches: Mapping[str, str]) -> str:
+        """Leave out the compilers' own logs and the names of the caches, which always vary."""
+        stacks = [stack for stack in STACKS.values() if stack.name in compilers]
+        logs = [re.compile(x.own_output.encode()) for x in stacks if x.own_output]
+        folders = {os.fsencode(folder) for folder in caches.values() if folder}
+        digest = hashlib.sha256()
+        with self.output.open("rb") as stream:
+            for line in stream:
+                if not any(log.match(line) for log in logs):
+                    for folder in sorted(folders):
+                        line = line.replace(folder, b"(cache)")
+                    digest.update(line)
+        return digest.hexdigest()
 
     def last_errors(self) -> tuple[str, ...]:
         """The last lines of the script's standard error."""

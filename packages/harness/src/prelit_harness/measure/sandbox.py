@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
-from prelit_harness.errors import MeasurementError
+from prelit_harness.errors import MeasurementError, TimedOutError
 from prelit_harness.measure.processes import describe_failure, execute
 from prelit_harness.measure.run_folder import RunFolder
 from prelit_harness.runs import PLAIN, Observation, Order, Run, Script
@@ -64,27 +65,31 @@ class Sandbox:
                 failure = f"{script.name} {describe_failure(status, self._timeout)}"
         except KeyboardInterrupt:
             failure, interrupted = f"{script.name} was interrupted", True
+        finished = perf_counter()
         if folder.findings.exists() and folder.findings.stat().st_size:
-            run = folder.read_run(script)
+            run = replace(folder.read_run(script), process_seconds=finished - started)
         else:
-            events = folder.journal.read()
-            run = Run(script, started, perf_counter(), 0.0, 0, (), events, frozenset())
+            run = Run(script, started, finished, 0.0, 0, (), folder.journal.read(), frozenset())
+            run = replace(run, compilers=folder.journal.compilers())
         return Observation(run, failure, folder.last_errors(), interrupted)
 
     def _run(self, script: Script, cache: Path, order: Order, name: str) -> Run:
         folder = RunFolder(self.new_folder())
         command = folder.command(script, order)
         environment = self._environment(script, cache)
+        started = perf_counter()
         status = execute(command, environment, folder.output, folder.errors, self._timeout)
+        seconds = perf_counter() - started
         if status != 0:
-            raise _failure(f"{name} {describe_failure(status, self._timeout)}", folder)
+            error = TimedOutError if status is None else MeasurementError
+            raise error(_with_errors(f"{name} {describe_failure(status, self._timeout)}", folder))
         if not folder.findings.exists():
-            raise _failure(
+            message = (
                 f"{name} skipped Python's exit handlers, as os._exit and os.exec do, "
-                "so its measurements were lost",
-                folder,
+                "so its measurements were lost"
             )
-        run = folder.read_run(script, environment)
+            raise MeasurementError(_with_errors(message, folder))
+        run = replace(folder.read_run(script, environment), process_seconds=seconds)
         shutil.rmtree(folder.path)
         return run
 
@@ -97,6 +102,6 @@ class Sandbox:
         return environment
 
 
-def _failure(message: str, folder: RunFolder) -> MeasurementError:
+def _with_errors(message: str, folder: RunFolder) -> str:
     lines = folder.last_errors()
-    return MeasurementError("\n  ".join([f"{message}:", *lines]) if lines else message)
+    return "\n  ".join([f"{message}:", *lines]) if lines else message

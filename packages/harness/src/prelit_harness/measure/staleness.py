@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from prelit_harness.errors import TimedOutError
 from prelit_harness.measure.blame import Trial
 from prelit_harness.runs import Order, Run
 
@@ -12,7 +13,17 @@ _CONFIRMATIONS = 2
 
 
 def is_stale(order: Order, warm_runs: Sequence[Run], cold: Trial, warm: Trial) -> bool | None:
-    """Whether the order prints something else from an empty cache. None if its output varies."""
+    """Whether the order prints something else from an empty cache.
+
+    None if that cannot be told, since its output varies or `cold` runs into the timeout.
+    """
+    try:
+        return _differs(order, warm_runs, cold, warm)
+    except TimedOutError:
+        return None
+
+
+def _differs(order: Order, warm_runs: Sequence[Run], cold: Trial, warm: Trial) -> bool | None:
     warm_outputs = {_output(run) for run in warm_runs}
     cold_outputs = {_output(cold(order))}
     if cold_outputs == warm_outputs:

@@ -40,7 +40,9 @@ class ThreadState(_local):
     def __init__(self) -> None:
         self.event: dict[str, Any] | None = None
         self.is_hit = False
-        self.retrace = self.not_written = ""
+        #: The last function that was traced again, and why.
+        self.retrace: tuple[str, str] | None = None
+        self.not_written = ""
         #: The start and the seconds of the stages so far, to leave out those inside another.
         self.stages: list[tuple[float, float]] = []
 
@@ -50,6 +52,7 @@ class Probe:
         self._observer = observer
         self._state = ThreadState()
         self._user_reads_log = False
+        self._definitions: set[tuple[str, str]] = set()
 
     def hook(self, jax: "Any") -> None:
         jax.monitoring.register_event_listener(self._on_event)
@@ -69,10 +72,25 @@ class Probe:
         text = record.getMessage()
         if text.startswith("TRACING CACHE MISS"):
             # A function's line comes after those of the functions that it calls.
-            self._state.retrace = why_retraced(text)
+            self._state.retrace = self._why_retraced(text)
         elif text.startswith("Not writing"):
             self._state.not_written = text.partition(" because ")[2] or text
         return self._user_reads_log or not text.startswith(_EXPLANATIONS)
+
+    def _why_retraced(self, explanation: str) -> "tuple[str, str] | None":
+        """Return the function's name and the reason, or None for its first trace."""
+        _, is_new, rest = explanation.partition("never seen function:")
+        if is_new:  # "NAME id=ID defined at PLACE"
+            name, _, identity = rest.strip().partition("\n")[0].partition(" id=")
+            # JAX's own guess goes by the calling line, and so blames two functions that share one.
+            definition = name, identity.partition(" ")[2]
+            if definition in self._definitions:
+                return name, "the function is defined anew"
+            self._definitions.add(definition)
+            return None
+        function, _, difference = explanation.partition("closest previous key:")
+        name = function.partition("\n  for ")[2].partition(" ")[0].strip()
+        return name, shorten(difference or explanation)
 
     def _on_duration(self, name: str, seconds: float, **details: "Any") -> None:
         stage, state, finished = _STAGES.get(name), self._state, perf_counter()
@@ -84,19 +102,21 @@ class Probe:
         own_seconds = seconds
         while state.stages and state.stages[-1][0] >= started:
             own_seconds -= state.stages.pop()[1]
-        state.stages.append((started, seconds))
+        is_logged = stage != "trace" or seconds > _LEAST_TRACE_SECONDS
+        if is_logged:
+            state.stages.append((started, seconds))
 
         event = state.event
         continues = event and event["name"] == function and stage not in event["times"]
         if event is None or not continues or started - event["finished"] > _LONGEST_GAP:
             event = {"kind": "traced", "name": function, "started": started, "times": {}}
-            event["reason"], state.retrace = state.retrace, ""
+            event["reason"], state.retrace = describe_retrace(state.retrace, function), None
         event["finished"] = finished
         event["times"]["load" if state.is_hit else stage] = max(0.0, own_seconds)
         state.event = event
         if stage == "compile":
             self._conclude(event)
-        if stage != "trace" or seconds > _LEAST_TRACE_SECONDS:
+        if is_logged:
             self._observer.record("jax", event)
 
     def _conclude(self, event: "dict[str, Any]") -> None:
@@ -117,18 +137,29 @@ class Probe:
             reason = "it missed JAX's persistent cache"
             remedy = "Keep the cache for the next run"
         if event["reason"]:
-            reason = f"it was traced again ({event['reason']}), and {reason}"
+            reason = f"{event['reason']}, and {reason}"
             remedy = "Keep the function, its shapes and its static arguments the same"
         event.update(kind="loaded" if state.is_hit else "compiled", reason=reason, remedy=remedy)
         state.event, state.is_hit, state.not_written = None, False, ""
 
 
-def why_retraced(explanation: str) -> str:
-    """Shorten JAX's explanation to a line. It is empty for a function's first trace."""
-    if "never seen function" in explanation:
-        return "the function is defined anew" if "re-defined" in explanation else ""
-    difference = explanation.partition("closest previous key:")[2] or explanation
-    return " ".join(word for word in difference.split() if word != "*")
+def describe_retrace(retrace: "tuple[str, str] | None", compiled: str) -> str:
+    """What is traced again may be a part of what is compiled, such as the body of a loop."""
+    if retrace is None:
+        return ""
+    name, why = retrace
+    return f"{'it' if name in (compiled, '') else name} was traced again ({why})"
+
+
+def shorten(difference: str) -> str:
+    """Make one line of JAX's account of how a call differs from an earlier one."""
+    import re  # JAX has imported it
+
+    line = " ".join(word for word in difference.split() if word != "*")
+    static = r"<class '[\w.]*Static'> with pytree metadata Static\(val=(.*?)\)"
+    if match := re.search(f"now {static} and before {static}, so", line):
+        return f"a static argument is now {match[1]}, and was {match[2]}"
+    return re.sub(r"https://\S+", "", line).rstrip(". ")
 
 
 def install(observer: "Any") -> None:

@@ -1,11 +1,10 @@
-"""Numba. This probe logs the compiles and loads of `jit`, `vectorize`, `guvectorize` and `cfunc`.
+"""Numba. This probe logs the compiles and loads of each kind of function, from `jit` to stencils.
 
 Numba's public `numba:compile` event covers only `jit`, and neither loads nor calls, so the probe
 wraps the method that compiles each kind of function, and the cache's look-up. The public
 `numba:compiler_lock` event then finds whatever else the compiler does, such as a ufunc's loop.
 """
 
-import os
 import sys
 from _thread import _local
 from time import perf_counter
@@ -21,19 +20,28 @@ COUNTERS = ("compiled", "loaded", "inferred")
 _DECORATORS = ("numba.core.decorators", "numba.np.ufunc.decorators")
 # Numba takes its lock for many moments, as to look up a type, that are not worth an event.
 _LEAST_LOCK_SECONDS = 1e-3
-_KEEP_CACHE = "Keep the cache for the next run"
+# The number of arguments of `_stencil_wrapper` that come before the argument types.
+_STENCIL_OPTIONS = 5
 
 
 class Request:
     """One signature of one function, while Numba looks for it or compiles it."""
 
-    def __init__(self, function: "Any", cache: "Any", signature: "Any") -> None:
-        self.function, self.cache, self.signature = function, cache, signature
-        self.module = str(getattr(function, "__module__", ""))
+    def __init__(self, function: "Any", signature: "Any", cache: "Any" = None) -> None:
+        self.function, self.cache, self.cache_key = function, cache, signature
+        types = sys.modules["numba.core.sigutils"].normalize_signature(signature)[0]
+        self.signature = ", ".join(map(str, types))
+        self.module = function.__module__ or ""
+        self.name = function.__qualname__.replace("<locals>.", "")
+        #: The class for which Numba has generated this function, if any.
+        self.jitclass = None if self.module else jitclass_of(function, types)
+        if self.jitclass:
+            self.name = f"{self.jitclass} (Numba's {self.name})"
         self.is_numbas = self.module.partition(".")[0] == "numba"
         self.started = perf_counter()
         #: It stays empty if the code is in memory already.
-        self.kind = self.reason = self.remedy = ""
+        self.kind = ""
+        self.cause = "", ""
         #: The events of all that was compiled on its behalf.
         self.helpers: list[dict[str, Any]] = []
 
@@ -52,28 +60,20 @@ class ThreadState(_local):
 class Probe:
     def __init__(self, observer: "Any") -> None:
         self._observer = observer
+        self._causes = observer.load("numba_causes")
         self._state = ThreadState()
 
     def hook_cache(self, module: "Any") -> None:
         for cls in (module.Cache, module.NullCache):
             cls.load_overload = self._logged_lookup(cls.load_overload)
-        is_cacheable = module.CompileResultCacheImpl.check_cachable
-
-        def check_cachable(implementation: "Any", result: "Any") -> "Any":
-            verdict = is_cacheable(implementation, result)
-            if not verdict and self._state.requests:
-                request = self._state.requests[-1]
-                request.reason, request.remedy = why_uncacheable(result)
-            return verdict
-
-        module.CompileResultCacheImpl.check_cachable = check_cachable
+            cls.save_overload = self._logged_saving(cls.save_overload)
 
     def hook_jit(self, module: "Any") -> None:
         compile_signature = module.Dispatcher.compile
         compile_for_call = module.Dispatcher._compile_for_args
 
         def compile(dispatcher: "Any", sig: "Any") -> "Any":
-            request = Request(dispatcher.py_func, dispatcher._cache, sig)
+            request = Request(dispatcher.py_func, sig, dispatcher._cache)
             return self._serve(request, compile_signature, dispatcher, sig)
 
         def first_call(dispatcher: "Any", *arguments: "Any", **keywords: "Any") -> "Any":
@@ -86,11 +86,41 @@ class Probe:
         module.Dispatcher.compile = compile
         module.Dispatcher._compile_for_args = first_call
 
+    def hook_lifted_code(self, module: "Any") -> None:
+        def logged(compile_block: "Any") -> "Any":
+            def compile(block: "Any", sig: "Any") -> "Any":
+                request = Request(block.func_ir.func_id.func, sig)
+                request.name += " (lifted block)"
+                known = len(block.overloads)
+
+                def work() -> "Any":
+                    entry = compile_block(block, sig)
+                    if len(block.overloads) > known:
+                        request.kind, request.cause = "compiled", self._causes.LIFTED
+                    return entry
+
+                return self._serve(request, work)
+
+            return compile
+
+        for cls in (module.LiftedLoop, module.LiftedWith):
+            cls.compile = logged(cls.compile)
+
+    def hook_stencils(self, module: "Any") -> None:
+        build = module.StencilFunc._stencil_wrapper
+
+        def logged_build(stencil: "Any", *arguments: "Any") -> "Any":
+            request = Request(stencil.kernel_ir.func_id.func, arguments[_STENCIL_OPTIONS:])
+            request.kind, request.cause = "compiled", self._causes.STENCIL
+            return self._serve(request, build, stencil, *arguments)
+
+        module.StencilFunc._stencil_wrapper = logged_build
+
     def hook_ufuncs(self, module: "Any") -> None:
         compile_signature = module.UFuncDispatcher.compile
 
         def compile(dispatcher: "Any", sig: "Any", *others: "Any", **options: "Any") -> "Any":
-            request = Request(dispatcher.py_func, dispatcher.cache, sig)
+            request = Request(dispatcher.py_func, sig, dispatcher.cache)
             result = self._serve(request, compile_signature, dispatcher, sig, *others, **options)
             self._state.last_ufunc = self._state.last_kernel
             return result
@@ -101,7 +131,7 @@ class Probe:
         compile_callback = module.CFunc.compile
 
         def compile(callback: "Any") -> "Any":
-            request = Request(callback._pyfunc, callback._cache, callback._sig)
+            request = Request(callback._pyfunc, callback._sig, callback._cache)
             return self._serve(request, compile_callback, callback)
 
         module.CFunc.compile = compile
@@ -110,20 +140,34 @@ class Probe:
         methods = {"on_start": self._lock_taken, "on_end": self._lock_released}
         module.register("numba:compiler_lock", type("Listener", (module.Listener,), methods)())
 
+    def _request_of(self, cache: "Any") -> "Request | None":
+        requests = self._state.requests
+        return requests[-1] if requests and requests[-1].cache is cache else None
+
     def _logged_lookup(self, look_up: "Any") -> "Any":
         def load_overload(cache: "Any", signature: "Any", context: "Any") -> "Any":
+            started = perf_counter()
             found = look_up(cache, signature, context)
-            requests = self._state.requests
-            if requests and requests[-1].cache is cache:
-                request = requests[-1]
+            if request := self._request_of(cache):
+                # Until now it may have waited for another thread's compile.
+                request.started, request.cache_key = started, signature
                 if found is None:
                     request.kind = "compiled"
-                    request.reason, request.remedy = why_missed(request, context)
+                    request.cause = self._causes.why_missed(request, context)
                 else:
-                    request.kind, request.reason = "loaded", "found in Numba's cache"
+                    request.kind, request.cause = "loaded", ("found in Numba's cache", "")
             return found
 
         return load_overload
+
+    def _logged_saving(self, save: "Any") -> "Any":
+        def save_overload(cache: "Any", signature: "Any", result: "Any") -> None:
+            save(cache, signature, result)
+            request = self._request_of(cache)
+            if request and request.cause[1] in (self._causes.ADD_CACHE, self._causes.KEEP_CACHE):
+                request.cause = self._causes.why_not_saved(result) or request.cause
+
+        return save_overload
 
     def _serve(self, request: Request, work: "Any", /, *arguments: "Any", **named: "Any") -> "Any":
         requests = self._state.requests
@@ -131,8 +175,10 @@ class Probe:
         try:
             result = work(*arguments, **named)
         except Exception:
-            if len(requests) == 1 and request.kind:
-                request.kind, request.reason, request.remedy = "failed", "it did not compile", ""
+            if len(requests) > 1:  # the caller may try another signature, and use these helpers
+                requests[-2].helpers += request.helpers
+            elif request.kind:
+                request.kind, request.cause = "failed", ("it did not compile", "")
                 self._log_kernel(request)
             raise
         finally:
@@ -148,19 +194,15 @@ class Probe:
         if request.kind == "compiled":
             callers = [each for each in self._state.requests if not each.is_numbas] or [parent]
             event = event_of(request) | {"kind": "inferred", "helper_seconds": 0.0}
-            event["caller"] = callers[-1].function.__name__
+            event["caller"] = callers[-1].name
             parent.helpers.append(event | {"times": {}} if request.is_numbas else event)
         parent.helpers += request.helpers
 
     def _log_kernel(self, request: Request) -> None:
         event = event_of(request)
         if request.kind == "compiled" and is_called_from(_DECORATORS):
-            moment = "at import" if is_at_module_level() else "as it is defined"
-            event["reason"] = f"an explicit signature compiles it {moment}, and {request.reason}"
-            if request.cache.cache_path is None:
-                event["remedy"] = "Add cache=True, or drop the explicit signature"
-            elif request.remedy == _KEEP_CACHE:
-                event["remedy"] = "Drop the explicit signature, to compile only what is called"
+            cause = self._causes.with_explicit_signature(request.cause, is_importing())
+            event["reason"], event["remedy"] = cause
         self._state.last_kernel, self._state.last_ufunc = event, None
         self._state.logged_seconds += event["finished"] - event["started"]
         self._observer.record("numba", event)
@@ -212,11 +254,11 @@ def event_of(request: Request) -> "dict[str, Any]":
     stage = "load" if request.kind == "loaded" else "compile"
     return {
         "kind": request.kind,
-        "name": request.function.__name__,
+        "name": request.name,
         "module": request.module,
-        "signature": ", ".join(map(str, argument_types(request.signature))),
-        "reason": request.reason,
-        "remedy": request.remedy,
+        "signature": request.signature,
+        "reason": request.cause[0],
+        "remedy": request.cause[1],
         "started": request.started,
         "finished": finished,
         "times": {stage: finished - request.started - helper_seconds},
@@ -224,16 +266,27 @@ def event_of(request: Request) -> "dict[str, Any]":
     }
 
 
-def argument_types(signature: "Any") -> "Any":
-    return sys.modules["numba.core.sigutils"].normalize_signature(signature)[0]
+def jitclass_of(function: "Any", types: "Any") -> "str | None":
+    """Numba generates a function for each constructor, method and field that Python uses."""
+    if cls := function.__globals__.get("__numba_cls_"):
+        return str(cls.__name__)
+    if function.__code__.co_varnames[:1] == ("__numba_self_",):
+        return getattr(types[0], "classname", None)
+    return None
 
 
 def is_called_from(modules: "tuple[str, ...]") -> bool:
     return any(str(x.f_globals.get("__name__")).startswith(modules) for x in frames_to_user())
 
 
-def is_at_module_level() -> bool:
-    return bool(frames_to_user()[-1].f_code.co_name == "<module>")
+def is_importing() -> bool:
+    """A function that a module calls while it is imported counts too, such as a decorator."""
+    frame = frames_to_user()[-1]
+    if frame.f_code.co_name == "<module>":
+        return True
+    while frame is not None and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    return frame is not None
 
 
 def frames_to_user() -> "list[Any]":
@@ -247,73 +300,15 @@ def frames_to_user() -> "list[Any]":
     return frames
 
 
-def why_missed(request: Request, context: "Any") -> "tuple[str, str]":
-    """Return the cause of a compile, and the change that would save it."""
-    if request.cache.cache_path is None:
-        if request.is_numbas:
-            return "it is one of Numba's own functions, which Numba does not cache", ""
-        return "it is defined without cache=True", "Add cache=True"
-    dispatcher_type = sys.modules["numba.core.types"].Dispatcher
-    if any(isinstance(each, dispatcher_type) for each in argument_types(request.signature)):
-        return (
-            "it cannot be cached, as it takes a compiled function, whose type is new in each run",
-            "Call compiled functions by name, and do not pass them",
-        )
-    try:
-        return why_not_indexed(request, context)
-    except Exception:  # the index is private to Numba, and another release may lay it out anew
-        return "Numba's cache has no valid entry for it", ""
-
-
-def why_not_indexed(request: Request, context: "Any") -> "tuple[str, str]":
-    import pickle  # Numba has imported it
-
-    index = request.cache._cache_file
-    touched = "its source file was changed or touched after it was cached", _KEEP_CACHE
-    if not os.path.exists(index._index_path):
-        # The index is named after the function and its line, so an edit above it renames it.
-        folder, name = os.path.split(index._index_path)
-        prefix = name.rpartition("-")[0] + "-"
-        written = os.path.getmtime(request.function.__code__.co_filename)
-        others = os.scandir(folder) if os.path.isdir(folder) else ()
-        moved = [x for x in others if x.name.startswith(prefix) and x.stat().st_mtime < written]
-        return touched if moved else ("Numba's cache does not have it yet", _KEEP_CACHE)
-    with open(index._index_path, "rb") as file:
-        version = pickle.load(file)
-        if version != index._version:
-            return f"it was cached by Numba {version}", _KEEP_CACHE
-        stamp, entries = pickle.load(file)
-    if stamp != index._source_stamp:
-        return touched
-    signature, machine, _ = request.cache._index_key(request.signature, context.codegen())
-    machines = [key[1] for key in entries if key[0] == signature]
-    if not machines:
-        return "it has a new signature, which the cache does not have yet", _KEEP_CACHE
-    if machine not in machines:
-        return "it was cached for another CPU", _KEEP_CACHE
-    return (
-        "it closes over values that differ from those it was cached with",
-        "Pass the captured values as arguments",
-    )
-
-
-def why_uncacheable(result: "Any") -> "tuple[str, str]":
-    if result.library.has_dynamic_globals:
-        return (
-            "it cannot be cached, as it holds an address, such as a ctypes function's or a large "
-            "global array's",
-            "Pass pointers and large global arrays as arguments",
-        )
-    return "it cannot be cached, as it has lifted code", "Move the object-mode code out"
-
-
 def install(observer: "Any") -> None:
     probe = Probe(observer)
-    for name, hook in {
-        "numba.core.event": probe.hook_lock,
-        "numba.core.caching": probe.hook_cache,
-        "numba.core.dispatcher": probe.hook_jit,
-        "numba.core.ccallback": probe.hook_cfunc,
-        "numba.np.ufunc.ufuncbuilder": probe.hook_ufuncs,
-    }.items():
+    for name, hook in (
+        ("numba.core.event", probe.hook_lock),
+        ("numba.core.caching", probe.hook_cache),
+        ("numba.core.dispatcher", probe.hook_jit),
+        ("numba.core.dispatcher", probe.hook_lifted_code),
+        ("numba.core.ccallback", probe.hook_cfunc),
+        ("numba.np.ufunc.ufuncbuilder", probe.hook_ufuncs),
+        ("numba.stencils.stencil", probe.hook_stencils),
+    ):
         observer.after_import("numba", name, hook)

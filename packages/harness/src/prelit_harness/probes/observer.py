@@ -8,6 +8,8 @@ The settings are a dictionary of:
     probes    the file of each stack's probe, by the stack's name
     startup   the folder of `sitecustomize.py`
     observer  this file
+    watched   modules that show a compiler to be in use. A process that imports one makes a file
+              of that name in the folder `imported`.
     images    as in `runs.Script`
     reasons   whether to ask for causes that a stack finds only at a cost
 """
@@ -41,13 +43,16 @@ class Observer:
 
     def install(self) -> None:
         for stack, path in self.settings["probes"].items():
-            probe: dict[str, Any] = {"__name__": "_prelit_probe"}
-            # Not through compile(), whose first call is slow and is timed by the runner.
-            with open(path, "rb") as file:
-                exec(file.read(), probe)
-            self._packages[stack] = (*probe["PACKAGES"], *_PLUMBING)
-            probe["install"](self)
+            probe = _execute(path)
+            self._packages[stack] = (*probe.PACKAGES, *_PLUMBING)
+            probe.install(self)
+        for name in self.settings["watched"]:
+            self.after_import("", name, self._note_watched)
         self._time_imports()
+
+    def load(self, name: str) -> "Any":
+        """Return a module of this folder, without adding it to `sys.modules`."""
+        return _execute(os.path.join(os.path.dirname(self.settings["observer"]), f"{name}.py"))
 
     def child_environment(self, settings_file: str) -> "dict[str, str]":
         """The variables under which a child Python is observed too."""
@@ -72,11 +77,7 @@ class Observer:
         event.setdefault("in_thread", get_ident() != self._thread)
         if event["times"] and "caller" not in event:
             event["caller"] = self.caller(stack)
-        try:
-            with open(os.path.join(self.settings["journal"], str(process)), "ab") as file:
-                file.write(marshal.dumps(event))
-        except FileNotFoundError:  # this process has outlived the measurement
-            pass
+        _append(os.path.join(self.settings["journal"], str(process)), marshal.dumps(event))
 
     def caller(self, stack: str) -> str:
         """The module and line that called into the stack."""
@@ -88,12 +89,15 @@ class Observer:
             frame = frame.f_back
         return ""
 
+    def _note_watched(self, module: "Any") -> None:
+        _append(os.path.join(self.settings["imported"], module.__name__), b"")
+
     def _run_hooks(self, name: str) -> None:
         module = sys.modules.get(name)
         # prelit.numba answers to Numba's names, with modules that have names of their own.
         if getattr(module, "__name__", None) != name:
             return
-        for stack, hook in self._hooks.pop(name):
+        for stack, hook in self._hooks.pop(name, ()):
             try:
                 hook(module)
             except Exception as error:  # a release that the probe does not know must still run
@@ -131,3 +135,19 @@ class Observer:
             finished = self._finished[name] = perf_counter()
             if name in sys.modules:
                 self.imports.append((name, started, finished))
+
+
+def _execute(path: str) -> "Any":
+    module = type(sys)("_prelit_probe")
+    # Not through compile(), whose first call is slow and is timed by the runner.
+    with open(path, "rb") as file:
+        exec(file.read(), vars(module))
+    return module
+
+
+def _append(path: str, data: bytes) -> None:
+    try:
+        with open(path, "ab") as file:
+            file.write(data)
+    except FileNotFoundError:  # this process has outlived the measurement
+        pass

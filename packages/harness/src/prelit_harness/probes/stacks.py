@@ -23,6 +23,8 @@ class Stack:
     counters: tuple[str, ...] = ()
     #: The file that the runner loads to see those events.
     probe: str | None = None
+    #: A pattern for the lines that it logs on standard output, which are no part of a result.
+    own_output: str | None = None
 
     def environment(self, cache: Path) -> dict[str, str]:
         """A program may use other stacks too, and must reach none of the user's caches."""
@@ -41,6 +43,7 @@ def _from_probe(name: str) -> Stack:
         variables=tuple(getattr(probe, "VARIABLES", {}).items()),
         counters=probe.COUNTERS,
         probe=probe.__file__,
+        own_output=getattr(probe, "OWN_OUTPUT", None),
     )
 
 
@@ -56,7 +59,8 @@ PYTHON = Stack("python", (), PRELIT.cache_variable)
 #: The compilers that have no probe, by a module that shows them to be in use.
 UNOBSERVED = {
     "cupy": "CuPy",
-    "numba.cuda.dispatcher": "Numba's CUDA target",
+    # Only a compile loads this one. Many libraries import `numba.cuda` just to look for a GPU.
+    "numba.cuda.cudadecl": "Numba's CUDA target",
     "pycuda": "PyCUDA",
     "pyopencl": "PyOpenCL",
     "pytensor": "PyTensor",

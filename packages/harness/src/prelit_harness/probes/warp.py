@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 PACKAGES = ("warp",)
 CACHE_VARIABLE = "WARP_CACHE_PATH"
+OWN_OUTPUT = r"Module .* load on device '.*' took .*"
 COUNTERS = ("compiled", "loaded")
 
 # By the timer's last words: the kind of event, its stage and its reason.

@@ -12,6 +12,8 @@ from prelit_harness.results.causes import Node
 _ROWS_SHOWN = 30
 # An underscore inside a word is no markup, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+# GitHub finds mentions and issues' numbers in the rendered text, where a backslash is gone.
+_REFERENCE = re.compile(r"@(?=\w)|#(?=\d)")
 
 
 def as_markdown(summary: Summary) -> str:
@@ -41,7 +43,8 @@ def _with_visible_indent(row: Row) -> Row:
 
 
 def _text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _REFERENCE.sub(r"\g<0><!-- -->", escaped)
 
 
 def _table(headings: Sequence[str], rows: Sequence[Row]) -> str:

@@ -53,6 +53,8 @@ class Profile:
     seconds: Seconds
     imports: tuple[ModuleImport, ...]
     compiles: tuple[Compile, ...]
+    #: The rest of its process's wall time: Python's start-up, lingering threads, and the exit.
+    outside_seconds: Seconds = 0.0
 
     def __post_init__(self) -> None:
         if any(x.parent is not None and x.parent >= n for n, x in enumerate(self.imports)):

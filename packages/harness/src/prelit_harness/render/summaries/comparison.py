@@ -12,6 +12,7 @@ from dataclasses import replace
 from statistics import median
 
 from prelit_harness.errors import MeasurementError
+from prelit_harness.probes.stacks import PYTHON
 from prelit_harness.render.summaries.matrix import fault_trees
 from prelit_harness.render.summaries.noise import FEWEST_ROUNDS, LEAST_SECONDS, exceeds, is_slower
 from prelit_harness.render.summaries.whole_run import WholeRun
@@ -33,7 +34,7 @@ from prelit_harness.results.faults import find_faults
 from prelit_harness.results.files import kind_of
 from prelit_harness.results.latency import Latency
 from prelit_harness.results.matrix import Matrix, Outcome
-from prelit_harness.results.samples import Start
+from prelit_harness.results.samples import Start, Subject
 
 DEFAULT_THRESHOLD = 0.1
 
@@ -45,7 +46,7 @@ _UNJUDGED = "No regression in the counts, but times were not judged."
 
 def compare(before: Result, after: Result, threshold: float = DEFAULT_THRESHOLD) -> Summary:
     """`threshold` is the fraction by which time and memory may grow."""
-    if before.subject.stack != after.subject.stack:
+    if not _share_a_stack(before.subject, after.subject):
         raise MeasurementError(
             f"the first file measures {before.subject.stack} and the second {after.subject.stack}"
         )
@@ -61,11 +62,22 @@ def compare(before: Result, after: Result, threshold: float = DEFAULT_THRESHOLD)
     )
 
 
+def _share_a_stack(before: Subject, after: Subject) -> bool:
+    """A change may add a compiler or take one away, and the result still compares."""
+    old, new = ({each.stack, *each.other_stacks} - {PYTHON.name} for each in (before, after))
+    return not old or not new or bool(old & new)
+
+
+def _share_a_platform(before: Subject, after: Subject) -> bool:
+    targets = {before.target, after.target} - {""}
+    return before.machine == after.machine and len(targets) < 2
+
+
 class _Comparison:
     def __init__(self, before: Result, after: Result, threshold: float) -> None:
         self._limit = 1 + threshold
         self._before, self._after = before.subject, after.subject
-        self._same_platform = describe_platform(before.subject) == describe_platform(after.subject)
+        self._same_platform = _share_a_platform(before.subject, after.subject)
         self._times_judged = self._same_platform
         self._regressions: list[str] = []
         self._notes: dict[str, None] = {}
@@ -141,7 +153,11 @@ class _Comparison:
         if not enough:
             self._times_judged = False
             self._note(f"Times are not judged on fewer than {FEWEST_ROUNDS} rounds.")
-        judged = self._same_platform and enough
+        # Without a launch the whole script is timed, which is no time to first kernel.
+        is_alike = bool(self._before.kernel) == bool(self._after.kernel)
+        if not is_alike:
+            self._note("Only one file has a first kernel, so the time up to it is not judged.")
+        judged = self._same_platform and enough and is_alike
         worse = judged and self._is_slower(before, after)
         better = judged and self._is_slower(after, before)
         change = ratio(median(new) / median(old) if median(old) else None)

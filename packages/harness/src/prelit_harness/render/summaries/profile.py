@@ -72,6 +72,9 @@ def _tree_rows(profile: Profile) -> list[Row]:
                 own += sum(times)
         cells = [indent + span.label, milliseconds(span.seconds), milliseconds(own)]
         rows += [Row(cells, "" if depth else "strong"), *extra]
+    if profile.outside_seconds:
+        cells = ["Python's start-up and exit", *[milliseconds(profile.outside_seconds)] * 2]
+        rows.append(Row(cells, "strong"))
     return rows
 
 
