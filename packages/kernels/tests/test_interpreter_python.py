@@ -299,5 +299,8 @@ def test_no_module_of_the_compiler_is_loaded():
         "print(*sorted(name for name in sys.modules if name.startswith(packages)))"
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
-    names = "artefact describe errors language library_names numba_options numba_rules"
+    names = (
+        "artefact describe errors language library_names "
+        "numba numba.casts numba.forms numba.implementations real_numba"
+    )
     assert output.split() == [f"prelit_abi.{name}" for name in names.split()]
