@@ -126,7 +126,7 @@ def _restore(states: list[_State]) -> None:
     # A signature freezes the callees too, so they must all be there by now.
     for dispatcher, identity, _, is_open, signatures in states:
         if not is_open:
-            dispatcher._pin()
+            dispatcher.freeze()
         for signature in signatures:
             dispatcher._add(*signature)
         dispatcher._can_compile, dispatcher._identity = is_open, identity
