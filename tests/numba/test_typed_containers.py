@@ -150,8 +150,15 @@ def test_named_tuples_and_members_are_items():
 def test_a_record_is_copied():
     array = np.zeros(1, "i4,f8")
     items = List([array[0]])
-    items[0]["f0"] = 3
-    assert (items[0].item(), array[0].item()) == ((3, 0), (0, 0))
+    items[0]["f0"] = 3  # Python gets a copy too, as it does from Numba
+    assert items[0].item() == (0, 0)
+
+    @njit
+    def change(items):
+        items[0].f0 = 7
+
+    change(items)
+    assert (items[0].item(), array[0].item()) == ((7, 0), (0, 0))
 
 
 def test_an_array_is_shared_and_lives_as_long_as_its_list():
