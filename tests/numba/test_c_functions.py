@@ -197,7 +197,9 @@ def test_c_is_called_with_the_gil_unless_the_function_says_nogil():
     def count(turns):
         return sum([has_gil() for _ in range(turns)])
 
-    assert njit(nogil=True)(count)(10**6) < njit(count)(10**6) == 10**6
+    without_gil = njit(nogil=True)(count)
+    assert (without_gil(1), without_gil(1), without_gil(10**6)) == (0, 0, 0)
+    assert njit(count)(10**6) == 10**6
 
 
 def test_an_address_is_an_integer():

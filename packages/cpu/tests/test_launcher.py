@@ -25,7 +25,7 @@ from prelit_llvm.machine import VERSION
 def test_version_is_raised_with_every_change_to_the_shared_code():
     """If this fails, raise LAUNCHER_VERSION, and only then pin the new digest."""
     texts = [llvm_text(x) for x in ("launch", "pool", "trampoline", "trampoline int8 float32")]
-    assert (LAUNCHER_VERSION, digest(texts)) == (16, "74b749a00bd17646eb9c58db6c7aabc2")
+    assert (LAUNCHER_VERSION, digest(texts)) == (17, "758648a0fd76447c47877cb83a791e30")
 
 
 @pytest.mark.parametrize(("name", "machine"), SHIPPED)

@@ -78,6 +78,9 @@ class Plan(PlanBuilder):
         self._arrays: list[_HostArray] = []
         self._messages = specialisation.messages
         self._graph = graph
+        if call.owner.is_nogil:
+            # Code that calls C asks for this option. C does not poll, and may wait for a thread.
+            self._header[s.PLAN_RELEASES_GIL] = any(edge.step == "nogil" for edge in graph.edges)
         if guarded:
             self._guard_call()
             self._guard_edges(graph)

@@ -4,7 +4,7 @@ from prelit_abi import END
 
 #: Launch code, pools and trampolines are found by this number, not by the compiler's identity.
 #: Whenever one changes, raise it and run `ci/shared_code.py`; tests check both.
-LAUNCHER_VERSION = 16
+LAUNCHER_VERSION = 17
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -99,12 +99,13 @@ TABLE, CALLBACK, KEPT, SHAPE = range(4)
     PLAN_SPARE,  # the words before the buffer
     PLAN_BUFFER,  # the words in it
     PLAN_LENGTH,  # the number of instructions
+    PLAN_RELEASES_GIL,  # whether to do so at once, and not when a poll shows the launch to be long
     PLAN_RESULT_MESSAGE,  # the message that returns a single number or None, which needs no Python
     PLAN_RESULT_CLASS,  # its class; `object` if it is one; or 0 if its truth picks one of these:
     PLAN_RESULT_IF_FALSE,
     PLAN_RESULT_IF_TRUE,
     PLAN_HEADER,
-) = range(18)
+) = range(19)
 #: The callback takes (number, address). Numbers from 0 are the kernel's messages.
 CHECK_SIGNALS, START_POOL, SUBMIT, NO_MESSAGE = -1, -2, -3, -4
 

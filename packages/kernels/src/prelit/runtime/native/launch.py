@@ -172,6 +172,8 @@ def _run(code: WordFunction, table: Word, buffer: Word, callback: Word, groups: 
     with code.when(table[s.PLAN_ENTRY] == 0):
         submit(code, table[s.PLAN_POOL], buffer, worker)
     with code.when((table[s.PLAN_ENTRY] != 0) & (groups > 0)):
+        with code.when(table[s.PLAN_RELEASES_GIL] != 0):
+            launch[s.LAUNCH_THREAD_STATE] = code.call("PyEval_SaveThread")
         code.call(table[s.PLAN_ENTRY], buffer, worker)
     with code.when(launch[s.LAUNCH_PARTS] != 0):
         code.call(table[s.PLAN_POOL][s.POOL_FINISH], worker)
