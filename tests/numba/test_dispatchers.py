@@ -17,6 +17,18 @@ def test_numbers_come_back_as_pythons():
     assert repr(result) == "(200, [200, 100], (True, 0.5), 300)"
 
 
+def test_none_for_an_optional_parameter_fails_only_where_it_is_used():
+    @njit("(optional(float64[:]), optional(int32), boolean)")
+    def total(a, offset, is_wanted):
+        return np.sum(a) + np.abs(offset) if is_wanted else 0.0
+
+    assert total(np.ones(2), -1, True) == 3
+    assert total(None, None, False) == njit(lambda flag: total(None, None, flag))(False) == 0
+    for arguments in [(None, 1), (np.ones(2), None)]:
+        with pytest.raises(TypeError, match="this value is None"):
+            total(*arguments, True)
+
+
 def test_a_signature_casts_numbers_and_refuses_other_arrays():
     @njit("uint8(int16, float32[:, ::1])")
     def f(n, a):

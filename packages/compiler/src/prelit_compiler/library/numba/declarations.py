@@ -13,15 +13,16 @@ from prelit_abi.numba.forms import Form, kind_of, show_form
 from prelit_abi.numba.implementations import without_objects
 from prelit_compiler.frontend import services, unions
 from prelit_compiler.frontend.attributes import get_attribute
-from prelit_compiler.frontend.conversions import as_number, without_none
+from prelit_compiler.frontend.conversions import as_number, widen, without_none
 from prelit_compiler.frontend.frame import Frame
+from prelit_compiler.frontend.instances import IS_HOST_CODE
 from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import method
 from prelit_compiler.library.numba.forms import form_of
 from prelit_compiler.library.scalars.casts import cast_as_numba
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import NUMBERS
-from prelit_compiler.types.values import Typed, compound, literal, static
+from prelit_compiler.types.values import NONE, Typed, compound, literal, static
 
 
 @method(services.numba_type)
@@ -52,7 +53,7 @@ def cast_to(frame: Frame, value: Typed, form: Form) -> Typed:
     if kind == "optional":
         if value.kind == "union":
             return unions.for_each(frame, value, partial(cast_to, frame, form=form))
-        return value if value.object is None else cast_to(frame, value, form[1])
+        return _as_absent(frame, form) if value.object is None else cast_to(frame, value, form[1])
     value = (
         value
         if kind in ("opaque", "function") or form == forms.NONE
@@ -70,3 +71,12 @@ def cast_to(frame: Frame, value: Typed, form: Form) -> Typed:
     if kind in ("typed list", "typed dict"):
         return frame.apply(services.declare_container, value, static(form))
     return value
+
+
+def _as_absent(frame: Frame, optional: Form) -> Typed:
+    """None keeps its declared type, so that code which would use a value still compiles."""
+    if kind_of(optional[1]) not in ("number", "array") or not frame.setting(IS_HOST_CODE):
+        return NONE
+    from prelit_compiler.library.numba.storage import type_of_form
+
+    return widen(frame, NONE, type_of_form(frame, optional))
