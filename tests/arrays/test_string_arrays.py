@@ -16,6 +16,11 @@ def words(kind):
 
 
 @BOTH
+def test_an_empty_string_is_trimmed_as_a_zero(kind):
+    check("np.trim_zeros(a)", a=np.array(["", "0", "", "1", ""], kind))
+
+
+@BOTH
 def test_an_element_is_a_copy_without_its_padding(kind):
     def read(a):
         first = a[0, 0]

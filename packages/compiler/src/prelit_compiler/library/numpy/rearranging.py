@@ -284,8 +284,8 @@ def trim_zeros(filt: Any, trim: str = "fb") -> Any:
     trim = one_of("trim", trim.lower(), ("fb", "bf", "f", "b"))
     one_of("filt.ndim", "1" if np.ndim(filt) == 1 else "other than 1", ("1",))
     start, stop = 0, len(filt)
-    while "f" in trim and start < stop and filt[start] == 0:
+    while "f" in trim and start < stop and not filt[start]:
         start += 1
-    while "b" in trim and start < stop and filt[stop - 1] == 0:
+    while "b" in trim and start < stop and not filt[stop - 1]:
         stop -= 1
     return filt[start:stop]
