@@ -115,6 +115,11 @@ def test_a_program_runs_as_under_plain_python(python, arguments):
         assert ours.stderr == plain.stderr
 
 
+def test_numbas_own_command_is_refused_by_name(python):
+    result = python("-m", "prelit.numba", "-m", "numba", "-s")
+    assert result.returncode == 1 and "does not support running numba" in result.stderr
+
+
 def test_options_that_would_leave_numba_in_place_are_refused(python):
     result = python("-m", "prelit.numba", "-E", "-c", WHICH)
     assert (result.returncode, result.stdout) == (1, "")

@@ -66,6 +66,10 @@ class Alias:
         __import__(self.target)
         sys.modules[module.__name__] = sys.modules[self.target]
 
+    def get_code(self, name: str) -> None:
+        """`python -m` asks for this."""
+        raise ImportError(f"prelit.numba does not support running {name} as a program")
+
 
 class _Finder:
     @staticmethod
