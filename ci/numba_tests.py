@@ -37,6 +37,7 @@ CAUSES = {
         r"|which prelit\.numba lacks|inspect_(llvm|asm|types|cfg)|parallel_diagnostics"
         r"|'(Dispatcher|CompileResult|Options)' object has no attribute"
         r"|No module named '?numba\.(run)?tests|-m', 'numba|no attribute '(_code|refcount|_kind)'"
+        r"|which prelit\.numba does not support|\bPlaceholder\b|has no attribute [`']_"
     ),
     "accepts what Numba refuses": r"(Error|Exception|Warning)\S* not (raised|triggered)",
     "an error has other words": (
@@ -45,6 +46,10 @@ CAUSES = {
     "refused": r"^(prelit\.numba\.errors\.|prelit\.)(Typing|Unsupported|Compile)Error",
     "another value or type": r"^AssertionError",
 }
+#: These modules test Numba's C code, its IR, its debugging output or its command. None is run.
+INTERNAL_MODULES = (
+    r"test_(cli|debug|debuginfo|dictimpl|listimpl|looplifting|obj_lifetime|setimpl|ssa|typeinfer)$"
+)
 NOT_COUNTED = "internal", "skipped"
 
 
@@ -180,6 +185,7 @@ def main() -> int:
 
     paths = sorted(folder.glob("tests/**/test_*.py"))
     names = [".".join(x.relative_to(folder.parent).with_suffix("").parts) for x in paths]
+    names = [name for name in names if not re.search(INTERNAL_MODULES, name)]
     counts: Counter[str] = Counter()
 
     def lines_of(name: str) -> list[str]:
