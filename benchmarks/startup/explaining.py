@@ -19,12 +19,13 @@ from prelit_harness.probes.stacks import PYTHON
 from prelit_harness.runs import PLAIN, Script
 
 FOLDER = Path(__file__).with_name("libraries")
-#: By the distribution that it uses.
+#: By the distribution that it uses: the program, and the modules that it imports.
 PROGRAMS = {
-    "umap-learn": "first_embedding.py",
-    "stumpy": "first_matrix_profile.py",
-    "jax": "first_training.py",
+    "umap-learn": ("first_embedding.py", "umap"),
+    "stumpy": ("first_matrix_profile.py", "stumpy"),
+    "jax": ("first_training.py", "jax, optax"),
 }
+EXPLAIN = sys.executable, "-m", "prelit_harness", "explain", "--timeout=1200"
 HEADINGS = (
     "program",
     "command, s",
@@ -42,6 +43,12 @@ def cold_environment(sandbox, bytecode):
     return environment | {"PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
 
 
+def fill_bytecode(modules, sandbox, bytecode):
+    environment = cold_environment(sandbox, bytecode) | {"NUMBA_DISABLE_JIT": "1"}
+    command = *EXPLAIN, "-c", f"import {modules}"
+    subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+
+
 def rows_of(report, title):
     """The cells of a table that the command has printed."""
     lines = report.partition(f"\n{title}\n")[2].partition("\n\n")[0].splitlines()[2:]
@@ -51,7 +58,7 @@ def rows_of(report, title):
 def explain(program, sandbox, bytecode):
     """Read the figures from what the command prints, as a user would."""
     timer = sandbox.new_folder() / "seconds"
-    command = sys.executable, "-m", "prelit_harness", "explain", "--timeout=1200", program, timer
+    command = *EXPLAIN, program, timer
     started = time.perf_counter()
     report = subprocess.check_output(command, env=cold_environment(sandbox, bytecode), text=True)
     wall = time.perf_counter() - started
@@ -94,13 +101,14 @@ def overhead(program, sandbox, bytecode):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS))
-    parser.add_argument("--rounds", type=positive_count, default=3, help="of the CPU time")
+    parser.add_argument("--rounds", type=positive_count, default=1, help="of the CPU time")
     options, rows, goals = parser.parse_args(), [], []
     with Sandbox() as sandbox:
         bytecode = sandbox.new_folder()
         for name in options.programs:
-            program = FOLDER / PROGRAMS[name]
-            explain(program, sandbox, bytecode)  # which fills the cache of bytecode
+            file, modules = PROGRAMS[name]
+            program = FOLDER / file
+            fill_bytecode(modules, sandbox, bytecode)
             wall, summed, compiling, named, count = explain(program, sandbox, bytecode)
             ratios = [overhead(program, sandbox, bytecode) for _ in range(options.rounds)]
             cost = f"{median(ratios):.3f} ({min(ratios):.3f} to {max(ratios):.3f})"

@@ -187,6 +187,19 @@ def test_counts_are_those_of_numbas_own_events(tmp_path):
     assert len(logged) == 7
 
 
+def test_children_compile_the_same_function_however_they_start(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import multiprocessing, numba\n@numba.njit\ndef f(): pass\ndef work(): f()\n"
+        "if __name__ == '__main__':\n"
+        "    for method in 'fork', 'spawn':\n"
+        "        child = multiprocessing.get_context(method).Process(target=work)\n"
+        "        child.start(); child.join()"
+    )
+    assert main(["explain", "--json=out", "script.py"]) == 0
+    work = open_result("out").profile.by_function["__main__.f"]
+    assert [(each.kind, each.beside) for each in work] == [("compiled", "process")] * 2
+
+
 def test_waiting_for_another_thread_is_not_compiling():
     _, compiles = explain(
         "import threading\nfrom library import *\n"
@@ -264,4 +277,5 @@ def test_plugin_sees_numba_in_each_test_and_in_workers(tmp_path):
     verdicts = re.findall(r"^(\w+) test_it.py::test_(\w+)", report, re.MULTILINE)
     assert verdicts == [("PASSED", "first"), ("FAILED", "surprise")], report
     assert "numba compiled kept(int64), from test_it:11" in report
+    assert not list(tmp_path.rglob("*.nbc"))  # a test's patches must not reach the user's cache
     assert re.search(r"library\.kept +[\d.]+ +\d+% +2 +0 .*in a process", report), report

@@ -1,5 +1,6 @@
 """Where the time goes, for any program: imports, compiles, children and unknown compilers."""
 
+import math
 import os
 import sys
 from dataclasses import replace
@@ -10,6 +11,7 @@ from prelit_harness.asv import startup_benchmarks
 from prelit_harness.cli.main import main
 from prelit_harness.measure.phases import first_kernel_phases
 from prelit_harness.measure.profiles import profile_of
+from prelit_harness.render.flame_graph import flame_graph
 from prelit_harness.render.markdown import as_markdown
 from prelit_harness.render.summaries import summarise
 from prelit_harness.render.summaries.profile import profile_tables
@@ -50,6 +52,24 @@ def test_rows_add_up_and_each_compile_is_under_its_import():
     assert [row.cells for row in changes.rows] == [
         ["Have library import slow only where it is used", "20.00"],
         ["Add cache=True: outer", "20.00"],
+    ]
+
+
+def test_short_imports_do_not_hide_their_compiles():
+    imports = tuple(Import(f"part{n}", n, n + 1) for n in range(1000))
+    events = tuple(
+        Event("compiled", f"f{n}", "", n + 0.125, {"compile": 0.75}, finished=n + 0.875)
+        for n in range(1000)
+    )
+    profile = profile_of(replace(written_run(), finished=1000, events=events, all_imports=imports))
+    assert [row.cells[:2] for row in profile_tables(profile)[0].rows[1:]] == [
+        ["  1000 shorter imports", "250000.0"],
+        ["  1000 shorter compiles", "750000.0"],
+    ]
+    boxes = flame_graph(profile, "").boxes
+    assert [(x.kind, x.left, x.width) for x in boxes[1:]] == [
+        ("import", 0, 25),
+        ("compile", 25, 75),
     ]
 
 
@@ -162,3 +182,6 @@ def test_asv_benchmarks_start_cold_and_warm(write_script, tmp_path, monkeypatch)
         assert (track() > 0, track.unit) == (True, "seconds")
         assert (tmp_path / "log").read_text().split()[-1] == kind
     assert benchmarks.track_warm_compiles() == 0
+    assert type(benchmarks).__name__ != startup_benchmarks("other").__name__
+    write_script(name="triton.py")
+    assert math.isnan(startup_benchmarks("triton", "pass", rounds=1)().track_warm_compiles())

@@ -7,12 +7,14 @@ Startup = startup_benchmarks("physics", first_call="physics.simulate(10)")
 
 from __future__ import annotations
 
+import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from statistics import median
 
 from prelit_harness.errors import MeasurementError
+from prelit_harness.measure.detection import unobserved_compilers
 from prelit_harness.measure.rounds import Case, measure_cases
 from prelit_harness.measure.sandbox import DEFAULT_TIMEOUT, Sandbox
 from prelit_harness.runs import Run, Script
@@ -48,7 +50,7 @@ def startup_benchmarks(
     if first_call:
         measures["first_call_cold"] = lambda: seconds(calling, warm=False)
         measures["first_call_warm"] = lambda: seconds(calling, warm=True)
-        measures["warm_compiles"] = lambda: max(x.count("compiled") for x in runs(calling, True))
+        measures["warm_compiles"] = lambda: _most_compiles(runs(calling, warm=True))
     if precompile:
         measures["precompile"] = lambda: median(
             _precompile_seconds(package, timeout) for _ in range(rounds)
@@ -56,7 +58,16 @@ def startup_benchmarks(
     # asv's own version is a hash of the source, which is the same whatever these measure.
     version = calling.encode().hex()
     methods = {f"track_{name}": _tracker(name, measure) for name, measure in measures.items()}
-    return type("Startup", (), {**methods, "timeout": timeout * (rounds + 2), "version": version})
+    # asv names benchmarks after their class, and keeps only one class of each name.
+    title = f"Startup_{package.replace('.', '_')}"
+    return type(title, (), {**methods, "timeout": timeout * (rounds + 2), "version": version})
+
+
+def _most_compiles(runs: Sequence[Run]) -> float:
+    """NaN, which asv shows as "n/a", if a compiler's compiles cannot be counted."""
+    if any(unobserved_compilers(run) or run.count("built") for run in runs):
+        return math.nan
+    return max(run.count("compiled") for run in runs)
 
 
 def _tracker(name: str, measure: Callable[[], float]) -> Callable[[object], float]:

@@ -90,6 +90,8 @@ def assert_compiles(
     if getattr(caching, "__name__", None) == "numba.core.caching":
         # A load would leave out the helpers that a compile brings into memory.
         monkeypatch.setattr("numba.core.caching.Cache._load_overload", lambda *_: None)
+        # Saving would replace the user's entries with code that may hold this test's patches.
+        monkeypatch.setattr("numba.core.caching.IndexDataCacheFile.save", lambda *_: None)
     forget_compiled_code()
 
     @contextmanager

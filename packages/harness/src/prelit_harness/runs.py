@@ -128,7 +128,9 @@ class Event(NamedTuple):
 
     @property
     def function(self) -> str:
-        return f"{self.module}.{self.name}" if self.module else self.name
+        # multiprocessing gives the script another name in a child that it spawns.
+        module = "__main__" if self.module == "__mp_main__" else self.module
+        return f"{module}.{self.name}" if module else self.name
 
     def covers(self, instant: float) -> bool:
         return self.started <= instant < max(self.finished, self.started + self.seconds)

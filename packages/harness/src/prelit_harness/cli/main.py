@@ -7,7 +7,7 @@ import io
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from prelit_harness.errors import MeasurementError
@@ -42,13 +42,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 class _VersionAction(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import PackageNotFoundError, version  # which is slow to import
-
-        try:
-            print(f"prelit {version('prelit')}")
-        except PackageNotFoundError:  # the packages were installed singly
-            print(f"prelit {version('prelit-harness')}")
+        print(f"prelit {_release()}")
         parser.exit()
+
+
+def _release() -> str:
+    from importlib.metadata import PackageNotFoundError, version  # which is slow to import
+
+    for name in ("prelit", "prelit-harness"):  # the bundle, or else the packages singly
+        with suppress(PackageNotFoundError):
+            return version(name)
+    return "(not installed, so of no release)"
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

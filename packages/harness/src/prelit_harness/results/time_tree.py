@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from prelit_harness.results.profile import Compile, ModuleImport, Profile
@@ -68,6 +68,18 @@ def fold(span: Span, packages: Container[str]) -> None:
         span.self_seconds, span.children = span.seconds, []
     for child in span.children:
         fold(child, packages)
+
+
+def times_by_kind(spans: Iterable[Span]) -> dict[str, list[float]]:
+    """The own times of these spans and of all below them.
+
+    Short imports that are shown as one must not hide that they spend their time compiling.
+    """
+    times: dict[str, list[float]] = {"import": [], "compile": [], "load": []}
+    for span in spans:
+        for _, each in span.walk():
+            times[each.kind].append(each.self_seconds)
+    return {kind: each for kind, each in times.items() if each}
 
 
 def _compile_span(work: Compile) -> Span:

@@ -17,7 +17,7 @@ from prelit_harness.render.wording import (
 )
 from prelit_harness.results.explanation import Explanation
 from prelit_harness.results.profile import COMPILING, Compile, Profile
-from prelit_harness.results.time_tree import fold, time_tree
+from prelit_harness.results.time_tree import fold, time_tree, times_by_kind
 
 # The shares of the wall time below which a row of the tree, or a change, is not shown.
 _LEAST_ROW, _LEAST_SAVING = 0.02, 0.01
@@ -63,9 +63,8 @@ def _tree_rows(profile: Profile) -> list[Row]:
     for depth, span in tree.walk(least):
         short = [each for each in span.children if each.seconds < least]
         own, indent, extra = span.self_seconds, "  " * depth, []
-        for kind in ("import", "compile", "load"):
-            times = [each.seconds for each in short if each.kind == kind]
-            if sum(times) >= least / 2 and times:
+        for kind, times in times_by_kind(short).items():
+            if sum(times) >= least / 2:
                 label = f"{indent}  {counted(len(times), f'shorter {kind}')}"
                 extra.append(Row([label, *[milliseconds(sum(times))] * 2]))
             else:
