@@ -263,3 +263,12 @@ def test_stale_code_is_found_beside_warps_log(project):
     )
     matrix = measure_orders(script, [Order(("patch",))], rounds=1, find_stale=True)
     assert [outcome.stale for outcome in matrix.outcomes] == [False, True]
+
+
+def test_script_without_a_compiler_is_not_told_to_import_one(project, capsys):
+    project()
+    assert main("orders --with quiet --rounds 1 --no-late -c print(1)".split()) == 0
+    assert capsys.readouterr().out.splitlines()[-1] == (
+        "Timed 3 orders. The script uses no compiler that is observed. "
+        "The script has no import statement, so no package could be imported after one."
+    )

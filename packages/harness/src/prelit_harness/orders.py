@@ -21,6 +21,7 @@ from prelit_harness.measure.samples import start_of, subject_of
 from prelit_harness.measure.sandbox import DEFAULT_TIMEOUT, Sandbox
 from prelit_harness.measure.staleness import is_stale
 from prelit_harness.measure.steadiness import is_output_steady
+from prelit_harness.probes.stacks import PYTHON
 from prelit_harness.results.matrix import Matrix, Outcome
 from prelit_harness.runs import PLAIN, Order, Run, Script
 
@@ -154,7 +155,11 @@ def _warnings(runs: Mapping[Order, Sequence[Run]], stack: str) -> Iterator[str]:
         in_time = {x.module for x in run.added if launch is None or x.started < launch.started}
         return not in_time.issuperset(order.after)
 
-    if any(came_too_late(order, each[0]) for order, each in runs.items()):
+    if not any(came_too_late(order, each[0]) for order, each in runs.items()):
+        return
+    if stack == PYTHON.name:
+        yield "The script has no import statement, so no package could be imported after one."
+    else:
         yield (
             f"The first kernel launches before an import statement for {stack} has finished, so "
             f"packages after {stack} come too late for it. Start the script with `import {stack}`, "

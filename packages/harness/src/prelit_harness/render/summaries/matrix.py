@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from prelit_harness.probes.stacks import PYTHON
 from prelit_harness.render.summary import Row, Summary
 from prelit_harness.render.wording import (
     counted,
@@ -77,6 +78,8 @@ def _verdict(matrix: Matrix, faults: Sequence[Fault]) -> str:
         named = (x for x in faults if len(x.packages) < 2 or not alone.issuperset(x.packages))
         culprits = listed(map(_culprit, named))
         parts = [f"Kernels recompile in {recompiling} of {total}, because of {culprits}."]
+    elif matrix.subject.stack == PYTHON.name:
+        parts = [f"Timed {total}. The script uses no compiler that is observed."]
     elif "compiled" not in matrix.plain.counts:
         parts = [f"Timed {total}. The compiles of {matrix.subject.stack} are not counted."]
     else:
