@@ -32,6 +32,7 @@ from prelit_compiler.frontend import iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
 from prelit_compiler.frontend.tables import BASE, DEVICE, NUMBA, is_numpys
 from prelit_compiler.library.scalars.casts import NUMBER_CLASSES
+from prelit_compiler.syntax.nonlocals import Content
 from prelit_compiler.types.heap import Changing, Error, Held, List, Pointing, Source, TypedDict
 from prelit_compiler.types.objects import ByteCodes, Characters
 
@@ -91,6 +92,7 @@ BASE.defer(f"{_LIBRARY}.containers.lists", list, services.list_display, services
 BASE.defer(
     f"{_LIBRARY}.containers.sorting", sorted, list.sort, operator.itemgetter, operator.attrgetter
 )
+BASE.defer_class(f"{_LIBRARY}.containers.nonlocals", Content)
 BASE.defer_modules(f"{_LIBRARY}.math.complex_functions", "cmath")
 BASE.defer_modules(f"{_LIBRARY}.containers.heaps", "heapq", "_heapq")
 BASE.defer(f"{_LIBRARY}.containers.dicts", dict, services.dict_display, services.dict_from_keys)

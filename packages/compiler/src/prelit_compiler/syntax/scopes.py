@@ -17,6 +17,7 @@ from prelit_compiler.syntax.names import (
     parameter_names,
     used_names,
 )
+from prelit_compiler.syntax.nonlocals import move_to_heap
 from prelit_compiler.syntax.private_names import class_around, has_private_names, mangled
 
 #: The name of a function that the compiler writes around users' code.
@@ -36,11 +37,14 @@ class Source:
         self.built_in = built_in
         self.fingerprint, nodes = serialise(self.definition.node)
         self.has_private_names = has_private_names(nodes)
-        if self.has_private_names:
-            renamed = mangled(self.definition.node, class_around(self.code))
-            self.definition = self.definition._replace(node=renamed)
-            nodes = serialise(renamed)[1]
+        has_nonlocal = any(type(node) is ast.Nonlocal for node in nodes)
+        if self.has_private_names or has_nonlocal:
+            copy = mangled(self.definition.node, class_around(self.code))
+            self.definition = self.definition._replace(node=copy)
+            nodes = serialise(copy)[1]
         self.places = {node: place for place, node in enumerate(nodes)}
+        if has_nonlocal:
+            move_to_heap(self.definition.node, self.places)
         self._scopes: dict[ast.AST, Scope] = {}
 
     def scope(self, node: FunctionNode) -> Scope:
