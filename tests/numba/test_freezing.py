@@ -2,6 +2,7 @@
 
 import pytest
 
+from prelit import numba
 from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 LIBRARY = """
@@ -73,3 +74,18 @@ def test_a_failed_compile_freezes_nothing(project):
     with project.start() as step:
         assert "`X` is not defined" in step("import late; late.f()").value
         assert step("late.X = 6; late.f()") == compiled(6)
+
+
+def test_forceobj_freezes_closure_variables_and_not_globals(monkeypatch):
+    offset = 1
+
+    def shifted(x):
+        return x + offset + FORCED  # noqa: F821
+
+    declared, lazy = numba.jit("i8(i8)", forceobj=True)(shifted), numba.jit(forceobj=True)(shifted)
+    offset = 2
+    monkeypatch.setitem(globals(), "FORCED", 10)
+    assert (declared(0), lazy(0)) == (11, 12)
+    offset = 3
+    monkeypatch.setitem(globals(), "FORCED", 20)
+    assert (declared(0), lazy(0)) == (21, 22)

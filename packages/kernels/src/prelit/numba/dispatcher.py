@@ -17,7 +17,7 @@ from prelit.backends import backend
 from prelit.decorators import backend_for
 from prelit.dispatch.call import Call
 from prelit.numba.arguments import bind, plain
-from prelit.numba.freezing import Snapshot
+from prelit.numba.freezing import Snapshot, with_frozen_cells
 from prelit.numba.options import check_options, compile_options
 from prelit.numba.unsupported import unsupported
 from prelit.runtime.loader import compile_lock
@@ -85,6 +85,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         #: For a generator function, what takes each step for Python.
         self._stepper: Dispatcher | None = None
         self._inlined: Dispatcher | None = None
+        self._interpreted: FunctionType | None = None
         self._entries: dict[Form, Any] = {}
         self._pinned_by: list[Dispatcher] = []
 
@@ -99,7 +100,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
 
     def _call_without_plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if self.targetoptions.get("forceobj"):
-            return self.py_func(*arguments, **keywords)
+            return self._in_python()(*arguments, **keywords)
         given = (*arguments, *keywords.values())
         if (converted := plain(given)) is not given:
             named = zip(keywords, converted[len(arguments) :], strict=True)
@@ -111,6 +112,11 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         from prelit.numba.generators import start
 
         return start(self, arguments, keywords)
+
+    def _in_python(self) -> FunctionType:
+        """What `forceobj=True` runs. As in Numba, it sees changes to globals, but not to cells."""
+        self._interpreted = self._interpreted or with_frozen_cells(self.py_func)
+        return self._interpreted
 
     def call_overload(self, overload: Overload, /, *arguments: Any) -> Any:
         """Call it with one signature, whatever the arguments' types. No plan of this is kept."""
@@ -229,6 +235,8 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
     def declare(self, signatures: Sequence[Any]) -> None:
         """Take just these signatures. Each is compiled when it is first called."""
         self.freeze()
+        if self.targetoptions.get("forceobj"):
+            self._in_python()
         for signature in signatures:
             self._declare(signature)
         self.disable_compile()
@@ -301,7 +309,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         from prelit.numba.inspection import compile_overload
 
         if self.targetoptions.get("forceobj"):
-            return self.py_func
+            return self._in_python()
         known = len(self._overloads)
         overload = self._declare(sig)
         if not self._can_compile and len(self._overloads) > known:
@@ -318,7 +326,7 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
         """Read the globals and closure variables again, for all signatures so far."""
         self._forget_plans()
         self._options = compile_options(self.targetoptions, self.locals)
-        self._identity = self._twin = self._inlined = None
+        self._identity = self._twin = self._inlined = self._interpreted = None
         self._entries = {}
         snapshot = Snapshot(self.py_func)
         self._pinned = None if self._can_compile else snapshot

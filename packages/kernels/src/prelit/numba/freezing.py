@@ -121,6 +121,16 @@ class Snapshot:
         return frozen
 
 
+def with_frozen_cells(function: FunctionType) -> FunctionType:
+    """A copy that shares its globals, and any closure variable that has no value yet."""
+    cells = [x if _is_empty(x) else CellType(x.cell_contents) for x in function.__closure__ or ()]
+    copy = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, tuple(cells)
+    )
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
+
+
 def _names_in(code: CodeType) -> Iterator[str]:
     """Those of globals and of attributes, which bytecode does not list apart."""
     yield from code.co_names
