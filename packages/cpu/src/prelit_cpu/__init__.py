@@ -96,6 +96,9 @@ class CPUBackend(Backend):
     def load(self, call: Call) -> None:
         find_code(call, self._code)
 
+    def is_shipped(self, call: Call) -> bool:
+        return self._code.is_shipped(call)
+
     def launch(self, call: Call) -> Any:
         return plan_and_run(call, self, self._code, self._runner)
 

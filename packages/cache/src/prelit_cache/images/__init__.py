@@ -14,12 +14,15 @@ if TYPE_CHECKING:
     from prelit_cache.images.reader import Image
 
 IMAGE_FILE = os.path.join("__prelit__", "image")
+#: The variable that lists shared folders of images, and the ending of the files in them.
+SHARED_VARIABLE, SHARED_SUFFIX = "PRELIT_IMAGE_PATH", ".image"
 #: `prelit precompile` sets this for the processes that run workloads, to the folder they report to.
 PRECOMPILE_VARIABLE = "_PRELIT_PRECOMPILE_JOB"
 PRECOMPILE_FOLDER = os.environ.get(PRECOMPILE_VARIABLE, "")
 
 
 _images: dict[str, Image] = {}  # by folder
+_shared: dict[str, list[Image]] = {"": []}  # by the variable's value
 _examined: set[str] = set()
 _namespaces: set[str] = set()
 _last_modules: list[str] = []
@@ -29,12 +32,17 @@ _namespace_of = vars(ModuleType)["__dict__"].__get__
 def find_images(module: str | None = None) -> list[Image]:
     """List the image of the package that `module` is in, then those of other imported ones.
 
-    An image lies in a top-level package, or in one that has only namespace packages above it.
+    An image lies in a top-level package, or in one that has only namespace packages above it. Those
+    in shared folders count whether or not their packages are imported.
     """
     if PRECOMPILE_FOLDER:  # nothing of an earlier image may find its way into the new one
         return []
     _examine_modules(str(module).partition(".")[0])
-    images = list(_images.values())
+    if (search_path := os.environ.get(SHARED_VARIABLE, "")) not in _shared:
+        from prelit_cache.images.shared import shared_images
+
+        _shared[search_path] = list(shared_images(search_path, SHARED_SUFFIX))
+    images = [*_shared[search_path], *_images.values()]
     if len(images) > 1:
         images.sort(key=lambda x: (not f"{module}.".startswith(f"{x.package}."), x.package))
     return images

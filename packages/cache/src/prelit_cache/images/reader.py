@@ -72,6 +72,10 @@ class Image:
             else:
                 self._report("is damaged")
 
+    def lists(self, name: str) -> bool:
+        """Whether the index has this name. The entry may yet be damaged, or out of date."""
+        return bytes.fromhex(name) in self._index
+
     def read_many(self, names: Iterable[str]) -> dict[str, Any]:
         """Return an intact entry for each name that has one, with one pass over the index."""
         wanted, found = set(map(bytes.fromhex, names)), {}

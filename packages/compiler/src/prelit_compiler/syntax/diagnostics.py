@@ -52,7 +52,13 @@ def compile_error(
     callers = [f"  called from {location(site)}: {excerpt(site)[0].strip()}" for site in chain[1:]]
     if len(callers) > _CALLERS_SHOWN:
         callers[2:-1] = [f"  ... {len(callers) - 3} more calls"]
-    return CompileError("\n".join([*lines, *callers, *([f"  hint: {hint}"] if hint else [])]))
+    error = CompileError("\n".join([*lines, *callers, *([f"  hint: {hint}"] if hint else [])]))
+    error.problem, error.hint = problem, hint or ""
+    error.places = tuple(
+        (x.source.code.co_filename, getattr(x.node, "lineno", 0), x.source.code.co_firstlineno)
+        for x in chain
+    )
+    return error
 
 
 def error_at(site: Site | None, problem: str, hint: str | None = None) -> CompileError:

@@ -18,6 +18,7 @@ COMMANDS = {
     "compare": "set two saved results side by side, as Markdown",
     "report": "draw saved results on one HTML page",
     "explain": "say why a script compiles",
+    "check": "list which of a Numba package's functions compile under prelit",
     "precompile": "compile a package's kernels into its image",
     "cache": "show, check, prune or clear your cache",
     "devices": "list the devices that work, and why the rest do not",

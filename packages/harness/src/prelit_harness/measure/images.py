@@ -48,7 +48,7 @@ def prepare_image_start(sandbox: Sandbox, script: Script) -> ImageStart | None:
     python = [sys.executable, "--"] if script.is_file else [sys.executable]
     command = shlex.join([*python, str(script.path), *script.arguments])
     target_options = [f"--target={target}" for target in targets]
-    arguments = "precompile", str(package), f"--from={command}", *target_options
+    arguments = "precompile", str(package), f"--from={command}", "--no-numba", *target_options
     # The command cannot remove its temporary files if it is killed, so they go in the sandbox.
     environment = (*script.environment, ("TMPDIR", str(sandbox.new_folder())))
     precompiler = replace(

@@ -13,7 +13,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
 
-_OWN_OPTIONS = ("packages", "targets", "from")
+_OWN_OPTIONS = ("packages", "targets", "from", "numba", "signatures")
 _HATCH_OPTIONS = (
     "dependencies",
     "enable-by-default",
@@ -57,11 +57,19 @@ class PrecompileHook(BuildHookInterface[Any]):
                     shlex.split(command),
                     on_report=lambda record: self.app.display_info(str(record)),
                     root=Path(self.root, folder).parents[len(name) - 1],
+                    drop_in=self._switch("numba"),
+                    signatures=self._switch("signatures") is not False,
                 )
             except PrecompileError as error:
                 raise SystemExit(f"prelit precompile: {error}") from None
             # An artifact is packed even if git ignores it.
             build_data["artifacts"].append("/" + outcome.path.relative_to(self.root).as_posix())
+
+    def _switch(self, option: str) -> bool | None:
+        value = self.config.get(option)
+        if value is not None and not isinstance(value, bool):
+            raise TypeError(f"the prelit hook's `{option}` must be true or false")
+        return value
 
     def _strings(self, option: str) -> list[str]:
         value = self.config.get(option, [])

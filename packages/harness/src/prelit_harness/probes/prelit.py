@@ -50,6 +50,7 @@ def hide_images(search: "Any") -> None:
     Skipping the search instead would leave its cost out of the time.
     """
     search.IMAGE_FILE += "-hidden"
+    search.SHARED_SUFFIX = "-hidden"
 
 
 def copy_events(log: "Any", observer: "Any") -> None:

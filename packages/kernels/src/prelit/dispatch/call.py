@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Mapping
-from types import FunctionType
+from collections.abc import Callable, Mapping
+from types import FunctionType, MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,6 +73,13 @@ class Call:
     `values` holds the arguments in the order of the parameters, those of `*args` last. `routes`
     says how each arrived: by a position, by a keyword, or (None) as a default.
     """
+
+    #: By a position in `values`, the function that has made that value of the argument.
+    converters: Mapping[int, Callable[[Any], Any]] = MappingProxyType({})
+
+    def describe_value(self, value: Any, mode: str) -> ValueDescription:
+        """What the call's code may assume of a value."""
+        return describe(value, mode, own_array)
 
     def __init__(
         self,
@@ -159,7 +166,7 @@ class Call:
         """Describe an argument with all its parts, refusing what no kernel can take."""
         is_refused = type(value) in CONTAINER_CLASSES and not self.owner.sequential
         is_refused |= type(value) is slice and self.numba_options is None
-        description = describe_value(value, CONSTANT if is_refused else mode)
+        description = self.describe_value(value, CONSTANT if is_refused else mode)
         kind = description.kind
         problem = None if self.owner.sequential else problem_in_kernels(description)
         if kind == "unsupported":

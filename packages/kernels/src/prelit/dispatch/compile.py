@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from prelit.backends import Toolchain
 from prelit.dispatch import user_tables
-from prelit.dispatch.call import NUMPY_RELEASE, Call, describe_value
+from prelit.dispatch.call import NUMPY_RELEASE, Call
 from prelit.dispatch.explain import explain_compile, find_cause
 from prelit.dispatch.keys import (
     Failure,
@@ -56,7 +56,7 @@ def compile_call(
 
         target = toolchain.make_target(for_image=for_image)
     tables = user_tables(toolchain.backend)
-    compilation = Compilation(call, job, target, tables, changes, describe_value)
+    compilation = Compilation(call, job, target, tables, changes, call.describe_value)
     rules = rules_of(compilation.instance, NUMPY_RELEASE)
     compilation.graph.extend(0, "promotion", rules, CONSTANT, True)
     call.owner._keep_typed(compilation.instance)

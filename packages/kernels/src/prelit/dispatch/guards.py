@@ -28,6 +28,7 @@ from prelit_abi.describe import (
     DATA_KINDS,
     VARYING,
     RemoteArray,
+    describe,
     extra_attributes,
     is_foreign,
 )
@@ -194,6 +195,8 @@ class Plan(PlanBuilder):
             source = sources[parent]
         else:
             source = self.read(access) if access else self.address(value)
+        if step == "argument" and key in self._call.converters:
+            source = self._convert(source, key, self._positions.get(number))
         kind = target.kind
         if kind == "function":
             self._guard_function(source, value, graph.codes[number])
@@ -214,6 +217,17 @@ class Plan(PlanBuilder):
         if number in self._positions:
             self._put(number, source, graph)
         return source
+
+    def _convert(self, source: int, argument: int, position: int | None) -> int:
+        """Check a number as it was given, and return the source of what the code takes for it."""
+        call = self._call
+        route = call.routes[argument]
+        given = call.arguments[route] if isinstance(route, int) else call.keywords[str(route)]
+        self.expect_type(source, given)
+        if type(given) is int and position is not None:  # a larger int has another type
+            self.emit(s.PUT_INTEGER, source, position)
+        converter = self.address(call.converters[argument])
+        return self.emit(s.FETCH, converter, python_function("PyObject_CallOneArg"), source)
 
     def _guard_distinct(self, sources: list[int]) -> None:
         """`is` may have told apart functions of one code."""
@@ -368,7 +382,9 @@ class Plan(PlanBuilder):
                 flags |= _layout_flags(value)
                 self.shape.append(flags)
             dtype = self.dtype(value.dtype)
-            stride = value.itemsize if target.is_contiguous else -value.itemsize
+            # Code for any strides may be given a contiguous array too.
+            is_contiguous = target.is_contiguous or describe(value, edge.mode).is_contiguous
+            stride = value.itemsize if is_contiguous else -value.itemsize
             self._arrays.append(_HostArray(number, value, len(self.words)))
             self.emit(s.PUT_ARRAY, source, position, dtype, value.ndim, flags, stride)
             if not self._call.ndrange:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from prelit.dispatch import user_tables
-from prelit.dispatch.call import Call, describe_value, is_writable
+from prelit.dispatch.call import Call, is_writable
 from prelit_abi.artefact import CompileJob, Sections, Specialisation
 from prelit_abi.describe import CELL, VARYING, describe, lineage
 from prelit_cache import IMPORTED_AT
@@ -107,7 +107,7 @@ def verify(
     call: Call, specialisation: Specialisation, backend: str, failures: list[Failure]
 ) -> EdgeGraph | None:
     """Return what the edges lead to if the code serves this call. Note an edge that fails."""
-    graph = EdgeGraph(call, describe_value)
+    graph = EdgeGraph(call, call.describe_value)
     if failed := graph.replay(specialisation.edges, user_tables(backend), lineage):
         failures.append(Failure(specialisation.edges, failed, graph))
         return None

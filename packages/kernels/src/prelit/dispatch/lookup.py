@@ -61,6 +61,12 @@ class CodeCache:
             call.owner._last_edges = variant.edges
             return variant, graph
 
+    def is_shipped(self, call: Call) -> bool:
+        """Whether a package image lists code for such a call, which may yet be out of date."""
+        jobs = [job_of(call, target) for target in self._toolchain.image_targets]
+        names = [key.name_in_image() for job in jobs for key in job.cache_keys()]
+        return any(any(map(x.lists, names)) for x in find_images(call.function.__module__))
+
     def _in_memory(self, job: CompileJob) -> list[Variant]:
         return [each for key in job.cache_keys() for each in self._variants.get(_exact(key), ())]
 

@@ -7,7 +7,7 @@ from functools import cached_property, update_wrapper
 from importlib import import_module
 from typing import Any
 
-from prelit.numba.dispatcher import Dispatcher
+from prelit.numba.dispatcher import Dispatcher, note_definition
 from prelit.numba.signatures import Signature, normalize_signature
 from prelit.numba.unsupported import unsupported
 from prelit_abi.numba.foreign import is_c_signature
@@ -38,6 +38,7 @@ class CFunc(Specialiser):
         self._pyfunc, self._sig = pyfunc, Signature(result, arguments)
         self._dispatcher = Dispatcher(pyfunc, locals, options)
         self._dispatcher.declare([self._sig])
+        note_definition("cfunc", pyfunc, self)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """As in Numba, this runs the Python function."""

@@ -8,7 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from prelit.numba import config
-from prelit.numba.dispatcher import Dispatcher
+from prelit.numba.dispatcher import Dispatcher, note_definition
 
 
 def jit(
@@ -39,6 +39,7 @@ def jit(
         dispatcher = Dispatcher(function, locals, options)
         if isinstance(signatures, list):
             dispatcher.declare(signatures)
+        note_definition("jit", function, dispatcher)
         return dispatcher
 
     return decorate if signatures is None or isinstance(signatures, list) else decorate(signatures)

@@ -24,6 +24,7 @@ from prelit.runtime.loader import compile_lock
 from prelit_abi.describe import Unsupported
 from prelit_abi.numba.forms import Form, form_of, kind_of, show_form
 from prelit_abi.numba.implementations import BY_NAME, Implementation, Specialiser
+from prelit_cache.images import PRECOMPILE_FOLDER, find_images
 from prelit_cache.keys import fingerprint
 
 if TYPE_CHECKING:
@@ -145,16 +146,27 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
                     raise TypeError(overload)
                 implementation = self._implement(overload)
                 call = Call(self, arguments, keywords, implementation=implementation)
+                if overload.is_declared and find_images(self.py_func.__module__):
+                    from prelit.numba.general_calls import as_shipped
+
+                    call = as_shipped(call, overload.parameters)
                 backend_for(call)  # for its recording and registering; the arrays choose nothing
                 backend("cpu").load(call)
                 if call.found and overload.result is None:
                     overload.found_result = call.found[0].specialisation.result
             except BaseException as error:
                 _take_back(mark)
+                self._note_failure(error, (*arguments, *keywords.values()))
                 _raise_as_numba(error)
             finally:
                 del _fresh[mark:]
         return call
+
+    def _note_failure(self, error: BaseException, arguments: Sequence[Any]) -> None:
+        if PRECOMPILE_FOLDER:
+            from prelit.numba.ahead_of_time.observer import observer
+
+            observer().note_failure(self.py_func, error, arguments)
 
     def _refusal(self, problem: str) -> Exception:
         from prelit.numba.errors import TypingError
@@ -170,7 +182,10 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
             from prelit.numba.errors import TypingError
 
             problem = f"{name} of {self.__name__}() is {error}"
-            raise TypingError(f"{problem}: Cannot determine Numba type of {type(value)}") from None
+            refusal = TypingError(f"{problem}: Cannot determine Numba type of {type(value)}")
+            refusal.problem = f"an argument is {error}"
+            self._note_failure(refusal, [value])
+            raise refusal from None
 
     # Signatures
 
@@ -401,6 +416,14 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
 
     def __repr__(self) -> str:
         return f"CPUDispatcher({self.py_func})"
+
+
+def note_definition(kind: str, function: object, owner: object) -> None:
+    """Tell `prelit precompile` or `prelit check` of a function, in a process of theirs."""
+    if PRECOMPILE_FOLDER:
+        from prelit.numba.ahead_of_time.observer import observer
+
+        observer().note_definition(kind, function, owner)
 
 
 def _key_of(forms: Forms) -> object:

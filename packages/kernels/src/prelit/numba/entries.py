@@ -16,10 +16,11 @@ from prelit.numba import types
 from prelit.numba.pointers import Pointer, pointer_class
 from prelit.runtime import structs as s
 from prelit.runtime.loader import allocate_forever, compile_lock
-from prelit.runtime.trampolines import load_trampoline
+from prelit.runtime.trampolines import load_trampoline, trampoline_name
 from prelit_abi import WORD
 from prelit_abi.numba.foreign import FRAME_ERROR, FUNCTIONS, answer_call
 from prelit_abi.numba.forms import NONE
+from prelit_cache.images import PRECOMPILE_FOLDER
 
 _Report = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 #: C may hold an entry's address for ever, so all that the entry refers to must stay.
@@ -56,6 +57,10 @@ def make_entry(function: Any, dispatcher_class: Any, form: Any, is_for_c: bool) 
         record[s.ENTRY_RESULT_MESSAGE] = result_message
         record[s.ENTRY_BUFFER :] = buffer
         scalars = tuple(map(_scalar, form[1:])) if is_for_c else None
+        if PRECOMPILE_FOLDER:
+            from prelit.precompiling.recorder import recorder
+
+            recorder().record_shared_code(trampoline_name(scalars))
         address = load_trampoline(scalars, ctypes.addressof(record))
         address = address if is_for_c else -address
         _kept.append((call, callback))

@@ -21,7 +21,7 @@ _HAS_STAR = 0x04
 EXAMPLES: dict[str, Callable[..., Any]] = {}
 
 
-class _NoExample(Exception):
+class NoExample(Exception):
     """Code for such a type is compiled when a call first brings a value of it."""
 
 
@@ -32,7 +32,7 @@ def example_of(form: Form) -> Any:
     if isinstance(form, str):
         return {"bool_": False, "int64": 0, "float64": 0.0}.get(form, np.zeros((), form)[()])
     if form[0] not in EXAMPLES:
-        raise _NoExample
+        raise NoExample
     return EXAMPLES[form[0]](*form[1:])
 
 
@@ -73,19 +73,23 @@ def compile_overload(dispatcher: Any, overload: Any) -> Callable[..., Any]:
     """Return what calls the function with this signature."""
     try:
         values = list(map(example_of, overload.parameters))
-    except _NoExample:
+    except NoExample:
         return partial(dispatcher.call_overload, overload)
-    code = dispatcher.py_func.__code__
+    call = dispatcher._prepare(*as_arguments(dispatcher.py_func, values), overload)
+    if call.found and (event := call.found[-1]).kind:
+        record(event)
+    return partial(dispatcher.call_overload, overload)
+
+
+def as_arguments(function: Any, values: list[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The positional and the named arguments that give the parameters these values."""
+    code = function.__code__
     positional, others = values[: code.co_argcount], values[code.co_argcount :]
     if code.co_flags & _HAS_STAR and others:
         rest = others.pop(0)
         positional += rest if type(rest) is tuple else [rest, *others]
     names = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
-    keywords = dict(zip(names, others, strict=False))
-    call = dispatcher._prepare(tuple(positional), keywords, overload)
-    if call.found and (event := call.found[-1]).kind:
-        record(event)
-    return partial(dispatcher.call_overload, overload)
+    return tuple(positional), dict(zip(names, others, strict=False))
 
 
 def argument_types(overload: Any) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prelit.numba.dispatcher import Dispatcher
+from prelit.numba.dispatcher import Dispatcher, note_definition
 from prelit_abi.language import unroll
 from prelit_abi.numba.forms import kind_of
 from prelit_abi.numba.implementations import Implementation, NumbaOptions, Question, Specialiser
@@ -109,6 +109,7 @@ class StencilFunc(Specialiser):
         self._cval = cval
         self.neighborhood = neighborhood and tuple((low, high) for low, high in neighborhood)
         self._sweeps: dict[tuple[bool, ...], Dispatcher] = {}
+        note_definition("stencil", self._kernel.py_func, self)
 
     def _sweep_for(self, ranks: Sequence[int | None]) -> Dispatcher:
         """`ranks` has None for each argument that is no array."""

@@ -1,36 +1,33 @@
 """Make a package's image: run what launches its kernels, and gather the code that this needs.
 
-The workloads run in other processes, with an empty store, so that neither what this one has
-imported nor what was compiled before can find its way into the image.
+`packages` and `sources` find the package and read it. `recording` runs the processes that use it,
+in which `recorder` compiles each launch, with the `helpers` that it finds cores for.
 """
 
 from __future__ import annotations
 
 import os
 import shlex
-import subprocess
-import sys
-import sysconfig
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from prelit.backends import BackendUnavailable, find_toolchain
 from prelit.dispatch.keys import compiler_identity
 from prelit.precompiling.packages import Package, locate
-from prelit.precompiling.protocol import PrecompileError, Report, Request, take_reports
+from prelit.precompiling.protocol import PrecompileError, Report, Request
+from prelit.precompiling.recording import programs_for, record, usable_cores
+from prelit.precompiling.sources import modules_of
 from prelit_cache.digest import digest, encode
-from prelit_cache.images import IMAGE_FILE, PRECOMPILE_VARIABLE
+from prelit_cache.images import IMAGE_FILE, SHARED_SUFFIX
 from prelit_cache.images.reader import IMAGE_VERSION, Image
+from prelit_cache.images.shared import is_open_to_all
 from prelit_cache.images.writer import Entry, encode_image, replace_file
 
 PORTABLE_TARGETS = ("cpu:x86-64-v2", "cpu:x86-64-v3", "cpu:x86-64-v4", "cpu:aarch64")
 
 #: The entry that lists each target with the identity of the compiler that made its code.
 _MANIFEST = digest("manifest")
-_SECONDS_BETWEEN_POLLS = 0.05
 
 
 class Outcome(NamedTuple):
@@ -48,14 +45,28 @@ def precompile(
     check: bool = False,
     on_report: Callable[[Report], None] = lambda report: None,
     root: Path | None = None,
+    *,
+    output: Path | None = None,
+    drop_in: bool | None = None,
+    signatures: bool = True,
+    jobs: int | None = None,
 ) -> Outcome:
     """Write the image of a package, given by name or folder. With `check`, only compare.
 
     `command` replaces the package's workloads. `on_report` gets each report as it arrives.
-    The package is looked for in `root` first, by default the working directory.
+    The package is looked for in `root` first, by default the working directory. The image goes into
+    the package, or else into the folder `output`. `drop_in` says whether `import numba` gives
+    `prelit.numba`, as by default it does unless the package has kernels of prelit's own.
     """
-    package = locate(name, root or Path.cwd())
-    path = package.folder / IMAGE_FILE
+    package = locate(name, root or Path.cwd(), may_be_module=output is not None)
+    path = _image_path(package, output, is_written=not check)
+    modules = modules_of(package.name, package.location)
+    if drop_in is None:
+        drop_in = not any(each.has_kernels() for each in modules)
+    signatures = signatures and any(
+        each.may_use_numba() if drop_in else each.imports_drop_in() for each in modules
+    )
+
     old = Image(package.name, str(path)) if path.exists() else None
     made_by = dict(next(old.read(_MANIFEST), ())) if old else {}
     compilers = _identify(targets or (check and list(made_by)) or PORTABLE_TARGETS)
@@ -63,21 +74,27 @@ def precompile(
     is_unchanged = {
         x: bool(identity) and made_by.get(x) == identity for x, identity in compilers.items()
     }
-    reusable = [target for target in compilers if check or is_unchanged[target]]
+    reusable = [target for target in compilers if old and (check or is_unchanged[target])]
+    request = Request(
+        IMAGE_VERSION,
+        tuple(compilers),
+        tuple(reusable),
+        str(path),
+        package.name,
+        str(package.location),
+        jobs or usable_cores(),
+    )
 
     reports: dict[object, Report] = {}
-
-    def receive(report: Report) -> None:
+    extra_entries: set[Entry] = set()
+    programs = programs_for(package.name, command, signatures)
+    for report in record(request, package, programs, drop_in):
+        assert isinstance(report, Report)
+        extra_entries.update(report.extra_entries, report.objects)
         same = report.label, report.target, report.entry and digest(report.entry)
         if same not in reports:  # several processes may launch the same
             reports[same] = report
             on_report(report)
-
-    request = Request(IMAGE_VERSION, tuple(compilers), tuple(reusable if old else ()), str(path))
-    extra_entries: set[Entry] = set()
-    for report in _run(request, package, command):
-        receive(report)
-        extra_entries.update(report.extra_entries, report.objects)
     entries = {each.entry for each in reports.values() if each.entry}
     if not entries:
         what = shlex.join(command) if command else f"the workloads of {package.name}"
@@ -94,6 +111,22 @@ def precompile(
     return Outcome(path, list(reports.values()), differences, written)
 
 
+def _image_path(package: Package, output: Path | None, is_written: bool) -> Path:
+    """Refuse a place that cannot be written now, and not after minutes of compiling."""
+    path = package.location / IMAGE_FILE
+    if output is not None:
+        path = output.absolute() / f"{package.name}{SHARED_SUFFIX}"
+    nearest = next(each for each in path.parents if os.path.exists(each))
+    if not nearest.is_dir():
+        raise PrecompileError(f"cannot write {path}: {nearest} is not a folder")
+    if is_written and not os.access(nearest, os.W_OK):
+        cure = "" if output else "; give --output a folder of your own"
+        raise PrecompileError(f"cannot write {path}: {nearest} is read-only{cure}")
+    if output and nearest == path.parent and is_open_to_all(str(nearest)):
+        raise PrecompileError(f"every user may write to {nearest}, so no process would trust it")
+    return path
+
+
 def _identify(targets: Sequence[str]) -> dict[str, str]:
     """Return the identity of each target's compiler, by the target's full name."""
     try:
@@ -103,44 +136,6 @@ def _identify(targets: Sequence[str]) -> dict[str, str]:
     except (BackendUnavailable, ValueError) as error:
         raise PrecompileError(str(error)) from None
     return {each.target: compiler_identity(each.package) for each in toolchains}
-
-
-def _run(request: Request, package: Package, command: Sequence[str]) -> Iterator[Report]:
-    what = shlex.join(command) if command else f"running the workloads of {package.name}"
-    if not command:
-        module = f"{__name__}.workload_runner"
-        command = [sys.executable, "-P", "-m", module, package.name, str(package.folder)]
-    elif command[0].endswith(".py"):
-        command = [sys.executable, *command]
-    with tempfile.TemporaryDirectory(prefix="prelit-precompile-") as folder:
-        request.write(folder)
-        environment = os.environ | {
-            PRECOMPILE_VARIABLE: folder,
-            "PRELIT_CACHE_DIR": os.path.join(folder, "store"),
-            "PRELIT_COMPILE": "",
-            "PATH": _program_path(),
-            "PYTHONPATH": package.search_path(),
-        }
-        try:
-            process = subprocess.Popen(command, env=environment)
-        except OSError as error:
-            raise PrecompileError(f"cannot run {command[0]}: {error.strerror}") from None
-        try:
-            while process.returncode is None:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_SECONDS_BETWEEN_POLLS)
-                yield from take_reports(folder)
-        finally:
-            process.kill()
-            process.wait()
-    if process.returncode:
-        raise PrecompileError(f"{what} failed with exit status {process.returncode}")
-
-
-def _program_path() -> str:
-    """As if this environment were active, so that `pytest` is not some other Python's."""
-    scripts, folders = sysconfig.get_path("scripts"), os.get_exec_path()
-    return os.pathsep.join(folders if scripts in folders else [scripts, *folders])
 
 
 def _compare(

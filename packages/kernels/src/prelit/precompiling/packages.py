@@ -14,7 +14,8 @@ from prelit.precompiling.protocol import PrecompileError
 
 class Package(NamedTuple):
     name: str
-    folder: Path
+    #: Its folder, or the file of a single module.
+    location: Path
     #: What must come first on the path for an import to find it, if anything.
     root: Path | None
 
@@ -24,7 +25,7 @@ class Package(NamedTuple):
         return os.pathsep.join(str(each) for each in (self.root, given) if each)
 
 
-def locate(given: str, here: Path) -> Package:
+def locate(given: str, here: Path, may_be_module: bool = False) -> Package:
     """`given` is a folder, or a name as `python -m` would find it if it were run `here`."""
     if not all(part.isidentifier() for part in given.split(".")):
         return _in_folder(Path(os.path.abspath(here / given)))
@@ -35,6 +36,10 @@ def locate(given: str, here: Path) -> Package:
         spec = other if other and other.origin else spec
     if spec is None:
         raise PrecompileError(f"there is no package {top!r}; install it, or give its folder")
+    is_module = spec.submodule_search_locations is None and str(spec.origin).endswith(".py")
+    if is_module and may_be_module and not inner:
+        file = Path(str(spec.origin))
+        return Package(given, file, here if file.parent == here else None)
     folders = list(map(Path, spec.submodule_search_locations or ()))
     if spec.origin is None:  # the path that a namespace works out for itself leaves out `here`
         folders = [here / top, *folders]

@@ -7,22 +7,29 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prelit_cache.digest import encode
 from prelit_cache.images.writer import Entry, replace_file
 
 
 class PrecompileError(Exception):
-    """No image can be made. The message is written for the user."""
+    """No image can be made, or no package checked. The message is written for the user."""
 
 
 class Request(NamedTuple):
     image_version: int
     targets: tuple[str, ...]
     #: The targets whose code may be taken from the image at `path`, if its edges hold.
-    reusable: tuple[str, ...]
-    path: str
+    reusable: tuple[str, ...] = ()
+    path: str = ""
+    #: The package's name, and its folder or the file of a single module.
+    package: str = ""
+    location: str = ""
+    #: The most processes that compile at once.
+    jobs: int = 1
+    #: Whether `prelit check` asks, which wants findings and no image.
+    wants_findings: bool = False
 
     def write(self, folder: str) -> None:
         Path(folder, "job").write_bytes(encode(tuple(self)))
@@ -37,7 +44,8 @@ class Report(NamedTuple):
 
     label: str
     target: str
-    #: "compiled", "reused", or "refused" if the target cannot compile it.
+    #: "compiled", "reused", "refused" if the target cannot compile it, or "skipped" if no compile
+    #: could be tried.
     status: str
     seconds: float
     entry: Entry | None
@@ -46,11 +54,6 @@ class Report(NamedTuple):
     reason: str = ""
     #: The code of the functions that it calls, which other entries may share.
     objects: tuple[Entry, ...] = ()
-
-    def send(self, folder: str) -> None:
-        """At once, since a process may end without running its exit handlers."""
-        name = f"{time.time_ns():020}-{os.urandom(8).hex()}.record"
-        replace_file(os.path.join(folder, name), encode(tuple(self)))
 
     @property
     def size(self) -> int:
@@ -64,7 +67,39 @@ class Report(NamedTuple):
         return text + (": " + self.reason.replace("\n", "\n    ") if self.reason else "")
 
 
-def take_reports(folder: str) -> Iterator[Report]:
+class Finding(NamedTuple):
+    """What has become known of one of a package's functions or modules."""
+
+    #: "defined", "compiles", "fails" or "not tried".
+    status: str
+    name: str
+    file: str
+    #: That of a function's first decorator, and 1 for a module.
+    line: int
+    #: Such as "jit", "vectorize" or "module". Only a definition needs to have it.
+    kind: str = ""
+    signature: str = ""
+    #: The missing feature, or why it was not tried.
+    problem: str = ""
+    #: The file and the line at which it fails.
+    place: tuple[str, int] = ("", 0)
+    #: The whole text of the error.
+    error: str = ""
+
+
+Message = Report | Finding
+_MESSAGES: dict[str, Any] = {"Report": Report, "Finding": Finding}
+
+
+def send(folder: str, *messages: Message) -> None:
+    """At once, since a process may end without running its exit handlers."""
+    name = f"{time.time_ns():020}-{os.urandom(8).hex()}.record"
+    content = encode([(type(each).__name__, *each) for each in messages])
+    replace_file(os.path.join(folder, name), content)
+
+
+def receive(folder: str) -> Iterator[Message]:
     for path in sorted(Path(folder).glob("*.record")):
-        yield Report(*marshal.loads(path.read_bytes()))
+        for kind, *fields in marshal.loads(path.read_bytes()):
+            yield _MESSAGES[kind](*fields)
         path.unlink()

@@ -5,8 +5,10 @@ from __future__ import annotations
 import marshal
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from pathlib import Path
 from time import perf_counter
-from typing import Any
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
 
 from prelit.backends import Toolchain, find_toolchain
 from prelit.dispatch.call import Call
@@ -14,16 +16,25 @@ from prelit.dispatch.compile import compile_call
 from prelit.dispatch.explain import nearest_failure, note_for_image, note_name
 from prelit.dispatch.image_objects import without_objects
 from prelit.dispatch.keys import Failure, entries_in, job_of, key_of, verify
-from prelit.precompiling.protocol import PrecompileError, Report, Request
-from prelit.runtime.loader import compile_lock
+from prelit.precompiling.helpers import hand_over
+from prelit.precompiling.protocol import PrecompileError, Report, Request, send
+from prelit.runtime.loader import compile_lock, host_machine, shared_key
+from prelit.runtime.native.build import compile_text, llvm_text, plain_data
 from prelit_abi.artefact import Binary, CompileJob, Specialisation, show_signature
 from prelit_abi.errors import CompileError
+from prelit_abi.numba.implementations import Specialiser
 from prelit_cache.digest import digest, encode
 from prelit_cache.edges import EdgeGraph
 from prelit_cache.images import PRECOMPILE_FOLDER
 from prelit_cache.images.reader import IMAGE_VERSION, Image
-from prelit_cache.images.writer import Entry, encode_image
+from prelit_cache.images.writer import Entry, encode_image, replace_file
 from prelit_cache.keys import alias
+
+if TYPE_CHECKING:
+    from prelit_compiler.driver import Compilation
+
+#: A compile that is quicker than this takes less time than starting a helper for it.
+_SECONDS_WORTH_A_HELPER = 0.04
 
 
 @cache
@@ -51,33 +62,68 @@ class _Draft(Image):
 
 class LaunchRecorder:
     def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._request = request = Request.read(folder)
+        self.folder = folder
+        self.request = request = Request.read(folder)
         if request.image_version != IMAGE_VERSION:
             raise PrecompileError(
                 "the command runs another version of prelit than `precompile` does"
             )
-        self._toolchains = list(map(find_toolchain, request.targets))
+        toolchains = list(map(find_toolchain, request.targets))
+        self._cpus = sorted((x for x in toolchains if x.backend == "cpu"), key=_distance_from_host)
+        self._gpus = [each for each in toolchains if each.backend != "cpu"]
         self._old = Image("", request.path) if request.reusable else None
         self._draft = _Draft()
-        #: The machine code of each function so far, by its target and its LLVM text's digest.
-        self._objects: dict[tuple[str, str], Binary] = {}
+        self._shared_code: set[str] = set()
+        #: It is told of the code for each launch, with its compilation if that code is new.
+        self.on_code: Callable[[Call, EdgeGraph, Compilation | None], None] = lambda *_: None
 
     def record(self, call: Call) -> None:
         """A launch that an earlier one's plan serves never gets here, and needs nothing new."""
         call.draft_image = self._draft
         with compile_lock():
-            for toolchain in self._toolchains:
-                if call.owner.sequential and toolchain.backend != "cpu":
-                    continue
-                job = job_of(call, toolchain.target)
-                if not _find(self._draft, toolchain, call, job, []):
-                    self._add(toolchain, call, job).send(self._folder)
+            if self._cpus:
+                self._record_for_cpus(call)
+            for toolchain in () if call.owner.sequential else self._gpus:
+                self._record_for(toolchain, call)
+
+    def _record_for_cpus(self, call: Call) -> None:
+        """The launch needs one target's code. Helpers can make the rest from its typed IR."""
+        own, *others = self._cpus
+        report = self._record_for(own, call)
+        for toolchain in others if report else ():
+            work = partial(self._record_for, toolchain, call)
+            is_long = report is not None and report.seconds > _SECONDS_WORTH_A_HELPER
+            if not (is_long and hand_over(self.folder, self.request.jobs, work)):
+                report = work()
+
+    def _record_for(self, toolchain: Toolchain, call: Call) -> Report | None:
+        """Return None if the draft has the code already."""
+        job = job_of(call, toolchain.target)
+        if found := _find(self._draft, toolchain, call, job, []):
+            self.on_code(call, found[1], None)
+            return None
+        send(self.folder, report := self._add(toolchain, call, job))
+        return report
+
+    def record_shared_code(self, name: str) -> None:
+        """Add a piece of the runtime that prelit does not ship, once for each architecture."""
+        if name in self._shared_code:
+            return
+        self._shared_code.add(name)
+        machines = {_architecture(each): each.target for each in sorted(self._cpus, key=_name)}
+        for machine, target in machines.items():
+            started, key = perf_counter(), shared_key(name, machine, "linux")
+            old = self._old if target in self.request.reusable else None
+            code = old and next(old.read(key), None)
+            status = "reused" if code else "compiled"
+            code = code or plain_data(compile_text(llvm_text(name), machine, to_ship=True))
+            seconds = perf_counter() - started
+            send(self.folder, Report(name, target, status, seconds, (key, encode(code))))
 
     def _add(self, toolchain: Toolchain, call: Call, job: CompileJob) -> Report:
         started, target = perf_counter(), job.target
         label = f"{call.name}({show_signature(job.signature)})"
-        old = self._old if target in self._request.reusable else None
+        old = self._old if target in self.request.reusable else None
         failures: list[Failure] = []
         if found := old and _find(old, toolchain, call, job, failures):
             status, reason = "reused", ""
@@ -91,6 +137,7 @@ class LaunchRecorder:
             except CompileError as error:
                 seconds = perf_counter() - started
                 return Report(label, target, "refused", seconds, None, (), str(error))
+            self.on_code(call, graph, compilation)
         specialisation.aliases = ()  # they depend on the Python, and get entries of their own
         sections, binaries = without_objects(specialisation.stored())
         entry = key_of(job, graph).name_in_image(), encode(sections)
@@ -102,9 +149,27 @@ class LaunchRecorder:
         return Report(label, target, status, seconds, entry, extra_entries, reason, objects)
 
     def _object(self, target: str, llvm: str, generate: Callable[[], Binary]) -> Binary:
-        if (key := (target, digest(llvm))) not in self._objects:
-            self._objects[key] = generate()
-        return self._objects[key]
+        """One function's machine code, which all the recording processes share."""
+        path = Path(self.folder, "objects", digest((target, llvm)))
+        if path.exists():
+            return Binary(**dict(marshal.loads(path.read_bytes())))
+        binary = generate()
+        replace_file(str(path), encode(binary.stored()))
+        return binary
+
+
+def _name(toolchain: Toolchain) -> str:
+    return toolchain.target
+
+
+def _architecture(toolchain: Toolchain) -> str:
+    return "aarch64" if "aarch64" in toolchain.target else "x86-64"
+
+
+def _distance_from_host(toolchain: Toolchain) -> tuple[bool, bool, str]:
+    """The least of these is a target that this machine runs, if any is."""
+    is_foreign = _architecture(toolchain) != host_machine()
+    return is_foreign, toolchain.target != find_toolchain("cpu").target, toolchain.target
 
 
 def _find(
@@ -124,3 +189,12 @@ def _aliases(graph: EdgeGraph) -> Iterator[Entry]:
             case ("function", fingerprint):  # and not a generated method, which has none
                 name, _ = alias(value)
                 yield name, encode(fingerprint)
+        # A key may name one of Numba's functions, even one that the code never calls.
+        function = vars(value).get("__wrapped__") if _has_function(value) else None
+        if isinstance(function, FunctionType):
+            name, fingerprint = alias(function)
+            yield name, encode(fingerprint)
+
+
+def _has_function(value: object) -> bool:
+    return issubclass(type(value), Specialiser) and hasattr(value, "__dict__")

@@ -1,23 +1,25 @@
 """Run a package's @prelit.workload functions, and write what they launch, compiled for each target,
-to the package's __prelit__ folder. Only what has changed is compiled again."""
+to the package's __prelit__ folder. A package that is written for Numba runs on prelit.numba, and
+its explicit signatures are compiled too. Only what has changed is compiled again."""
 
 from __future__ import annotations
 
 import argparse
 import json
-import shlex
 import sys
 from collections import Counter
+from pathlib import Path
 
 from prelit.precompiling import PORTABLE_TARGETS, Outcome, precompile
 from prelit.precompiling.protocol import PrecompileError, Report
-from prelit_harness.cli.arguments import output_file
+from prelit_cache.images import SHARED_VARIABLE
+from prelit_harness.cli.package_arguments import add_package_arguments
 from prelit_harness.errors import MeasurementError
 from prelit_harness.output_files import write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("package", metavar="PACKAGE", help="its name or its folder")
+    add_package_arguments(parser)
     parser.add_argument(
         "--target",
         action="append",
@@ -27,12 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"may be repeated (default: {', '.join(PORTABLE_TARGETS)})",
     )
     parser.add_argument(
-        "--from",
-        type=_command,
-        default=(),
-        dest="command",
-        metavar="COMMAND",
-        help="record a script or a test run instead of the workloads, such as 'pytest tests'",
+        "--output",
+        type=Path,
+        metavar="FOLDER",
+        help=f"write to a folder for {SHARED_VARIABLE}, and leave the package as it is",
     )
     parser.add_argument(
         "--check",
@@ -40,14 +40,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write nothing, and fail if the image is out of date (default targets: its own)",
     )
     parser.add_argument(
-        "--json", type=output_file, metavar="FILE", help="also save what was done, as JSON"
+        "--numba",
+        action=argparse.BooleanOptionalAction,
+        help="answer `import numba` with prelit.numba (default: unless the package has kernels)",
+    )
+    parser.add_argument(
+        "--no-signatures",
+        action="store_false",
+        dest="signatures",
+        help="compile only what is called, and not every explicit signature",
     )
 
 
 def run(options: argparse.Namespace) -> int:
     try:
         outcome = precompile(
-            options.package, options.targets, options.command, options.check, _print_record
+            options.package,
+            options.targets,
+            options.command,
+            options.check,
+            _print_record,
+            output=options.output,
+            drop_in=options.numba,
+            signatures=options.signatures,
+            jobs=options.jobs,
         )
     except PrecompileError as error:
         raise MeasurementError(str(error)) from None
@@ -82,19 +98,9 @@ def _print_record(record: Report) -> None:
 
 def _print_totals(outcome: Outcome) -> None:
     print()
-    for target in sorted({each.target for each in outcome.reports}):
+    for target in sorted({each.target for each in outcome.reports if each.status != "skipped"}):
         records = [each for each in outcome.reports if each.target == target]
         counts = sorted(Counter(each.status for each in records).items())
         seconds, size = sum(x.seconds for x in records), sum(x.size for x in records)
         statuses = ", ".join(f"{count} {status}" for status, count in counts)
         print(f"{'total':<9}{seconds * 1e3:>7.1f} ms{size / 1e3:>8.1f} kB  {target:<14} {statuses}")
-
-
-def _command(text: str) -> list[str]:
-    try:
-        words = shlex.split(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
-    if not words:
-        raise argparse.ArgumentTypeError("expected a command")
-    return words

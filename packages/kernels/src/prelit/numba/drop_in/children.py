@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 
 #: Tells them which packages get it: their names with commas between, or "*" for all.
 VARIABLE = "PRELIT_NUMBA"
@@ -11,10 +11,10 @@ VARIABLE = "PRELIT_NUMBA"
 _STARTUP_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 
 
-def pass_on(packages: Iterable[str]) -> None:
+def pass_on(packages: Iterable[str], environment: MutableMapping[str, str] = os.environ) -> None:
     """Add to the packages that get it there."""
-    inherited = filter(None, os.environ.get(VARIABLE, "").split(","))
-    os.environ[VARIABLE] = ",".join(sorted({*inherited, *packages}))
-    given = os.environ.get("PYTHONPATH")
+    inherited = filter(None, environment.get(VARIABLE, "").split(","))
+    environment[VARIABLE] = ",".join(sorted({*inherited, *packages}))
+    given = environment.get("PYTHONPATH")
     others = [each for each in given.split(os.pathsep) if each != _STARTUP_FOLDER] if given else []
-    os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP_FOLDER, *others])
+    environment["PYTHONPATH"] = os.pathsep.join([_STARTUP_FOLDER, *others])

@@ -14,6 +14,7 @@ from prelit.numba.drop_in.redirection import is_within
 from prelit.numba.freezing import LOWERED
 from prelit_abi.numba.forms import REFUSED_CLASSES
 from prelit_abi.numba.implementations import Question, Specialiser
+from prelit_cache.images import PRECOMPILE_FOLDER
 
 #: The functions that modules call as they are imported, to tell Numba's compiler of something.
 _REGISTRARS = """
@@ -48,7 +49,12 @@ class Placeholder(Specialiser):
     def _refuse(self) -> NoReturn:
         from prelit.numba.errors import UnsupportedError
 
-        raise UnsupportedError(self._problem())
+        error = UnsupportedError(self._problem())
+        if PRECOMPILE_FOLDER:
+            from prelit.numba.ahead_of_time.observer import observer
+
+            observer().note_use(error)
+        raise error
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         self._refuse()

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from prelit.numba import config, types
-from prelit.numba.dispatcher import Dispatcher
+from prelit.numba.dispatcher import Dispatcher, note_definition
 from prelit.numba.experimental.structref import new
 from prelit.numba.typeof import as_numba_type
 from prelit_abi.numba.handles import Handle
@@ -122,19 +122,25 @@ def _members(original: type) -> dict[str, Any]:
 
 def _compile_member(class_type: types.ClassType, name: str, member: Any) -> Any:
     if isinstance(member, staticmethod):
-        class_type.jit_static_methods[name] = Dispatcher(member.__func__)
+        class_type.jit_static_methods[name] = _method(member.__func__)
         return staticmethod(class_type.jit_static_methods[name])
     if isinstance(member, property):
         if member.fdel is not None:
             raise TypeError(f"deleter is not supported: {name}")
         given: Mapping[str, Any] = {"get": member.fget, "set": member.fset}
-        compiled = {role: Dispatcher(function) for role, function in given.items() if function}
+        compiled = {role: _method(function) for role, function in given.items() if function}
         class_type.jit_props[name] = compiled
         return property(compiled.get("get"), compiled.get("set"), doc=member.__doc__)
     if name.startswith("__") and name.endswith("__") and name not in _SPECIAL_METHODS:
         raise TypeError(f"Method '{name}' is not supported.")
-    class_type.jit_methods[name] = Dispatcher(member)
+    class_type.jit_methods[name] = _method(member)
     return class_type.jit_methods[name]
+
+
+def _method(function: Any) -> Dispatcher:
+    dispatcher = Dispatcher(function)
+    note_definition("jitclass", function, dispatcher)
+    return dispatcher
 
 
 def _field(name: str) -> Any:

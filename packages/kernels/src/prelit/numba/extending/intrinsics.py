@@ -10,6 +10,7 @@ from functools import partial, update_wrapper
 from typing import Any
 
 from prelit.numba.arguments import bind
+from prelit.numba.dispatcher import note_definition
 from prelit.numba.extending.overloads import without_literals
 from prelit_abi.numba.foreign import InlineCode, Intrinsic
 from prelit_abi.numba.implementations import without_objects
@@ -24,6 +25,7 @@ class _Intrinsic(Intrinsic):
         self._definition: Any = definition
         self._name, self._prefers_literals = self.__name__, prefer_literal
         self._answers: dict[str, tuple[Any, InlineCode | str]] = {}
+        note_definition("intrinsic", definition, self)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         raise NotImplementedError(f"{self} is not implemented in Python; call it in compiled code")

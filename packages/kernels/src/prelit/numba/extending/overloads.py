@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any
 
 from prelit import dispatch
-from prelit.numba.dispatcher import Dispatcher
+from prelit.numba.dispatcher import Dispatcher, note_definition
 from prelit.numba.freezing import Snapshot
 from prelit.numba.options import check_options, compile_options
 from prelit_abi.numba.forms import Form
@@ -92,7 +92,8 @@ def without_literals(question: Question) -> Question:
 def _registrar(subject: tuple[str, Any], receiver: Any, options: dict[str, Any]) -> Decorator:
     def register(choose: Any) -> Any:
         if options.get("target", "generic") in _CPU_TARGETS:
-            _add(subject, _Template(choose, receiver, **options))
+            _add(subject, template := _Template(choose, receiver, **options))
+            note_definition("overload", choose, template)
         return choose
 
     return register
@@ -144,6 +145,7 @@ def register_jitable(*arguments: Any, **jit_options: Any) -> Any:
             return answers[question]
 
         _add(("object", function), template)
+        note_definition("register_jitable", function, template)
         return function
 
     return register(*arguments) if arguments else register

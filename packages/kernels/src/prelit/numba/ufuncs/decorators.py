@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from prelit.numba.dispatcher import note_definition
 from prelit.numba.ufuncs.base import Ufunc
 from prelit.numba.ufuncs.elementwise import DUFunc
 from prelit.numba.ufuncs.generalized import GUFunc
@@ -56,6 +57,8 @@ def _with_loops(ufunc: Ufunc, signatures: Any) -> Ufunc:
         ufunc.add(signature)
     if signatures:
         ufunc.disable_compile()
+    kind = "vectorize" if isinstance(ufunc, DUFunc) else "guvectorize"
+    note_definition(kind, ufunc._dispatcher.py_func, ufunc)
     return ufunc
 
 
