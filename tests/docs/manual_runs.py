@@ -95,7 +95,11 @@ def run_command(line, folder):
             shell(line, folder)
         case ["pytest", *_]:
             shell(line.replace("pytest", "pytest --collect-only", 1), ROOT)
-        case ["pip", "install", *_]:  # it checks the options before --help, and then stops
+        case [
+            "pip",
+            "install" | "wheel",
+            *_,
+        ]:  # it checks the options before --help
             shell(shlex.join([*words, "--help"]), ROOT)
         case ["python", "ci/run.py", *arguments]:
             parse_run(arguments)

@@ -15,6 +15,7 @@ from .manual_runs import run_page
 NOT_CODE = {
     "docs/debugging": ["prelit.CompileError", "IndexError", "data race between"],
     "docs/harness": ["global `STEPS`", "order   "],
+    "docs/maintainers": ["Compiles"],
     "docs/internals/architecture": ["a plan's guards hold?"],
     "docs/internals/ir": ["; after remove-dead-code"],
 }
