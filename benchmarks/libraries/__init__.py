@@ -1,0 +1,1 @@
+"""Libraries that are written for Numba, unchanged, on Numba and on `prelit.numba`."""
