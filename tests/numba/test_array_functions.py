@@ -50,3 +50,20 @@ def test_an_ellipsis_is_an_argument():
 
 def test_int_of_a_duration_counts_its_units():
     assert njit(lambda duration: int(duration))(np.timedelta64(5, "D")) == 5
+
+
+def store_in_every_way(a, x):
+    a[0, 0] = a[0, 1] = x
+    a[1] = x
+    a[2].fill(x)
+    a[3] = x, x
+    a[4] = [x, x]
+    a[5] = np.full(2, x, a.dtype)
+    a[6] = np.full_like(a[6], x)
+    a[7:, :] = x
+    return a
+
+
+@pytest.mark.parametrize(("value", "stored"), [(np.nan, -(2**31)), (2**40 + 3, 3), (-2.5, -2)])
+def test_a_store_of_several_integers_casts_as_one_of_a_single_does(value, stored):
+    assert (njit(store_in_every_way)(np.zeros((9, 2), np.int32), value) == stored).all()

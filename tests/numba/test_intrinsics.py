@@ -34,6 +34,21 @@ def test_arguments_are_cast_to_the_signature():
         popcount(1)
 
 
+def test_half_precision():
+    @intrinsic
+    def tripled_half(typingctx, bits):
+        def generate(context, builder, signature, arguments):
+            single = builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
+            half = builder.fptrunc(builder.fmul(single, single.type(3)), ir.HalfType())
+            return builder.bitcast(half, ir.IntType(16))
+
+        return types.uint16(types.uint16), generate
+
+    halves = np.array([0.1, -7, np.inf, 6e-8], np.float16)
+    tripled = njit(lambda bits: np.array([tripled_half(x) for x in bits]))(halves.view(np.uint16))
+    assert tripled.view(np.float16).tolist() == (halves * 3).tolist()
+
+
 def test_loops_over_arrays_and_gives_tuples():
     @intrinsic
     def row_sum(typingctx, matrix, row):

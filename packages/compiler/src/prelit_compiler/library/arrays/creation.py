@@ -20,6 +20,7 @@ from prelit_compiler.library.arrays import creation_routines
 from prelit_compiler.library.arrays.views import View, write
 from prelit_compiler.library.containers import sequence_routines
 from prelit_compiler.library.memory import primitives, runtime_routines
+from prelit_compiler.library.scalars.casts import convert_for_store
 from prelit_compiler.library.scalars.dtypes import as_element
 from prelit_compiler.types.arrays import Array, Element, Struct, Text, dtype_of
 from prelit_compiler.types.heap import Address
@@ -104,8 +105,11 @@ def _filled(
     if value is not None and is_array_like(value):
         write(frame, array, frame.apply(np.asarray, value))
     elif value is not None and not is_zeroed:
-        if isinstance(element, Number) and isinstance(value.type, Number) and not value.type.weak:
-            value = cast(frame, value, element)  # NumPy casts its own numbers unchecked here
+        if isinstance(element, Number) and isinstance(value.type, Number):
+            if frame.dialect.is_numba:
+                value = convert_for_store(frame, value, element)
+            elif not value.type.weak:
+                value = cast(frame, value, element)  # NumPy casts its own numbers unchecked here
         elif not isinstance(value.type, Number) and not isinstance(element, Text):
             raise frame.error(f"an array can be filled only with a number, not {value.type}")
         frame.apply(sequence_routines.fill, flat.as_array(), value)

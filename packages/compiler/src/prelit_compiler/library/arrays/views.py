@@ -95,6 +95,8 @@ def write(frame: Frame, view: View, value: Typed) -> None:
     has_items = is_tuple(value) and has_values
     if has_items and value.kind == "record":
         require_inherited(frame, value.type.cls, "__iter__", tuple)
+    if frame.dialect.is_numba and isinstance(element, Number) and element.kind in "iu":
+        value = _cast_unchecked(frame, value, element)
     if is_array(value):
         frame.apply(services.assign_array, view.as_array(), value)
     elif has_items and len(view.shape) == 1:
@@ -116,6 +118,17 @@ def write(frame: Frame, view: View, value: Typed) -> None:
             frame.ir.perform(op.STORE, [pointer, leaf])
     else:
         _write_fields(frame, view, value)
+
+
+def _cast_unchecked(frame: Frame, value: Typed, element: Number) -> Typed:
+    """The routines that store several elements would check each as Python does."""
+    if isinstance(value.type, Number):
+        return convert_for_store(frame, value, element)
+    if is_tuple(value):
+        return compound("tuple", [_cast_unchecked(frame, x, element) for x in value.members])
+    if issubclass(value.type.cls, List) and getattr(value.type, "parts", None) != (element,):
+        return frame.apply(np.asarray, value, static(dtype_of(element)))
+    return value
 
 
 def require_writable(frame: Frame, view: View) -> None:

@@ -18,7 +18,8 @@ from prelit_abi.numba.forms import kind_of
 from prelit_cache.digest import digest
 
 _CONTEXT = Context()
-_FOR_ONE_CPU = re.compile(r'@"llvm\.(x86|aarch64)\.| asm ')
+#: On the lowest levels of x86-64, `half` takes a runtime library that few processes have.
+_FOR_ONE_CPU = re.compile(r'@"llvm\.(x86|aarch64)\.| asm | half\b')
 _PARTS = types.BaseTuple, types.Complex
 
 
