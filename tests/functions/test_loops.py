@@ -61,3 +61,21 @@ def test_complex_numbers_in_lanes():
 
     z = np.arange(101) * (1 + 2j)
     check(turn, (z + 1, z), (z, z))
+
+
+def count_in_row(table, row, columns):
+    for k in range(columns):
+        table[0, k] += 1
+        table[row, k] += 10
+    return table
+
+
+def test_a_row_that_the_loop_does_not_change_is_checked_only_when_it_is_reached():
+    rows = (2, -1, -3, 3, -4, -(2**63), np.uint64(2), np.uint64(3))
+    check(count_in_row, *((np.zeros((3, 70)), row, n) for row in rows for n in (0, 1, 70)))
+
+
+@pytest.mark.parametrize("index", [3, 2**63, 2**63 + 1, 2**64 - 1])
+def test_an_unsigned_index_never_counts_from_the_end(index):
+    with pytest.raises(IndexError, match=f"index {index} is out of bounds"):
+        prelit.function(lambda a, i: a[i])(np.zeros(3), np.uint64(index))

@@ -7,7 +7,9 @@ inner loop also repeats what only an outer one changes, such as the address of a
 from __future__ import annotations
 
 from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.builder import Builder
 from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value
+from prelit_compiler.ir.scalars import UINT64
 
 #: These are not worth the risk of running for nothing, from under a branch.
 _COSTLY = op.DIVISIONS | {op.DIVIDE, op.MATH}
@@ -40,6 +42,9 @@ def _take_invariants(loop: Operation) -> Region:
             if may_move and changing.isdisjoint(operation.operands):
                 hoisted.append(operation)
                 continue
+            if opcode is op.WRAP_INDEX and changing.isdisjoint(operation.operands):
+                region += _split_index(operation, hoisted)
+                continue
             region.append(operation)
             changing.add(operation.result)
             if operation.has_end:
@@ -49,3 +54,18 @@ def _take_invariants(loop: Operation) -> Region:
 
     visit(loop.regions[0], False)
     return hoisted
+
+
+def _split_index(operation: Operation, hoisted: Region) -> Region:
+    """Hoist the wrapping, which lets the row's address follow. Return the check, which stays."""
+    index, size, *shape = operation.operands
+    ir = Builder(hoisted)
+    ir.site = operation.site
+    operands = [ir.binary(op.LESS, index, 0), ir.binary(op.ADD, index, size), index]
+    ir.append(Operation(op.SELECT, operands, operation.result, None, operation.site))
+    if operation.attribute is None:
+        return []
+    assert operation.result is not None
+    is_inside = ir.binary(op.LESS, *(ir.convert(x, UINT64) for x in (operation.result, size)))
+    checked = [is_inside, index, *shape]
+    return [Operation(op.CHECK, checked, None, operation.attribute, operation.site)]

@@ -119,8 +119,16 @@ def check_index(frame: Frame, index: Typed, axis: int, shape: Sequence[Value]) -
         pieces = "index ", (form, "s", ""), where, (sizes, "s", "")
         return Message("raise", "builtins:IndexError", pieces)
 
+    is_unsigned = index.type.scalars == (UINT64,)
+    if is_unsigned and frame.setting(IS_HOST_CODE) and index.constant is None:
+        # One comparison serves. The mask then changes nothing, but shows that the sign is clear.
+        if frame.options.boundscheck:
+            is_inside = ir.binary(op.LESS, index.leaf, ir.convert(shape[axis], UINT64))
+            ir.check(is_inside, message(("number", "uint64")), index.leaf, *shape)
+        masked = ir.binary(op.AND, index.leaf, integer_range(INT64)[1])
+        return ir.emit(op.WRAP_INDEX, INT64, [ir.convert(masked, INT64), shape[axis]])
     position = as_index(frame, index)
-    if index.type.scalars == (UINT64,):  # so that the error shows it as it was before saturating
+    if is_unsigned:  # so that the error shows it as it was before saturating
         fits = ir.binary(op.LESS_EQUAL, index.leaf, integer_range(INT64)[1])
         ir.check(fits, message(("number", "uint64")), index.leaf, *shape)
     if not frame.options.boundscheck:

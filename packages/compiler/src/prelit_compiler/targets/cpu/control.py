@@ -187,7 +187,8 @@ class Control:
         self._deposit(operation.head, operation)
         *body, last = operation.regions[0]
         polls = last.opcode is op.JUMP and last.target is operation.head and not is_brief(operation)
-        cost = cost_of(body, self._emitter.count)
+        is_sequential = self._emitter.count == 1 and not self._emitter.launch.rank
+        cost = cost_of(body, self._emitter.count, takes_one_arm=is_sequential)
         vector_loop = self._emitter.version.vector_loops.get(operation)
         wants_strips = vector_loop or (polls and self._has_few_loops)
         carries_owner = any(each.type == OWNER for each in operation.head.parameters)

@@ -104,8 +104,11 @@ def is_function_call(operation: Operation) -> bool:
     return operation.opcode is op.MATH and operation.attribute not in INSTRUCTIONS
 
 
-def cost_of(region: Region, lanes: int) -> int:
-    """Roughly the time of one pass through a region. Long loops pay for themselves."""
+def cost_of(region: Region, lanes: int, takes_one_arm: bool = False) -> int:
+    """Roughly the time of one pass through a region. Long loops pay for themselves.
+
+    Lanes may go through both arms of a branch. Code that `takes_one_arm` pays for their mean.
+    """
     cost = 1
     for operation in region:
         if operation.opcode.reports:
@@ -113,7 +116,8 @@ def cost_of(region: Region, lanes: int) -> int:
         elif operation.opcode in (op.ATOMIC, op.CALL, op.FOREIGN) or is_function_call(operation):
             cost += _LIBRARY_CALL_COST * lanes
         elif operation.opcode is not op.LOOP:
-            cost += 1 + sum(cost_of(inner, lanes) for inner in operation.regions)
+            arms = sum(cost_of(inner, lanes, takes_one_arm) for inner in operation.regions)
+            cost += 1 + (arms // 2 if takes_one_arm and operation.opcode is op.IF else arms)
         elif is_brief(operation):
             cost += _constant_iterations(operation) * cost_of(operation.regions[0], lanes)
     return cost
