@@ -89,3 +89,11 @@ def test_forceobj_freezes_closure_variables_and_not_globals(monkeypatch):
     offset = 3
     monkeypatch.setitem(globals(), "FORCED", 20)
     assert (declared(0), lazy(0)) == (21, 22)
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_closures_of_one_function_cause_no_warning():
+    def shifted(amount):
+        return numba.njit(lambda x: x + amount)
+
+    assert [shifted(amount)(1) for amount in range(12)] == list(range(1, 13))

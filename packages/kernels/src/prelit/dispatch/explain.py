@@ -69,7 +69,7 @@ def explain_compile(
     history = [_Compile(compiler, job, variant), *_history(call)][:_COMPILES_KEPT]
     note = tuple(((each.compiler, *each.job), each.variant) for each in history)
     default_store().write_note(note_name(call), note)
-    if cause.captured:
+    if cause.captured and not call.numba_options:  # in Numba, a closure is how code is specialised
         _count_recompile(call, job, cause.captured)
     return cause.text, cause.through
 

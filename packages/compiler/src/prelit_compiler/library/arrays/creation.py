@@ -106,9 +106,10 @@ def _filled(
         write(frame, array, frame.apply(np.asarray, value))
     elif value is not None and not is_zeroed:
         if isinstance(element, Number) and isinstance(value.type, Number):
+            is_weak = value.type.weak
             if frame.dialect.is_numba:
                 value = convert_for_store(frame, value, element)
-            elif not value.type.weak:
+            elif not is_weak:
                 value = cast(frame, value, element)  # NumPy casts its own numbers unchecked here
         elif not isinstance(value.type, Number) and not isinstance(element, Text):
             raise frame.error(f"an array can be filled only with a number, not {value.type}")
