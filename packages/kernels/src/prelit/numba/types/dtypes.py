@@ -121,6 +121,9 @@ class DType(DTypeSpec, Opaque):
         self.dtype = dtype
         super().__init__(f"dtype({dtype})", ("dtype", dtype.form))
 
+    def __getitem__(self, axes: Any) -> Any:
+        return self.dtype[axes]
+
 
 def type_of_dtype(dtype: np.dtype[Any]) -> Type:
     if dtype.names is not None and dtype.fields is not None:
