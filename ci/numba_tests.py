@@ -46,9 +46,10 @@ CAUSES = {
     "refused": r"^(prelit\.numba\.errors\.|prelit\.)(Typing|Unsupported|Compile)Error",
     "another value or type": r"^AssertionError",
 }
-#: These modules test Numba's C code, its IR, its debugging output or its command. None is run.
+#: These modules test Numba's C runtime, its IR, its debugging output or its command. None is run.
 INTERNAL_MODULES = (
-    r"test_(cli|debug|debuginfo|dictimpl|listimpl|looplifting|obj_lifetime|setimpl|ssa|typeinfer)$"
+    r"test_(array_analysis|cli|debug|debuginfo|dictimpl|ir_inlining|listimpl|looplifting|nrt"
+    r"|obj_lifetime|setimpl|ssa|tracing|typeinfer)$"
 )
 NOT_COUNTED = "internal", "skipped"
 
