@@ -315,3 +315,23 @@ def test_a_nested_function_may_call_itself():
 
     for function in (subsets, parity, late):
         check(function, 0, 3, 12)
+
+
+def test_a_nested_function_may_have_decorators():
+    def plus(amount):
+        return lambda function: lambda x: function(x) + amount
+
+    def times(factor):
+        return lambda function: lambda x: function(x) * factor
+
+    def run(n):
+        factor = 2 if n else 3
+
+        @plus(n)
+        @times(factor)
+        def square(x):
+            return x * x
+
+        return square(5)
+
+    assert prelit.function(run)(7) == run(7) == 57

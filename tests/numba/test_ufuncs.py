@@ -158,6 +158,18 @@ def test_other_libraries_arrays_and_pickles():
     assert_same(pickle.loads(pickle.dumps(totals))(GRID, 0), GRID.cumsum(1))
 
 
+def test_a_stencil_may_be_defined_in_compiled_code():
+    @njit
+    def shift(values):
+        @stencil
+        def previous(a):
+            return a[-1]
+
+        return previous(values)
+
+    assert shift(np.arange(1, 4)).tolist() == [0, 1, 2]
+
+
 def test_a_stencil_finds_its_neighbourhood_and_fills_the_border():
     mean = stencil(lambda a: (a[0, 1] + a[-1, 0]) / 2)
     wanted = np.zeros((3, 4))

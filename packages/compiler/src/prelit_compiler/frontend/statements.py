@@ -10,7 +10,7 @@ from typing import Any
 
 from prelit_compiler.frontend import closures, fusion, iteration, services
 from prelit_compiler.frontend.attributes import get_attribute, set_attribute
-from prelit_compiler.frontend.calls import operate, operate_in_place
+from prelit_compiler.frontend.calls import call, operate, operate_in_place
 from prelit_compiler.frontend.conversions import as_declared, for_update
 from prelit_compiler.frontend.expressions import (
     OPERATORS,
@@ -29,7 +29,6 @@ from prelit_compiler.frontend.messages import fail
 from prelit_compiler.frontend.updates import update_target
 from prelit_compiler.ir.despecialised import Despecialised
 from prelit_compiler.ir.nodes import Constant, Value
-from prelit_compiler.syntax.sites import Site
 from prelit_compiler.types.heap import HeapObject
 from prelit_compiler.types.values import NONE, Typed, compound, weak_int
 
@@ -215,10 +214,12 @@ def _with(frame: Frame, node: ast.With) -> None:
 
 
 def _define(frame: Frame, node: ast.FunctionDef) -> None:
-    if node.decorator_list:
-        frame.ir.site = Site(frame.scope.source, node.decorator_list[0])
-        raise frame.error("a nested function cannot have a decorator")
-    bind(frame, node.name, closures.make(frame, node, evaluate))
+    decorators = [(each, evaluate(frame, each)) for each in node.decorator_list]
+    function = closures.make(frame, node, evaluate)
+    for place, decorator in reversed(decorators):
+        with frame.at(place):
+            function = call(frame, decorator, [function], {})
+    bind(frame, node.name, function)
 
 
 def _expression(frame: Frame, node: ast.Expr) -> None:

@@ -58,7 +58,7 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
         if isinstance(node, _CLOSED):
             continue
         if isinstance(node, FunctionNode):
-            pending += defaults_of(node).values()
+            pending += [*defaults_of(node).values(), *getattr(node, "decorator_list", ())]
         elif isinstance(node, ast.AnnAssign):
             pending += node.target, node.value
         else:

@@ -80,7 +80,9 @@ class _Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def _function(self, node: Any) -> Any:
-        self.generic_visit(node.args)  # its defaults belong to the scope around it
+        # Its defaults and decorators belong to the scope around it.
+        self.generic_visit(node.args)
+        node.decorator_list = list(map(self.visit, getattr(node, "decorator_list", ())))
         own, outer = _own_variables(node), self._moved
         movable = own - _bound_without_target(node)
         moved = {name: where for name, where in _declarations_within(node) if name in movable}
