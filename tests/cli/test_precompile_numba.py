@@ -53,6 +53,10 @@ MODULES = {
         def negative(x):
             return -x
 
+        @nb.njit("int32(ListType(int32))")
+        def last(items):
+            return items[-1]
+
         @nb.cfunc("float64(float64)")
         def callback(x):
             return x / 2
@@ -113,6 +117,7 @@ def test_image_serves_every_kind_of_function_without_llvm(built, project):
         "library.firsts(x, b=x[::3])": 7,
         "library.negative(x)[1], library.negative(x[::2])[1]": [-1, -2],
         "library.callback.ctypes(3)": 1.5,
+        "library.last(library.List(np.arange(3, dtype='i4')))": 2,
         "library.typed()": [1, 13, 3],
     }
     with project.start("-Werror") as process:
@@ -182,15 +187,32 @@ def test_shared_folder_serves_a_package_that_is_left_alone(project, tmp_path):
         precompile("small", root=project.folder, output=project.folder / "use.py")
 
 
-def test_image_is_the_same_on_any_number_of_cores(project, tmp_path):
-    many = "import numba\nall = [numba.njit(f'int64(int{8 << n})')(lambda x: x) for n in range(4)]"
+def test_signatures_are_shared_out_and_the_image_is_the_same(project, tmp_path, monkeypatch):
+    many = """
+        import numba, os, pathlib, time
+
+        def note(x): ...
+
+        @numba.extending.overload(note)
+        def _note(x):
+            folder = pathlib.Path(os.environ["NOTES"])
+            (folder / str(os.getpid())).touch()
+            for _ in range(6000):  # until each process has come to a signature
+                if len(os.listdir(folder)) >= int(folder.name):
+                    break
+                time.sleep(0.01)
+            return lambda x: x
+
+        f = numba.njit([f"int64(int{bits})" for bits in (8, 16)])(lambda x: note(x))
+    """
     write(project, {"many": many})
-    images = [
-        precompile(
-            "many", [HOST, "cpu:aarch64"], root=project.folder, output=tmp_path / f"{n}", jobs=n
-        ).path.read_bytes()
-        for n in (1, 3)
-    ]
+    images = []
+    for jobs in (1, 2):
+        (notes := tmp_path / str(jobs)).mkdir()
+        monkeypatch.setenv("NOTES", str(notes))
+        options = {"root": project.folder, "output": tmp_path / f"images-{jobs}", "jobs": jobs}
+        images.append(precompile("many", [HOST, "cpu:aarch64"], **options).path.read_bytes())
+        assert len(os.listdir(notes)) == jobs
     assert images[0] == images[1]
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -106,6 +107,9 @@ def precompile(
         written = not check and replace_file(
             str(path), encode_image([manifest, *entries, *extra_entries])
         )
+        for each in (path, path.parent) if written and output else ():
+            if is_open_to_all(str(each)):  # by the umask, and no process would trust it
+                each.chmod(each.stat().st_mode & ~stat.S_IWOTH)
     except OSError as error:
         raise PrecompileError(f"cannot write {path}: {error.strerror}") from None
     return Outcome(path, list(reports.values()), differences, written)

@@ -150,7 +150,8 @@ class Observer:
         frame: FrameType | None = sys._getframe()
         while frame and str(frame.f_globals.get("__name__")).startswith("prelit."):
             frame = frame.f_back
-        if frame and self.is_own(frame.f_code.co_filename, module := frame.f_globals["__name__"]):
+        module = frame and frame.f_globals.get("__name__")
+        if frame and self.is_own(frame.f_code.co_filename, module):
             code = frame.f_code
             finding = Finding(
                 "fails",

@@ -42,7 +42,7 @@ def main() -> None:
         has_workloads = is_whole and "--workloads" in sys.argv and run_workloads()
     finally:  # a check reports on the signatures even if a workload fails
         tasks = _list_tasks(is_whole) if request.wants_findings or not sys.exception() else []
-        _run_unclaimed(tasks)
+        _run_all(tasks)
     if "--workloads" in sys.argv and not (has_workloads or tasks or request.wants_findings):
         advice = "no explicit signature and no function marked @prelit.workload"
         sys.exit(f"{request.package} has {advice}; add one, or use --from")
@@ -118,18 +118,27 @@ def _has_module(definition: Definition, is_whole: bool) -> bool:
     return "__spec__" not in namespace or name in sys.modules
 
 
-def _run_unclaimed(tasks: Sequence[Task], first: int = 0) -> None:
-    """Each task goes to the process that claims it first. A free core gets one more process."""
+def _run_all(tasks: Sequence[Task]) -> None:
+    if len(tasks) > 1:
+        import_module("prelit_compiler.driver")  # once, and not in each helper
     folder, jobs = recorder().folder, recorder().request.jobs
-    for number in range(first, len(tasks)):
+    for _ in tasks[1:]:
+        if not hand_over(folder, jobs, partial(_run_unclaimed, tasks)):
+            break
+    _run_unclaimed(tasks)
+
+
+def _run_unclaimed(tasks: Sequence[Task]) -> None:
+    """Each task goes to the process that claims it first. A core that falls free joins in."""
+    folder, jobs = recorder().folder, recorder().request.jobs
+    for number, task in enumerate(tasks):
         try:
             os.mkdir(os.path.join(folder, f"{number}.claim"))
         except FileExistsError:
             continue
-        # The first task imports the compiler, which each helper then has too.
-        if 0 < number < len(tasks) - 1:
-            hand_over(folder, jobs, partial(_run_unclaimed, tasks, number + 1))
-        _run(tasks[number])
+        _run(task)
+        if number < len(tasks) - 2:
+            hand_over(folder, jobs, partial(_run_unclaimed, tasks))
 
 
 def _run(task: Task) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from inspect import isgeneratorfunction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from prelit.numba import typed  # noqa: F401  (it adds the examples of typed containers)
+from prelit.numba import typed
 from prelit.numba.ahead_of_time.observer import Definition
 from prelit.numba.callbacks import CFunc
 from prelit.numba.dispatcher import Dispatcher, Overload
@@ -19,10 +20,12 @@ from prelit.numba.inspection import NoExample, as_arguments, example_of
 from prelit.numba.pointers import pointer_class
 from prelit.numba.types import from_form
 from prelit.numba.ufuncs.base import Ufunc
-from prelit_abi.numba.forms import Form, kind_of, show_form
+from prelit_abi.errors import CompileError
+from prelit_abi.numba.forms import NONE, Form, kind_of, show_form
 
 #: The three addresses that NumPy gives to a ufunc's loop.
 _LOOP_ARGUMENTS = 0, 0, 0
+_MANY_ITEMS = 100
 
 #: For the types that `Dispatcher.compile` leaves to the first call. No code ever runs on these.
 _EXAMPLES: dict[str, Callable[[Any], Any]] = {
@@ -86,6 +89,29 @@ def _compile_overload(dispatcher: Dispatcher, overload: Overload, count: int | N
             dispatcher(*arguments, **keywords)  # which runs nothing until it is iterated
         else:
             dispatcher._prepare(arguments, keywords, overload)
+    for form in (*overload.parameters, overload.found_result) if count is None else ():
+        with suppress(NoExample, CompileError):  # some items never come from Python
+            _use_container(without_optional(form or NONE))
+
+
+def _use_container(form: Form) -> None:
+    """Python fills and reads a typed list or dict through compiled functions too."""
+    if kind_of(form) == "typed list":
+        item, items = _example(form[1]), _example(form)
+        items.append(item)
+        list(items)
+        typed.List([item] * _MANY_ITEMS)  # which takes another way
+    elif kind_of(form) == "typed dict":
+        key, items = _example(form[1]), _example(form)
+        items[key] = _example(form[2])
+        _ = (
+            len(items),
+            key in items,
+            items[key],
+            list(items),
+            list(items.values()),
+            list(items.items()),
+        )
 
 
 def _general_form(form: Form, is_strided: bool, is_none: bool) -> Form:
