@@ -222,7 +222,7 @@ def test_package_with_kernels_keeps_the_real_numba_unless_asked(tmp_path):
         import os
         @prelit.function
         def f(x): return x
-        prelit.workload(lambda: print(f(1), os.environ.get("PRELIT_NUMBA")))
+        prelit.workload(lambda: print(f"{f(1)} {os.environ.get('PRELIT_NUMBA')}"))
     """
     project.write(**{"mixed/__init__": source})
     assert "1 None" in run(project, "mixed")
