@@ -104,7 +104,7 @@ def test_calling_a_type_casts_or_makes_a_signature():
     expected = (numba.f8[:], numba.i4), numba.void
     assert normalize_signature(numba.void(numba.f8[:], numba.i4)) == expected
     assert normalize_signature("void(float64[:], intc)") == expected
-    assert typeof(np.dtype(float))[:] == types.float64[:]
+    assert numba.typeof(np.dtype(float))[:] == numba.float64[:]
     assert normalize_signature("i8,") == ((numba.i8,), None)
     for wrong in ("f8", (float,), [numba.f8]):
         with pytest.raises(TypeError, match="invalid"):
