@@ -1,5 +1,8 @@
 """Reductions, moving windows and groups that skip NaNs."""
 
+import importlib.metadata
+import logging
+
 import numpy as np
 import numpy.random
 import numpy.typing

@@ -1,5 +1,8 @@
 """Change the sampling rate of a signal."""
 
+import importlib.resources
+import zipfile
+
 import numpy as np
 
 EDIT = "interpn.py", "_resample_loop", "weight * x[n - i]", "2 * weight * x[n - i]"

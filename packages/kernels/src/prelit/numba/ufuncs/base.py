@@ -14,7 +14,6 @@ from prelit.numba.freezing import Snapshot
 from prelit.numba.ufuncs.real_ufuncs import IDENTITIES, Loop, make_ufunc
 from prelit.runtime.loader import compile_lock
 from prelit_abi.numba.implementations import Implementation, NumbaOptions, Specialiser
-from prelit_cache.keys import fingerprint
 
 _FORWARDED = "identity", "nargs", "ntypes", "types", "resolve_dtypes"
 
@@ -150,7 +149,7 @@ class Ufunc(Specialiser):
     def _version(self, make: Callable[..., Any], *details: Any, is_parallel: bool) -> Dispatcher:
         """`make` gives the function, which is to go by the kernel's name."""
         kernel = self._dispatcher
-        key = f"{fingerprint(kernel.py_func)} {details}"
+        key = f"{kernel.py_func.__qualname__} {details}"
         function = make(kernel, *details, key)
         function.__name__, function.__module__ = kernel.__name__, kernel.py_func.__module__
         function.__qualname__ = f"{kernel.py_func.__qualname__}.<loop>"
