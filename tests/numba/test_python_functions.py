@@ -2,6 +2,7 @@
 
 import cmath
 import enum
+import math
 import operator
 from functools import reduce
 
@@ -78,3 +79,12 @@ def test_a_global_array_cannot_be_written():
 
     with pytest.raises(errors.TypingError, match="readonly"):
         write()
+
+
+def totals(n):
+    numbers = [i + 1 for i in range(n)]
+    return sum(numbers), sum(x / 2 for x in numbers), sum(np.arange(n)), math.prod(numbers)
+
+
+def test_totals_of_few_numbers_or_none():
+    assert [njit(totals)(n) for n in range(3)] == [totals(n) for n in range(3)]

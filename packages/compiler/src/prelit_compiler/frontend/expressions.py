@@ -194,12 +194,11 @@ def _numba_would_prune(test: ast.expr) -> bool:
             return all(map(_numba_would_prune, (left, *others)))
         case ast.UnaryOp(_, operand):
             return _numba_would_prune(operand)
-        case ast.Call(function):
-            return isinstance(function, ast.Name) and function.id in (
-                "hasattr",
-                "isinstance",
-                "len",
-            )
+        case ast.Call(ast.Name(name)):
+            # A name that no program can spell is a template's, which relies on the pruning.
+            return name in ("hasattr", "isinstance", "len") or not name.isidentifier()
+        case ast.Call():
+            return False
         case ast.BinOp(ast.Constant(), _, ast.Constant()):  # which Python has computed
             return True
     return not isinstance(test, ast.BinOp | ast.IfExp)
