@@ -87,3 +87,7 @@ def test_a_reduction_of_an_expression_is_one_loop_in_lanes():
 def test_a_tuple_of_axes_may_be_known_only_at_run_time(axes):
     a = np.arange(24).reshape(2, 3, 4)
     check("a.sum(axes), np.max(a + 1, axes, keepdims=True), a.mean(axes)", a=a, axes=axes)
+
+
+def test_the_sum_of_a_negative_zero_has_no_sign():
+    check("np.signbit(np.sum(x)), np.signbit(np.mean(np.asarray(x)))", x=-0.0)

@@ -78,7 +78,8 @@ def reduce(
     elif not is_array(source):
         if axis.object is not None and axis.kind != "tuple":
             checked_axis(frame, axis, 1)  # NumPy lets a number have the axis 0
-        result = source
+        # A sum starts from 0.0, which takes the sign off -0.0.
+        result = frame.apply(np.add, identity, source) if ufunc.object is np.add else source
     else:
         source = aligned(frame, source, shape_of(source))
         result = _reduce(frame, ufunc, identity, source, axis, keepdims.constant, must_have_one)
