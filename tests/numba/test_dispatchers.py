@@ -17,6 +17,10 @@ def test_numbers_come_back_as_pythons():
     assert repr(result) == "(200, [200, 100], (True, 0.5), 300)"
 
 
+def test_a_signature_may_return_the_empty_tuple():
+    assert njit(types.Tuple(())(types.int64))(lambda x: ())(1) == ()
+
+
 def test_none_for_an_optional_parameter_fails_only_where_it_is_used():
     @njit("(optional(float64[:]), optional(int32), boolean)")
     def total(a, offset, is_wanted):

@@ -41,6 +41,10 @@ class BaseTuple(ConstSized, Hashable):
     def __len__(self) -> int:
         return self.count
 
+    def __bool__(self) -> bool:
+        """The type of `()` must not pass for a missing type."""
+        return True
+
 
 class BaseAnonymousTuple(BaseTuple): ...
 
