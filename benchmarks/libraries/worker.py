@@ -5,7 +5,6 @@ Usage: python -m benchmarks.libraries.worker COMPILER WORKLOAD CALLS OUTPUT
 
 import importlib
 import json
-import resource
 import sys
 import time
 import warnings
@@ -15,6 +14,12 @@ def seconds_of(run):
     started = time.perf_counter()
     run()
     return time.perf_counter() - started
+
+
+def peak_bytes():
+    """`getrusage` would count the memory of the process that started this one."""
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
 
 
 def measure(compiler, workload, calls):
@@ -37,8 +42,7 @@ def measure(compiler, workload, calls):
         run = workload.prepare()
         run()
         report["steady"] = min(seconds_of(run) for _ in range(calls))
-        unit = 1 if sys.platform == "darwin" else 1024
-        report["peak_bytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+        report["peak_bytes"] = peak_bytes()
     return report
 
 

@@ -49,7 +49,7 @@ class Choice:
         self._log, self._seconds = Path(log), seconds
         self._pattern, self._excluded = pattern, excluded
         self._one_in, self._offset, self._names = one_in, offset, names
-        self._stderr = os.dup(2)  # before pytest captures it
+        self._stderr = os.dup(2)  # which pytest replaces while a test runs
         self._outcome = "passed", ""
 
     def _is_chosen(self, item: pytest.Item) -> bool:

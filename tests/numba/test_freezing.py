@@ -57,6 +57,14 @@ def test_a_signature_freezes_the_function_and_its_callees_at_once(project):
     assert project.run("import library; library.callee(1.0), library.callee(1)").value == [2, 3]
 
 
+def test_stats_count_what_was_loaded_and_what_was_compiled(project):
+    project.run("import library; library.callee(1)")
+    with project.start() as step:
+        assert step("from library import callee; callee(1), callee(2), callee(1.5)").value[2] == 3
+        assert step("str(dict(callee.stats.cache_hits))").value == "{(int64,): 1}"
+        assert step("str(dict(callee.stats.cache_misses))").value == "{(float64,): 1}"
+
+
 def test_a_second_process_loads_no_compiler_and_sees_every_edit(project):
     call = "import library; library.lazy(1), library.eager(1), library.make(5)(1.0)"
     assert project.run(call) == compiled([104, 4, 10], 3)

@@ -48,6 +48,8 @@ class Overload:
         self.implementation: Implementation | None = None
         #: What its code was found to return.
         self.found_result = result
+        #: The kind of each event that has brought its code into this process.
+        self.arrivals: list[str] = []
 
 
 #: The overloads that the compile in progress has added, which a failure takes back.
@@ -152,6 +154,8 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
                     call = as_shipped(call, overload.parameters)
                 backend_for(call)  # for its recording and registering; the arrays choose nothing
                 backend("cpu").load(call)
+                if call.found and (kind := call.found[-1].kind):
+                    overload.arrivals.append(kind)
                 if call.found and overload.result is None:
                     overload.found_result = call.found[0].specialisation.result
             except BaseException as error:
@@ -387,7 +391,12 @@ class Dispatcher(dispatch.Dispatcher, Specialiser):
     inspect_llvm = unsupported("Dispatcher.inspect_llvm")
     inspect_types = unsupported("Dispatcher.inspect_types")
     parallel_diagnostics = unsupported("Dispatcher.parallel_diagnostics")
-    stats = unsupported("Dispatcher.stats")
+
+    @property
+    def stats(self) -> Any:
+        from prelit.numba.inspection import cache_statistics
+
+        return cache_statistics(self._overloads.values())
 
     @property
     def _numba_type_(self) -> Any:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from prelit.numba.unsupported import unsupported
 from prelit_abi.boundary import build_dtype
 from prelit_abi.numba.forms import Form, kind_of
 from prelit_cache.events import record
+from prelit_cache.store.reader import default_store
 
 _HAS_STAR = 0x04
 
@@ -99,6 +101,23 @@ def argument_types(overload: Any) -> tuple[Any, ...]:
 def _type_of(form: Form) -> Any:
     found: Any = types.from_form(form)
     return found.copy(reflected=True) if kind_of(form) in ("list", "set") else found
+
+
+class CacheStatistics(NamedTuple):
+    """By signature, how often a call from Python has loaded code, and how often compiled it."""
+
+    cache_path: str | None
+    cache_hits: Counter[tuple[Any, ...]]
+    cache_misses: Counter[tuple[Any, ...]]
+
+
+def cache_statistics(overloads: Iterable[Any]) -> CacheStatistics:
+    found = CacheStatistics(default_store().folder, Counter(), Counter())
+    for overload in overloads:
+        for kind in overload.arrivals:
+            counts = found.cache_hits if kind == "loaded" else found.cache_misses
+            counts[argument_types(overload)] += 1
+    return found
 
 
 class CompileResult:
