@@ -117,7 +117,8 @@ def test_library(name: str, options: argparse.Namespace) -> bool:
         counts["exceptions" if cause else "unexplained"] += 1
         lines.append(f"  {test} {ours[test][0]}: {cause or f'see {stem}.prelit.txt'}")
     sample = f", one test in {one_in}" * (one_in > 1)
-    print(f"{pinned(name)}{sample}:", ", ".join(f"{n:,} {x}" for x, n in counts.items()))
+    summary = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.most_common())
+    print(f"{pinned(name)}{sample}: {summary or 'no test was chosen'}")
     print(*lines, sep="\n", end="\n" * bool(lines), flush=True)
     return not counts["unexplained"]
 
