@@ -96,29 +96,33 @@ def steady(results):
     return [*goals, at_least("geometric mean of speed / Numba's", geometric_mean(speeds), 1.2)]
 
 
+def effect_of_edit(reports):
+    if not is_same(reports["cold"], reports["warm"]):
+        return "varies anyway"
+    return "stale" if is_same(reports["edited"], reports["cold"]) else "changed"
+
+
 def edits(results):
     rows, goals = [], []
     for library, (numba, ours) in results.items():
         helper = importlib.import_module(workload_of(library)).EDIT[1]
-        if not all(is_same(each["cold"], each["warm"]) for each in (numba, ours)):
-            raise MeasurementError(f"{library} gives another result in each process")
-        if is_same(ours["cold"], ours["edited, cold"]):
-            raise MeasurementError(f"the edit of {helper}() changes no result")
-        is_fresh = is_same(ours["edited"], ours["edited, cold"])
+        is_fresh = effect_of_edit(ours) == "changed" and is_same(
+            ours["edited"], ours["edited, cold"]
+        )
         compiled = ours["edited"]["compiled"]
         needless = [name for name, reason in compiled if helper not in f"{name} {reason}"]
         rows.append(
             (
                 library,
                 f"`{helper}`",
-                "stale" if is_same(numba["edited"], numba["cold"]) else "changed",
+                effect_of_edit(numba),
                 f"{numba['edited']['first']:.2f}",
-                "fresh" if is_fresh else "stale",
+                "fresh" if is_fresh else effect_of_edit(ours),
                 f"{ours['edited']['first']:.2f}",
                 f"{len(compiled)} of {len(ours['cold']['compiled'])}",
             )
         )
-        goals.append(at_most(f"{library}, stale results", not is_fresh, 0))
+        goals.append(at_most(f"{library}, results that are not fresh", not is_fresh, 0))
         goals.append(at_most(f"{library}, compiles for another reason", len(needless), 0))
     print_table(
         "The first result after an edit to one helper",
@@ -158,13 +162,16 @@ def main():
         for library in options.names:
             started = time.monotonic()
             importlib.import_module(workload_of(library))  # so that its dependencies have bytecode
-            results[library] = [measure(x, library, Path(folder), options) for x in COMPILERS]
+            try:
+                results[library] = [measure(x, library, Path(folder), options) for x in COMPILERS]
+            except MeasurementError as error:  # the others' minutes are not to be lost
+                print(error, file=sys.stderr)
             print(f"({library} took {time.monotonic() - started:.0f} s)", file=sys.stderr)
-    print_goals([goal for name in options.tables for goal in TABLES[name](results)])
+    if results:
+        print_goals([goal for name in options.tables for goal in TABLES[name](results)])
+    failed = [library for library in options.names if library not in results]
+    return f"These failed: {', '.join(failed)}" if failed else 0
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except MeasurementError as error:
-        sys.exit(str(error))
+    sys.exit(main())
