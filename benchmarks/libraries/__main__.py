@@ -22,6 +22,7 @@ from prelit_harness.measure.machine import describe_machine
 LIBRARIES = (
     *("resampy", "numbagg", "pymatting", "stumpy"),
     *("fast_hdbscan", "pynndescent", "umap", "librosa"),
+    *("quantecon", "numba_celltree", "xrspatial"),
 )
 COMPILERS = "numba", "prelit"
 COMPILERS_PACKAGES = (
