@@ -97,6 +97,7 @@ class CPUBackend(Backend):
         find_code(call, self._code)
 
     def is_shipped(self, call: Call) -> bool:
+        """Whether a package image has code for such a call."""
         return self._code.is_shipped(call)
 
     def launch(self, call: Call) -> Any:
