@@ -13,12 +13,9 @@ from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine
 from prelit_harness.measure.sandbox import Sandbox
 
-#: With `parallel=True`, Numba would wake its threads for each tiny array, and take minutes.
-SERIAL_ONLY = {"3-element vectors in a loop"}
-
-
-#: With `parallel=True`, Numba would wake its threads for each tiny array, and take minutes.
-SERIAL_ONLY = {"3-element vectors in a loop"}
+#: With `parallel=True`, Numba 0.68 takes minutes on each. For the first it wakes its threads for
+#: each tiny array, and on the second its propagation of copies does not end.
+SERIAL_ONLY = {"3-element vectors in a loop", "the same without a matrix"}
 
 
 def main():
