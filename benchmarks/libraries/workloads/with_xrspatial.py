@@ -1,5 +1,10 @@
 """The slope, the aspect and a smoothed copy of a terrain. It imports Datashader, also on Numba."""
 
+import sys
+
+# Dask imports numbagg if it can, which would import Numba before the clock starts.
+sys.modules["numbagg"] = None
+
 import dask.array
 import dask.dataframe
 import numpy as np
