@@ -42,6 +42,7 @@ def main():
         "names", nargs="*", type=table_name, metavar="NAME", help=f"default: {' '.join(TABLES)}"
     )
     parser.add_argument("--rounds", type=positive_count, help="default: each table's own")
+    parser.add_argument("--machine", help="a level of x86-64, for throughput and threads")
     options, failed = parser.parse_args(), []
     with tempfile.TemporaryDirectory(prefix="prelit-tables-") as bytecode:
         # One bytecode cache, or each script would begin by compiling all that the peers import.
@@ -52,6 +53,8 @@ def main():
             command = [sys.executable, "-m", f"benchmarks.{TABLES[name]}"]
             if options.rounds and name != "honesty":  # which times nothing
                 command.append(f"--rounds={options.rounds}")
+            if options.machine and name in ("throughput", "threads"):
+                command.append(f"--machine={options.machine}")
             if subprocess.call(command, cwd=ROOT, env=environment) != 0:
                 failed.append(name)
             print(f"\n({name} took {time.monotonic() - started:.0f} s)", file=sys.stderr)

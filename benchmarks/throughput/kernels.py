@@ -5,16 +5,23 @@ import os
 import sys
 import time
 from contextlib import redirect_stdout
+from functools import partial
 from importlib.util import find_spec
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
 import numpy as np
 
-import prelit
 from benchmarks.support.goals import at_least, at_most, print_goals
 from benchmarks.support.markdown_table import print_table
-from benchmarks.support.timing import PAUSE_SECONDS, match_threads, on_one_thread, seconds_of
+from benchmarks.support.timing import (
+    PAUSE_SECONDS,
+    add_machine_option,
+    match_machines,
+    match_threads,
+    on_one_thread,
+    seconds_of,
+)
 from benchmarks.throughput.suite import with_ispc, with_numba, with_prelit
 from benchmarks.throughput.suite.problems import SUITE, agrees
 from prelit_harness.cli.arguments import positive_count
@@ -37,11 +44,13 @@ class Result(NamedTuple):
     compiling: dict[str, float]
 
 
-def contestants(name, problem, real, peers):
+def contestants(name, problem, real, peers, cpu):
     """Functions that run the kernel, by (name, variant). The best variant stands for its name."""
-    arguments, cpu = problem.arguments, prelit.backend("cpu")
-    runs = {("prelit", ""): with_prelit.bind(name, arguments)}
-    runs["unchecked", ""] = with_prelit.bind(name, arguments, boundscheck=False)
+    arguments = problem.arguments
+    runs = {
+        (title, ""): partial(with_prelit.bind(name, arguments, **options), backend=cpu)
+        for title, options in (("prelit", {}), ("unchecked", {"boundscheck": False}))
+    }
     for peer in {"numba", "fastmath"} & peers:
         run = runs[peer, ""] = with_numba.bind(name, arguments, fastmath=peer == "fastmath")
         first_input = arguments[2 if name == "saxpy" else 1]  # saxpy's second is its factor
@@ -49,8 +58,7 @@ def contestants(name, problem, real, peers):
     if "taichi" in peers:
         from benchmarks.throughput.suite import with_taichi
 
-        if hasattr(with_taichi, name):
-            runs["taichi", ""] = with_taichi.bind(name, arguments, real, cpu.num_threads)
+        runs["taichi", ""] = with_taichi.bind(name, arguments, real, cpu.num_threads)
     if name in with_ispc.KERNELS:
         runs["one thread", ""] = on_one_thread(runs["prelit", ""])
         for target in with_ispc.TARGETS[cpu.devices()[0]] if "ispc" in peers else ():
@@ -58,10 +66,10 @@ def contestants(name, problem, real, peers):
     return runs
 
 
-def measure(key, peers, rounds):
+def measure(key, peers, rounds, cpu):
     name, make, real = SUITE[key]
     problem = make(real)
-    runs, first = contestants(name, problem, real, peers), {}
+    runs, first = contestants(name, problem, real, peers, cpu), {}
     for contestant, run in runs.items():
         problem.arguments[0][...] = 0
         first[contestant] = seconds_of(run)
@@ -85,10 +93,10 @@ def measure(key, peers, rounds):
     return Result(f"{key}, {problem.size}", running, compiling)
 
 
-def warm_up(peers):
+def warm_up(peers, cpu):
     """Pay for importing each compiler, and for its threads, with a kernel that is not timed."""
     x = np.zeros(1 << 20, np.int32)
-    with_prelit.bind("saxpy", (x, 1, x))()
+    with_prelit.bind("saxpy", (x, 1, x))(backend=cpu)
     if {"numba", "fastmath"} & peers:
         with_numba.bind("saxpy", (x, 1, x))()
 
@@ -156,12 +164,17 @@ def main():
     parser.add_argument("--kernels", nargs="+", choices=SUITE, default=list(SUITE), metavar="NAME")
     parser.add_argument("--peers", nargs="*", choices=PEERS, help="default: all that are installed")
     parser.add_argument("--rounds", type=positive_count, default=5)
+    add_machine_option(parser)
     options = parser.parse_args()
+    if options.machine and "taichi" in (options.peers or ()):
+        parser.error("Taichi always compiles for the host, so it cannot run with --machine")
     missing = {"taichi": not find_spec("taichi"), "ispc": not with_ispc.is_installed()}
     absent = [peer for peer in options.peers or PEERS if missing.get(peer)]
     if options.peers and absent:
         parser.error(f"not installed: {', '.join(absent)}")
     peers = set(PEERS if options.peers is None else options.peers) - set(absent)
+    if options.machine:
+        peers.discard("taichi")
 
     versions = describe_machine("numpy", "llvmlite", "numba", *({"taichi"} & peers))
     print(f"{versions}. Medians of {options.rounds}.")
@@ -169,10 +182,11 @@ def main():
         print(f"Not installed: {', '.join(absent)}.")
     with Sandbox() as sandbox:
         os.environ["PRELIT_CACHE_DIR"] = str(sandbox.new_folder())
+        cpu = match_machines(options.machine)
         threads = match_threads()
-        warm_up(peers)
+        warm_up(peers, cpu)
         with redirect_stdout(sys.stderr):  # Taichi greets at each start
-            results = [measure(key, peers, options.rounds) for key in options.kernels]
+            results = [measure(key, peers, options.rounds, cpu) for key in options.kernels]
     report(results, threads)
 
 

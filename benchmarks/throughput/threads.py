@@ -3,7 +3,7 @@
 import argparse
 import os
 import time
-from functools import partial
+from functools import cache, partial
 from statistics import median
 
 import numba
@@ -12,7 +12,14 @@ import numpy as np
 import prelit
 from benchmarks.support.goals import at_least, print_goals
 from benchmarks.support.markdown_table import print_table
-from benchmarks.support.timing import PAUSE_SECONDS, match_threads, on_one_thread, seconds_of
+from benchmarks.support.timing import (
+    PAUSE_SECONDS,
+    add_machine_option,
+    match_machines,
+    match_threads,
+    on_one_thread,
+    seconds_of,
+)
 from benchmarks.throughput.suite.with_numba import in_chunks
 from prelit_harness.cli.arguments import positive_count
 from prelit_harness.measure.machine import describe_machine
@@ -41,18 +48,25 @@ def scramble_each(states, turns):
     states[i] = scramble(np.int64(i), turns[i])
 
 
-jitted_scramble = numba.njit(scramble)
+@cache
+def with_numba():
+    """Numba chooses its CPU when it decorates its first function, so that must wait."""
+    jitted_scramble = numba.njit(scramble)
+
+    @numba.njit(parallel=True)
+    def scramble_all(states, turns):
+        for i in numba.prange(len(states)):
+            states[i] = jitted_scramble(np.int64(i), turns[i])
+
+    return jitted_scramble, scramble_all
 
 
-@numba.njit(parallel=True)
-def scramble_all(states, turns):
-    for i in numba.prange(len(states)):
-        states[i] = jitted_scramble(np.int64(i), turns[i])
-
-
-def measure(turns, workgroup, rounds):
+def measure(turns, workgroup, rounds, cpu):
+    jitted_scramble, scramble_all = with_numba()
     states = np.zeros(len(turns), np.int64)
-    ours = partial(scramble_each, states, turns, ndrange=len(turns), workgroup=workgroup)
+    ours = partial(
+        scramble_each, states, turns, ndrange=len(turns), workgroup=workgroup, backend=cpu
+    )
     theirs = partial(scramble_all, states, turns)
     runs = {"one": on_one_thread(ours), "all": ours}
     runs |= {"Numba": theirs, "in chunks": in_chunks(theirs, len(turns))}
@@ -74,13 +88,16 @@ def measure(turns, workgroup, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=positive_count, default=9)
-    rounds = parser.parse_args().rounds
+    add_machine_option(parser)
+    options = parser.parse_args()
+    rounds = options.rounds
 
     print(f"{describe_machine('numpy', 'llvmlite', 'numba')}. Medians of {rounds}.")
     with Sandbox() as sandbox:
         os.environ["PRELIT_CACHE_DIR"] = str(sandbox.new_folder())
+        cpu = match_machines(options.machine)
         threads = match_threads()
-        found = {title: measure(*case, rounds) for title, case in CASES.items()}
+        found = {title: measure(*case, rounds, cpu) for title, case in CASES.items()}
     print_table(
         f"An integer recurrence in each item, on {threads} threads, ms",
         ("range", "one thread", "prelit", "Numba", "speed / one thread's", "speed / Numba's"),

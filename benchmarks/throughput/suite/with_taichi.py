@@ -15,11 +15,17 @@ from benchmarks.throughput.suite.problems import (
     B4,
     B5,
     BINS,
+    COURANT,
+    CUTOFF,
     DENSITY,
+    EAST,
     ITERATIONS,
+    NORTH,
     RATE,
+    RELAXATION,
     SOFTENING,
     VOLATILITY,
+    WEIGHTS,
     WINDOW,
     P,
 )
@@ -163,6 +169,66 @@ def tridiagonal(x: Array, lower: Array, diagonal: Array, upper: Array, right: Ar
             i = x.shape[0] - 2 - step
             value = x[i] - ratios[i] * value
             x[i] = value
+
+
+def neighbour_forces(forces: Array, positions: Array, neighbours: Array, counts: Array):
+    for i in counts:
+        fx = fy = fz = 0.0
+        for k in range(counts[i]):
+            j = neighbours[i, k]
+            dx = positions[i, 0] - positions[j, 0]
+            dy = positions[i, 1] - positions[j, 1]
+            dz = positions[i, 2] - positions[j, 2]
+            squared = dx * dx + dy * dy + dz * dz
+            if squared < CUTOFF:
+                inverse = 1 / squared
+                sixth = inverse * inverse * inverse
+                pull = 24 * sixth * (2 * sixth - 1) * inverse
+                fx += pull * dx
+                fy += pull * dy
+                fz += pull * dz
+        forces[i, 0], forces[i, 1], forces[i, 2] = fx, fy, fz
+
+
+def lattice_boltzmann(new: Array, old: Array):
+    rows, columns = old.shape[0], old.shape[1]
+    for i, j in ti.ndrange(rows, columns):
+        density = ux = uy = 0.0
+        for k in ti.static(range(9)):  # only a constant may index a tuple
+            population = old[(i - NORTH[k]) % rows, (j - EAST[k]) % columns, k]
+            density += population
+            ux += EAST[k] * population
+            uy += NORTH[k] * population
+        ux, uy = ux / density, uy / density
+        for k in ti.static(range(9)):
+            population = old[(i - NORTH[k]) % rows, (j - EAST[k]) % columns, k]
+            along = EAST[k] * ux + NORTH[k] * uy
+            shape = 1 + 3 * along + 4.5 * along * along - 1.5 * (ux * ux + uy * uy)
+            new[i, j, k] = population + RELAXATION * (WEIGHTS[k] * density * shape - population)
+
+
+def upwind(out: Array, q: Array, u: Array, v: Array):
+    for i in range(1, q.shape[0] - 1):
+        for j in range(1, q.shape[1] - 1):
+            along_x = along_y = 0.0  # a variable ends with the block that defines it
+            if u[i, j] > 0:  # noqa: SIM108 (the branches are the point)
+                along_x = q[i, j] - q[i, j - 1]
+            else:
+                along_x = q[i, j + 1] - q[i, j]
+            if v[i, j] > 0:  # noqa: SIM108
+                along_y = q[i, j] - q[i - 1, j]
+            else:
+                along_y = q[i + 1, j] - q[i, j]
+            out[i, j] = q[i, j] - COURANT * (u[i, j] * along_x + v[i, j] * along_y)
+
+
+def pairwise_distances(out: Array, points: Array):
+    for i, j in out:
+        squared = 0.0
+        for axis in range(points.shape[1]):
+            apart = points[i, axis] - points[j, axis]
+            squared += apart * apart
+        out[i, j] = ti.sqrt(squared)
 
 
 def bind(name, arguments, real, threads):
