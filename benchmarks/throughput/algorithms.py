@@ -29,6 +29,10 @@ def fused(x, y):
     return 2 * x + y * y  # three operations
 
 
+def larger(a, b):
+    return a if a > b else b
+
+
 class Case(NamedTuple):
     ours: Callable
     numpys: Callable
@@ -57,6 +61,18 @@ CASES = {
     "scan": Case(lambda x, _: algorithms.scan(np.add, x), lambda x, _: np.cumsum(x), 1),
     "sort": Case(lambda x, _: algorithms.sort(x), lambda x, _: np.sort(x), 1),
     "argsort": Case(lambda x, _: algorithms.argsort(x), lambda x, _: np.argsort(x), 1),
+}
+SMALL_CASES = {
+    "reduce with np.add": Case(
+        lambda x, _: algorithms.reduce(np.add, x, 0), lambda x, _: np.add.reduce(x, initial=0)
+    ),
+    "reduce with a function": Case(
+        lambda x, _: algorithms.reduce(larger, x, 0), lambda x, _: np.maximum.reduce(x, initial=0)
+    ),
+    "mapreduce": Case(
+        lambda x, y: algorithms.mapreduce(fused, np.add, x, y, init=0),
+        lambda x, y: fused(x, y).sum(),
+    ),
 }
 
 
@@ -114,11 +130,12 @@ def compare_large(size, dtype, rounds):
 
 def compare_small(dtype):
     x, rows = np.random.default_rng(0).random(SMALL, dtype), []
-    for name, case in CASES.items():
+    for name, case in (CASES | SMALL_CASES).items():
         functions = case.ours, case.numpys
         best = (min(timeit.repeat(lambda f=f: f(x, x), number=SMALL_CALLS)) for f in functions)
         rows.append((name, *(f"{seconds / SMALL_CALLS * 1e6:.1f}" for seconds in best)))
     print_table(f"A call on {SMALL} elements", ("algorithm", "prelit, us", "NumPy, us"), rows)
+    return {name: float(ours) for name, ours, _ in rows}
 
 
 def main():
@@ -136,9 +153,9 @@ def main():
             check(name, *np.random.default_rng(1).random((2, 1 << 20), options.dtype))
         usual = compare_large(options.size, options.dtype, options.rounds)
         tenfold = compare_large(10 * options.size, options.dtype, max(options.rounds // 2, 1))
-        compare_small(options.dtype)
+        small = compare_small(options.dtype)
 
-    goals = []
+    goals = [at_most(f"{name}: us on {SMALL} elements", time, 3) for name, time in small.items()]
     for name, case in CASES.items():
         time_growth, memory_growth = np.divide(tenfold[name].ours, usual[name].ours)
         if goal := case.least_speed_up:

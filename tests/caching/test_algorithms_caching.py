@@ -26,6 +26,7 @@ LIBRARY = """
             np.array_equal(algorithms.sum(x), x.sum()),
             np.array_equal(algorithms.scan(np.add, x.view(np.uint8)), x.cumsum()),
             np.array_equal(algorithms.sort(x[::2]), np.sort(x[::2])),
+            np.array_equal(algorithms.reduce(np.add, np.ones(size, np.float32), 1), size + 1),
         ]
 
     @prelit.workload
@@ -59,7 +60,7 @@ def test_small_workload_on_the_cpu_serves_large_arrays_and_a_gpu(tmp_path):
         if backend == "opencl":
             variables["PRELIT_OPENCL_LIBRARY"] = str(tools.find("intel-opencl"))
         with project.start(**variables) as process:
-            assert process("import library; library.check(100_000)").value == [True] * 4
+            assert process("import library; library.check(100_000)").value == [True] * 5
             assert process(HAS_COMPILER) == free(False)
 
 

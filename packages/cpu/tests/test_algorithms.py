@@ -292,6 +292,22 @@ def test_pythons_min_and_max_treat_nan_as_a_loop_does(op, place):
     np.testing.assert_array_equal(algorithms.scan(op, x, 1), expected)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32", "float64"])
+def test_a_small_reduce_gives_what_the_kernels_do(dtype, monkeypatch):
+    x = values(np.random.default_rng(14), (5, 7), dtype)
+    cases = [(op, x, init) for op in (np.add, np.maximum) for init in (3, 0.5, np.float64(1))]
+    cases += [(np.logical_or, x[:0], 2), (np.add, x.T, 1), (np.add, x[:, ::2], 1)]
+    shortcuts = [algorithms.reduce(*case) for case in cases]
+    monkeypatch.setattr("prelit.algorithms.small_arrays.SMALL", -1)
+    for case, shortcut in zip(cases, shortcuts, strict=True):
+        assert_same(shortcut, algorithms.reduce(*case))
+
+
+def test_a_small_reduce_keeps_an_init_that_rounding_would_lose():
+    assert algorithms.reduce(np.add, np.array([1e30, -1e30]), 1) == 1
+
+
+@pytest.mark.usefixtures("with_and_without_shortcuts")
 def test_reduce_promotes_with_init():
     small = np.full(300, 100, np.int8)
     assert_same(algorithms.reduce(np.add, small, 1000), np.int64(31000))

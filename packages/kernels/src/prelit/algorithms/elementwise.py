@@ -18,7 +18,7 @@ from prelit.algorithms.operands import (
     take,
 )
 from prelit.algorithms.result_types import result_dtype
-from prelit.algorithms.views import Groups, clashes, fewest_groups, regroup, sizes_of
+from prelit.algorithms.views import Groups, clashes, fewest_groups, flattened, regroup, sizes_of
 from prelit.decorators import kernel
 from prelit.dispatch.call import MAXIMUM_RANK, own_array
 from prelit.tracebacks import hiding_own_frames
@@ -41,6 +41,12 @@ def map(f: Callable[..., Any], /, *arrays: Any, out: Any = None) -> Any:
     if out is not None:
         return _map_to(out, f, arrays)
     place, operands = take("map", arrays)
+    if flat := flattened(operands, as_row=False):
+        shape, vectors = flat
+        out = place.empty(shape, result_dtype(place, f, operands))
+        vector = out if len(shape) == 1 else out.reshape(-1)
+        map_elements(vector, f, vectors, ndrange=vector.shape, backend=place.backend)
+        return out
     shape = common_shape(operands)
     out = _empty_like(place, operands, shape, result_dtype(place, f, operands))
     fill(place, out, f, operands)
@@ -92,21 +98,14 @@ def fill(place: Place, out: Any, function: Any, operands: Sequence[Any]) -> None
     shape = out.shape
     if 0 in shape:
         return
-    if len(shape) == 1 and _are_plain_vectors(out, operands):
-        map_elements(out, function, tuple(operands), ndrange=shape, backend=place.backend)
+    if flat := flattened((out, *operands), as_row=False):
+        _, vectors = flat
+        map_elements(vectors[0], function, vectors[1:], ndrange=(out.size,), backend=place.backend)
         return
     layouts = [(x.shape, x.strides) for x in operands if isinstance(x, ARRAYS)]
     groups = fewest_groups(shape, (shape, out.strides), *layouts)
     views = tuple([regroup(each, shape, groups) for each in operands])
     _launch(place, regroup(out, shape, groups), function, views)
-
-
-def _are_plain_vectors(out: Any, operands: Sequence[Any]) -> bool:
-    """Whether `regroup` would leave them all as they are, which is quicker to see than to do."""
-    for each in out, *operands:
-        if isinstance(each, ARRAYS) and (each.shape != out.shape or each.strides == (0,)):
-            return False
-    return len(out) > 1
 
 
 def _launch(place: Place, out: Any, function: Any, views: tuple[Any, ...]) -> None:

@@ -39,6 +39,7 @@ from prelit.algorithms.views import (
     LAYOUTS_KEPT,
     Groups,
     broadcast_strides,
+    flattened,
     sizes_of,
     slowest_first,
 )
@@ -98,9 +99,14 @@ def _reduce_with(name: str, ufunc: np.ufunc, a: Any, axis: Axis) -> Any:
     if axis is None and is_small(a) and (result := reduce_whole(ufunc, a)) is not None:
         return result
     place, array = take_array(name, a)
-    if axis is None and is_recording() and place.backend.name == "cpu" and is_usual(array):
-        reduce_whole(ufunc, np.asarray(array))  # which a small array will need
+    _record_shortcut(place, ufunc, array, None, axis)
     return _reduce(place, identity, ufunc, (array,), None, axis, ufunc_dtype(ufunc, array.dtype))
+
+
+def _record_shortcut(place: Place, ufunc: np.ufunc, array: Any, init: Any, axis: Axis) -> None:
+    """While `precompile` watches, also run what a small array will need."""
+    if axis is None and is_recording() and place.backend.name == "cpu" and is_usual(array):
+        reduce_whole(ufunc, np.asarray(array), init)
 
 
 def _first_step(op: Any, init: Any, function: Any, *elements: Any) -> Any:
@@ -112,33 +118,52 @@ def _mapreduce(name: str, function: Any, op: Any, arrays: Any, init: Any, axis: 
     if type(init) not in WEAK_CLASSES and not isinstance(init, np.number | np.bool_):
         raise TypeError(f"init must be a number, not a {type(init).__name__}")
     place, operands = take(name, arrays)
-    if is_plain := function is identity:
+    if function is identity:
         operands = (place.as_array(operands[0]),)
-    if commutes(op):
-        dtype = operands[0].dtype if is_plain else result_dtype(place, function, operands)
-        becomes_inexact = dtype.kind in "biu" and type(init) in (float, complex)
-        dtype = place.dtype_of(init) if becomes_inexact else np.result_type(dtype, init)
-        dtype = ufunc_dtype(op, dtype)
-    else:
+    if not commutes(op):
         dtype = result_dtype(place, _first_step, (op, init, function, *operands))
         op = without_nan(op, dtype) if init == init else op
+    elif function is not identity:
+        dtype = _total_dtype(place, op, result_dtype(place, function, operands), type(init))
+    else:
+        (array,) = operands
+        dtype = _total_dtype(place, op, array.dtype, type(init))
+        start = dtype.type(init)
+        if axis is None and is_small(array) and (x := reduce_whole(op, array, start)) is not None:
+            return x
+        _record_shortcut(place, op, array, start, axis)
     return _reduce(place, function, op, operands, dtype.type(init), axis, dtype)
+
+
+@lru_cache(256)
+def _total_dtype(place: Place, ufunc: np.ufunc, element: Any, init_class: type) -> Any:
+    init = init_class()  # NumPy's promotion does not look at the value
+    becomes_inexact = element.kind in "biu" and init_class in (float, complex)
+    dtype = place.dtype_of(init) if becomes_inexact else np.result_type(element, init)
+    return ufunc_dtype(ufunc, dtype)
 
 
 def _reduce(
     place: Place, function: Any, op: Any, operands: Sequence[Any], init: Any, axis: Axis, dtype: Any
 ) -> Any:
-    whole = common_shape(operands)
-    first: Any = next((each for each in operands if isinstance(each, ARRAYS)), None)
-    layout = ((), ()) if first is None else (first.shape, first.strides)
-    shape, groups = _plan(whole, *layout, _checked_axes(axis, len(whole)), commutes(op))
-    sizes = sizes_of(whole, groups)
-    if 0 in sizes:
-        return _reduce_nothing(place, op, init, shape, sizes[1], dtype)
-    wide = np.float32 if dtype.char == "e" and commutes(op) else dtype  # as in NumPy
+    in_any_order = commutes(op)
+    shape: Shape
+    sizes: Shape
+    if axis is None and (flat := flattened(operands, as_row=True)):
+        whole, operands = flat
+        shape, sizes = (), (1, math.prod(whole))
+    else:
+        whole = common_shape(operands)
+        first: Any = next((each for each in operands if isinstance(each, ARRAYS)), None)
+        layout = ((), ()) if first is None else (first.shape, first.strides)
+        shape, groups = _plan(whole, *layout, _checked_axes(axis, len(whole)), in_any_order)
+        sizes = sizes_of(whole, groups)
+        if 0 in sizes:
+            return _reduce_nothing(place, op, init, shape, sizes[1], dtype)
+        operands = tuple([arrange(place, each, whole, groups) for each in operands])
+    wide = np.float32 if dtype.char == "e" and in_any_order else dtype  # as in NumPy
     init = np.float32(init) if wide is not dtype and init is not None else init
-    operands = tuple([arrange(place, each, whole, groups) for each in operands])
-    fold = fold_level if commutes(op) else _check_and_fold
+    fold = fold_level if in_any_order else _check_and_fold
     partials = fold(place, op, init, function, operands, sizes, wide)
     if is_recording():
         fold(place, op, init, identity, (partials,), partials.shape, wide)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from prelit.algorithms.associativity import check_associative
@@ -22,7 +23,7 @@ from prelit.algorithms.folds import (
 )
 from prelit.algorithms.operands import Place, Shape, as_axis, element, identity, take_array
 from prelit.algorithms.result_types import result_dtype
-from prelit.algorithms.views import sizes_of
+from prelit.algorithms.views import Groups, sizes_of
 from prelit.decorators import kernel
 from prelit.tracebacks import hiding_own_frames
 from prelit_abi.language import (
@@ -47,17 +48,23 @@ def scan(op: Callable[[Any, Any], Any], a: Any, axis: int = 0) -> Any:
     dtype = ufunc_dtype(op, array.dtype) if commutes(op) else result_dtype(place, op, (array,) * 2)
     if 0 in whole:
         return place.empty(whole, dtype)
-    axes = tuple(range(len(whole)))
-    groups = axes[:axis], (axis,), axes[axis + 1 :]
-    sizes = sizes_of(whole, groups)
-    if sizes[2] == 1:
-        groups, sizes = groups[:2], sizes[:2]  # type: ignore[assignment]
-    source = arrange(place, array, whole, groups)
+    source, sizes = _as_rows_or_columns(place, array, axis)
     associative = without_nan(op, dtype)
     out = _scan(place, associative, source, sizes, dtype, 2 if is_recording() else 0).reshape(whole)
     if associative is not op:
         fill(place, out, _unless_nan, (out, array[(slice(None),) * axis + (slice(1),)]))
     return out
+
+
+def _as_rows_or_columns(place: Place, array: Any, axis: int) -> tuple[Any, Shape]:
+    whole = array.shape
+    if len(whole) == 1 and type(array) is np.ndarray and array.flags.c_contiguous:
+        return array[None], (1, *whole)  # the same as below, only sooner
+    axes = tuple(range(len(whole)))
+    groups: Groups = axes[:axis], (axis,), axes[axis + 1 :]
+    if sizes_of(whole, groups)[2] == 1:
+        groups = groups[:2]
+    return arrange(place, array, whole, groups), sizes_of(whole, groups)
 
 
 def _unless_nan(total: Any, first: Any) -> Any:

@@ -15,6 +15,8 @@ from prelit.decorators import function
 SMALL = 1 << 20
 #: How many running sums a short array has, and how many a longer one.
 _FEW_SUMS, _MANY_SUMS = 32, 256
+#: These never round, so the order of the elements makes no difference. Nor does it for integers.
+_EXACT = frozenset({np.minimum, np.maximum, np.logical_and, np.logical_or})
 
 
 def is_small(array: Any) -> bool:
@@ -24,19 +26,28 @@ def is_small(array: Any) -> bool:
     return is_usual(array) and default_backend().name == "cpu"
 
 
-def reduce_whole(ufunc: np.ufunc, array: Any) -> Any:
-    """Return None if only the kernels can give the result."""
-    if ufunc is not np.add or array.dtype.kind in "biu":  # the order then makes no difference
+def reduce_whole(ufunc: np.ufunc, array: Any, init: Any = None) -> Any:
+    """Return None if only the kernels can give the result. An `init` has the result's type."""
+    dtype = array.dtype
+    if ufunc is np.add and dtype.char in "fd":
+        if not array.flags.forc or not (init is None or type(init) is dtype.type):
+            return None
+        return sum_floats(array.ravel("K"), dtype.type(0) if init is None else init)
+    if ufunc not in _EXACT and not (dtype.kind in "biu" and _is_integer_or_none(init)):
+        return None
+    if init is None:
         return ufunc.reduce(array, None)
-    if array.dtype.char in "fd" and array.flags.forc:
-        return sum_floats(array.ravel("K"))
-    return None
+    return ufunc.reduce(array, None, type(init), initial=init)
+
+
+def _is_integer_or_none(init: Any) -> bool:
+    return init is None or isinstance(init, np.integer | np.bool_)
 
 
 @function(boundscheck=False)
-def sum_floats(values: Any) -> Any:
+def sum_floats(values: Any, total: Any) -> Any:
     """With Knuth's two-sum, as in `folds`, and in an order that depends on the length alone."""
-    total = error = values.dtype.type(0)
+    error = values.dtype.type(0)
     width = _FEW_SUMS if len(values) < 16 * _MANY_SUMS else _MANY_SUMS
     blocks = len(values) // width if len(values) >= 4 * width else 0
     if blocks:

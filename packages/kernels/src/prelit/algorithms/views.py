@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -52,6 +53,27 @@ def _regrouped(
     while steps and not steps[-1]:
         steps.pop()
     return sizes_of(whole, groups)[: len(steps)], tuple(steps)
+
+
+def flattened(operands: Sequence[Any], as_row: bool) -> tuple[Shape, tuple[Any, ...]] | None:
+    """The common shape, and the operands with one axis, or `as_row` with a first axis of length 1.
+
+    This is what `regroup` gives for the commonest layouts, at a fraction of its cost. Return None
+    for any other.
+    """
+    shape, views = None, []
+    for each in operands:
+        if not isinstance(each, ARRAYS):
+            views.append(each)
+        elif shape not in (None, shape := each.shape) or each.size < 2:
+            return None
+        elif len(shape) == 1 and not as_row and each.strides != (0,):
+            views.append(each)
+        elif type(each) is np.ndarray and each.flags.c_contiguous:
+            views.append(each.ravel()[None] if as_row else each.ravel())
+        else:
+            return None
+    return None if shape is None else (shape, tuple(views))
 
 
 def broadcast_strides(shape: Shape, strides: Shape, whole: Shape) -> Shape:
