@@ -12,6 +12,7 @@ import pytest
 def empty_store(tmp_path, monkeypatch):
     monkeypatch.setenv("PRELIT_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr("prelit_cache.keys._aliases", {})
+    monkeypatch.setattr("prelit_cache.keys._by_code", {})
 
 
 @pytest.fixture

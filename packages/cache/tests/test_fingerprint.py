@@ -2,9 +2,11 @@
 
 import ast
 import os
+import weakref
 
 import pytest
 
+from prelit_cache.digest import code_digest
 from prelit_cache.keys import alias, fingerprint, learn
 from prelit_cache.keys.syntax import serialise
 
@@ -95,3 +97,25 @@ def test_learnt_alias_stands_in_for_missing_source():
     learn([(name, "carried by an entry")])
     assert fingerprint(function) == "carried by an entry"
     assert not os.path.exists(os.environ["PRELIT_CACHE_DIR"])
+
+
+def test_living_code_is_digested_once_and_is_not_kept_alive(module_of, monkeypatch):
+    module = module_of("def first(): return 1\ndef second(): return 2")
+    digested = []
+    monkeypatch.setattr(
+        "prelit_cache.keys.code_digest",
+        lambda code: digested.append(code.co_name) or code_digest(code),
+    )
+    assert len({fingerprint(each) for each in (module.first, module.second) * 3}) == 2
+    assert digested == ["first", "second"]
+    code = weakref.ref(module.first.__code__)
+    del module.first
+    assert code() is None
+
+
+def test_code_in_the_place_of_dead_code_has_its_own_fingerprint(module_of):
+    found = {
+        fingerprint(module_of(f"def f(): return {number}").__dict__.pop("f"))
+        for number in range(50)
+    }
+    assert len(found) == 50

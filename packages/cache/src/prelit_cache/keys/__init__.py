@@ -10,8 +10,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from time import time_ns
 from types import FunctionType
+from weakref import ref
 
 from prelit_cache.digest import checksum, code_digest, digest
 from prelit_cache.images import find_images
@@ -25,8 +27,9 @@ Metadata = tuple[str, int, int, int]
 
 _NO_SOURCE = "code:"
 _aliases: dict[str, str] = {}
-# A launch asks about its kernel for the key, and at once again for the first edge.
-_latest: tuple[object, Alias] = None, ("", "")
+#: By its id, the alias of each living code object, so that a helper is digested once however many
+#: kernels reach it. The reference takes the item out when the code goes.
+_by_code: dict[int, tuple[object, Alias]] = {}
 
 
 def fingerprint(function: FunctionType) -> str:
@@ -37,11 +40,9 @@ def fingerprint(function: FunctionType) -> str:
 
 def alias(function: FunctionType) -> Alias:
     """Return the digest of the function's code, and its fingerprint."""
-    global _latest
     code = function.__code__
-    latest_code, latest_alias = _latest
-    if code is latest_code:
-        return latest_alias
+    if seen := _by_code.get(id(code)):
+        return seen[1]
     name = code_digest(code)
     known = _aliases.get(name) or _stored_alias(name, function)
     if known is None:
@@ -54,7 +55,7 @@ def alias(function: FunctionType) -> Alias:
             return name, _NO_SOURCE + name
         default_store().write_alias(name, known)
     _aliases[name] = known
-    _latest = code, (name, known)
+    _by_code[id(code)] = ref(code, partial(_by_code.pop, id(code))), (name, known)
     return name, known
 
 

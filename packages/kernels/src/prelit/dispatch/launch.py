@@ -11,6 +11,8 @@ from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Any
 
+import numpy as np
+
 from prelit.backends import Backend
 from prelit.dispatch.call import Call, refuse_foreign
 from prelit.dispatch.guards import Plan
@@ -108,12 +110,15 @@ def _check_arrays(
     for number, value in enumerate(graph.values):
         if graph.edges[number].target.kind not in ("array", "struct"):
             continue
+        is_written = number in specialisation.written
+        if type(value) is np.ndarray and (not is_written or value.flags.writeable):
+            continue
         name = edge_name(graph.edges, number, call.names)
         if is_foreign(value):
-            value = _view_foreign(call, value, name, number in specialisation.written)
+            value = _view_foreign(call, value, name, is_written)
         if isinstance(value, RemoteArray):
             refuse_foreign(call, backend, value, name)
-        if number in specialisation.written and not _is_writable(value):
+        if is_written and not _is_writable(value):
             raise call.owner._refusal(
                 f"{call.name}() writes to `{name}`, which is read-only; pass a .copy()"
             )
