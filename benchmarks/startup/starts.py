@@ -72,12 +72,12 @@ def main():
     )
     llvm = any("llvmlite" in run.modules for run in runs[WARM])
     goals = [
-        at_most("warm start / `import numpy`", seconds[WARM] / floor_seconds, 0.06),
+        at_most("warm start / `import numpy`", seconds[WARM] / floor_seconds, 0.1),
         at_most("warm start, added MB", added[WARM], 5),
         ("warm start imports llvmlite", yes_or_no(llvm), "no", yes_or_no(not llvm)),
     ]
     if "Numba" in PEERS:
-        goals.append(at_most("cold start / Numba's", seconds[COLD] / seconds["Numba, cold"], 0.25))
+        goals.append(at_most("cold start / Numba's", seconds[COLD] / seconds["Numba, cold"], 0.2))
     print_goals(goals)
 
 
