@@ -115,8 +115,9 @@ def _first_step(op: Any, init: Any, function: Any, *elements: Any) -> Any:
 
 def _mapreduce(name: str, function: Any, op: Any, arrays: Any, init: Any, axis: Axis) -> Any:
     op = checked_operator(name, op)
-    if type(init) not in WEAK_CLASSES and not isinstance(init, np.number | np.bool_):
-        raise TypeError(f"init must be a number, not a {type(init).__name__}")
+    init_class: Any = type(init)
+    if init_class not in WEAK_CLASSES and not isinstance(init, np.number | np.bool_):
+        raise TypeError(f"init must be a number, not a {init_class.__name__}")
     place, operands = take(name, arrays)
     if function is identity:
         operands = (place.as_array(operands[0]),)
@@ -124,10 +125,10 @@ def _mapreduce(name: str, function: Any, op: Any, arrays: Any, init: Any, axis: 
         dtype = result_dtype(place, _first_step, (op, init, function, *operands))
         op = without_nan(op, dtype) if init == init else op
     elif function is not identity:
-        dtype = _total_dtype(place, op, result_dtype(place, function, operands), type(init))
+        dtype = _total_dtype(place, op, result_dtype(place, function, operands), init_class)
     else:
         (array,) = operands
-        dtype = _total_dtype(place, op, array.dtype, type(init))
+        dtype = _total_dtype(place, op, array.dtype, init_class)
         start = dtype.type(init)
         if axis is None and is_small(array) and (x := reduce_whole(op, array, start)) is not None:
             return x
