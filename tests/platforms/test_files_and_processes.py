@@ -4,9 +4,11 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 
 import pytest
 
+from prelit_cache.keys import content_identity
 from prelit_cache.store import default_folder, maintenance, writer
 from prelit_cache.store.inventory import Inventory
 from prelit_cache.store.reader import Store
@@ -63,6 +65,37 @@ def test_windows_folders_inherit_their_rights_from_a_private_one(monkeypatch, tm
     monkeypatch.setattr(os, "mkdir", lambda path, mode: (modes.append(mode), make(path, 0o700)))
     Store(str(tmp_path / "cache")).add_variant(KEY, "code", "entry")
     assert modes == [0o700 if is_open else 0o777, *[0o777] * 4]
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_a_source_that_is_edited_through_another_link_has_a_new_identity(tmp_path, link):
+    (source := tmp_path / "source.py").write_text("x = 1")
+    (package := tmp_path / "package").mkdir()
+    with suppress(OSError):
+        link(source, package / "module.py")
+    if not (package / "module.py").exists():
+        pytest.skip("this system or this user cannot make such a link")
+    paths = str(package), str(package / "module.py")
+    before, status = [content_identity([path]) for path in paths], source.stat()
+    time.sleep(0.05)  # for a coarse clock
+    source.write_text("x = 2")
+    os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
+    after = [content_identity([path]) for path in paths]
+    assert None not in before + after and before[0] != after[0] and before[1] != after[1]
+
+
+@windows
+def test_a_files_status_is_read_from_the_file_and_not_from_its_folder(tmp_path):
+    from prelit_cache.keys.windows import files_in
+
+    (source := tmp_path / "module.py").write_text("x = 1")
+    files = files_in(str(tmp_path))
+    source.write_text("x = 100")
+    assert files["module.py"][:2] == (7, source.stat().st_mtime_ns)
+    assert (list(files), files.get("other.py")) == (["module.py"], None)
+    source.unlink()
+    with pytest.raises(FileNotFoundError):
+        files["module.py"]
 
 
 def test_the_harness_ends_a_process_with_all_its_descendants(tmp_path):
