@@ -2,6 +2,7 @@
 
 import sys
 import sysconfig
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier, Event
 
@@ -121,3 +122,22 @@ def test_threads_share_one_store(tmp_path):
 
     at_once(*(lambda name=name: work(name) for name in "abc"))
     assert list(store.variants("key")) == [19] * 3
+
+
+def test_threads_that_make_one_of_numbas_types_at_once_get_the_same_object():
+    class Slow(numba.types.Type):
+        """Its key lets the other threads run in the middle of each look-up."""
+
+        @property
+        def key(self):
+            return Yielding()
+
+    class Yielding:
+        def __hash__(self):
+            time.sleep(0.005)
+            return 0
+
+        def __eq__(self, other):
+            return True
+
+    assert len(set(map(id, at_once(*[lambda: Slow("slow")] * 4)))) == 1

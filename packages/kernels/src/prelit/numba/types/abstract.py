@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import typing
+from threading import RLock
 from weakref import WeakValueDictionary
 
 from prelit.numba.types.signature import Signature
 from prelit_abi.numba.implementations import NumbaType
+from prelit_cache import register_at_fork
 
 _interned: WeakValueDictionary[typing.Any, Type] = WeakValueDictionary()
+#: A weak dictionary's `setdefault` is several steps. A key's own `__eq__` may make a type.
+_lock = RLock()
+register_at_fork(after_in_child=lambda: globals().update(_lock=RLock()))
 
 
 class _Interning(type):
@@ -19,7 +24,9 @@ class _Interning(type):
 
 
 def intern(made: Type) -> Type:
-    return _interned.setdefault((type(made), made.name, made.key), made)
+    key = type(made), made.name, made.key
+    with _lock:
+        return _interned.setdefault(key, made)
 
 
 def _restore(cls: type[Type], attributes: dict[str, typing.Any]) -> Type:
