@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import prelit
 from prelit.device.interface import DriverError
-from prelit_oneapi import api, structures
+from prelit_oneapi import api, backend, structures
 from prelit_test_support import tools
 from prelit_test_support.gpus import level_zero
 from prelit_test_support.gpus.native_launches import NativeLaunches
@@ -88,6 +89,17 @@ def test_a_missing_loader_is_named(run, library, message):
 def test_a_missing_driver_is_named(run, loader):
     variables = {"PRELIT_ONEAPI_LIBRARY": tools.find(loader), "ZE_ENABLE_ALT_DRIVERS": "absent.so"}
     assert "Level Zero finds no driver with a GPU" in run(variables)
+
+
+@pytest.mark.parametrize(("system", "need"), [("linux", "/dev/dri"), ("win32", "graphics driver")])
+def test_a_missing_driver_is_explained_in_the_systems_own_terms(monkeypatch, system, need):
+    def refuse(*_):
+        raise DriverError("no driver")
+
+    monkeypatch.setattr(api, "Loader", lambda _: SimpleNamespace(call=refuse))
+    monkeypatch.setattr(backend, "sys", SimpleNamespace(platform=system))
+    with pytest.raises(prelit.BackendUnavailable, match=f"{need}$"):
+        backend.OneAPIBackend().find_devices()
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,10 @@ class OneAPIBackend(DeviceBackend):
                 for handle in loader.ask_for_all("zeDeviceGet", driver)
             ]
         except DriverError as error:
+            on_linux = "compute runtime, and permission to open /dev/dri"
+            needs = "graphics driver" if sys.platform == "win32" else on_linux
             raise BackendUnavailable(
-                f"Level Zero finds no driver with a GPU ({error}); it needs Intel's compute "
-                "runtime, and permission to open /dev/dri"
+                f"Level Zero finds no driver with a GPU ({error}); it needs Intel's {needs}"
             ) from None
         return sorted(devices, key=lambda device: device.is_integrated)
 
