@@ -2,14 +2,12 @@
 
 import mmap
 import os
-import sys
 from multiprocessing.shared_memory import SharedMemory
 
 import numpy as np
 import pytest
 
 import prelit
-from prelit.interop import mappings
 from prelit.interpreter import DataRace
 
 COUNT = 3 * mmap.ALLOCATIONGRANULARITY // 8
@@ -33,8 +31,6 @@ def by_memmap(path, mode="r+"):
 
 
 def by_mmap(path):
-    if sys.platform == "darwin":
-        pytest.skip("prelit cannot find the file of a plain mmap on macOS")
     with open(path, "r+b") as file:
         return np.frombuffer(mmap.mmap(file.fileno(), 0), np.int64)
 
@@ -58,12 +54,6 @@ def test_the_other_mapping_may_be_read_only(path):
 def test_mappings_of_two_files_stay_apart(path):
     np.zeros(COUNT, np.int64).tofile(other := path.with_name("other"))
     assert count_up(by_memmap(path), by_memmap(other)) == 1
-
-
-def test_without_a_list_of_mappings_a_memmap_and_shared_memory_name_themselves(path, monkeypatch):
-    monkeypatch.setattr(mappings, "_MAPS", str(path.with_name("missing")))
-    assert count_up(by_memmap(path), by_memmap(path)) == COUNT - 1
-    test_shared_memory_that_is_opened_twice()
 
 
 def test_windows_that_neither_mapping_covers(path):

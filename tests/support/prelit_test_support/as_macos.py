@@ -8,7 +8,7 @@ import ctypes
 import os
 import plistlib
 import sys
-from ctypes import c_int, c_long, c_size_t, c_uint32, c_void_p
+from ctypes import c_char, c_int, c_int64, c_long, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
 from importlib.machinery import PathFinder
 
 _PRIVATE, _JIT, _ANONYMOUS = 0x2, 0x800, 0x1000
@@ -17,6 +17,39 @@ _WRITE, _EXECUTE = 2, 4
 _STATUS, _ENTITLEMENTS, _VALID, _HARDENED = 0, 7, 0x1, 0x10000
 _FOR_ORDINARY_PAGES = "allow-unsigned-executable-memory", "disable-executable-page-protection"
 _FAILED = c_void_p(-1).value
+_REGION_WITH_PATH, _INHERIT_SHARE, _INHERIT_COPY = 8, 0, 1
+
+
+def _structure(*rows):
+    """Each row is a C type and the names of its fields. ctypes lays them out as C would."""
+    fields = [(name, kind) for kind, names in rows for name in names.split()]
+    return type("Structure", (ctypes.Structure,), {"_fields_": fields})
+
+
+_Region = _structure(
+    (c_uint32, "protection max_protection inheritance flags"),
+    (c_uint64, "offset"),
+    (c_uint32, "behavior wired tag resident now_private swapped dirtied references shadow_depth"),
+    (c_uint32, "share_mode private_resident shared_resident obj_id depth"),
+    (c_uint64, "address size"),
+)
+_Status = _structure(
+    (c_uint32, "dev"),
+    (c_uint16, "mode nlink"),
+    (c_uint64, "ino"),
+    (c_uint32, "uid gid"),
+    (c_int64 * 2, "atime mtime ctime birthtime"),
+    (c_int64, "size blocks"),
+    (c_uint32, "blksize flags gen rdev"),
+    (c_int64 * 2, "spare"),
+)
+_RegionWithPath = _structure(
+    (_Region, "region"),
+    (_Status, "status"),
+    (c_int, "type pad"),
+    (c_int * 2, "fsid"),
+    (c_char * 1024, "path"),
+)
 
 
 class LibSystem:
@@ -61,6 +94,26 @@ class LibSystem:
             data = b"\xfa\xde\x71\x71" + (len(xml) + 8).to_bytes(4, "big") + xml
         assert len(data) <= size
         ctypes.memmove(answer, data, len(data))
+        return 0
+
+    def proc_pidinfo(self, process, flavor, address, answer, size):
+        """It gives the region at or after the address, and returns 0 if it fails."""
+        assert process == os.getpid() and flavor == _REGION_WITH_PATH
+        with open("/proc/self/maps", "rb") as lines:
+            rows = [line.rstrip(b"\n").split(None, 5) for line in lines]
+        for span, permissions, offset, device, inode, *rest in rows:
+            low, high = (int(end, 16) for end in span.split(b"-"))
+            if address < high and size >= ctypes.sizeof(_RegionWithPath):
+                found, path = _RegionWithPath(), b"".join(rest)
+                region, status = found.region, found.status
+                region.inheritance = _INHERIT_SHARE if b"s" in permissions else _INHERIT_COPY
+                region.address, region.size, region.offset = low, high - low, int(offset, 16)
+                region.obj_id = int(inode)
+                if not path.startswith((b"/dev/shm/", b"/dev/zero")):  # which are no files there
+                    status.dev, status.ino = int(device.replace(b":", b""), 16), int(inode)
+                    found.path = path
+                ctypes.memmove(answer, bytes(found), ctypes.sizeof(found))
+                return ctypes.sizeof(found)
         return 0
 
     def pthread_jit_write_protect_np(self, is_protected):
