@@ -83,6 +83,7 @@ FUNCTIONS = {
     "negation": (lambda a: (-a, abs(a)), [(-(2**63),), (np.int8(-128),)]),
     "int": (lambda x: int(x), [(-2.7,), (NAN,), (INF,), (1e30,), (np.uint64(2**63),)]),
     "cast": (lambda x: np.uint8(x), [(300,), (np.int64(300),), (-1.5,), (NAN,)]),
+    "twin class": (lambda x: isinstance(x, np.longlong), [(np.longlong(1),), (np.int64(1),)]),
     "round": (lambda x: (round(x), round(x, 1), math.floor(x)), [(2.5,), (-0.25,), (NAN,)]),
     "factorial": (lambda n: math.factorial(n), [(20,), (21,), (-1,)]),
     "comb": (lambda n, k: math.comb(n, k), [(60, 30), (70, 35)]),

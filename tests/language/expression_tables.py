@@ -32,7 +32,7 @@ class Expression:
 
 def _define_type_number():
     # NumPy's classes come first, since float64 is also a float; and bool before int.
-    # On Windows `np.frexp` gives an `np.intc`, which is int32 under another class.
+    # On Windows `np.frexp` gives an `np.intc`, which only Python tells from an `np.int32`.
     names = {np.int32: "(np.int32, np.intc)"}
     tests = [
         line

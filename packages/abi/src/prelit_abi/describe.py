@@ -21,7 +21,13 @@ from typing import Any
 import numpy as np
 
 from prelit_abi.language import SelfDescribing, Val, Wrapper
-from prelit_abi.library_names import compared_fields, is_generated, library_name, standard_member
+from prelit_abi.library_names import (
+    TWINS,
+    compared_fields,
+    is_generated,
+    library_name,
+    standard_member,
+)
 from prelit_cache.edges import AMBIGUOUS, MISSING, Description, field, follow
 from prelit_cache.keys import fingerprint
 
@@ -63,11 +69,12 @@ _PART_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     range: ("start", "stop", "step"),
     slice: ("start", "stop", "step"),
 }
-_WEAK_LINEAGES: dict[type, tuple[type, ...]] = {
+_LINEAGES: dict[type, tuple[type, ...]] = {
     bool: (bool, int, *np.integer.__mro__),
     int: (int, *np.integer.__mro__),
     float: (float, *np.floating.__mro__),
     complex: (complex, *np.complexfloating.__mro__),
+    **{each: (cls, twin, *cls.__mro__[1:]) for twin, cls in TWINS.items() for each in (twin, cls)},
 }
 
 
@@ -154,7 +161,7 @@ class Unsupported(TypeError):
 
 def lineage(cls: type) -> tuple[type, ...]:
     """The classes that a method may name to match a value of `cls`, most specific first."""
-    return _WEAK_LINEAGES.get(cls) or cls.__mro__
+    return _LINEAGES.get(cls) or cls.__mro__
 
 
 def describe(value: Any, mode: str, view: Callable[[Any], Any] | None = None) -> ValueDescription:

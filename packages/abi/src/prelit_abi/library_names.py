@@ -1,4 +1,9 @@
-"""Recognise what Python and NumPy provide, which the compiler knows by name and never reads."""
+"""Recognise what Python and NumPy provide, which the compiler knows by name and never reads.
+
+NumPy has a scalar class for each of C's types, also where two of those are alike. `np.longlong` is
+such a *twin* of `np.int64` on Linux, and `np.intc` of `np.int32` on Windows; on the other system
+each is a mere alias. Kernels know a number by its dtype, so they see aliases on every system.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +18,8 @@ from types import (
     WrapperDescriptorType,
 )
 from typing import Any
+
+import numpy as np
 
 _LIBRARIES: tuple[str, ...] = (
     "builtins",
@@ -51,6 +58,35 @@ _NAMES_IN_TYPES = {
 _METHODS_IN_C = WrapperDescriptorType, MethodDescriptorType, GetSetDescriptorType
 _CLASS_LIBRARIES = "abc", "collections", "enum", "typing"
 _COMPARISONS = "__eq__", "__lt__", "__le__", "__gt__", "__ge__"
+#: NumPy's codes for the types of C whose sizes depend on the system.
+_C_TYPES = "ilqILQgG"
+
+
+def _find_twins() -> dict[type, type]:
+    sized = np.int32, np.int64, np.uint32, np.uint64, np.float64, np.complex128
+    by_dtype = {np.dtype(cls): cls for cls in sized}
+    pairs = ((dtype.type, by_dtype.get(dtype)) for dtype in map(np.dtype, _C_TYPES))
+    return {twin: cls for twin, cls in pairs if cls is not None and cls is not twin}
+
+
+#: For each twin, the class that it stands for.
+TWINS = _find_twins()
+_CANONICAL: dict[int, type] = {id(twin): cls for twin, cls in TWINS.items()}
+_CANONICAL |= {id(type(np.dtype(twin))): type(np.dtype(cls)) for twin, cls in TWINS.items()}
+
+
+def canonical(value: Any) -> Any:
+    """The class that a twin, or the class of a twin's dtype, stands for. All else is itself."""
+    return _CANONICAL.get(id(value), value)
+
+
+def canonical_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """An equal dtype, whose `type` and `char` are not a twin's."""
+    return np.dtype(TWINS[dtype.type]) if dtype.type in TWINS and dtype.isnative else dtype
+
+
+def twins_of(cls: object) -> list[type]:
+    return [twin for twin, other in TWINS.items() if other is cls]
 
 
 def is_generated(function: Any) -> bool:
@@ -98,6 +134,7 @@ def library_name(value: Any) -> str | None:
     """Name an object of the libraries whose meaning the compiler builds in."""
     if value is None:
         return "builtins:None"
+    value = canonical(value)  # so that it has one name on every system
     name = getattr(value, "__name__", None) if callable(value) else None
     if not isinstance(name, str):
         return None

@@ -16,7 +16,7 @@ from prelit_abi.describe import (
     parts,
     problem_in_kernels,
 )
-from prelit_abi.library_names import library_name
+from prelit_abi.library_names import canonical_dtype, library_name, twins_of
 from prelit_cache.edges import MISSING, follow, with_objects
 from prelit_compiler.frontend import services
 from prelit_compiler.frontend.changes import NeedsData
@@ -126,6 +126,8 @@ def capture(frame: Frame, path: Path, name: str, depth: int = 0) -> Typed:
         return _capture_numbers(frame, path, description)
     if kind == "constant":
         return literal(value)
+    if kind == "dtype":
+        return static(canonical_dtype(value))
     members = [
         capture(frame, Path(path, *part), name, depth + 1)
         for part in parts(value, description, path.mode)
@@ -258,6 +260,15 @@ def address_of(frame: Frame, value: object) -> Value | None:
     """A reference to a static object. Each launch is told the address; the code never holds it."""
     if frame.inference.recorder.reference(value) is None:
         return None
-    path = Path(Static(value), ADDRESS)
+    return _address_at(frame, Path(Static(value), ADDRESS))
+
+
+def addresses_of_twins(frame: Frame, value: object) -> list[Value]:
+    """An object array holds NumPy's classes as they are, so a reference may be to a twin."""
+    twins = (Path(None, "named", f"numpy:{twin.__name__}") for twin in twins_of(value))
+    return [_address_at(frame, Path(twin, ADDRESS)) for twin in twins]
+
+
+def _address_at(frame: Frame, path: Path) -> Value:
     observe(frame, path)
     return frame.ir.emit(op.INPUT, OBJECT, (), Capture(path, 0))

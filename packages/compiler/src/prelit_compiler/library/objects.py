@@ -12,7 +12,7 @@ import numpy as np
 
 from prelit_abi.describe import DICT_CLASSES, record_fields
 from prelit_abi.library_names import library_name
-from prelit_compiler.frontend.capture import look_up
+from prelit_compiler.frontend.capture import addresses_of_twins, look_up
 from prelit_compiler.frontend.conversions import as_reference
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.objects import records
@@ -51,7 +51,11 @@ def _is(frame: Frame, first: Typed, second: Typed, /) -> Typed:
     has_reference = any(isinstance(each, Reference) for each in types)
     if has_reference and all(isinstance(each, Reference | Member | Static) for each in types):
         addresses = [as_reference(frame, each).leaf for each in (first, second)]
-        return weak_bool(frame.ir.binary(op.EQUAL, *addresses))
+        is_same = frame.ir.binary(op.EQUAL, *addresses)
+        for known, other in zip((first, second), reversed(addresses), strict=True):
+            for twin in addresses_of_twins(frame, known.object):
+                is_same = frame.ir.binary(op.OR, is_same, frame.ir.binary(op.EQUAL, twin, other))
+        return weak_bool(is_same)
     if types == (PYTHON_BOOL, PYTHON_BOOL):
         return frame.apply(operator.eq, first, second)
     if records.have_identity(frame, first, second):

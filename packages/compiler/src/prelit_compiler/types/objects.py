@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prelit_abi.library_names import canonical
 from prelit_compiler.ir.scalars import GLOBAL, HEAP, INT64, OBJECT, OWNER
 from prelit_compiler.types.base import Type
 
@@ -14,6 +15,7 @@ class Static(Type):
     """A Python object that is known at compile time, and so has no leaves."""
 
     def __init__(self, value: Any) -> None:
+        value = canonical(value)
         is_text, is_dtype = isinstance(value, str), isinstance(value, np.dtype)
         key = (is_text, value) if is_text or is_dtype else id(value)
         cls = np.dtype if is_dtype else type(value)

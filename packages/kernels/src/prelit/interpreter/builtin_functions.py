@@ -34,6 +34,7 @@ from prelit.interpreter.integers import (
 from prelit.interpreter.members import as_number, is_member
 from prelit.interpreter.operators import binary, iterate, special, truth
 from prelit_abi.language import Val, prange, unroll
+from prelit_abi.library_names import canonical, twins_of
 
 _ABSENT = object()
 
@@ -139,6 +140,19 @@ def _index(value: Any) -> Any:
     return value if type(value) in (int, Overflowed) else fitted(operator.index(value))
 
 
+def _type(value: Any) -> Any:
+    return canonical(PLAIN.get(type(value), type(value)))
+
+
+def _isinstance(value: Any, classes: Any) -> bool:
+    """A number or a dtype is an instance of each of NumPy's classes for its dtype."""
+    is_dtype = isinstance(value, np.dtype)
+    cls = canonical(value.type) if is_dtype else _type(value)
+    twins = twins_of(cls)
+    alike = [np.dtype(each) if is_dtype else each(value) for each in (cls, *twins) if twins]
+    return any(isinstance(each, classes) for each in (value, *alike))
+
+
 def _len(value: Any) -> Any:
     method = special(value, "len")
     return method() if method else len(value)
@@ -172,6 +186,8 @@ BUILTIN_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     any: lambda values: any(map(truth, iterate(values))),
     all: lambda values: all(map(truth, iterate(values))),
     len: _len,
+    type: _type,
+    isinstance: _isinstance,
     tuple: lambda values=(): tuple(iterate(values)),
     enumerate: _enumerate,
     zip: lambda *values, strict=False: zip(*map(iterate, values), strict=strict),

@@ -23,6 +23,7 @@ from prelit.interpreter.workgroups import WORKGROUP_FUNCTIONS
 from prelit_abi.describe import lineage, wrapped_attribute
 from prelit_abi.errors import CompileError
 from prelit_abi.language import SelfDescribing
+from prelit_abi.library_names import canonical
 from prelit_cache.methods import AmbiguousMethods, dispatch
 
 Implementation = Callable[..., Any]
@@ -42,7 +43,7 @@ def find_overload(function: Any, arguments: tuple[Any, ...]) -> Implementation |
         classes = list(map(type, arguments))
         method = dispatch(launch.tables, function, list(map(lineage, classes)))
         if method is None and current.get().numba_options:
-            classes = [_PYTHON_CLASSES.get(cls, cls) for cls in classes]
+            classes = [_PYTHON_CLASSES.get(canonical(cls), cls) for cls in classes]
             method = dispatch(launch.tables, function, list(map(lineage, classes)))
     except AmbiguousMethods as tie:
         raise CompileError(f"the call is ambiguous between the overloads {tie}") from None

@@ -17,14 +17,19 @@ from prelit.interpreter.integers import (
     may_be_python_int,
 )
 from prelit_abi.errors import CompileError
+from prelit_abi.library_names import twins_of
 
 _WEAK_ORDER = (bool, int, float, complex)
 
 WEAK: frozenset[type] = frozenset(_WEAK_ORDER)
 INTEGERS = frozenset(LIMITS)
 WHOLE = INTEGERS | {bool, np.bool_}
-FLOATS: frozenset[type] = frozenset({float, np.float16, np.float32, np.float64})
-COMPLEXES: frozenset[type] = frozenset({complex, np.complex64, np.complex128})
+FLOATS: frozenset[type] = frozenset(
+    {float, np.float16, np.float32, np.float64, *twins_of(np.float64)}
+)
+COMPLEXES: frozenset[type] = frozenset(
+    {complex, np.complex64, np.complex128, *twins_of(np.complex128)}
+)
 NUMBERS = WHOLE | FLOATS | COMPLEXES | {Overflowed}
 
 

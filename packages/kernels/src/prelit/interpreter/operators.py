@@ -23,7 +23,7 @@ from prelit.interpreter.state import current
 from prelit.interpreter.values import captured
 from prelit_abi.describe import DICT_CLASSES, NUMPY_DEFERRALS, record_fields, wrapped_attribute
 from prelit_abi.errors import CompileError
-from prelit_abi.library_names import compared_fields, is_generated
+from prelit_abi.library_names import canonical, compared_fields, is_generated
 from prelit_cache.edges import MISSING, follow
 
 ARITHMETIC = (
@@ -268,8 +268,8 @@ OPERATORS: dict[Any, Callable[..., Any]] = {
     operator.inv: partial(unary, operator.invert),
     operator.truth: truth,
     operator.not_: negation,
-    operator.is_: operator.is_,
-    operator.is_not: operator.is_not,
+    operator.is_: lambda a, b: canonical(a) is canonical(b),
+    operator.is_not: lambda a, b: canonical(a) is not canonical(b),
     operator.contains: contains,
     operator.getitem: get_item,
     operator.setitem: set_item,

@@ -17,8 +17,9 @@ from prelit.interpreter.integers import as_plain, exactly
 from prelit_abi.describe import Unsupported, record_fields
 from prelit_abi.errors import CompileError
 from prelit_abi.language import Val
+from prelit_abi.library_names import canonical, canonical_dtype
 
-_AS_THEY_ARE = {*NUMBERS, FunctionType, ModuleType, np.ndarray, type}
+_AS_THEY_ARE = {*NUMBERS, FunctionType, ModuleType, np.ndarray}
 #: Other libraries' arrays, by the id of each living view of them.
 _viewed: dict[int, object] = {}
 
@@ -34,6 +35,10 @@ def unwrap(value: Any) -> Any:
     """Replace each `Val` and foreign array, in a copy of any tuple or record that holds one."""
     if type(value) in _AS_THEY_ARE:
         return value
+    if isinstance(value, type):
+        return canonical(value)
+    if isinstance(value, np.dtype):
+        return canonical_dtype(value)
     if type(value) is Val:
         return unwrap(value.value)
     return _with_parts(value if isinstance(value, tuple) else _view(value), unwrap)

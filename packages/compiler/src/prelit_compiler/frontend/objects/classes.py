@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from abc import ABCMeta
 from types import WrapperDescriptorType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from prelit_abi.describe import ARRAY_PROTOCOLS
 from prelit_abi.errors import CompileError
-from prelit_abi.library_names import standard_member
+from prelit_abi.library_names import canonical, standard_member
 from prelit_cache.edges import MISSING, follow
 from prelit_compiler.frontend.capture import class_of, observe
 from prelit_compiler.frontend.frame import Frame
@@ -82,7 +82,9 @@ def exact_class(frame: Frame, value: Typed) -> type:
     """What `type()` gives. Each dtype has a class of its own, though methods dispatch on one."""
     if value.is_list:
         return list
-    return type(value.object) if isinstance(value.object, np.dtype) else class_of(frame, value)
+    if isinstance(value.object, np.dtype):
+        return cast(type, canonical(type(value.object)))
+    return class_of(frame, value)
 
 
 def metaclass_of(frame: Frame, cls: type) -> type:

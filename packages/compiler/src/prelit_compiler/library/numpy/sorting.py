@@ -86,7 +86,9 @@ def sort_complex(a: Any) -> Any:
     a = sortable(a)
     if a.dtype.kind == "c":
         return sort(a)
-    return sort(a).astype(np.complex64 if a.dtype.char in "bhBH" else np.complex128)
+    return sort(a).astype(
+        np.complex64 if a.dtype.kind in "iu" and a.itemsize < 4 else np.complex128
+    )
 
 
 @routine(np.argsort)

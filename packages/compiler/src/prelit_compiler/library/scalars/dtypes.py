@@ -72,6 +72,8 @@ method(np.iinfo)(partial(_limits, np.iinfo))
 
 
 def _attribute_of_dtype(name: str, frame: Frame, dtype: Typed) -> Typed:
+    if name == "char" and dtype.object.char in "ilqILQ":
+        _depend_on_long(frame)  # which has the letter of int32 or of int64
     return literal(getattr(dtype.object, name))
 
 
