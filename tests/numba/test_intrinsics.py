@@ -233,6 +233,15 @@ def test_only_an_array_without_gaps_is_called_contiguous():
         read(matrix[:, :2])
 
 
+def test_an_array_with_gaps_is_not_called_contiguous_within_a_tuple():
+    @intrinsic
+    def is_dense(typingctx, pair):
+        return types.boolean(pair), lambda *_: cgutils.bool_t(pair[1].layout == "C")
+
+    f = njit(lambda a: (is_dense((1, a)), is_dense((1, a[:, :2]))))
+    assert f(np.ones((2, 3))) == (True, False)
+
+
 def test_a_literal_that_it_refuses_is_offered_as_a_plain_number():
     @intrinsic(prefer_literal=True)
     def is_literal(typingctx, x):

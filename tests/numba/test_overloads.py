@@ -1,11 +1,13 @@
 """`numba.extending.overload` and its relatives."""
 
+import itertools
 import operator
 
 import numpy as np
 import pytest
 
-from prelit.numba import errors, literally, njit, types
+import prelit
+from prelit.numba import carray, errors, literally, njit, types
 from prelit.numba.extending import overload, overload_attribute, overload_method, register_jitable
 from prelit_test_support.scratch_projects import Project, compiled, loaded, recompiled
 
@@ -30,6 +32,78 @@ def test_the_first_template_that_takes_the_types_serves():
     assert [f(np.ones((2, 3))), f(1.5)] == [(12, 120), (1, 10)]
     with pytest.raises(errors.TypingError, match=r"(?s)No implementation.*not of a complex number"):
         f(1j)
+
+
+MATRIX = np.arange(12.0).reshape(3, 4)
+LAYOUTS = [(MATRIX, "C"), (MATRIX[:, :2], "A"), (MATRIX.T, "F"), (MATRIX[:, ::2], "A")]
+
+
+def test_an_overload_sees_the_layout_that_an_array_has():
+    def layouts(x, pair, scale): ...
+
+    @overload(layouts)
+    def _(x, pair, scale):
+        text = x.layout + pair[1].layout
+        return lambda x, pair, scale: text
+
+    f = njit(lambda x, y: layouts(x, scale=2, pair=(x[0], y)))
+    for (x, first), (y, second) in itertools.product(LAYOUTS, repeat=2):
+        assert f(x, y) == first + second
+    assert njit(lambda x: layouts(x[:, 1:], (1, np.ones((2, 2)).T), 2))(MATRIX) == "AF"
+
+
+def test_a_shortcut_for_contiguous_arrays_is_not_taken_for_one_with_gaps():
+    @overload_method(types.Array, "total_of_all")
+    def _(x):
+        if x.is_c_contig:
+            return lambda x: carray(x.ctypes, x.size).sum()
+        return lambda x: x.sum()
+
+    f = njit(lambda x: x.total_of_all())
+    assert [f(x) for x, _ in LAYOUTS] == [x.sum() for x, _ in LAYOUTS]
+
+
+def test_a_layout_that_an_overload_refuses_fails_only_when_it_comes():
+    def corner(x): ...
+
+    overload(corner)(lambda x: (lambda x: x[-1, -1]) if x.layout in "CF" else None)
+    f = njit(lambda x: corner(x))
+    assert f(MATRIX) == f(MATRIX.T) == 11
+    for x in MATRIX[:, :2], MATRIX[:, ::2]:
+        with pytest.raises(TypeError, match="corner takes no arrays of these layouts"):
+            f(x)
+
+
+def test_layouts_that_decide_only_together_are_tested():
+    def has_dense(a, b, c, d, e): ...
+
+    @overload(has_dense)
+    def _(a, b, c, d, e):
+        found = "C" in (a.layout, b.layout, c.layout, d.layout, e.layout)
+        return lambda a, b, c, d, e: found
+
+    f = njit(lambda x, y: has_dense(x, x, y, x, x))
+    assert [f(MATRIX[:, :2], y) for y in (MATRIX, MATRIX[:, :2])] == [True, False]
+
+
+def test_an_overload_that_ignores_layouts_is_compiled_once():
+    def first(x, y): ...
+
+    @overload(first)
+    def _(x, y):
+        cast, table = x.dtype, np.ones(2)
+
+        @register_jitable
+        def element(x):
+            return cast(x[0, 1] * table[0])
+
+        def first_of_two(x, y):
+            return element(x)
+
+        return first_of_two
+
+    assert njit(lambda x: first(x, x.T))(MATRIX) == 1
+    assert [each.name for each in prelit.events()].count("first_of_two") == 1
 
 
 def test_literals_are_the_second_attempt_unless_they_are_preferred():
@@ -111,3 +185,27 @@ def test_a_display_of_literals_gives_its_type_an_initial_value():
     assert show() == ("[1, 2]", "{'a': 1}")
     with pytest.raises(errors.TypingError, match="literally"):
         njit(lambda n: first_items([n]))(1)
+
+
+def test_a_template_that_begins_to_tell_layouts_apart_is_not_stale(tmp_path):
+    project = Project(tmp_path)
+    project.write(
+        library="""
+        import os
+        import numpy as np
+        from prelit.numba import extending, njit
+
+        def stub(x): ...
+
+        @extending.overload(stub)
+        def choose(x):
+            has_gaps = "TELL" in os.environ and x.layout == "A"
+            return lambda x: has_gaps
+
+        f, x = njit(lambda x: stub(x)), np.ones((3, 3))
+        """
+    )
+    call = "from library import f, x; f(x[:, :2])"
+    assert project.run(call) == compiled(False)
+    assert project.run(call, TELL="1") == recompiled(True)
+    assert project.run(f"{call}, 'llvmlite' in sys.modules", TELL="1") == loaded([True, False])

@@ -26,7 +26,12 @@ from prelit_compiler.frontend.messages import as_python_number
 from prelit_compiler.frontend.tables import NUMBA, method
 from prelit_compiler.library.numba import enums
 from prelit_compiler.library.numba.forms import form_of
-from prelit_compiler.library.numba.overloads import find_implementation, has_overloads
+from prelit_compiler.library.numba.layouts import for_each_layout
+from prelit_compiler.library.numba.overloads import (
+    arrays_that_decide,
+    find_implementation,
+    has_overloads,
+)
 from prelit_compiler.types.arrays import Array
 from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.numbers import Number
@@ -173,15 +178,21 @@ def _call_overload(
 ) -> Typed:
     arguments = [force(frame, each) for each in arguments]
     keywords = {name: force(frame, each) for name, each in keywords.items()}
-    found = find_implementation(frame, subject, arguments, keywords)
-    if found.kind == "numba":
-        return call_implementation(frame, found, arguments, keywords)
-    if otherwise and found.object is None:
-        raise otherwise
     name = getattr(subject[1], "__name__", subject[1])
-    types = ", ".join(show_form(without_objects(form_of(frame, x.type))) for x in arguments)
-    problem = f"No implementation of function {name} found for signature ({types})"
-    raise frame.error(problem, found.object)
+
+    def call(others: Sequence[int]) -> Typed:
+        found = find_implementation(frame, subject, arguments, keywords, others)
+        if found.kind == "numba":
+            return call_implementation(frame, found, arguments, keywords)
+        if otherwise and found.object is None:
+            raise otherwise
+        types = ", ".join(show_form(without_objects(form_of(frame, x.type))) for x in arguments)
+        problem = f"No implementation of function {name} found for signature ({types})"
+        raise frame.error(problem, found.object)
+
+    if arrays := arrays_that_decide(frame, subject, arguments, keywords):
+        return for_each_layout(frame, name, arrays, call)
+    return call(())
 
 
 @method(services.numba_attribute)
@@ -192,7 +203,7 @@ def _attribute(frame: Frame, value: Typed, name: Typed) -> Typed | None:
         return enums.value_of(frame, value)
     if has_overloads(frame, subject := ("attribute", name.object)):
         found = find_implementation(frame, subject, [value], {})
-        if found.object is not None:
+        if found.object is not None or arrays_that_decide(frame, subject, [value], {}):
             return _call_overload(frame, subject, [value], {})
     has_method = has_overloads(frame, ("method", name.object))
     return compound("numba method", [value], name.object) if has_method else None

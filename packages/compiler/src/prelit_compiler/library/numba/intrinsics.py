@@ -22,10 +22,12 @@ from prelit_compiler.ir.nodes import NO_OWNER, Inlining, Value
 from prelit_compiler.ir.scalars import GLOBAL, HEAP, INT64, OWNER, Scalar
 from prelit_compiler.library.arrays.views import View
 from prelit_compiler.library.numba.forms import form_of
+from prelit_compiler.library.numba.layouts import doubtful_arrays
 from prelit_compiler.library.numba.overloads import with_literals_if_needed
 from prelit_compiler.library.numba.pointers import require_host_code
 from prelit_compiler.library.numba.storage import type_of_form
 from prelit_compiler.types.arrays import Array
+from prelit_compiler.types.compounds import Compound
 from prelit_compiler.types.values import NONE, Typed, compound, literal
 from prelit_llvm.fragments import Fragment
 from prelit_llvm.trial import problem_with
@@ -50,8 +52,8 @@ def _call(frame: Frame, intrinsic: Typed, /, *arguments: Typed, **keywords: Type
         raise frame.error(f"No implementation of function {name} found for ({shown})", code)
     # The compiler calls an array "C" if its rows are contiguous, though gaps may lie between them.
     # That matters only to an intrinsic that builds other code for such an array.
-    doubtful = [each for each in given if _may_have_gaps(each)]
-    strided = [_as_strided(frame, each) if each in doubtful else each for each in given]
+    doubtful = list(filter(_may_have_gaps, doubtful_arrays(given)))
+    strided = [_as_strided(frame, each) for each in given]
     other = code_for(strided) if doubtful else code
     if isinstance(other, InlineCode) and other.fragment == code.fragment:
         return _insert(frame, name, code, given)
@@ -69,11 +71,15 @@ def _may_have_gaps(value: Typed) -> bool:
     return isinstance(value.type, Array) and value.type.contiguous and value.type.rank > 1
 
 
-def _as_strided(frame: Frame, array: Typed) -> Typed:
-    own = array.type
+def _as_strided(frame: Frame, value: Typed) -> Typed:
+    own = value.type
+    if not any(map(_may_have_gaps, doubtful_arrays([value]))):
+        return value
+    if isinstance(own, Compound):
+        return compound(own.kind, [_as_strided(frame, each) for each in value.members], own.tag)
     assert isinstance(own, Array)
     wider = Array(own.element, own.rank, False, own.space, own.is_owned, own.is_read_only)
-    return widen(frame, array, wider)
+    return widen(frame, value, wider)
 
 
 def _are_contiguous(arrays: Any) -> bool:

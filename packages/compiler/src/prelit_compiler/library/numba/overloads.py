@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from prelit_abi.numba.forms import Form
+from prelit_abi.numba.overloads import LAYOUTS
 from prelit_compiler.frontend.capture import ask, observe
 from prelit_compiler.frontend.frame import Frame, Keywords
 from prelit_compiler.frontend.recorder import Path
 from prelit_compiler.ir.despecialised import require_constant
 from prelit_compiler.library.numba.forms import form_of
+from prelit_compiler.library.numba.layouts import doubtful_arrays
 from prelit_compiler.types.heap import Collection
 from prelit_compiler.types.objects import Static
 from prelit_compiler.types.values import Typed
@@ -25,10 +26,42 @@ def has_overloads(frame: Frame, subject: tuple[str, Any]) -> bool:
 
 
 def find_implementation(
-    frame: Frame, subject: tuple[str, Any], arguments: Sequence[Typed], keywords: Keywords
+    frame: Frame,
+    subject: tuple[str, Any],
+    arguments: Sequence[Typed],
+    keywords: Keywords,
+    others: Sequence[int] = (),
 ) -> Typed:
-    """Return it, or else None or a refusal as a static value."""
-    return with_literals_if_needed(frame, partial(_ask, frame, subject), arguments, keywords)
+    """Return it, or else None or a refusal as a static value.
+
+    `others` has the numbers of the doubtful arrays that lack the layout in their forms.
+    """
+
+    def put(call: Any, *details: Any) -> Typed:
+        if others:
+            from prelit_abi.numba.layouts import with_other_layouts
+
+            call = with_other_layouts(call, others)
+        return _ask(frame, subject, call, *details)
+
+    return with_literals_if_needed(frame, put, arguments, keywords)
+
+
+def arrays_that_decide(
+    frame: Frame, subject: tuple[str, Any], arguments: Sequence[Typed], keywords: Keywords
+) -> dict[int, Typed]:
+    """By their numbers, the doubtful arrays whose layouts affect the choice of implementation."""
+    doubtful = list(doubtful_arrays([*arguments, *keywords.values()]))
+    found: dict[int, Typed] = {}
+
+    def put(*details: Any) -> Typed:
+        answers = _ask(frame, subject, *details, LAYOUTS, len(doubtful)).members
+        found.update({n: doubtful[n] for n, answer in enumerate(answers) if answer.constant})
+        return _ask(frame, subject, *details)
+
+    if doubtful:
+        with_literals_if_needed(frame, put, arguments, keywords)
+    return found
 
 
 def with_literals_if_needed(

@@ -100,7 +100,7 @@ def _registrar(subject: tuple[str, Any], receiver: Any, options: dict[str, Any])
 
 
 def _add(subject: tuple[str, Any], template: Any) -> None:
-    OVERLOADS.add(subject, template)
+    OVERLOADS.add(subject, template, reads_types=isinstance(template, _Template))
     dispatch.generation["current"] = object()
 
 
