@@ -35,11 +35,11 @@ def run(request, tmp_path):
     elif magic != importlib.util.MAGIC_NUMBER:
         pytest.skip("the stored pickles hold the bytecode of Python 3.11")
 
-    def run(name, code):
-        opening = f"import pickle, prelit\nvalue = pickle.loads({pickles[name]!r})\n"
-        return Project(tmp_path).run(opening + code)
+    return lambda name, code: run_with(tmp_path, pickles[name], code)
 
-    return run
+
+def run_with(folder, data, code):
+    return Project(folder).run(f"import pickle, prelit\nvalue = pickle.loads({data!r})\n{code}")
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,27 @@ def test_every_public_object_arrives_as_itself(run):
 
 def test_array_arrives_on_its_back_end(run):
     assert run("array", "value.backend.name, value.tolist()").value == ["interpreter", [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "result"),
+    [
+        ("closure", "value(7)", [23.5, True]),
+        (
+            "elementwise",
+            "str(value(np.int8([1, 2])).dtype), value(np.int8(1)).item()",
+            ["float32", 2],
+        ),
+        ("generalised", "value(np.ones((2, 3))).tolist()", [3, 3]),
+        ("containers", "list(value[0]), dict(value[1])", [[1, 2], {"a": 1.5}]),
+        ("type", "value is prelit.numba.float32[:, ::1]", True),
+    ],
+)
+def test_stored_object_of_the_drop_in_opens(name, code, result, tmp_path):
+    magic, pickles = pickle.loads((FOLDER / "dispatchers-by-value-1.pickle").read_bytes())
+    if magic != importlib.util.MAGIC_NUMBER:
+        pytest.skip("the stored pickles hold the bytecode of Python 3.11")
+    assert run_with(tmp_path, pickles[name], f"import numpy as np\n{code}").value == result
 
 
 def module_names(data):
