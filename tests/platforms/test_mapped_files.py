@@ -135,6 +135,15 @@ def test_a_mapping_without_a_descriptor_is_not_taken_for_anonymous(answers, path
             count_up(a, b)
 
 
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="`trackfd` is newer")
+def test_linux_knows_anonymous_memory_however_it_was_made():
+    if loader.SYSTEM != "linux":
+        pytest.skip("it is about Linux")
+    for flags in mmap.MAP_PRIVATE, mmap.MAP_SHARED:
+        a, b = (anonymous(flags=flags, trackfd=False) for _ in range(2))
+        assert count_up(a, b) == 1
+
+
 def test_a_mapping_that_nothing_identifies_may_be_read_but_not_written(monkeypatch, paths):
     monkeypatch.setattr(mapped_files, "_identify", lambda memory, known, path: known)
     a, b = plain(paths[0]), plain(paths[0])

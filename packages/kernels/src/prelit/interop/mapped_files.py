@@ -95,9 +95,10 @@ def _ask_linux(known: Mapping) -> Mapping | None:
             for line in lines:
                 span, permissions, _, device, inode, *path = line.rstrip(b"\n").split(None, 5)
                 low, high = (int(end, 16) for end in span.split(b"-"))
-                if low <= known.address < high and int(inode):
-                    file = File("maps", device, int(inode), os.fsdecode(b"".join(path)))
-                    return known._replace(file=file, is_shared=b"s" in permissions)
+                if low <= known.address < high:
+                    name, is_shared = os.fsdecode(b"".join(path)), b"s" in permissions
+                    file = File("maps", device, int(inode), name) if int(inode) else ANONYMOUS
+                    return known._replace(file=file, is_shared=is_shared)
     except OSError:
         pass
     return None
