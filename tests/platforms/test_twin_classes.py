@@ -45,6 +45,16 @@ def test_a_number_is_an_instance_of_both_classes_of_its_dtype(classes):
         assert everywhere(tests, cls(3), np.ones(2, cls)) == ((True,) * 3,) * 5
 
 
+def test_only_a_dtype_is_an_instance_of_the_classes_of_dtypes():
+    def tests(a):
+        return (
+            (isinstance(a.dtype, np.dtype), isinstance(a.dtype, np.dtypes.Float64DType)),
+            (isinstance(a, np.dtype), isinstance(a.dtype, np.dtypes.Int8DType)),
+        )
+
+    assert everywhere(tests, np.ones(1)) == ((True, True), (False, False))
+
+
 def test_a_class_or_a_dtype_that_is_passed_gives_the_same_whichever_came_first(classes):
     named, sized = classes
     for cls in classes:

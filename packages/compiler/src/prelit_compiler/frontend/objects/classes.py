@@ -93,6 +93,8 @@ def metaclass_of(frame: Frame, cls: type) -> type:
 
 def is_instance(frame: Frame, value: Typed, base: type) -> bool:
     cls, metaclass = exact_class(frame, value), metaclass_of(frame, base)
+    if metaclass is type(np.dtype):  # from NumPy 2.6 it has checks of its own, which are in C
+        return _is_subclass(frame, cls, base)
     check = member(frame, metaclass, "__instancecheck__")
     is_protocol = standard_member(check) == "typing._ProtocolMeta.__instancecheck__"
     if check is vars(type)["__instancecheck__"]:
