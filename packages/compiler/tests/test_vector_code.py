@@ -12,6 +12,7 @@ from prelit_abi.language import (
     atomic_add,
     atomic_max,
     atomic_sub,
+    barrier,
     global_index,
     local_array,
     subgroup_lane,
@@ -22,6 +23,7 @@ from prelit_compiler.ir.attributes import Atomic
 from prelit_compiler.ir.nodes import walk
 from prelit_compiler.targets.cpu.choice import choose_versions
 from prelit_compiler.targets.cpu.costs import is_brief
+from prelit_compiler.targets.cpu.final_additions import find_final_addition
 from prelit_compiler.targets.cpu.machines import MACHINES
 from prelit_compiler.targets.interface import LaunchLayout
 
@@ -240,3 +242,44 @@ def test_a_routine_is_not_repeated_and_comes_only_with_fused_multiply_add(compil
     llvm, has_fma = result.program.text(), MACHINES[machine].has_fma
     assert len(re.findall("define .*@routine.sin", llvm)) == 2 * has_fma  # one for each width
     assert ("@sinf" in llvm) == bool(result.remarks) == (not has_fma)
+
+
+def test_strided_accesses_give_lanes_to_the_interior_alone(compiled):
+    def relax(y, x):
+        i = global_index()
+        for k in unroll(range(6)):
+            y[i, k] = (x[i, k] * 3 + 1) * (x[i, k] * 5 + 2) * (x[i, k] * 7 + 3)
+
+    choice = choice_for(compiled, relax, X.reshape(2, 4), X.reshape(2, 4))
+    assert (choice.lanes, choice.general.lanes) == (8, 1)
+    assert len(choice.inner.version.cheap_gathers.strided) == 12
+
+
+def test_gathers_share_their_rows_and_are_not_repeated(compiled):
+    def pull(y, points, neighbours):
+        i, total = global_index(), 0.0
+        for k in range(neighbours.shape[1]):
+            j = neighbours[i, k]
+            total += points[i, 0] * points[j, 0] / points[j, 1]
+        y[i] = total
+
+    grid = X.reshape(2, 4)
+    cheap = choice_for(compiled, pull, X, grid, grid.astype(np.int32)).buffered.cheap_gathers
+    ((repeated,),) = cheap.repeated.values()
+    assert ast.unparse(repeated.site.node) == "points[i, 0]"
+    assert [ast.unparse(x.site.node) for x in cheap.columns] == ["points[j, 0]", "points[j, 1]"]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "waits", "is_deferred"), [(int, 0, 1), (int, 1, 0), (float, 0, 0)]
+)
+def test_a_final_addition_waits_only_if_nothing_can_tell(compiled, dtype, waits, is_deferred):
+    def add(y):
+        barrier()
+        if waits:
+            while atomic_add(y, 0, 0) == 0:
+                pass
+        atomic_add(y, global_index(), 1)
+
+    interior = choice_for(compiled, add, X.astype(dtype)).inner.version
+    assert (find_final_addition(interior) is not None) == is_deferred

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from prelit_abi import USUAL_GROUPS
@@ -33,6 +33,8 @@ _FEW_CARRIED_BITS = 128
 _NARROWEST_TILE = 8
 #: Each lane's row may need the same set of the cache, too.
 _BUFFERED_LANES = _NARROWEST_TILE
+#: An access for each lane makes more lanes longer to compile, and no quicker.
+_SCATTERED_LANES = 8
 _FEW_GROUPS = 32
 _LIGHT_COST = 64
 #: A body that takes longer than this gains little from quicker ends of its rows.
@@ -158,6 +160,10 @@ def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
     if scattered and loops and not _only_vector_loops(inner):
         lanes = min(machine.lanes, _BUFFERED_LANES) if is_free else machine.lanes
         choice = _with_row_buffers(choice, Version(interior.kernel, axis, lanes))
+    if choice.avoided and not (choice.preferred or inner.vector_loops):
+        in_lanes = Version(interior.kernel, axis, min(machine.lanes, _SCATTERED_LANES))
+        if _pays(in_lanes):
+            choice = choice._replace(inner=InteriorVersion(in_lanes, interior))
     if is_free and general.lanes > 1:
         if not scattered and _waits_on_itself(inner, machine):
             inner.lanes *= 2
@@ -208,15 +214,18 @@ def _only_vector_loops(version: Version) -> bool:
 
 def _with_row_buffers(choice: Choice, version: Version) -> Choice:
     """Row buffers may make lanes pay where the other versions do without."""
-    body = version.kernel.body
     row_buffers = RowBuffers(version.kernel, choice.general.kernel, version.uniformity)
-    if not row_buffers.found or (
-        choice.avoided and not lanes_pay(body, version.accesses, version.lanes, row_buffers.found)
-    ):
+    if not row_buffers.found or (choice.avoided and not _pays(version, row_buffers.found)):
         return choice
     row_buffers.add_to_prologue()
     version.row_buffers = row_buffers
     return choice._replace(buffered=version)
+
+
+def _pays(version: Version, buffered: Container[Operation] = ()) -> bool:
+    """Whether lanes pay in a version of the interior."""
+    body, cheap = version.kernel.body, version.cheap_gathers
+    return lanes_pay(body, version.accesses, version.lanes, buffered, cheap=cheap)
 
 
 def _sees_lanes(operation: Operation) -> bool:

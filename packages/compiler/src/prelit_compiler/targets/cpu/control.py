@@ -9,6 +9,8 @@ A barrier suspends this vector. `entry` runs the group's other vectors up to it,
 
 from __future__ import annotations
 
+from functools import partial
+
 from prelit_abi import WORD
 from prelit_compiler.analysis.loops import exact_iterations
 from prelit_compiler.ir import nodes
@@ -16,12 +18,14 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.attributes import Mark
 from prelit_compiler.ir.nodes import FALSE, TRUE, KernelIR, Label, Operation, Region, walk
 from prelit_compiler.ir.scalars import OWNER
+from prelit_compiler.targets.cpu import memory
 from prelit_compiler.targets.cpu.costs import cost_of, is_brief
 from prelit_compiler.targets.cpu.emitter import BUDGET, Buffer, Emitter
 from prelit_compiler.targets.cpu.lanes import Mask, full_mask
 from prelit_compiler.targets.cpu.operations import lower_operation
 from prelit_compiler.targets.cpu.queues import Queue
 from prelit_compiler.targets.cpu.row_buffer_code import Reader, Writer
+from prelit_compiler.targets.cpu.scattered import RepeatedGather
 from prelit_compiler.targets.cpu.vector_loop_code import run_in_lanes
 from prelit_compiler.targets.cpu.versions import VectorLoop, Version
 from prelit_llvm.builder import Block, Value, constant, zero
@@ -133,6 +137,10 @@ class Control:
         buffers: dict[Operation, Buffer] = {
             atomic: Queue(emitter, atomic) for atomic in emitter.version.queued.get(loop, ())
         }
+        for load in emitter.version.cheap_gathers.repeated[loop] if emitter.count > 1 else ():
+            assert load.result
+            type_ = emitter.held_type(load.result)
+            buffers[load] = RepeatedGather(emitter, type_, partial(memory.load, emitter, load))
         for access, row_buffer in row_buffers.found.items() if row_buffers else ():
             if row_buffers and row_buffer.loop is loop:
                 kind = Reader if access.opcode is op.LOAD else Writer

@@ -18,6 +18,7 @@ from prelit_compiler.ir.nodes import (
     walk,
 )
 from prelit_compiler.ir.scalars import GLOBAL
+from prelit_compiler.targets.cpu.cheap_gathers import CheapGathers
 
 # In operations, which are what the budget between two polls counts.
 _LIBRARY_CALL_COST = 20
@@ -26,6 +27,7 @@ _REPORT_COST = _BRIEF_COST = 1 << 12
 _SCALAR = 0.3
 _VECTOR_BIT = 0.5 / 256
 _SCATTERED_LANE = 3.0  # of a gather or scatter, with its share of the addresses
+_CHEAPLY_SCATTERED_LANE = 0.8
 _BYTE_IN_BUFFER = {op.LOAD: 0.125, op.STORE: 0.19}
 _LINE_MISSED = 4.0  # when a loop takes one element of each cache line
 _ITERATION = 2.0
@@ -152,11 +154,16 @@ def lanes_pay(
     lanes: int,
     buffered: Container[Operation] = (),
     vector_loops: Container[Operation] = (),
+    cheap: CheapGathers | None = None,
 ) -> bool:
     """Whether a vector of work-items is likely to be done sooner than as many single ones.
 
     The lanes shuffle the `buffered` accesses. A single item runs its `vector_loops` in lanes.
     """
+    per_lane: dict[Operation, float] = {}
+    if cheap:
+        per_lane |= dict.fromkeys((*cheap.strided, *cheap.columns), _CHEAPLY_SCATTERED_LANE)
+        per_lane |= {load: 0 for loads in cheap.repeated.values() for load in loads}
 
     def along(loop: Operation) -> float:
         """One vector of its iterations. It has the same arithmetic, but no gathers."""
@@ -187,7 +194,7 @@ def lanes_pay(
         if operation in buffered:
             return _SCALAR, _BYTE_IN_BUFFER[opcode] * element_bytes(operation) * lanes
         if opcode is op.ATOMIC or accesses.is_scattered(operation):
-            return _SCALAR, _SCATTERED_LANE * lanes
+            return _SCALAR, per_lane.get(operation, _SCATTERED_LANE) * lanes
         if opcode in (op.LOAD, op.STORE) and in_loop and accesses.step(operands[0]):
             return _LINE_MISSED, _LINE_MISSED
         is_slow = opcode is op.DIVIDE or opcode in op.DIVISIONS or operation.attribute == "sqrt"

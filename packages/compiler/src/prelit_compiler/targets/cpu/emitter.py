@@ -73,6 +73,8 @@ class Emitter:
         self.callees: dict[FunctionIR | str, int] = {}
         self.queries: dict[tuple[str, int], Lanes] = {}
         self.buffers: dict[Operation, Buffer] = {}
+        #: By a pointer and the first gather of its columns, each lane's address.
+        self.row_addresses: dict[tuple[Lanes, Operation], list[Value]] = {}
         #: By an atomic and a number of lanes, what combines its updates until the group ends.
         self.combined_atomics: dict[tuple[Operation, int], Buffer] = {}
         #: The operations that only an unusual launch runs. They need no remark.
@@ -80,6 +82,8 @@ class Emitter:
         #: Whether one thread runs the whole launch.
         self.is_alone: nodes.Value = Constant(BOOL, False)
         self.memory: dict[Scalar, Value] = {}
+        #: Where in local memory each idle lane has a word of its own, for queues to update.
+        self.spare_offset = constant("i64", 0)
         #: Where a barrier leaves the offset and size of local memory to zero before the next round.
         self.to_zero: Sequence[Value] = ()
         #: Where values that survive a barrier are kept: offsets from `frame`.

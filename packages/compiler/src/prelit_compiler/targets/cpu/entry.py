@@ -18,7 +18,7 @@ from prelit_compiler.ir.scalars import LOCAL, PRIVATE
 from prelit_compiler.targets.cpu.choice import Choice, choose_versions
 from prelit_compiler.targets.cpu.control import FRAME_HEADER
 from prelit_compiler.targets.cpu.costs import cost_of
-from prelit_compiler.targets.cpu.emitter import Emitter
+from prelit_compiler.targets.cpu.emitter import Buffer, Emitter
 from prelit_compiler.targets.cpu.lanes import full_mask
 from prelit_compiler.targets.cpu.machines import CACHE_LINE, Machine
 from prelit_compiler.targets.cpu.memory import note_scattered
@@ -32,6 +32,8 @@ from prelit_compiler.targets.interface import LaunchLayout, Lowered
 from prelit_llvm.builder import FunctionBuilder, Module, Value, bits_of, constant
 
 _FINISHED = -1
+#: A word for each of the most lanes that a version has.
+_SPARE_BYTES = 64 * WORD
 _ZEROING = op.ALLOCATE, op.BARRIER
 _ZERO = constant("i64", 0)
 _NO_MEMORY = Message(
@@ -117,15 +119,29 @@ class _Entry:
             lower_operation(emitter, operation)
         if has_memory:
             self._allocate(arena)
+        final = self._defer_final_addition()
         if self._rank:
             self._emit_groups()
         else:
             emitter.mask = full_mask(b, emitter.mask_type)
             self._rows.lower_body(self._general, emitter.exit)
         emitter.finish()
+        if final:
+            final.close()
         if has_memory:
             b.call("void", "free", b.load("ptr", arena))
         b.terminate("ret void")
+
+    def _defer_final_addition(self) -> Buffer | None:
+        if not (self._inner and self._has_barriers and self._rank == 1):
+            return None
+        from prelit_compiler.targets.cpu.final_additions import FinalAddition, find_final_addition
+
+        addition = find_final_addition(self._inner.version)
+        if addition is None:
+            return None
+        buffer = self._emitter.buffers[addition] = FinalAddition(self._emitter, addition)
+        return buffer
 
     def _allocate(self, arena: Value) -> None:
         """Lay out the local arrays, then each vector's frame and private arrays."""
@@ -135,6 +151,8 @@ class _Entry:
             for space in (LOCAL, PRIVATE)
         )
         local = b.binary("and", b.binary("add", local, CACHE_LINE - 1), -CACHE_LINE)
+        if LOCAL in self._kernel.memory_sizes:
+            emitter.spare_offset, local = local, b.binary("add", local, _SPARE_BYTES)
         self._stride = b.binary("add", b.binary("mul", private, emitter.count), self._frame_size)
         size = self._stride
         for axis in range(self._rank if self._has_barriers else 0):

@@ -27,7 +27,10 @@ class Lanes:
     such a value, and gives one vector load everywhere but at the array's edge.
     """
 
-    __slots__ = ("base", "block", "depth", "holds", "make", "step", "vector", "vector_block")
+    __slots__ = (
+        *("base", "block", "depth", "holds", "make", "step", "vector", "vector_block"),
+        *("column_of", "indexing", "is_in_range", "narrow", "stride"),
+    )
     base: Value
 
     def __init__(self, block: Block, step: int | None) -> None:
@@ -38,6 +41,17 @@ class Lanes:
         self.depth = 0  # of the `make` functions that this one calls
         self.vector: Value | None = None
         self.vector_block: Block | None = None  # if `vector` is available in one block only
+        #: 32-bit integers that equal it, in each lane where they are not negative.
+        self.narrow: Value | None = None
+        #: Of an index: whether even its idle lanes are within the axis.
+        self.is_in_range = False
+        # A pointer without a step may have one of the rest; see `scattered`.
+        #: The distance from one lane to the next, if `base` is the first lane's address.
+        self.stride: Value | None = None
+        #: An array's address, an index into it that varies, and the bytes that an index stands for.
+        self.indexing: tuple[Value, Lanes, Value] | None = None
+        #: Another pointer, and the distance from that, which is the same in every lane.
+        self.column_of: tuple[Lanes, Value] | None = None
 
     @property
     def is_uniform(self) -> bool:

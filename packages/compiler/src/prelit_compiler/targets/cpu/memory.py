@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import Constant, Operation, element_bytes
 from prelit_compiler.targets.arithmetic import llvm_type
@@ -20,6 +21,13 @@ from prelit_compiler.targets.cpu.emitter import (
 )
 from prelit_compiler.targets.cpu.lanes import Lanes
 from prelit_compiler.targets.cpu.narrow_rows import WIDEST_ROW
+from prelit_compiler.targets.cpu.scattered import (
+    column_addresses,
+    load_each,
+    made_safe,
+    store_each,
+    strided_addresses,
+)
 from prelit_llvm.builder import FunctionBuilder, Value, constant, mangled, vector_of, zero
 
 _ANY_ALIGNMENT = constant("i32", 1)
@@ -60,6 +68,8 @@ def index(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
             emitter.affine(b.binary("and", first, last)), operation, [culprit, *shape]
         )
 
+    if position.narrow and size.is_uniform and checks:
+        return _narrow_index(emitter, position.narrow, operation.operands[1], check_vector)
     if position.step is None or not size.is_uniform:
         if not (wraps and checks):
             return emitter.varying(check_vector())
@@ -87,6 +97,29 @@ def index(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
             emitter.cold(check_ends if position.is_affine else check_vector)
     lanes = emitter.probable(position.base, position.step, plain, as_vector)
     lanes.depth = position.depth + 1
+    return lanes
+
+
+def _narrow_index(
+    emitter: Emitter, narrow: Value, size: nodes.Value, check_fully: Callable[[], Value]
+) -> Lanes:
+    b, wide = emitter.b, vector_of("i64", emitter.count)
+    limit = b.intrinsic("umin", emitter.get(size).base, constant("i64", 1 << 31))
+    limit = b.splat(b.cast("trunc", limit, "i32"), emitter.count)
+    always_fits = isinstance(size, Constant) and size.value <= 1 << 31
+    type_ = narrow.type if always_fits else wide
+
+    def zero_if_idle(vector: Value) -> Value:
+        return vector if emitter.mask.is_full else b.select(emitter.mask.vector, vector, 0)
+
+    checked = b.choose(
+        emitter.in_no_lane(b.compare("uge", narrow, limit)),
+        lambda: b.cast("zext", zero_if_idle(narrow), type_),
+        lambda: emitter.cold(lambda: b.cast("trunc", zero_if_idle(check_fully()), type_)),
+    )
+    assert checked is not None
+    lanes = emitter.varying(b.cast("zext", checked, wide))
+    lanes.is_in_range = True
     return lanes
 
 
@@ -137,11 +170,15 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
         vector = _by_width(emitter, operation, column)
     else:
         note_scattered(emitter, operation)
-        addresses = emitter.vector(pointer)
-        if emitter.machine.free_masks and scalar.bits >= 32:
-            vector = masked("gather", addresses)
+        if addresses := strided_addresses(emitter, pointer):
+            vector = load_each(emitter, memory_type(element), addresses)
+        elif first := emitter.version.cheap_gathers.columns.get(operation):
+            addresses = column_addresses(emitter, pointer, first)
+            vector = load_each(emitter, memory_type(element), addresses)
+        elif emitter.machine.free_masks and scalar.bits >= 32:
+            vector = masked("gather", emitter.vector(pointer))
         else:
-            vector = gather(b, type_, made_safe(emitter, pointer, addresses))
+            vector = gather(b, type_, made_safe(emitter, pointer, emitter.vector(pointer)))
     assert vector is not None
     return emitter.varying(from_memory(b, vector, vector_of(element, emitter.count)))
 
@@ -198,14 +235,6 @@ def note_scattered(emitter: Emitter, operation: Operation) -> None:
     emitter.note(operation, f"{name}: neighbouring work-items do not {verb} neighbouring elements")
 
 
-def made_safe(emitter: Emitter, pointer: Lanes, addresses: Value) -> Value:
-    """Let idle lanes read what a running one does, which spares a branch for each lane."""
-    if emitter.mask.is_full:
-        return addresses
-    safe = emitter.b.splat(emitter.in_lane(pointer, emitter.mask.first), emitter.count)
-    return emitter.b.select(emitter.mask.vector, addresses, safe)
-
-
 def gather(b: FunctionBuilder, type_: str, addresses: Value) -> Value:
     everywhere = constant(addresses.type.replace("ptr", "i1"), 1)
     name = f"llvm.masked.gather.{mangled(type_)}.{mangled(addresses.type)}"
@@ -237,7 +266,10 @@ def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
         return
     if pointer.step != size:
         note_scattered(emitter, operation)
-        emitter.each_lane(operands, store_one, is_short=True)
+        if addresses := strided_addresses(emitter, pointer):
+            store_each(emitter, to_memory(b, emitter.vector(value)), addresses)
+        else:
+            emitter.each_lane(operands, store_one, is_short=True)
         return
     vector = to_memory(b, emitter.vector(value))
 

@@ -18,7 +18,8 @@ from prelit_compiler.targets.cpu.costs import is_function_call
 from prelit_compiler.targets.cpu.emitter import Emitter, load_value
 from prelit_compiler.targets.cpu.lanes import Lanes
 from prelit_compiler.targets.cpu.prefetches import prefetch_after
-from prelit_llvm.builder import FunctionBuilder, Value, lanes_of, mangled, reshaped, zero
+from prelit_compiler.targets.cpu.scattered import describe_offset
+from prelit_llvm.builder import FunctionBuilder, Value, lanes_of, mangled, reshaped, vector_of, zero
 
 _DEEPEST_PROBABLE = 16
 _EXACT_QUOTIENTS = 1 << 52
@@ -63,10 +64,17 @@ def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) 
     if step is not None and not conditions:
         return emitter.affine(scalar(), step)
     depth = 1 + max(lanes.depth for lanes in operands)
-    if operation.result in emitter.version.narrow_strides:
+    is_index = operation.opcode is op.CONVERT and operation.result in emitter.version.only_indices
+    if is_index and (narrow := _narrow_index(emitter, operation, operands[0])):
         lanes = emitter.deferred(vector, depth)
-        lanes.base = scalar()
+        lanes.narrow = narrow
         return lanes
+    is_scattered = operation.opcode is op.OFFSET and step is None and depth <= _DEEPEST_PROBABLE
+    if is_scattered or operation.result in emitter.version.narrow_strides:
+        lanes = emitter.deferred(vector, depth)
+        describe_offset(emitter, lanes, operands)
+        if lanes.stride or lanes.column_of or lanes.indexing:
+            return lanes
     row_buffers = emitter.version.row_buffers
     if row_buffers and operation in row_buffers.addressing and depth <= _DEEPEST_PROBABLE:
         return emitter.deferred(vector, depth)
@@ -85,6 +93,21 @@ def _compute(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) 
     )
     lanes.depth = depth
     return lanes
+
+
+def _narrow_index(emitter: Emitter, conversion: Operation, operand: Lanes) -> Value | None:
+    """Most indices that come from data fit 32 bits, in which they are twice as quick to check."""
+    b, source = emitter.b, conversion.operands[0].type
+    type_ = vector_of("i32", emitter.count)
+    if operand.step is not None:
+        return None
+    if source.kind in "iu" and source.bits <= 32:
+        return b.cast("sext" if source.kind == "i" else "zext", emitter.vector(operand), type_)
+    if source.kind != "f" or source.bits < 32:
+        return None
+    real = emitter.vector(operand)
+    fits = b.compare("olt", b.intrinsic("fabs", real), float(1 << 31))
+    return b.select(fits, b.cast("fptosi", real, type_), -1)
 
 
 def _usually_unchanged(

@@ -13,8 +13,8 @@ from prelit_compiler.targets.arithmetic import llvm_type
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.lanes import Lanes, mask_bits
 from prelit_compiler.targets.cpu.machines import CACHE_LINE
-from prelit_compiler.targets.cpu.memory import made_safe
 from prelit_compiler.targets.cpu.row_buffers import RowBuffers
+from prelit_compiler.targets.cpu.scattered import made_safe
 from prelit_compiler.targets.cpu.transposes import transfer
 from prelit_llvm.builder import Value, constant, vector_of
 

@@ -33,6 +33,7 @@ from prelit_compiler.ir.nodes import (
     walk,
 )
 from prelit_compiler.ir.scalars import BOOL, GLOBAL, INT64
+from prelit_compiler.targets.cpu.cheap_gathers import in_each_iteration, parts_lanes
 
 _ADDRESSING = (op.OFFSET, op.ADD, op.SUBTRACT, op.MULTIPLY)
 #: Each takes a buffer and registers, and a stream of the prefetcher for each lane.
@@ -82,32 +83,18 @@ class RowBuffers:
         """Yield each counted loop, and whether all the lanes run all of it."""
         for operation in region:
             is_whole &= operation not in self._uniformity.escaped
-            is_whole_inside = is_whole and not self._parts_lanes(operation)
+            is_whole_inside = is_whole and not parts_lanes(operation, self._uniformity)
             if operation.opcode is op.LOOP and operation.attribute is Mark.COUNTED:
                 yield operation, is_whole_inside
             for inner in operation.regions:
                 yield from self._counted_loops(inner, is_whole_inside)
-
-    def _parts_lanes(self, operation: Operation) -> bool:
-        return bool(operation.regions) and (
-            self._uniformity.is_varying_branch(operation)
-            or operation.end in self._uniformity.divergent
-        )
-
-    def _steady(self, region: Region) -> Iterator[Operation]:
-        """The operations of a loop's own iterations that no lane skips and then comes back to."""
-        for operation in region:
-            yield operation
-            if operation.opcode is not op.LOOP and not self._parts_lanes(operation):
-                for inner in operation.regions:
-                    yield from self._steady(inner)
 
     def _visit_loop(self, loop: Operation, is_whole: bool) -> None:
         body, trip_count = loop.regions[0], most_iterations(loop)
         accesses = [
             x for x in walk(body) if x.opcode in op.ACCESSES and x.operands[0].type == GLOBAL
         ]
-        steady = [x for x in self._steady(body) if x in accesses]
+        steady = [x for x in in_each_iteration(body, self._uniformity) if x in accesses]
         # Stores are written out at the loop's end, so nothing may jump past it.
         opcodes = [op.LOAD, op.STORE] if is_whole and ways_out(loop) <= {loop.end} else [op.LOAD]
         if isinstance(trip_count, Constant):

@@ -11,6 +11,7 @@ from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, walk
 from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.targets.cpu.barriers import Crossings
+from prelit_compiler.targets.cpu.cheap_gathers import CheapGathers
 from prelit_compiler.targets.cpu.costs import AccessPatterns, long_stride_loads
 from prelit_compiler.targets.cpu.deferred_updates import deferrable_updates
 from prelit_compiler.targets.cpu.interior import Interior
@@ -74,8 +75,23 @@ class Version:
         return {operand for operation in walk(self.kernel.body) for operand in operation.operands}
 
     @cached_property
+    def only_indices(self) -> set[Value]:
+        """The values that are used for nothing until they have been checked as indices."""
+        indices: set[Value] = set()
+        others: set[Value] = set()
+        for operation in walk(self.kernel.body):
+            is_check = operation.opcode in op.INDEX_CHECKS and operation.attribute is not None
+            indices.update(operation.operands[:is_check])
+            others.update(operation.operands[is_check:])
+        return indices - others
+
+    @cached_property
     def accesses(self) -> AccessPatterns:
         return AccessPatterns(self.kernel.body, self.uniformity)
+
+    @cached_property
+    def cheap_gathers(self) -> CheapGathers:
+        return CheapGathers(self.kernel.body, self.uniformity)
 
     @cached_property
     def long_stride_loads(self) -> dict[Operation, Step]:
