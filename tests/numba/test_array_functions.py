@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from prelit.numba.np.extensions import cross2d
 
 import prelit
-from prelit.numba import njit
+from prelit.numba import njit, typed, typeof
 
 SINGLES = np.array([1, 4, 2, 8], np.float32)
 
@@ -67,3 +67,27 @@ def store_in_every_way(a, x):
 @pytest.mark.parametrize(("value", "stored"), [(np.nan, -(2**31)), (2**40 + 3, 3), (-2.5, -2)])
 def test_a_store_of_several_integers_casts_as_one_of_a_single_does(value, stored):
     assert (njit(store_in_every_way)(np.zeros((9, 2), np.int32), value) == stored).all()
+
+
+@pytest.mark.parametrize("shape", [(-1,), (2, 3, 2), (12, 1), (1, 12)])
+def test_reshape_is_numpys_view_or_copy(shape):
+    reshape = njit(lambda a, shape: (a.reshape(shape), np.reshape(a, shape)))
+    whole = np.arange(24).reshape(3, 8)
+    for a in (
+        whole[:, :4].copy(),
+        whole[:, :4],
+        whole[:, ::2],
+        whole[:, :4].T,
+        whole.reshape(12, 2)[:, 0],
+    ):
+        for found in reshape(a, shape):
+            assert np.array_equal(found, a.reshape(shape))
+            assert np.shares_memory(found, a) == np.shares_memory(a.reshape(shape), a)
+
+
+def test_reshaped_rows_are_contiguous_in_their_type():
+    assert typeof(njit(lambda a: typed.List([a.reshape(-1)]))(np.ones((2, 2)))).dtype.layout == "C"
+    flatten = njit(lambda a: a.reshape(-1))
+    assert flatten(np.ones((0, 4))[:, :1]).shape == (0,)
+    with pytest.raises(TypeError, match="only a contiguous array"):
+        flatten(np.ones((3, 4))[:, :1])

@@ -11,11 +11,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from prelit_compiler.frontend.conversions import as_numba_number
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.fusion import fusing, is_array, is_array_like
+from prelit_compiler.frontend.messages import require
 from prelit_compiler.frontend.tables import NUMBA, method
+from prelit_compiler.ir import opcodes as op
+from prelit_compiler.ir.builder import integer
+from prelit_compiler.library.arrays.layouts import any_of, product
 from prelit_compiler.library.arrays.ufuncs import as_operand, as_type_lazily
-from prelit_compiler.library.arrays.views import element_type
+from prelit_compiler.library.arrays.views import View, element_type
 from prelit_compiler.library.numba import catalogue
-from prelit_compiler.types.arrays import dtype_of
+from prelit_compiler.types.arrays import Array, dtype_of
 from prelit_compiler.types.numbers import Number
 from prelit_compiler.types.values import Typed, literal
 
@@ -81,6 +85,31 @@ def _clip(frame: Frame, a: Typed, /, *others: Typed, **keywords: Typed) -> Typed
 @method(sliding_window_view, table=NUMBA)
 def _windows(frame: Frame, /, *arguments: Typed, **keywords: Typed) -> Typed:
     return frame.apply(sliding_window_view, *arguments, **{"writeable": literal(True), **keywords})
+
+
+def _reshape(
+    function: Any, frame: Frame, a: Typed, /, *others: Typed, **keywords: Typed
+) -> Typed | None:
+    """Rows stay contiguous in the type, without which no loop over them would run in lanes.
+
+    Only the view of an array like `x[:, :1]` has another stride, and Numba refuses that too.
+    """
+    has_order = keywords.keys() - {"shape"} or (function is np.reshape and len(others) > 1)
+    if has_order or not (isinstance(a.type, Array) and a.type.contiguous):
+        return None
+    view, ir = View.of(frame.apply(function, a, *others, **keywords)), frame.ir
+    if view.shape:
+        size = integer(view.element.size)
+        has_no_step = ir.binary(op.LESS, product(frame, view.shape), 1)
+        is_single = ir.binary(op.LESS, view.shape[-1], 2)
+        fits = any_of(frame, [ir.binary(op.EQUAL, view.strides[-1], size), is_single, has_no_step])
+        require(frame, fits, TypeError, "reshape() takes only a contiguous array; use .copy()")
+        view = view._replace(strides=[*view.strides[:-1], size])
+    return view.as_array()
+
+
+for _function in (np.reshape, np.ndarray.reshape):
+    method(_function, np.ndarray, table=NUMBA)(partial(_reshape, _function))
 
 
 @method(np.cross, table=NUMBA)

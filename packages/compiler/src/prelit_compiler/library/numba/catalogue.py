@@ -47,5 +47,6 @@ QUANTILES = np.quantile, np.nanquantile, np.percentile, np.nanpercentile
 NUMBA.defer(
     f"{__package__}.array_functions",
     *(*STATISTICS, *QUANTILES, np.linspace, np.logspace, np.sinc, np.where, np.cross),
+    *(np.reshape, np.ndarray.reshape),
     *(np.clip, np.ndarray.clip, np.lib.stride_tricks.sliding_window_view),
 )
