@@ -1,5 +1,7 @@
 """Loops keep their results when an element is carried from one iteration to the next."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -105,3 +107,57 @@ def test_short_loops_of_a_constant_count_keep_their_results_and_errors_when_unro
         assert (compiled(ours, i), *ours) == (blend(pythons, i), *pythons)
     with pytest.raises(IndexError, match="index 9 "):
         compiled(np.arange(9.0), 8)
+
+
+def smooth(first, out, last, x):
+    for i in range(1, len(x)):
+        first[i] += 1
+        out[i] = out[i - 1] / 2 + x[i]
+        last[i] -= 2
+
+
+def substitute_back(first, out, last, x):
+    for i in range(len(x) - 2, -3, -1):  # the last indices wrap round
+        first[i] += 1
+        out[i] = x[i] - out[i + 1] / 2
+        last[i] -= 2
+
+
+@pytest.mark.parametrize("function", [smooth, substitute_back])
+@pytest.mark.parametrize("dtype", [np.float64, np.uint8])
+def test_a_recurrence_sees_every_store_that_overlaps_it(function, dtype):
+    def run(function, first, last):
+        memory = np.arange(70.0)
+        others = (memory[start:].view(dtype) for start in (first, last))
+        function(next(others), memory[3:], next(others), np.arange(30.0))
+        return memory.tobytes()
+
+    compiled = prelit.function(function)
+    for starts in itertools.product([0, 2, 3, 4, 36], repeat=2):
+        assert run(compiled, *starts) == run(function, *starts)
+
+
+def test_a_while_loop_that_counts_ends_where_pythons_does():
+    def count(x, i, limit, stop):
+        while i < limit:
+            if i == stop:
+                break
+            x[i] += 1
+            i += 1
+        return i
+
+    x, largest = np.zeros(20), 2**63 - 1
+    bounds = (0, 20, 99), (5, 2, 99), (-7, 3, 99), (-7, largest, 4), (3, 21, 99), (4, -largest, 0)
+    check(count, *((x, *each) for each in bounds))
+
+
+def test_the_index_of_an_extreme_is_the_first_ones():
+    def extremes(x):
+        largest = least = 0
+        for i in range(len(x)):
+            if x[i] > x[largest]:
+                largest = i
+            least = least if x[least] <= x[i] else i
+        return largest, least
+
+    check(extremes, np.array([2, 9, 9, np.nan, 0, 0, 5]), np.arange(50.0), np.zeros(0))

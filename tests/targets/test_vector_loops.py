@@ -1,5 +1,7 @@
 """A sequential loop whose turns run in lanes gives what Python gives, errors included."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -62,6 +64,30 @@ def flags_and_bits(y, x):
     return has_seven, all_small, parity, common
 
 
+def backwards(y, x):
+    for i in range(len(y) - 1, 0, -1):
+        y[i] = x[i] - 2 * x[i - 1]
+
+
+def mirrored(y, x):
+    for i in range(len(y)):
+        y[i] += x[len(x) - 1 - i]
+
+
+def backwards_now_and_then(y, x):
+    for i in range(len(y)):
+        if x[i] % 3 == 0:
+            y[len(y) - 1 - i] = x[i] + 1
+
+
+def by_while(y, x):
+    i = 2
+    while i < len(y):
+        y[i] = x[i] * 2
+        i += 1
+    return i
+
+
 def running_total(y, x):
     total = np.int32(0)
     for i in range(len(y)):
@@ -105,7 +131,10 @@ def float_total(y, x):
     return total
 
 
-IN_LANES = add_scaled, clamped, by_first, now_and_then, totals, checked_totals, flags_and_bits
+IN_LANES = (
+    *(add_scaled, clamped, by_first, now_and_then, totals, checked_totals, flags_and_bits),
+    *(backwards, mirrored, backwards_now_and_then, by_while),
+)
 IN_ORDER = (
     *(running_total, total_that_resets, total_that_resets_in_a_branch, mixed_total),
     *(swapped_totals, float_total),
@@ -262,3 +291,66 @@ def test_a_kernels_items_may_each_run_their_row_in_lanes(workgroup):
     compiled = add_rows.compile(y, x, ndrange=len(x))
     assert (has_lanes(compiled), compiled.remarks) == (True, [])
     assert "@window" not in compiled.code("llvm")
+
+
+def down_columns(y, x):
+    for j in range(y.shape[1]):
+        for i in range(y.shape[0]):
+            y[i, j] = x[i, j] * 3
+
+
+def reshaped(y, x):
+    source = x.reshape(-1)
+    for i in range(len(y)):
+        y[i, 0] = source[i] + 1
+
+
+def flat(y, x):
+    for i in range(y.size):
+        y.flat[i] = x.flat[i] + x.flat[-1]
+    count = 0
+    for value in x.flat:
+        count += value > 50
+    return int(count)
+
+
+@pytest.mark.filterwarnings("ignore:overflow encountered")
+@pytest.mark.parametrize(("function", "order"), [(down_columns, "F"), (reshaped, "C"), (flat, "C")])
+def test_a_layout_that_is_only_guessed_may_be_any(function, order):
+    compiled = prelit.function(function)
+    layouts = [
+        lambda a: a[:120].reshape(40, 3),
+        lambda a: a[:120].reshape(3, 40).T,
+        lambda a: a[5:125].reshape(3, 40).T,
+        lambda a: a[:240].reshape(40, 6)[:, :3],
+        lambda a: a[:240].reshape(3, 80)[:, ::2].T,
+        lambda a: a[:120].reshape(3, 40).T[::-1],
+    ]
+    assert has_lanes(compiled.compile(*[np.ones((40, 3), np.int32, order)] * 2))
+    for first, second in itertools.product(layouts, repeat=2):
+        ours, pythons = numbers(240), numbers(240)
+        assert compiled(first(ours), second(ours)) == function(first(pythons), second(pythons))
+        assert ours.tolist() == pythons.tolist()
+
+
+def test_a_walk_across_contiguous_rows_is_not_compiled_twice():
+    rows = numbers(120).reshape(40, 3)
+    assert not has_lanes(prelit.function(down_columns).compile(rows, rows))
+
+
+def test_a_stencil_of_two_short_loops_runs_in_lanes():
+    def blur(y, x):
+        for i in range(1, len(x) - 1):
+            for j in range(1, x.shape[1] - 1):
+                total = np.int32(0)
+                for down in range(-1, 2):
+                    for across in range(-1, 2):
+                        total += x[i + down, j + across]
+                y[i, j] = total
+
+    x = numbers(200).reshape(5, 40)
+    ours, pythons, compiled = np.zeros_like(x), np.zeros_like(x), prelit.function(blur)
+    assert has_lanes(compiled.compile(ours, x))
+    compiled(ours, x)
+    blur(pythons, x)
+    assert ours.tolist() == pythons.tolist()

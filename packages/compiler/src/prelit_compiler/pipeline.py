@@ -43,6 +43,7 @@ def passes_for(
             partial(resolve_races, target=target, this_launch=launch.value_of),
             Stage.RACE_FREE,
         ),
+        Pass("count-while-loops", _count_while_loops),
         Pass("unroll-loops", partial(_unroll_loops, target=target)),
         Pass("simplify-checks", simplify_checks, Stage.CHECKED),
         Pass(
@@ -53,12 +54,13 @@ def passes_for(
         Pass("check-convergence", check_convergence),
         Pass("hoist-invariants", _hoist_invariants),
         Pass("forward-stores", _forward_stores),
+        Pass("mark-running-extremes", _mark_running_extremes),
         Pass("count-references", _count_references, Stage.COUNTED),
         *target.passes(),
     ]
 
 
-# A plain kernel needs none of the next six, and is spared their imports.
+# A plain kernel needs none of the next eight, and is spared their imports.
 
 
 def _read_tables(kernel: KernelIR, target: Target, launch: LaunchData) -> None:
@@ -67,6 +69,13 @@ def _read_tables(kernel: KernelIR, target: Target, launch: LaunchData) -> None:
 
         positions = launch.positions(kernel.rank)
         read_tables_in_place(kernel, positions, not target.takes_buffers, target.has_runtime)
+
+
+def _count_while_loops(kernel: KernelIR) -> None:
+    if not kernel.rank:
+        from prelit_compiler.transforms.while_loops import count_while_loops
+
+        count_while_loops(kernel)
 
 
 def _unroll_loops(kernel: KernelIR, target: Target) -> None:
@@ -89,6 +98,13 @@ def _forward_stores(kernel: KernelIR) -> None:
         from prelit_compiler.transforms.forwarding import forward_stores
 
         forward_stores(kernel)
+
+
+def _mark_running_extremes(kernel: KernelIR) -> None:
+    if not kernel.rank:
+        from prelit_compiler.transforms.running_extremes import mark_running_extremes
+
+        mark_running_extremes(kernel)
 
 
 def _count_references(kernel: KernelIR) -> None:

@@ -158,6 +158,9 @@ class FunctionBuilder:
     def select(self, condition: Value, chosen: Value, other: ValueOrNumber) -> Value:
         return self.emit(chosen.type, f"select {condition}, {chosen}, {_typed(chosen.type, other)}")
 
+    def select_seldom(self, condition: Value, chosen: Value, other: Value) -> Value:
+        return self.emit(chosen.type, f"select {condition}, {chosen}, {other}, !prof {_UNLIKELY}")
+
     def cast(self, opcode: str, value: Value, type_: str) -> Value:
         return value if value.type == type_ else self.emit(type_, f"{opcode} {value} to {type_}")
 

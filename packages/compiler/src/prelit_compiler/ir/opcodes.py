@@ -113,7 +113,7 @@ NO_OVERFLOW = Opcode("no_overflow", "T, T -> bool", "iu", attributes=(Opcode,))
 
 # Other pure operations
 
-SELECT = Opcode("select", "bool, T, T -> T")
+SELECT = Opcode("select", "bool, T, T -> T", attributes=(None, Mark.SELDOM))
 #: The further operand at this position, or any of them if there is none. See `transforms.tables`.
 CHOOSE = Opcode("choose", "i64, T... -> T", stages=before(Stage.RACE_FREE))
 #: So many constants become a chain of `select`, which folds if a loop over them is unrolled.

@@ -12,21 +12,28 @@ from prelit_compiler.ir.nodes import Constant, KernelIR, Operation, Region, Valu
 from prelit_compiler.transforms.copier import Copier, Renaming
 
 _MOST_ITERATIONS = 32
-#: How many operations the copies of one loop may have: of any, and of one that mostly folds.
-_SHORT, _FOLDING = 80, 480
+#: How many operations the copies of one loop may have: of any, of one whose own inner loop has been
+#: unrolled, and of one that mostly folds.
+_SHORT, _NEST, _FOLDING = 80, 200, 480
 #: How many operations unrolling may add to one function.
 _GROWTH = 1000
 _NOT_COPIED = op.LOOP, op.ATOMIC, op.ALLOCATE, op.SCRATCH, op.CALL, op.FOREIGN, op.REPORT
 
 
 def unroll_loops(kernel: KernelIR) -> None:
+    # A kernel's interior unrolls short loops, and its other versions need not.
+    room = _unroll(kernel, 0 if kernel.rank else _SHORT, _GROWTH)
+    if room < _GROWTH and not kernel.rank:  # the loops around those, as in a 3 by 3 stencil
+        _unroll(kernel, _NEST, room)
+
+
+def _unroll(kernel: KernelIR, limit: int, room: int) -> int:
+    """Return the room that is left."""
     chosen: list[Operation] = []
-    room = _GROWTH
     for operation in walk(kernel.body):
         if operation.attribute is Mark.USUAL:  # the copier would lose this mark
-            return
-        # A kernel's interior unrolls short loops, and its other versions need not.
-        size = _unrolled_size(operation, 0 if kernel.rank else _SHORT)
+            return room
+        size = _unrolled_size(operation, limit)
         if size is not None and size <= room:
             chosen.append(operation)
             room -= size
@@ -34,6 +41,7 @@ def unroll_loops(kernel: KernelIR) -> None:
         operations = [*kernel.prologue, *kernel.body]
         kernel.prologue, kernel.body = [], []
         _Unroller(kernel, chosen).copy(operations, Renaming({}, {kernel.end: kernel.end}))
+    return room
 
 
 def _unrolled_size(loop: Operation, limit: int) -> int | None:

@@ -50,6 +50,8 @@ from prelit_compiler.types.values import NONE, Typed, literal, static, weak_int
 
 #: The most parts of a whole array. Their number depends on its size alone, as the result must.
 _MOST_PARTS = 64
+#: A plain loop over fewer elements than this is done before one in lanes would be.
+_FEW = 24
 
 
 class _InLanes(NamedTuple):
@@ -140,7 +142,10 @@ def fold_all(frame: Frame, ufunc: Typed, identity: Typed, source: Typed) -> Type
     if not is_cheap(source):
         return in_parts()
     if len(shape) == 1:
-        return branch(frame, frame.ir.binary(op.LESS, shape[0], SHORT), in_order, in_parts)
+        # A `float32` is summed in `float64` wherever NumPy's own sum is more than a plain loop.
+        is_narrow = element_type(identity).size < WORD and identity.kind in "fc"
+        is_short = frame.ir.binary(op.LESS, shape[0], SHORT if is_narrow else _FEW)
+        return branch(frame, is_short, in_order, in_parts)
     is_small = frame.apply(routines.is_small, as_tuple(shape)).leaf
     return branch(frame, is_small, on_the_spot, in_parts)
 

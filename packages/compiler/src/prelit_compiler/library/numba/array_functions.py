@@ -108,8 +108,8 @@ def _reshape(
     return view.as_array()
 
 
-for _function in (np.reshape, np.ndarray.reshape):
-    method(_function, np.ndarray, table=NUMBA)(partial(_reshape, _function))
+method(np.reshape, np.ndarray, table=NUMBA)(partial(_reshape, np.reshape))
+method(np.ndarray.reshape, np.ndarray, table=NUMBA)(partial(_reshape, np.ndarray.reshape))
 
 
 @method(np.cross, table=NUMBA)

@@ -194,13 +194,21 @@ def _prepare(frame: Frame, walk: Typed) -> Typed:
     return walk
 
 
-method(iteration.is_counted, Walk)(lambda frame, walk: len(_shape(walk)) < 2)
+@method(iteration.is_counted, Walk)
+def _is_counted(frame: Frame, walk: Typed) -> bool:
+    """Finding an element by its number takes divisions, unless the array is contiguous."""
+    is_flat = walk.type.cls is Flat and getattr(walk.members[1].type, "contiguous", False)
+    return is_flat or len(_shape(walk)) < 2
+
+
 method(iteration.length, Walk)(lambda frame, walk: product(frame, _shape(walk)))
 method(len, Flat)(lambda frame, walk, /: weak_int(product(frame, _shape(walk))))
 
 
 @method(iteration.element, Walk)
 def _element(frame: Frame, walk: Typed, position: Value) -> Typed:
+    if walk.type.cls is Flat:
+        return read(frame, _place_at(frame, walk, position))
     return _item(frame, walk, _unravelled(frame, position, _shape(walk)))
 
 
@@ -235,6 +243,11 @@ def _flat_place(frame: Frame, walk: Typed, index: Typed) -> View:
     fits = [ir.binary(op.LESS_EQUAL, 0, position), ir.binary(op.LESS, position, size)]
     pieces = "index ", weak_int(given), " is out of bounds for size ", weak_int(size)
     require(frame, all_of(frame, fits), IndexError, *pieces)
+    return _place_at(frame, walk, position)
+
+
+def _place_at(frame: Frame, walk: Typed, position: Value) -> View:
+    ir, view = frame.ir, View.of(walk.members[1])
 
     def without_dividing() -> Typed:
         pointer = ir.offset(view.pointer, position, view.element.size)

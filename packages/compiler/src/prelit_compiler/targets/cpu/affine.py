@@ -130,6 +130,9 @@ class Preheader:
         """Demand a condition that is the same for the whole group."""
         self._not_negative.append(self._ir.select(condition, 0, -1))
 
+    def demand_equal(self, value: Value, expected: Value) -> None:
+        self.demand_true(self._ir.binary(op.EQUAL, value, expected))
+
     def demand_order(self, lower: Affine, upper: Affine) -> None:
         """Demand that lower <= upper. Both must be small."""
         self.demand_exact(lower)  # even a symbol that cancels must not make its side wrap

@@ -233,6 +233,8 @@ class Control:
         is_sequential = self._emitter.count == 1 and not self._emitter.launch.rank
         cost = cost_of(body, self._emitter.count, takes_one_arm=is_sequential)
         vector_loop = self._emitter.version.vector_loops.get(operation)
+        if self._is_rare and operation in self._emitter.version.unchecked_loops:
+            vector_loop = None  # its other copy has the lanes
         wants_strips = vector_loop or (polls and self._has_few_loops and not self._is_rare)
         carries_owner = any(each.type == OWNER for each in operation.head.parameters)
         if wants_strips and not carries_owner and (limit := self._known_iterations(operation)):

@@ -9,7 +9,7 @@ and errors stay exact.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Hashable
+from collections.abc import Collection, Container, Hashable, Mapping
 from typing import NamedTuple
 
 from prelit_compiler.analysis.loops import (
@@ -46,13 +46,24 @@ class Interior(NamedTuple):
     has_edges: bool
 
 
-def find_interior(kernel: KernelIR, rank: int, outer: Collection[Value] = ()) -> Interior:
-    """`outer` has values that are fixed, besides those of the prologue."""
+def find_interior(
+    kernel: KernelIR,
+    rank: int,
+    outer: Collection[Value] = (),
+    assumed: Mapping[Value, Constant] | None = None,
+) -> Interior:
+    """`outer` has values that are fixed, besides those of the prologue.
+
+    The interior also takes it for granted that some of those are as `assumed`.
+    """
     guesses = _Guesses({*outer, *(operation.result for operation in kernel.prologue)}, rank)
+    for value, expected in (assumed or {}).items():
+        guesses.preheader.demand_equal(value, expected)
     guesses.visit(kernel.body)
     copy = KernelIR(kernel.name)
     copy.end.parameters = [Value(result.type) for result in kernel.end.parameters]
-    _InteriorCopier(copy, guesses.results).copy(kernel.body, Renaming({}, {kernel.end: copy.end}))
+    renaming = Renaming({**(assumed or {})}, {kernel.end: copy.end})
+    _InteriorCopier(copy, guesses.results).copy(kernel.body, renaming)
     remove_dead_code(copy)
     start, stop = guesses.preheader.finish()
     has_edges = any(operation.opcode not in _SAFEGUARDS for operation in guesses.results)

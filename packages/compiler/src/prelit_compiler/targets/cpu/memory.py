@@ -163,6 +163,8 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
             lambda: masked("load", pointer.base),
             lambda: emitter.each_lane(operands, lambda each: b.load(memory_type(element), each, 1)),
         )
+    elif _runs_backwards(emitter, operation, pointer):
+        vector = _reversed(emitter, b.load(type_, _last_address(emitter, operation, pointer), 1))
     elif _alternates(emitter, operation, pointer):
         vector = _load_column(emitter, pointer.base, memory_type(element), 2)
     elif operation.operands[0] in emitter.version.narrow_strides:
@@ -181,6 +183,19 @@ def load(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> L
             vector = gather(b, type_, made_safe(emitter, pointer, emitter.vector(pointer)))
     assert vector is not None
     return emitter.varying(from_memory(b, vector, vector_of(element, emitter.count)))
+
+
+def _runs_backwards(emitter: Emitter, access: Operation, pointer: Lanes) -> bool:
+    is_whole = pointer.is_affine and emitter.mask.is_full and not emitter.launch.rank
+    return is_whole and pointer.step == -element_bytes(access)
+
+
+def _last_address(emitter: Emitter, access: Operation, pointer: Lanes) -> Value:
+    return emitter.b.offset(pointer.base, (1 - emitter.count) * element_bytes(access))
+
+
+def _reversed(emitter: Emitter, vector: Value) -> Value:
+    return emitter.b.shuffle(vector, vector, range(emitter.count)[::-1])
 
 
 def _alternates(emitter: Emitter, access: Operation, pointer: Lanes) -> bool:
@@ -256,6 +271,10 @@ def store(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> 
             pointer.base,
             value.base if value.is_uniform else emitter.in_lane(value, emitter.mask.last),
         )
+        return
+    if _runs_backwards(emitter, operation, pointer):
+        backwards = _reversed(emitter, to_memory(b, emitter.vector(value)))
+        b.store(backwards, _last_address(emitter, operation, pointer), 1)
         return
     if _alternates(emitter, operation, pointer):
         _store_column(emitter, pointer.base, to_memory(b, emitter.vector(value)), 2)

@@ -139,6 +139,8 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
     b = emitter.b
     if operation.opcode is op.OFFSET:
         return b.offset(values[0], b.binary("mul", *values[1:]))
+    if operation.attribute is Mark.SELDOM and not lanes_of(values[0].type):
+        return b.select_seldom(*values)
     if operation.opcode is op.SELECT:
         # Else LLVM may make a branch of it, which in a merge or a search is wrong half the time.
         return b.emit(values[1].type, f"select {', '.join(map(str, values))}, !unpredictable !{{}}")

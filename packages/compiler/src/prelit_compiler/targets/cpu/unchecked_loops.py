@@ -111,7 +111,8 @@ class _Search:
         self.depths.update(dict.fromkeys(loop.head.parameters, len(self.loops)))
         body = loop.regions[0]
         self.visit(body)
-        if not _always_loops(body) and loop not in self.version.vector_loops:
+        in_lanes = self.version.vector_loops.get(loop)
+        if not _always_loops(body) and (in_lanes is None or in_lanes.is_guess):
             size = sum(1 for _ in walk(body))
             if size <= self._room and self._try(loop, size):
                 self._room -= size

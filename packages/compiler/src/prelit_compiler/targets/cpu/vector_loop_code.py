@@ -159,14 +159,17 @@ def _keep_apart(emitter: Emitter, pair: Sequence[Operation], trip_count: Value) 
     """Whether the two accesses meet, if at all, within one iteration or in different vectors."""
     b = emitter.b
     one, other = (emitter.get(access.operands[0]) for access in pair)
-    gap = b.binary("sub", *(b.cast("ptrtoint", x.base, "i64") for x in (other, one)))
     in_step = one.step == other.step
-    reaches = [
-        b.binary("mul", constant("i64", emitter.count) if in_step else trip_count, pointer.step)
-        if pointer.step
-        else constant("i64", element_bytes(access))
-        for access, pointer in zip(pair, (one, other), strict=True)
-    ]
+    count = constant("i64", emitter.count) if in_step else trip_count
+    starts, reaches = [], []
+    for access, pointer in zip(pair, (one, other), strict=True):
+        start, step = b.cast("ptrtoint", pointer.base, "i64"), pointer.step or 0
+        if step < 0:
+            start = b.binary("add", start, b.binary("mul", b.binary("sub", count, 1), step))
+        starts.append(start)
+        one_element = constant("i64", element_bytes(access))
+        reaches.append(b.binary("mul", count, abs(step)) if step else one_element)
+    gap = b.binary("sub", starts[1], starts[0])
     is_after = b.compare("sge", gap, reaches[0])
     is_before = b.compare("sle", gap, b.binary("sub", _ZERO, reaches[1]))
     are_apart = b.binary("or", is_after, is_before)

@@ -6,15 +6,16 @@ iterations to the ordinary loop, so no check may follow a store.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from itertools import combinations
 
 from prelit_compiler.analysis.loops import most_iterations
 from prelit_compiler.analysis.pointers import addressing
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.nodes import Constant, Operation, element_bytes, walk
+from prelit_compiler.ir.nodes import Constant, Operation, Value, element_bytes, walk
 from prelit_compiler.ir.scalars import HEAP, OWNER
 from prelit_compiler.targets.cpu.costs import is_function_call
+from prelit_compiler.targets.cpu.dense_layouts import dense_layouts
 from prelit_compiler.targets.cpu.interior import find_interior
 from prelit_compiler.targets.cpu.machines import Machine
 from prelit_compiler.targets.cpu.outline import outline_loop
@@ -53,10 +54,12 @@ def _give_loops_lanes(version: Version, launch: LaunchLayout, machine: Machine) 
     routines = machine.routines if launch.rank or version.kernel.uses_routines else frozenset()
     # A short array expression does not come to its loop over rows.
     may_be_short = not version.kernel.uses_routines
-    for loop in walk(version.kernel.body):
+    operations = [*version.kernel.prologue, *walk(version.kernel.body)]
+    offsets = {x.result: x for x in operations if x.opcode is op.OFFSET and x.result}
+    for loop in (x for x in operations if x.opcode is op.LOOP):
         has_room = len(version.vector_loops) < _MOST_LOOPS
-        is_candidate = loop.opcode is op.LOOP and has_room
-        if is_candidate and (found := _in_lanes(loop, launch, machine, routines, may_be_short)):
+        found = has_room and _in_lanes(loop, launch, machine, routines, may_be_short, offsets)
+        if found:
             version.vector_loops[loop] = found
 
 
@@ -66,6 +69,7 @@ def _in_lanes(
     machine: Machine,
     routines: Container[str],
     may_be_short: bool,
+    offsets: Mapping[Value, Operation],
 ) -> VectorLoop | None:
     trip_count, operations = most_iterations(loop), list(walk(loop.regions[0]))
     if isinstance(trip_count, Constant) and trip_count.value < 2 * machine.lanes:
@@ -75,7 +79,9 @@ def _in_lanes(
     outline = outline_loop(loop, launch.rank)
     if outline is None:
         return None
-    interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants)
+    # An array expression has a loop of its own for contiguous rows.
+    assumed = dense_layouts(loop, outline.invariants, offsets) if may_be_short else {}
+    interior = find_interior(outline.kernel, launch.rank + 1, outline.invariants, assumed)
     version = Version(interior.kernel, launch.rank, machine.lanes)
     operations = list(walk(version.kernel.body))
     accesses = [x for x in operations if x.opcode in op.ACCESSES]
@@ -93,7 +99,7 @@ def _in_lanes(
     has_tail = machine.free_masks and all(step in (0, size) for step, size in steps)
     has_tail &= may_be_short and len(operations) <= _MOST_TAIL_OPERATIONS
     totals = outline.reductions, outline.checked_sums
-    return VectorLoop(version, interior, found, pairs, *totals, has_tail)
+    return VectorLoop(version, interior, found, pairs, *totals, has_tail, bool(assumed))
 
 
 def _fails_before_storing(operations: Iterable[Operation]) -> bool:
@@ -123,9 +129,9 @@ def _suits(operation: Operation, routines: Container[str]) -> bool:
 def _is_steady(version: Version, access: Operation, machine: Machine | None) -> bool:
     """Whether it moves on by one element at each iteration, or is a load that stays.
 
-    Given a `machine`, it may also move on by two, if that has a quick way to.
+    Given a `machine`, it may also move back by one, or on by two if that has a quick way to.
     """
     step = version.uniformity.step(access.operands[0])
-    if machine and machine.may_alternate(access, step):
+    if machine and (step == -element_bytes(access) or machine.may_alternate(access, step)):
         return True
     return step == element_bytes(access) or (step, access.opcode) == (0, op.LOAD)

@@ -142,3 +142,5 @@ class VectorLoop(NamedTuple):
     checked_sums: Sequence[CheckedSum]
     #: Whether the iterations after the last whole vector also run in lanes, under a mask.
     has_tail: bool
+    #: Whether it rests on a guess at its arrays' layouts, so that the ordinary loop matters too.
+    is_guess: bool
