@@ -15,6 +15,7 @@ from prelit_abi.language import (
     barrier,
     global_index,
     local_array,
+    local_index,
     subgroup_lane,
     unroll,
 )
@@ -283,3 +284,32 @@ def test_a_final_addition_waits_only_if_nothing_can_tell(compiled, dtype, waits,
 
     interior = choice_for(compiled, add, X.astype(dtype)).inner.version
     assert (find_final_addition(interior) is not None) == is_deferred
+
+
+@pytest.mark.parametrize("is_triangular", [False, True])
+def test_rows_that_take_one_path_share_their_loads(compiled, is_triangular):
+    def product(c, a, b):
+        (i, j), total = global_index(), 0.0
+        for k in range(i if is_triangular else len(b)):
+            total += a[i, k] * b[k, j]
+        c[i, j] = total
+
+    jammed = choice_for(compiled, product, *[X.reshape(2, 4)] * 3, rank=2).jammed
+    if is_triangular:
+        assert jammed is None
+    else:
+        loads = [
+            ast.unparse(x.site.node) for x in walk(jammed[0].kernel.body) if x.opcode is op.LOAD
+        ]
+        assert loads == ["a[i, k]"] * 4 + ["b[k, j]"]
+
+
+@pytest.mark.parametrize(("width", "lanes"), [(8, 8), (16, 16), (24, 8)])
+def test_wide_tiles_take_two_vectors_at_a_time(compiled, width, lanes):
+    def stage(y):
+        tile = local_array(width, y.dtype)
+        tile[local_index()[1]] = y[global_index()]
+        barrier()
+        y[global_index()] = tile[0]
+
+    assert choice_for(compiled, stage, X.reshape(2, 4), rank=2).lanes == lanes

@@ -8,7 +8,15 @@ from typing import NamedTuple
 from prelit_abi import USUAL_GROUPS
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.builder import Builder
-from prelit_compiler.ir.nodes import KernelIR, Operation, Value, is_constant, walk
+from prelit_compiler.ir.nodes import (
+    TRUE,
+    KernelIR,
+    Operation,
+    Value,
+    constant_of,
+    is_constant,
+    walk,
+)
 from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.targets.cpu.costs import (
     cost_of,
@@ -35,6 +43,8 @@ _NARROWEST_TILE = 8
 _BUFFERED_LANES = _NARROWEST_TILE
 #: An access for each lane makes more lanes longer to compile, and no quicker.
 _SCATTERED_LANES = 8
+#: Narrow rows take few cache lines, so their tiles may as well store longer runs.
+_NARROW_ROWS_TILE = 64
 _FEW_GROUPS = 32
 _LIGHT_COST = 64
 #: A body that takes longer than this gains little from quicker ends of its rows.
@@ -57,6 +67,8 @@ class Choice(NamedTuple):
     buffered: Version | None = None
     #: The interior for narrow rows, and a value of its prologue: whether it runs before all others.
     narrow: tuple[Version, Value] | None = None
+    #: Several rows of the interior at once, and a value of its prologue: whether it may run.
+    jammed: tuple[Version, Value] | None = None
     #: It runs a long work-item that has no neighbour, as with `workgroup=1`, or one that is peeled.
     single: Version | None = None
     #: The gathers and scatters, if they are the reason that there is only one lane.
@@ -103,6 +115,8 @@ class Choice(NamedTuple):
 
     @property
     def tile_width(self) -> int:
+        if self.narrow and self.jammed:
+            return _NARROW_ROWS_TILE
         lanes = self.narrow[0].lanes if self.narrow else self.lanes
         return max(lanes, _NARROWEST_TILE) if self.wants_tiles else 0
 
@@ -150,7 +164,8 @@ def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
     if general.crossings.barriers:
         # An item's elements usually lie a group apart, and wider vectors take fewer such long
         # strides.
-        if rank == 1 and is_free and any(inner.queued.values()):
+        takes_strides = rank == 1 and any(inner.queued.values())
+        if is_free and (takes_strides or (not scattered and _has_wide_tiles(general))):
             inner.lanes *= 2
         return choice
     if not choice.wants_tiles and all(map(is_brief, loops)):
@@ -176,7 +191,27 @@ def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
             choice = choice._replace(single=single, is_peeled=is_peeled)
         if is_long and not _neighbours_write_lines(general, loops):
             choice = choice._replace(spread_width=general.lanes)
+    if is_free and loops and choice.wants_tiles:
+        choice = _with_jammed_rows(choice, machine)
     return choice
+
+
+def _with_jammed_rows(choice: Choice, machine: Machine) -> Choice:
+    from prelit_compiler.targets.cpu.jamming import ROWS, jam_rows
+
+    assert choice.inner
+    model, condition = choice.narrow or (choice.inner.version, TRUE)
+    if model.lanes == 1 or (choice.buffered and not choice.narrow):
+        return choice
+    if (kernel := jam_rows(model)) is None:
+        return choice
+    version = Version(kernel, model.axis, model.lanes, ROWS)
+    if choice.narrow:
+        rows = find_narrow_rows(kernel, choice.general.kernel, version.uniformity, machine)
+        if rows is None:
+            return choice
+        version.narrow_strides = rows.strides
+    return choice._replace(jammed=(version, condition))
 
 
 def _along_loops(interior: KernelIR, launch: LaunchLayout, machine: Machine) -> Version:
@@ -226,6 +261,19 @@ def _pays(version: Version, buffered: Container[Operation] = ()) -> bool:
     """Whether lanes pay in a version of the interior."""
     body, cheap = version.kernel.body, version.cheap_gathers
     return lanes_pay(body, version.accesses, version.lanes, buffered, cheap=cheap)
+
+
+def _has_wide_tiles(version: Version) -> bool:
+    """Whether its local arrays suggest that each row of a group is a number of pairs of vectors.
+
+    A pair would halve the cost of going from vector to vector at each barrier.
+    """
+    operations, along = list(walk(version.kernel.body)), ("local_index", version.axis)
+    items = {x.result for x in operations if x.opcode is op.QUERY and x.attribute == along}
+    checks = (x for x in operations if x.opcode in op.INDEX_CHECKS and x.operands[0] in items)
+    widths = [width for x in checks if (width := constant_of(x.operands[1]))]
+    is_tiled = version.axis > 0 and all(x.opcode is not op.ATOMIC for x in operations)
+    return is_tiled and bool(widths) and all(width % (2 * version.lanes) == 0 for width in widths)
 
 
 def _sees_lanes(operation: Operation) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from prelit_compiler.analysis.loops import USUALLY_UNCHANGED, iteration_steps, most_iterations
 from prelit_compiler.analysis.uniformity import Step, Uniformity, step_of
@@ -69,10 +70,18 @@ class AccessPatterns:
         return self.step(operation.operands[0]) not in (0, element_bytes(operation))
 
 
-def long_stride_loads(body: Region) -> dict[Operation, Step]:
+class Sweep(NamedTuple):
+    """A loop moves an address by `step` bytes in each of its iterations."""
+
+    counter: Value
+    step: int
+    iterations: int
+
+
+def long_stride_loads(body: Region) -> dict[Operation, Sweep | None]:
     """The loads of global memory that move far with each iteration of an innermost loop.
 
-    With each comes its *sweep*, the distance that the whole loop moves it, if that is a constant.
+    With each comes its sweep, if the step and the count are constants.
     """
     found = {}
     for loop in walk(body):
@@ -86,7 +95,8 @@ def long_stride_loads(body: Region) -> dict[Operation, Step]:
             if load.opcode is op.LOAD and load.operands[0].type == GLOBAL:
                 step = steps.get(load.operands[0], 0)
                 if step is None or abs(step) > _NEAR_BYTES:
-                    found[load] = step * count if step and count else None
+                    counter = loop.head.parameters[0]
+                    found[load] = Sweep(counter, step, count) if step and count else None
     return found
 
 

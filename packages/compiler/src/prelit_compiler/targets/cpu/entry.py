@@ -228,12 +228,9 @@ class _Entry:
         if not self._inner:
             return self._emit_rounds(self._general)
         b, (version, interior) = self._b, self._inner
-        start, stop = self._rows.find_interior(interior)
-        extent = self._rows.size("group_extent", self._rank - 1)
-        outside = b.binary("or", start, b.binary("xor", stop, extent))
-        outside = b.binary("or", outside, b.binary("and", extent, version.lanes - 1))
+        is_inside = self._rows.covers_group(version, *self._rows.find_interior(interior))
         inside, edge, after = map(b.new_block, ("inside", "edge", "after"))
-        b.branch(b.compare("eq", outside, 0), inside, edge)
+        b.branch(is_inside, inside, edge)
         for block, chosen in (inside, version), (edge, self._general):
             b.start(block)
             self._emit_rounds(chosen)

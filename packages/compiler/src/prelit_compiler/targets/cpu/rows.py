@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from prelit_compiler.analysis.pointers import addressing
 from prelit_compiler.ir import nodes
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.nodes import KernelIR
+from prelit_compiler.ir.nodes import KernelIR, element_bytes
 from prelit_compiler.ir.scalars import GLOBAL
 from prelit_compiler.targets.cpu.choice import Choice
 from prelit_compiler.targets.cpu.control import Control
@@ -18,6 +18,7 @@ from prelit_compiler.targets.cpu.costs import cost_of
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.interior import Interior
 from prelit_compiler.targets.cpu.lanes import Mask, full_mask, lane_numbers
+from prelit_compiler.targets.cpu.machines import CACHE_LINE
 from prelit_compiler.targets.cpu.operations import lower_operation
 from prelit_compiler.targets.cpu.prefetches import is_range_large, prefetch
 from prelit_compiler.targets.cpu.versions import Version
@@ -26,6 +27,8 @@ from prelit_llvm.builder import Block, Value, constant
 #: So few items at the end of a row run one at a time.
 _MOST_SINGLE_ITEMS = 2
 _TILES_AHEAD = 4
+#: The fewest vectors in a span that are worth one more, under a mask, to align them.
+_FEWEST_ALIGNED = 8
 _ZERO = constant("i64", 0)
 
 
@@ -43,7 +46,7 @@ class Rows:
         self._general, self._inner, self._single = choice.general, choice.inner, choice.single
         self._wants_tiles = choice.wants_tiles
         self._is_peeled, self._saved = choice.is_peeled, saved
-        self._preferred = choice.preferred
+        self._preferred, self._jammed = choice.preferred, choice.jammed
 
     def lower_body(self, version: Version, suspended: Block) -> Control:
         control = Control(self._emitter, version.crossings.constructs)
@@ -70,11 +73,34 @@ class Rows:
         emitter.queries["local_index", axis] = emitter.affine(local, step)
         emitter.queries["global_index", axis] = emitter.affine(position, step)
 
-    def enter_rows(self, loops: ExitStack) -> None:
-        """Open the loops over all of a group's axes but the last."""
+    def enter_rows(self, loops: ExitStack, span: tuple[Value, Value] | None = None) -> None:
+        """Open the loops over all of a group's axes but the last. `span` is its interior."""
         for axis in range(self._rank - 1):
-            rows = self._b.count(_ZERO, self.size("group_extent", axis))
+            first = self._emit_jammed_rows(*span) if span and axis == self._rank - 2 else _ZERO
+            rows = self._b.count(first, self.size("group_extent", axis))
             self._set_index(axis, loops.enter_context(rows), 0)
+
+    def _emit_jammed_rows(self, start: Value, stop: Value) -> Value:
+        """Run several rows at a time if they lie in the interior, and return how many have run."""
+        if not self._jammed:
+            return _ZERO
+        b, (version, is_usable), axis = self._b, self._jammed, self._rank - 2
+        is_whole = self.covers_group(version, start, stop)
+        may_run = b.binary("and", is_whole, self._emitter.get(is_usable).base)
+        rows = b.select(may_run, b.binary("and", self.size("group_extent", axis), -version.rows), 0)
+        position = b.variable("i64")
+        with b.count(_ZERO, rows, version.rows) as row:
+            self._set_index(axis, row, 0)
+            b.store(_ZERO, position)
+            self._emit_span(version, position, start, stop, is_peeled=False)
+        return rows
+
+    def covers_group(self, version: Version, start: Value, stop: Value) -> Value:
+        """Whether the interior is the whole group, and each row a number of whole vectors."""
+        b, extent = self._b, self.size("group_extent", self._rank - 1)
+        outside = b.binary("or", start, b.binary("xor", stop, extent))
+        outside = b.binary("or", outside, b.binary("and", extent, version.lanes - 1))
+        return b.compare("eq", outside, 0)
 
     def enter_vector(self, version: Version, local: Value, left: Value | None) -> None:
         """Set the indices and the mask of the vector at `local`. It is whole without `left`."""
@@ -98,7 +124,7 @@ class Rows:
         span = self.find_interior(self._inner.interior) if self._inner else None
         position = b.variable("i64")
         with ExitStack() as loops:
-            self.enter_rows(loops)
+            self.enter_rows(loops, span)
             if self._inner and self._wants_tiles:
                 self._prefetch_tile(self._inner.version.kernel)
             b.store(_ZERO, position)
@@ -163,14 +189,52 @@ class Rows:
             version.hoist_out_of_row()
             for operation in version.hoisted:
                 lower_operation(emitter, operation)
-            with b.count(first, limit, version.lanes) as local:
-                self.enter_vector(version, local, None)
-                self.lower_body(version, emitter.exit)
-            items = b.binary("and", b.binary("sub", stop, first), -version.lanes)
-            rest = b.binary("add", first, items)
-            b.store(rest, position)
-            vectors = b.binary("udiv", items, version.lanes)
-            emitter.poll(b.binary("mul", vectors, cost_of(version.kernel.body, version.lanes)))
-            if is_peeled:
-                with b.when(b.compare("slt", rest, stop)):
-                    self._emit_vector(version, rest, b.binary("sub", stop, rest), position)
+            if not is_peeled:
+                self._emit_whole_vectors(version, position, stop)
+                return
+            with b.loop() as done:  # for the items before an aligned one, and then for the rest
+                pause = self._first_aligned(version, b.load("i64", position), stop)
+                rest = self._emit_whole_vectors(version, position, pause)
+                b.require(b.compare("slt", rest, pause), done)
+                self._emit_vector(version, rest, b.binary("sub", pause, rest), position)
+                b.require(b.compare("slt", pause, stop), done)
+
+    def _emit_whole_vectors(self, version: Version, position: Value, stop: Value) -> Value:
+        """Return the new position."""
+        emitter, b = self._emitter, self._b
+        first = b.load("i64", position)
+        with b.count(first, b.binary("sub", stop, version.lanes - 1), version.lanes) as local:
+            self.enter_vector(version, local, None)
+            self.lower_body(version, emitter.exit)
+        items = b.binary("and", b.binary("sub", stop, first), -version.lanes)
+        rest = b.binary("add", first, items)
+        b.store(rest, position)
+        vectors = b.binary("udiv", items, version.lanes)
+        cost = cost_of(version.kernel.body, version.lanes)
+        emitter.poll(b.binary("mul", vectors, cost))
+        return rest
+
+    def _first_aligned(self, version: Version, first: Value, stop: Value) -> Value:
+        """Where the body's store will be aligned, if it is not yet and the span is long; or `stop`.
+
+        A register as long as a cache line otherwise always straddles two. Arrays of one shape
+        mostly have the same alignment, so the loads gain too.
+        """
+        emitter, b, body = self._emitter, self._b, version.kernel.body
+        stores = [x for x in body if x.opcode is op.STORE and x.operands[0].type == GLOBAL]
+        stores = [x for x in stores if version.uniformity.step(x.operands[0]) == element_bytes(x)]
+        operations = addressing(body, stores[:1])
+        if not operations or emitter.machine.register_bytes < CACHE_LINE:
+            return stop
+        self.enter_vector(version, first, None)
+        for operation in operations:
+            if operation not in version.hoisted:
+                lower_operation(emitter, operation)
+        size = element_bytes(stores[0])
+        address = b.cast("ptrtoint", emitter.get(stores[0].operands[0]).base, "i64")
+        alignment = min(size * version.lanes, CACHE_LINE)
+        gap = b.binary("and", b.binary("sub", _ZERO, address), alignment - 1)
+        items = b.binary("udiv", gap, size)
+        is_long = b.compare("sge", b.binary("sub", stop, first), _FEWEST_ALIGNED * version.lanes)
+        is_due = b.binary("and", is_long, b.compare("ne", items, 0))
+        return b.select(is_due, b.binary("add", first, items), stop)

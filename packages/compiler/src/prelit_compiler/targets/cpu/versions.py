@@ -12,7 +12,7 @@ from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, walk
 from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.targets.cpu.barriers import Crossings
 from prelit_compiler.targets.cpu.cheap_gathers import CheapGathers
-from prelit_compiler.targets.cpu.costs import AccessPatterns, long_stride_loads
+from prelit_compiler.targets.cpu.costs import AccessPatterns, Sweep, long_stride_loads
 from prelit_compiler.targets.cpu.deferred_updates import deferrable_updates
 from prelit_compiler.targets.cpu.interior import Interior
 from prelit_compiler.targets.cpu.outline import CheckedSum
@@ -24,11 +24,12 @@ _ADDRESSING = op.ADD, op.SUBTRACT, op.OFFSET
 
 
 class Version:
-    """Its lanes lie along `axis`."""
+    """Its lanes lie along `axis`. Its body may be that of several `rows` of the range."""
 
-    def __init__(self, kernel: KernelIR, axis: int, lanes: int) -> None:
+    def __init__(self, kernel: KernelIR, axis: int, lanes: int, rows: int = 1) -> None:
         self.kernel = kernel
         self.lanes = lanes
+        self.rows = rows
         self.axis = axis
         #: The operations that the entry lowers, before the body.
         self.hoisted: dict[Operation, None] = {}
@@ -94,7 +95,7 @@ class Version:
         return CheapGathers(self.kernel.body, self.uniformity)
 
     @cached_property
-    def long_stride_loads(self) -> dict[Operation, Step]:
+    def long_stride_loads(self) -> dict[Operation, Sweep | None]:
         return long_stride_loads(self.kernel.body)
 
     @cached_property
