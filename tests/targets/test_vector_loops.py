@@ -69,6 +69,12 @@ def backwards(y, x):
         y[i] = x[i] - 2 * x[i - 1]
 
 
+def reads_before_and_after(y, x):
+    for i in range(len(y)):
+        y[i] = x[i]
+        y[i] += x[i]
+
+
 def mirrored(y, x):
     for i in range(len(y)):
         y[i] += x[len(x) - 1 - i]
@@ -133,7 +139,7 @@ def float_total(y, x):
 
 IN_LANES = (
     *(add_scaled, clamped, by_first, now_and_then, totals, checked_totals, flags_and_bits),
-    *(backwards, mirrored, backwards_now_and_then, by_while),
+    *(backwards, reads_before_and_after, mirrored, backwards_now_and_then, by_while),
 )
 IN_ORDER = (
     *(running_total, total_that_resets, total_that_resets_in_a_branch, mixed_total),

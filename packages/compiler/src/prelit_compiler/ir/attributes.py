@@ -43,7 +43,7 @@ class Mark(Enum):
     PARALLEL_IF_LONG = "parallel_if_long"
     #: On an `if` without results, on a value of the prologue that nearly every launch makes true.
     USUAL = "usual"
-    #: On a `select` whose condition is seldom true, and which a CPU should make a branch of.
+    #: On an `if` or a `select` whose condition is seldom true. A CPU makes a branch of either.
     SELDOM = "seldom"
     #: On a `block` that a GPU's dead work-items skip. See `live_mask`.
     LIVE = "live"

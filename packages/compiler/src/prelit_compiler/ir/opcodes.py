@@ -224,7 +224,7 @@ REPORT = Opcode("report", "any...", effects=REPORTS, attributes=(Message,))
 
 # Control flow. The results of a construct or a call are the parameters of its `end`.
 
-IF = Opcode("if", "bool", effects=CONTROLS, attributes=(None, Mark.USUAL))
+IF = Opcode("if", "bool", effects=CONTROLS, attributes=(None, Mark.USUAL, Mark.SELDOM))
 LOOP = Opcode("loop", "label", effects=CONTROLS, attributes=(None, Mark.COUNTED))
 BLOCK = Opcode("block", "", effects=CONTROLS, attributes=(None, Mark.LIVE))
 #: Its operands are borrowed, and the caller owns its results.

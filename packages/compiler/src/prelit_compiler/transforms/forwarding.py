@@ -140,12 +140,13 @@ def _forward(loop: Operation, load: Operation, store: Operation) -> None:
     if moves:
         is_there = ir.binary(op.EQUAL, _address(ir, load), stored_at)
         is_current = ir.binary(op.AND, is_current, is_there)
-    branch = ir.construct(op.IF, [_untouched(ir, is_current, load, body[:place])])
+    branch = ir.construct(op.IF, [ir.invert(_untouched(ir, is_current, load, body[:place]))])
+    branch.attribute = Mark.SELDOM
     branch.end.parameters.append(load.result)
     with ir.inside(branch.regions[0]):
-        ir.jump(branch.end, [carried])
-    with ir.inside(branch.regions[1]):
         ir.jump(branch.end, [ir.emit(op.LOAD, scalar, load.operands, load.attribute)])
+    with ir.inside(branch.regions[1]):
+        ir.jump(branch.end, [carried])
     body[place : place + 1] = ir.region
 
 

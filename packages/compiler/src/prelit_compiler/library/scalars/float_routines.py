@@ -38,7 +38,13 @@ def floor_divide(a: Any, b: Any) -> Any:
 
 
 def remainder(a: Any, b: Any) -> Any:
-    return divide_with_remainder(a, b)[1]
+    """The quotient's branches would stay in the code, and with them its division."""
+    rest = math.fmod(a, b)
+    if rest == 0:
+        rest = math.copysign(0, b)
+    elif (rest < 0) != (b < 0):
+        rest += b
+    return rest
 
 
 def sign(x: Any) -> Any:

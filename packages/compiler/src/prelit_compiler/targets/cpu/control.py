@@ -167,7 +167,8 @@ class Control:
         condition, mask = emitter.get(operation.operands[0]), emitter.mask
         otherwise = b.new_block("else")
         if not self._uniformity.is_varying_branch(operation):
-            b.require(condition.base, otherwise)
+            likely = False if operation.attribute is Mark.SELDOM else None
+            b.require(condition.base, otherwise, likely)
             self._lower_arm(operation.regions[0], operation.operands[0], TRUE)
             b.start(otherwise)
             emitter.mask = mask

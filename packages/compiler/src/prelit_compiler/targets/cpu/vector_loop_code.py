@@ -1,7 +1,7 @@
 """Run a loop's iterations in lanes; see `vector_loops`.
 
-They run only if no iteration touches what a neighbour writes. The ordinary loop does all the rest,
-so errors and results stay exact.
+They run only if no iteration touches what an earlier neighbour writes. The ordinary loop does all
+the rest, so errors and results stay exact.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import reduce
 
-from prelit_compiler.ir.nodes import Operation, element_bytes
+from prelit_compiler.ir.nodes import element_bytes
 from prelit_compiler.ir.scalars import FLOAT64, INT64, Scalar, integer_range
 from prelit_compiler.targets.arithmetic import convert, llvm_type, neutral_element
 from prelit_compiler.targets.cpu.atomics import update_plainly
@@ -19,7 +19,7 @@ from prelit_compiler.targets.cpu.lanes import Mask, full_mask
 from prelit_compiler.targets.cpu.operations import lower_operation
 from prelit_compiler.targets.cpu.outline import CheckedSum
 from prelit_compiler.targets.cpu.subgroups import reduce_lanes
-from prelit_compiler.targets.cpu.versions import VectorLoop, Version
+from prelit_compiler.targets.cpu.versions import AccessPair, VectorLoop, Version
 from prelit_llvm.builder import FunctionBuilder, Value, constant
 
 _ZERO = constant("i64", 0)
@@ -155,9 +155,9 @@ def _are_independent(emitter: Emitter, loop: VectorLoop, trip_count: Value) -> V
     return b.emit("i1", f"freeze {holds}") if conditions else holds
 
 
-def _keep_apart(emitter: Emitter, pair: Sequence[Operation], trip_count: Value) -> Value:
-    """Whether the two accesses meet, if at all, within one iteration or in different vectors."""
-    b = emitter.b
+def _keep_apart(emitter: Emitter, accesses: AccessPair, trip_count: Value) -> Value:
+    """Whether lanes keep the order in which the two accesses reach any byte that they share."""
+    b, pair = emitter.b, (accesses.one, accesses.other)
     one, other = (emitter.get(access.operands[0]) for access in pair)
     in_step = one.step == other.step
     count = constant("i64", emitter.count) if in_step else trip_count
@@ -177,4 +177,9 @@ def _keep_apart(emitter: Emitter, pair: Sequence[Operation], trip_count: Value) 
     if in_step and one.step == 2 * size == 2 * element_bytes(pair[1]):
         interleave = b.compare("eq", b.binary("and", gap, 2 * size - 1), size)
         are_apart = b.binary("or", are_apart, interleave)
-    return b.binary("or", are_apart, b.compare("eq", gap, 0)) if in_step else are_apart
+    if not in_step:
+        return are_apart
+    if accesses.loads_first and size == element_bytes(accesses.other) == abs(one.step or 0):
+        # The load is ahead, as in `a[i] = a[i + 1]`, and sees the old element either way.
+        return b.binary("or", are_apart, b.compare("sle" if one.step == size else "sge", gap, 0))
+    return b.binary("or", are_apart, b.compare("eq", gap, 0))

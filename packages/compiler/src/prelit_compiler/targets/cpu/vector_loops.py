@@ -19,7 +19,7 @@ from prelit_compiler.targets.cpu.dense_layouts import dense_layouts
 from prelit_compiler.targets.cpu.interior import find_interior
 from prelit_compiler.targets.cpu.machines import Machine
 from prelit_compiler.targets.cpu.outline import outline_loop
-from prelit_compiler.targets.cpu.versions import VectorLoop, Version
+from prelit_compiler.targets.cpu.versions import AccessPair, VectorLoop, Version
 from prelit_compiler.targets.interface import LaunchLayout
 
 #: Each is compiled a second time.
@@ -112,10 +112,17 @@ def _fails_before_storing(operations: Iterable[Operation]) -> bool:
     return True
 
 
-def _pairs_with_a_store(accesses: Iterable[Operation]) -> list[tuple[Operation, Operation]]:
-    distinct = {(x.operands[0], x.opcode, element_bytes(x)): x for x in accesses}
-    pairs = combinations(distinct.values(), 2)
-    return [(one, other) for one, other in pairs if op.STORE in (one.opcode, other.opcode)]
+def _pairs_with_a_store(accesses: Iterable[Operation]) -> list[AccessPair]:
+    alike: dict[object, list[tuple[int, Operation]]] = {}
+    for place, access in enumerate(accesses):
+        key = access.operands[0], access.opcode, element_bytes(access)
+        alike.setdefault(key, []).append((place, access))
+    pairs = []
+    for earlier, later in combinations(alike.values(), 2):
+        (last_place, one), (first_place, other) = earlier[-1], later[0]
+        if op.STORE in (one.opcode, other.opcode):
+            pairs.append(AccessPair(one, other, one.opcode is op.LOAD and last_place < first_place))
+    return pairs
 
 
 def _suits(operation: Operation, routines: Container[str]) -> bool:

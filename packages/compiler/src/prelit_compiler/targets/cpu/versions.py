@@ -130,6 +130,13 @@ class UncheckedLoop(NamedTuple):
     checks: set[Operation]
 
 
+class AccessPair(NamedTuple):
+    one: Operation
+    other: Operation
+    #: Whether `one` is a load that each iteration makes before the `other`, a store.
+    loads_first: bool
+
+
 class VectorLoop(NamedTuple):
     """A version of a loop's body whose lanes are the loop's iterations."""
 
@@ -138,7 +145,7 @@ class VectorLoop(NamedTuple):
     #: What computes the addresses that it accesses, from the counter and from fixed values alone.
     addressing: Sequence[Operation]
     #: The accesses that must be tested for overlap.
-    pairs: Sequence[tuple[Operation, Operation]]
+    pairs: Sequence[AccessPair]
     reductions: Sequence[str]
     checked_sums: Sequence[CheckedSum]
     #: Whether the iterations after the last whole vector also run in lanes, under a mask.
