@@ -22,6 +22,7 @@ TABLES = {
     "algorithms": "throughput.algorithms",
     "launching": "throughput.launches",
     "sequential": "functions.sequential",
+    "idioms": "functions.idioms",
     "library": "functions.library",
     "calls": "functions.calls",
     "arrays": "arrays.suite",

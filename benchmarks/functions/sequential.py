@@ -23,11 +23,12 @@ from prelit_harness.measure.sandbox import Sandbox
 SIDES = {"prelit": prelit.function, "Numba": numba.njit}
 
 
-def problems_of(side):
-    path = Path(__file__).with_name("programs.py")
-    spec = importlib.util.spec_from_file_location(f"programs_with_{side}", path)
+def problems_of(side, name="programs", jit=None):
+    """Run a file of this folder with the side's decorator, or with `jit`."""
+    path = Path(__file__).with_name(f"{name}.py")
+    spec = importlib.util.spec_from_file_location(f"{name}_with_{side}", path)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    module.jit = SIDES[side]
+    module.jit = jit or SIDES[side]
     spec.loader.exec_module(module)
     found = module.problems(np.random.default_rng(0))
     return {name: partial(*call) for name, call in found.items()}
