@@ -63,9 +63,19 @@ def bit_count(x: Any) -> Any:
 
 
 def unsigned_gcd(a: Any, b: Any) -> Any:
+    """The binary method, which needs no division."""
+    if a == 0 or b == 0:
+        return a | b
+    shared = _trailing_zeros(a | b)
+    a >>= _trailing_zeros(a)
     while b != 0:
-        a, b = b, a % b
-    return a
+        b >>= _trailing_zeros(b)
+        a, b = min(a, b), max(a, b) - min(a, b)
+    return a << shared
+
+
+def _trailing_zeros(x: Any) -> Any:
+    return intrinsic("popcount", invert(x) & (x - 1)) & 63  # the mask spares a shift its test
 
 
 def gcd(a: Any, b: Any) -> Any:

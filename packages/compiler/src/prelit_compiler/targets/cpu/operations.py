@@ -158,6 +158,22 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
         symbol = f"routine.{operation.attribute}.{mangled(values[0].type)}"
         emitter.routines[symbol] = operation, [value.type for value in values]
         return b.call(values[0].type, symbol, *values)
+    if _has_quick_fmod(emitter, operation):
+        return _fmod(emitter, values, lambda: _call_library(b, operation, values))
+    return _call_library(b, operation, values)
+
+
+def _has_quick_fmod(emitter: Emitter, operation: Operation) -> bool:
+    return operation.opcode is op.MATH and operation.attribute == "fmod" and emitter.machine.has_fma
+
+
+def _fmod(emitter: Emitter, values: Sequence[Value], call_library: Callable[[], Value]) -> Value:
+    from prelit_compiler.targets.cpu.remainders import quick_fmod
+
+    return quick_fmod(emitter, values[0], values[1], call_library)
+
+
+def _call_library(b: FunctionBuilder, operation: Operation, values: Sequence[Value]) -> Value:
     name, _, part = operation.attribute.partition(".")
     if part:  # of a complex result
         return b.emit("double", f"extractvalue {b.call('{double, double}', name, *values)}, {part}")
@@ -166,6 +182,9 @@ def _apply(emitter: Emitter, operation: Operation, values: Sequence[Value]) -> V
 
 def _apply_to_vectors(emitter: Emitter, operation: Operation, operands: Sequence[Lanes]) -> Value:
     opcode = operation.opcode
+    if _has_quick_fmod(emitter, operation):
+        vectors = list(map(emitter.vector, operands))
+        return _fmod(emitter, vectors, lambda: _lane_by_lane(emitter, operation, operands))
     if is_function_call(operation) and not _has_routine(emitter, operation):
         emitter.note(operation, f"lane by lane: library call {operation.attribute.split('.')[0]}")
         return _lane_by_lane(emitter, operation, operands)
