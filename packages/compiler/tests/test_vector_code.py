@@ -296,10 +296,10 @@ def test_rows_that_take_one_path_share_their_loads(compiled, is_triangular):
 
     jammed = choice_for(compiled, product, *[X.reshape(2, 4)] * 3, rank=2).jammed
     if is_triangular:
-        assert jammed is None
+        assert not jammed
     else:
         loads = [
-            ast.unparse(x.site.node) for x in walk(jammed[0].kernel.body) if x.opcode is op.LOAD
+            ast.unparse(x.site.node) for x in walk(jammed[0][0].kernel.body) if x.opcode is op.LOAD
         ]
         assert loads == ["a[i, k]"] * 4 + ["b[k, j]"]
 
@@ -313,3 +313,33 @@ def test_wide_tiles_take_two_vectors_at_a_time(compiled, width, lanes):
         y[global_index()] = tile[0]
 
     assert choice_for(compiled, stage, X.reshape(2, 4), rank=2).lanes == lanes
+
+
+@pytest.mark.parametrize(("shifts", "is_dropped"), [((0, 1), True), ((0,), False)])
+def test_the_centre_of_a_periodic_stencil_does_not_wrap_round(compiled, shifts, is_dropped):
+    def total(y, x):
+        for shift in unroll(shifts):
+            y[global_index()] += x[(global_index() - shift) % len(x)]
+
+    assert ("modulo" not in opcodes(choice_for(compiled, total, X, X).inner.version)) == is_dropped
+
+
+def test_a_transpose_runs_in_one_lane(compiled):
+    def transpose(y, x):
+        i, j = global_index()
+        y[i, j] = x[j, i]
+
+    assert choice_for(compiled, transpose, X.reshape(2, 4), X.reshape(2, 4), rank=2).lanes == 1
+
+
+def test_narrow_rows_and_row_buffers_are_both_shared_among_rows(compiled):
+    def products(y, x):
+        (i, j), total = global_index(), 0.0
+        for k in range(x.shape[1]):
+            total += x[i, k] * x[j, k]
+        y[i, j] = total
+
+    choice = choice_for(compiled, products, X.reshape(2, 4), X.reshape(2, 4), rank=2)
+    (narrow, _), (buffered, _) = choice.jammed
+    assert narrow.narrow_strides
+    assert len(buffered.row_buffers.found) == 1

@@ -45,6 +45,8 @@ _BUFFERED_LANES = _NARROWEST_TILE
 _SCATTERED_LANES = 8
 #: Narrow rows take few cache lines, so their tiles may as well store longer runs.
 _NARROW_ROWS_TILE = 64
+#: A tiled body as short as this waits for memory, as a transpose does, and longer so in lanes.
+_MOST_MOVING_COST = 24
 _FEW_GROUPS = 32
 _LIGHT_COST = 64
 #: A body that takes longer than this gains little from quicker ends of its rows.
@@ -67,8 +69,8 @@ class Choice(NamedTuple):
     buffered: Version | None = None
     #: The interior for narrow rows, and a value of its prologue: whether it runs before all others.
     narrow: tuple[Version, Value] | None = None
-    #: Several rows of the interior at once, and a value of its prologue: whether it may run.
-    jammed: tuple[Version, Value] | None = None
+    #: Several rows of the interior at once, each with a value of its prologue: whether it may run.
+    jammed: Sequence[tuple[Version, Value]] = ()
     #: It runs a long work-item that has no neighbour, as with `workgroup=1`, or one that is peeled.
     single: Version | None = None
     #: The gathers and scatters, if they are the reason that there is only one lane.
@@ -175,7 +177,8 @@ def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
     if scattered and loops and not _only_vector_loops(inner):
         lanes = min(machine.lanes, _BUFFERED_LANES) if is_free else machine.lanes
         choice = _with_row_buffers(choice, Version(interior.kernel, axis, lanes))
-    if choice.avoided and not (choice.preferred or inner.vector_loops):
+    only_moves = choice.wants_tiles and cost <= _MOST_MOVING_COST
+    if choice.avoided and not (choice.preferred or inner.vector_loops or only_moves):
         in_lanes = Version(interior.kernel, axis, min(machine.lanes, _SCATTERED_LANES))
         if _pays(in_lanes):
             choice = choice._replace(inner=InteriorVersion(in_lanes, interior))
@@ -200,18 +203,24 @@ def _with_jammed_rows(choice: Choice, machine: Machine) -> Choice:
     from prelit_compiler.targets.cpu.jamming import ROWS, jam_rows
 
     assert choice.inner
-    model, condition = choice.narrow or (choice.inner.version, TRUE)
-    if model.lanes == 1 or (choice.buffered and not choice.narrow):
-        return choice
-    if (kernel := jam_rows(model)) is None:
-        return choice
-    version = Version(kernel, model.axis, model.lanes, ROWS)
-    if choice.narrow:
-        rows = find_narrow_rows(kernel, choice.general.kernel, version.uniformity, machine)
-        if rows is None:
-            return choice
-        version.narrow_strides = rows.strides
-    return choice._replace(jammed=(version, condition))
+    jammed, original = [], choice.general.kernel
+    for model, is_usable in choice.preferred or [(choice.inner.version, TRUE)]:
+        if model.lanes == 1 or (kernel := jam_rows(model)) is None:
+            continue
+        version = Version(kernel, model.axis, model.lanes, ROWS)
+        if model.narrow_strides:
+            if not (rows := find_narrow_rows(kernel, original, version.uniformity, machine)):
+                continue
+            version.narrow_strides = rows.strides
+        if model.row_buffers:
+            buffers = version.row_buffers = RowBuffers(kernel, original, version.uniformity)
+            # A load that the rows share is the model's own operation, so it keeps its buffer.
+            if buffers.found.keys() != model.row_buffers.found.keys():
+                continue
+            buffers.add_to_prologue()
+            is_usable = buffers.are_usable
+        jammed.append((version, is_usable))
+    return choice._replace(jammed=jammed)
 
 
 def _along_loops(interior: KernelIR, launch: LaunchLayout, machine: Machine) -> Version:

@@ -19,7 +19,7 @@ from prelit_compiler.analysis.loops import (
     straight_iterations,
 )
 from prelit_compiler.ir import opcodes as op
-from prelit_compiler.ir.nodes import FALSE, TRUE, Constant, KernelIR, Operation, Region, Value
+from prelit_compiler.ir.nodes import FALSE, TRUE, Constant, KernelIR, Operation, Region, Value, walk
 from prelit_compiler.ir.opcodes import Opcode
 from prelit_compiler.ir.scalars import BOOL, INT64
 from prelit_compiler.targets.cpu.affine import ZERO, Affine, Preheader
@@ -59,6 +59,7 @@ def find_interior(
     guesses = _Guesses({*outer, *(operation.result for operation in kernel.prologue)}, rank)
     for value, expected in (assumed or {}).items():
         guesses.preheader.demand_equal(value, expected)
+    guesses.periodic = _periodic_indices(kernel.body)
     guesses.visit(kernel.body)
     copy = KernelIR(kernel.name)
     copy.end.parameters = [Value(result.type) for result in kernel.end.parameters]
@@ -68,6 +69,15 @@ def find_interior(
     start, stop = guesses.preheader.finish()
     has_edges = any(operation.opcode not in _SAFEGUARDS for operation in guesses.results)
     return Interior(copy, guesses.preheader.region, start, stop, has_edges)
+
+
+def _periodic_indices(body: Region) -> set[tuple[Value, ...]]:
+    """The `i` and `n` of each `(i + 1) % n` or the like. A stencil's centre has them as `i % n`."""
+    operations = list(walk(body))
+    shifts = (x for x in operations if x.opcode in (op.ADD, op.SUBTRACT))
+    shifted = {x.result: x.operands[0] for x in shifts if isinstance(x.operands[1], Constant)}
+    remainders = (x.operands for x in operations if x.opcode is op.MODULO)
+    return {(shifted[index], size) for index, size in remainders if index in shifted}
 
 
 class _InteriorCopier(Copier):
@@ -108,6 +118,7 @@ class _Guesses:
         self.preheader = Preheader(rank)
         #: The operations that the interior does without, and what each comes to there.
         self.results: dict[Operation, Value] = {}
+        self.periodic: Container[tuple[Value, ...]] = ()
         self._invariants = invariants
         self._forms: dict[Value, Affine] = {}
         self._origins = {("group_start", axis) for axis in range(rank)}
@@ -218,6 +229,7 @@ class _Guesses:
     def _wraps_round(self, operation: Operation, index: Affine, size: Affine) -> bool:
         """Whether this is like `(i + 1) % n`, and not like `i % width` or `(i + 1) % 2`."""
         is_shifted = bool(index.constant) or len(index.terms) > 2
+        is_shifted |= tuple(operation.operands) in self.periodic
         is_large = bool(size.terms) or size.constant > _WIDEST_EDGE
         return (
             operation.opcode is op.MODULO and self._is_position(index) and is_shifted and is_large

@@ -82,18 +82,17 @@ class Rows:
 
     def _emit_jammed_rows(self, start: Value, stop: Value) -> Value:
         """Run several rows at a time if they lie in the interior, and return how many have run."""
-        if not self._jammed:
-            return _ZERO
-        b, (version, is_usable), axis = self._b, self._jammed, self._rank - 2
-        is_whole = self.covers_group(version, start, stop)
-        may_run = b.binary("and", is_whole, self._emitter.get(is_usable).base)
-        rows = b.select(may_run, b.binary("and", self.size("group_extent", axis), -version.rows), 0)
-        position = b.variable("i64")
-        with b.count(_ZERO, rows, version.rows) as row:
-            self._set_index(axis, row, 0)
-            b.store(_ZERO, position)
-            self._emit_span(version, position, start, stop, is_peeled=False)
-        return rows
+        b, axis, done = self._b, self._rank - 2, _ZERO
+        for version, is_usable in self._jammed:
+            is_whole = self.covers_group(version, start, stop)
+            may_run = b.binary("and", is_whole, self._emitter.get(is_usable).base)
+            rows = b.binary("and", self.size("group_extent", axis), -version.rows)
+            first, done, position = done, b.select(may_run, rows, done), b.variable("i64")
+            with b.count(first, done, version.rows) as row:
+                self._set_index(axis, row, 0)
+                b.store(_ZERO, position)
+                self._emit_span(version, position, start, stop, is_peeled=False)
+        return done
 
     def covers_group(self, version: Version, start: Value, stop: Value) -> Value:
         """Whether the interior is the whole group, and each row a number of whole vectors."""
