@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import prelit
+from prelit.numba import njit, types
 from prelit_cpu import CPUBackend, runnable_machines
 
 LENGTHS = 0, 3, 5, 15, 16, 17, 21, 47, 100
@@ -94,6 +95,25 @@ def by_while(y, x):
     return i
 
 
+def into_an_element(y, x):
+    """`x[3]` is read at each turn, and may be that element."""
+    count = 0
+    for i in range(4, len(x)):
+        y[2] += x[i] % 5 + x[3] % 2
+        count += x[i] % 2
+    return count
+
+
+def extremes_by_branches(y, x):
+    least, most = np.int32(60), np.int32(-1)
+    for value in x:
+        if value < least:
+            least = value
+        if value >= most:
+            most = value
+    return least, most
+
+
 def running_total(y, x):
     total = np.int32(0)
     for i in range(len(y)):
@@ -139,6 +159,7 @@ def float_total(y, x):
 
 IN_LANES = (
     *(add_scaled, clamped, by_first, now_and_then, totals, checked_totals, flags_and_bits),
+    *(into_an_element, extremes_by_branches),
     *(backwards, reads_before_and_after, mirrored, backwards_now_and_then, by_while),
 )
 IN_ORDER = (
@@ -360,3 +381,28 @@ def test_a_stencil_of_two_short_loops_runs_in_lanes():
     compiled(ours, x)
     blur(pythons, x)
     assert ours.tolist() == pythons.tolist()
+
+
+def test_an_index_that_is_made_narrower_runs_in_lanes_and_still_wraps():
+    @njit(locals={"i": types.uint16})
+    def add_one(y):
+        for i in range(len(y)):
+            y[i] += 1
+
+    y = np.zeros(70_000, np.int32)
+    add_one(y)
+    assert y.tolist() == np.bincount(np.arange(70_000) % 2**16, minlength=70_000).tolist()
+    assert has_lanes(prelit.function(lambda y: add_one(y)).compile(y))
+
+
+def test_fastmath_sums_floats_into_an_element_in_lanes():
+    @prelit.function(fastmath=True)
+    def row_sums(out, x):
+        for i in range(len(x)):
+            for k in range(x.shape[1]):
+                out[i] += x[i, k]
+
+    x, out = numbers(300, np.float32).reshape(3, 100), np.ones(3, np.float32)
+    row_sums(out, x)
+    assert out.tolist() == (1 + x.sum(1)).tolist()
+    assert " x float>" in row_sums.compile(out, x).code("llvm")

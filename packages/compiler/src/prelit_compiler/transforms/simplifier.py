@@ -43,6 +43,8 @@ class Simplifier:
         self._defined_at: dict[Value, int] = {}
         # The sums and differences of floats that `fastmath` lets a later one undo.
         self._reversible: dict[Value, Operation] = {}
+        # The operands of each test that one integer is below another.
+        self._orders: dict[Value, Sequence[Value]] = {}
         # A load is reused only while the count of writes that may reach it stays as it is.
         self._writes = self._heap_writes = 0
         # A prologue runs at each call, so a callee's holds nothing that might be needless.
@@ -58,6 +60,8 @@ class Simplifier:
         """Add an operation that is not control flow, unless it is needless. Return its result."""
         if opcode is op.DIVIDE and (reciprocal := _exact_reciprocal(operands[1])):
             opcode, operands = op.MULTIPLY, [operands[0], reciprocal]
+        if opcode is op.SELECT and (extreme := self._extreme(*operands)):
+            opcode, operands = extreme, operands[1:]
         is_reversible = type(attribute) is FastMath and opcode in (op.ADD, op.SUBTRACT)
         is_reversible = is_reversible and allows(attribute, "nsz", "reassoc")
         if is_reversible and (original := self._restored(opcode, *operands)):
@@ -87,6 +91,8 @@ class Simplifier:
         operation = Operation(opcode, operands, value, attribute, self.ir.site)
         if value and is_reversible:
             self._reversible[value] = operation
+        if value and opcode in (op.LESS, op.LESS_EQUAL) and operands[0].type.kind in "iu":
+            self._orders[value] = operands
         if value and self._is_invariant(operation):
             self._prologue.append(operation)
             self._invariant[key] = value
@@ -97,6 +103,14 @@ class Simplifier:
         if opcode.is_removable or (opcode.can_fail and not opcode.uses_runtime):
             self.available[key] = value
         return value
+
+    def _extreme(self, condition: Value, *choices: Value) -> Opcode | None:
+        """`if x < least: least = x` is a minimum, which lanes can carry through a loop."""
+        compared = list(map(identity_of, self._orders.get(condition, ())))
+        chosen = list(map(identity_of, choices))
+        if compared == chosen:
+            return op.MINIMUM
+        return op.MAXIMUM if compared == chosen[::-1] else None
 
     def _restored(self, opcode: Opcode, left: Value, right: Value) -> Value | None:
         """The `x` of `(x - y) + y`, `(x + y) - y` or `y - (y - x)`, in any order of their sums."""

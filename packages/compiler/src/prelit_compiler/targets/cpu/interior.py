@@ -21,7 +21,7 @@ from prelit_compiler.analysis.loops import (
 from prelit_compiler.ir import opcodes as op
 from prelit_compiler.ir.nodes import FALSE, TRUE, Constant, KernelIR, Operation, Region, Value, walk
 from prelit_compiler.ir.opcodes import Opcode
-from prelit_compiler.ir.scalars import BOOL, INT64
+from prelit_compiler.ir.scalars import BOOL, INT64, integer_range
 from prelit_compiler.targets.cpu.affine import ZERO, Affine, Preheader
 from prelit_compiler.transforms.copier import Copier, Renaming
 from prelit_compiler.transforms.dead_code import remove_dead_code
@@ -30,7 +30,7 @@ from prelit_compiler.transforms.dead_code import remove_dead_code
 _WIDEST_EDGE = 16
 #: Loops are unrolled until they have added this many operations.
 _UNROLLED_OPERATIONS = 200
-_SAFEGUARDS = (op.CHECK, op.CHECK_INDEX, op.NO_OVERFLOW, op.WITHIN)
+_SAFEGUARDS = (op.CHECK, op.CHECK_INDEX, op.NO_OVERFLOW, op.WITHIN, op.CONVERT)
 _LINEAR = (op.ADD, op.SUBTRACT, op.MULTIPLY)
 _NOT_UNROLLED = (op.ATOMIC, op.BARRIER, op.ALLOCATE)
 
@@ -122,6 +122,8 @@ class _Guesses:
         self._invariants = invariants
         self._forms: dict[Value, Affine] = {}
         self._origins = {("group_start", axis) for axis in range(rank)}
+        #: By each narrow integer that was made of one with a form, that one.
+        self._narrowed: dict[Value, Value] = {}
         #: The counters and local indices that the kernel has compared with something.
         self._tested: set[Hashable] = set()
 
@@ -155,6 +157,8 @@ class _Guesses:
         opcode = operation.opcode
         if opcode is op.QUERY:
             return self._query(*operation.attribute)
+        if opcode is op.CONVERT:
+            return self._guess_conversion(operation)
         forms = list(map(self._form, operation.operands[:2]))
         if len(forms) < 2 or forms[0] is None or forms[1] is None:
             return None
@@ -181,6 +185,21 @@ class _Guesses:
         if left.terms and right.terms:
             return self.preheader.product(result, left, right)
         return ZERO.plus(left, right.constant) if left.terms else ZERO.plus(right, left.constant)
+
+    def _guess_conversion(self, conversion: Operation) -> Affine | None:
+        """An index that was made a narrower integer, as by Numba's `locals`, usually fits it."""
+        (source,), result = conversion.operands, conversion.result
+        assert result is not None
+        if result.type.kind in "iu" and result.type.bits in (16, 32) and source in self._forms:
+            self._narrowed[result] = source
+        wide = self._narrowed.get(source)
+        if wide is None or result.type != INT64 or (form := self._form(wide)) is None:
+            return None
+        low, high = map(ZERO.plus, integer_range(source.type))
+        self.preheader.demand_order(low, form)
+        self.preheader.demand_order(form, high)
+        self.results[conversion] = wide
+        return form
 
     def _guess_check(self, check: Operation) -> None:
         condition = check.operands[0]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import reduce
+from functools import partial, reduce
 
 from prelit_compiler.ir.nodes import element_bytes
 from prelit_compiler.ir.scalars import FLOAT64, INT64, Scalar, integer_range
@@ -114,10 +114,15 @@ def _run_vectors(
             fits = _stays_in_range(b, each, scalar, start, found[each.largest_step], trip_count)
             conditions.enter_context(b.when(fits))
         b.store(b.load("i64", reached), carried[0])
-        for name, result, total, slot in zip(
-            loop.reductions, results, found, carried[1:], strict=False
-        ):
-            update_plainly(b, "add" if name == "sum" else name, result.type, slot, total)
+        # After an element's value comes the flag that says whether it is current.
+        slots = carried[1:-1] if loop.element else carried[1:]
+        for name, result, total, slot in zip(loop.reductions, results, found, slots, strict=False):
+            update = partial(update_plainly, b, "add" if name == "sum" else name, result.type)
+            update(slot, total)
+            if loop.element and slot is slots[-1]:
+                # Only an iteration that has run shows that the element's index is in range.
+                with b.when(b.compare("ne", b.load("i64", reached), first)):
+                    update(emitter.get(loop.element.operands[0]).base, total)
 
 
 def _first_lanes(emitter: Emitter, count: Value) -> Mask:
@@ -177,7 +182,7 @@ def _keep_apart(emitter: Emitter, accesses: AccessPair, trip_count: Value) -> Va
     if in_step and one.step == 2 * size == 2 * element_bytes(pair[1]):
         interleave = b.compare("eq", b.binary("and", gap, 2 * size - 1), size)
         are_apart = b.binary("or", are_apart, interleave)
-    if not in_step:
+    if not in_step or not one.step:
         return are_apart
     if accesses.loads_first and size == element_bytes(accesses.other) == abs(one.step or 0):
         # The load is ahead, as in `a[i] = a[i + 1]`, and sees the old element either way.

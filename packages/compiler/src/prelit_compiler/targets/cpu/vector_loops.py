@@ -16,6 +16,7 @@ from prelit_compiler.ir.nodes import Constant, Operation, Value, element_bytes, 
 from prelit_compiler.ir.scalars import HEAP, OWNER
 from prelit_compiler.targets.cpu.costs import is_function_call
 from prelit_compiler.targets.cpu.dense_layouts import dense_layouts
+from prelit_compiler.targets.cpu.element_totals import without_element
 from prelit_compiler.targets.cpu.interior import find_interior
 from prelit_compiler.targets.cpu.machines import Machine
 from prelit_compiler.targets.cpu.outline import outline_loop
@@ -76,6 +77,7 @@ def _in_lanes(
         return None
     if len(operations) > _MOST_OPERATIONS or not all(_suits(x, routines) for x in operations):
         return None
+    loop, element = without_element(loop) or (loop, None)
     outline = outline_loop(loop, launch.rank)
     if outline is None:
         return None
@@ -92,14 +94,15 @@ def _in_lanes(
         _is_steady(version, access, None if launch.rank else machine) for access in accesses
     ):
         return None
-    found, pairs = addressing(version.kernel.body, accesses), _pairs_with_a_store(accesses)
+    found = addressing(version.kernel.body, accesses)
+    pairs = _pairs_with_a_store([element, *accesses] if element else accesses)
     if found is None or len(pairs) > _MOST_PAIRS:
         return None
     steps = ((version.uniformity.step(x.operands[0]), element_bytes(x)) for x in accesses)
     has_tail = machine.free_masks and all(step in (0, size) for step, size in steps)
     has_tail &= may_be_short and len(operations) <= _MOST_TAIL_OPERATIONS
     totals = outline.reductions, outline.checked_sums
-    return VectorLoop(version, interior, found, pairs, *totals, has_tail, bool(assumed))
+    return VectorLoop(version, interior, found, pairs, *totals, has_tail, bool(assumed), element)
 
 
 def _fails_before_storing(operations: Iterable[Operation]) -> bool:

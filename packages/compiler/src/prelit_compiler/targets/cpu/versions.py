@@ -152,3 +152,5 @@ class VectorLoop(NamedTuple):
     has_tail: bool
     #: Whether it rests on a guess at its arrays' layouts, so that the ordinary loop matters too.
     is_guess: bool
+    #: The store of an element that its last total stands for; see `element_totals`.
+    element: Operation | None
