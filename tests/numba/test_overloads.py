@@ -52,6 +52,28 @@ def test_an_overload_sees_the_layout_that_an_array_has():
     assert njit(lambda x: layouts(x[:, 1:], (1, np.ones((2, 2)).T), 2))(MATRIX) == "AF"
 
 
+def test_an_array_with_gaps_is_not_called_contiguous_inside_another_value():
+    def layout(x): ...
+
+    @overload(layout)
+    def _(x):
+        text = (x.type if isinstance(x, types.Optional) else x.dtype).layout
+        return lambda x: text
+
+    f = njit(lambda x, is_there: (layout(x if is_there else None), layout([x])))
+    assert [f(x, True) for x, _ in LAYOUTS] == [(layout, "A") for _, layout in LAYOUTS]
+
+
+def test_a_value_that_may_be_none_is_offered_without_that():
+    def rank(x): ...
+
+    overload(rank)(lambda x: (lambda x: x.ndim) if isinstance(x, types.Array) else None)
+    f = njit(lambda x, is_there: rank(x if is_there else None))
+    assert f(MATRIX, True) == 2
+    with pytest.raises(TypeError):
+        f(MATRIX, False)
+
+
 def test_a_shortcut_for_contiguous_arrays_is_not_taken_for_one_with_gaps():
     @overload_method(types.Array, "total_of_all")
     def _(x):

@@ -39,14 +39,14 @@ class Overloads(Specialiser):
         if not details:
             return bool(templates)
         call, has_literals, _, *rest = details
-        if not rest:
-            return _choose(templates, has_literals, call)
+        choose = partial(_choose, templates, has_literals)
         if self._reading_types.isdisjoint(map(id, templates)):
-            return ()
-        from prelit_abi.numba.layouts import deciding_arrays
+            return () if rest else choose(call)
+        from prelit_abi.numba.layouts import choose_for_any_items, deciding_arrays
 
-        _, count = rest
-        return deciding_arrays(partial(_choose, templates, has_literals), call, count)
+        if rest:
+            return deciding_arrays(choose, call, rest[-1])
+        return choose_for_any_items(choose, call)
 
 
 def _choose(

@@ -184,6 +184,11 @@ def _call_overload(
         found = find_implementation(frame, subject, arguments, keywords, others)
         if found.kind == "numba":
             return call_implementation(frame, found, arguments, keywords)
+        if any(unions.known_not_none(x) is not x for x in (*arguments, *keywords.values())):
+            # As in Numba, a value that may be None is then offered as what else it may be.
+            present = [without_none(frame, each) for each in arguments]
+            named = {key: without_none(frame, each) for key, each in keywords.items()}
+            return _call_overload(frame, subject, present, named, otherwise)
         if otherwise and found.object is None:
             raise otherwise
         types = ", ".join(show_form(without_objects(form_of(frame, x.type))) for x in arguments)

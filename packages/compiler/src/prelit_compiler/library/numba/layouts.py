@@ -11,6 +11,7 @@ from prelit_abi.errors import CompileError
 from prelit_compiler.frontend.exits import branch
 from prelit_compiler.frontend.frame import Frame
 from prelit_compiler.frontend.messages import fail
+from prelit_compiler.frontend.unions import known_not_none
 from prelit_compiler.library.arrays.layouts import is_contiguous
 from prelit_compiler.library.arrays.views import View
 from prelit_compiler.types.arrays import Array
@@ -26,6 +27,8 @@ def doubtful_arrays(values: Iterable[Typed]) -> Iterator[Typed]:
             yield value
         elif value.kind in ("tuple", "record") and issubclass(value.type.cls, tuple):
             yield from doubtful_arrays(value.members)
+        elif (present := known_not_none(value)) is not value:
+            yield from doubtful_arrays([present])
 
 
 def for_each_layout(
