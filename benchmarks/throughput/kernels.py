@@ -119,7 +119,7 @@ def print_times(title, results, columns, ratio):
         print_table(title, ("kernel", *columns.values(), heading), rows)
 
 
-def find_goals(running, compiling, threads):
+def find_goals(running, compiling, threads, target):
     def ratios(results, above, below, prefixes=""):
         return {
             name: times[above] / times[below]
@@ -133,8 +133,9 @@ def find_goals(running, compiling, threads):
             yield goal(f"{figure}, at worst ({name})", found[name], limit)
 
     if speeds := ratios(running, "numba", "prelit"):
-        yield at_least("speed / Numba's, geometric mean", geometric_mean(speeds.values()), 2.5)
-    yield from worst(at_least, "speed / Numba's", speeds, 0.85)
+        mean = geometric_mean(speeds.values())
+        yield at_least("speed / Numba's, geometric mean", mean, 4 if "x86-64-v4" in target else 3)
+    yield from worst(at_least, "speed / Numba's", speeds, 1)
     yield from worst(at_most, "time / ISPC's", ratios(running, "one thread", "ispc"), 1.3)
     streams = ratios(running, "copy", "prelit", ("saxpy", "stencil"))
     yield from worst(at_least, "bandwidth / a copy's", streams, 0.85)
@@ -144,7 +145,7 @@ def find_goals(running, compiling, threads):
     yield from worst(at_most, "compile time / Numba's", ratios(compiling, "prelit", "numba"), 1)
 
 
-def report(results, threads):
+def report(results, threads, target):
     running = {result.title: result.running for result in results}
     compiling = {result.title: result.compiling for result in results}
     names = {"prelit": "prelit", "unchecked": "unchecked", "numba": "Numba"}
@@ -156,7 +157,7 @@ def report(results, threads):
     columns = {"one thread": "prelit", "ispc": "ISPC"}
     print_times("On one thread, ms", alone, columns, ("time / ISPC's", "one thread", "ispc"))
     print_times("Compile time, ms", compiling, names, ("time / Numba's", "prelit", "numba"))
-    print_goals(list(find_goals(running, compiling, threads)))
+    print_goals(list(find_goals(running, compiling, threads, target)))
 
 
 def main():
@@ -187,7 +188,7 @@ def main():
         warm_up(peers, cpu)
         with redirect_stdout(sys.stderr):  # Taichi greets at each start
             results = [measure(key, peers, options.rounds, cpu) for key in options.kernels]
-    report(results, threads)
+    report(results, threads, cpu.devices()[0])
 
 
 if __name__ == "__main__":

@@ -179,23 +179,32 @@ def test_a_stencil_has_a_rim_and_prefetches_each_row_once(compiled):
     assert [access.opcode for access in streams] == [op.LOAD, op.LOAD, op.STORE]
 
 
-def test_a_row_that_only_a_branch_reads_is_prefetched_there(compiled):
-    def upwind(y, x):
+def test_only_an_array_that_only_a_branch_reads_is_prefetched_there(compiled):
+    def upwind(y, x, z):
         i, j = global_index()
-        y[i, j] = x[i - 1, j] if x[i, j] > 0 else x[i, j + 1]
+        y[i, j] = x[i - 1, j] + z[i, j] if x[i, j] > 0 else x[i, j + 1]
 
-    choice = choice_for(compiled, upwind, X.reshape(2, 4), X.reshape(2, 4), rank=2)
+    choice = choice_for(compiled, upwind, *[X.reshape(2, 4)] * 3, rank=2)
     groups = choice.inner.version.streams.values()
-    assert [[x.opcode for x in each] for each in groups] == [[op.LOAD, op.STORE], [op.LOAD]]
+    texts = [[ast.unparse(x.site.node) for x in each if x.opcode is op.LOAD] for each in groups]
+    assert texts == [["x[i, j]", "x[i - 1, j]"], ["z[i, j]"]]
 
 
 @pytest.mark.parametrize(("machine", "shares"), [("x86-64-v3", True), ("x86-64-v4", False)])
 def test_vectors_that_share_a_line_prefetch_it_once(compiled, machine, shares):
-    blocks = compiled(saxpy, X, 2.0, X, machine=machine).program.text().split("\n\n")
+    def ramp(y, x):
+        y[global_index()] = x[global_index()] * local_index()
+
+    blocks = compiled(ramp, X, X, machine=machine).program.text().split("\n\n")
     (tests_range,) = (block for block in blocks if str(1 << 21) in block)
     (loads,) = (block for block in blocks if re.search(r"load <\d+ x float>", block))
     assert tests_range is not loads
     assert bool(re.search(r"and i64 %\S+ 15\n.*icmp ult i64 %\S+ 8\n", loads)) == shares
+
+
+@pytest.mark.parametrize(("dtype", "lanes"), [(np.float32, 16), (np.float64, 8)])
+def test_a_light_kernel_takes_a_line_at_a_time(compiled, dtype, lanes):
+    assert choice_for(compiled, saxpy, X.astype(dtype), 2.0, X.astype(dtype)).lanes == lanes
 
 
 def test_a_mask_of_two_registers_is_tested_without_packing(compiled):

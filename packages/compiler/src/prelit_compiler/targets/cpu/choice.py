@@ -14,6 +14,7 @@ from prelit_compiler.ir.nodes import (
     Operation,
     Value,
     constant_of,
+    element_bytes,
     is_constant,
     walk,
 )
@@ -23,12 +24,12 @@ from prelit_compiler.targets.cpu.costs import (
     is_brief,
     is_function_call,
     lanes_pay,
-    streams,
 )
 from prelit_compiler.targets.cpu.interior import Interior, find_interior
 from prelit_compiler.targets.cpu.machines import CACHE_LINE, Machine
 from prelit_compiler.targets.cpu.narrow_rows import find_narrow_rows
 from prelit_compiler.targets.cpu.row_buffers import RowBuffers
+from prelit_compiler.targets.cpu.streams import find_streams
 from prelit_compiler.targets.cpu.vector_loops import prepare_loops
 from prelit_compiler.targets.cpu.versions import Version
 from prelit_compiler.targets.interface import LaunchLayout
@@ -171,7 +172,7 @@ def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
             inner.lanes *= 2
         return choice
     if not choice.wants_tiles and all(map(is_brief, loops)):
-        inner.streams = streams(inner.kernel.body, inner.uniformity)
+        inner.streams = find_streams(inner.kernel.body, inner.uniformity)
     if scattered:
         choice = _with_narrow_rows(choice, Version(interior.kernel, axis, machine.lanes), machine)
     if scattered and loops and not _only_vector_loops(inner):
@@ -183,7 +184,9 @@ def _choose(kernel: KernelIR, launch: LaunchLayout, machine: Machine) -> Choice:
         if _pays(in_lanes):
             choice = choice._replace(inner=InteriorVersion(in_lanes, interior))
     if is_free and general.lanes > 1:
-        if not scattered and _waits_on_itself(inner, machine):
+        is_plain = choice.is_light and not interior.has_edges
+        wants_lines = is_plain and _takes_half_lines(inner, machine)
+        if not scattered and (wants_lines or _waits_on_itself(inner, machine)):
             inner.lanes *= 2
         is_long = not all(map(is_brief, loops))
         is_cheap = not is_long and cost <= _MOST_PEELED_COST
@@ -283,6 +286,12 @@ def _has_wide_tiles(version: Version) -> bool:
     widths = [width for x in checks if (width := constant_of(x.operands[1]))]
     is_tiled = version.axis > 0 and all(x.opcode is not op.ATOMIC for x in operations)
     return is_tiled and bool(widths) and all(width % (2 * version.lanes) == 0 for width in widths)
+
+
+def _takes_half_lines(version: Version, machine: Machine) -> bool:
+    """Whether two registers would take one cache line, and so need no test before a prefetch."""
+    sizes = [element_bytes(x) for accesses in version.streams.values() for x in accesses]
+    return max(sizes, default=0) * version.lanes == machine.register_bytes == CACHE_LINE // 2
 
 
 def _sees_lanes(operation: Operation) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from typing import NamedTuple
 
 from prelit_compiler.analysis.loops import USUALLY_UNCHANGED, iteration_steps, most_iterations
 from prelit_compiler.analysis.uniformity import Step, Uniformity, step_of
@@ -70,18 +69,10 @@ class AccessPatterns:
         return self.step(operation.operands[0]) not in (0, element_bytes(operation))
 
 
-class Sweep(NamedTuple):
-    """A loop moves an address by `step` bytes in each of its iterations."""
-
-    counter: Value
-    step: int
-    iterations: int
-
-
-def long_stride_loads(body: Region) -> dict[Operation, Sweep | None]:
+def long_stride_loads(body: Region) -> dict[Operation, Step]:
     """The loads of global memory that move far with each iteration of an innermost loop.
 
-    With each comes its sweep, if the step and the count are constants.
+    With each comes its *sweep*, the distance that the whole loop moves it, if that is a constant.
     """
     found = {}
     for loop in walk(body):
@@ -95,31 +86,8 @@ def long_stride_loads(body: Region) -> dict[Operation, Sweep | None]:
             if load.opcode is op.LOAD and load.operands[0].type == GLOBAL:
                 step = steps.get(load.operands[0], 0)
                 if step is None or abs(step) > _NEAR_BYTES:
-                    counter = loop.head.parameters[0]
-                    found[load] = Sweep(counter, step, count) if step and count else None
+                    found[load] = step * count if step and count else None
     return found
-
-
-def streams(body: Region, uniformity: Uniformity) -> dict[Operation, list[Operation]]:
-    """For each row of global memory that the items run along, one access to it.
-
-    Those of the body, or of an arm of one of its branches, are listed under the last of them.
-    """
-    rows = {x.result: x.operands[0] for x in walk(body) if x.opcode is op.OFFSET}
-    groups: dict[Operation, list[Operation]] = {}
-    seen: set[Value | None] = set()
-    for region in body, *(arm for x in body if x.opcode is op.IF for arm in x.regions):
-        found = {
-            rows.get(x.operands[0]): x
-            for x in region
-            if x.opcode in (op.LOAD, op.STORE) and x.operands[0].type == GLOBAL
-            if uniformity.step(x.operands[0]) == element_bytes(x)
-            if rows.get(x.operands[0]) not in seen
-        }
-        seen.update(found)
-        if accesses := sorted(found.values(), key=region.index):
-            groups[accesses[-1]] = accesses
-    return groups
 
 
 def is_function_call(operation: Operation) -> bool:

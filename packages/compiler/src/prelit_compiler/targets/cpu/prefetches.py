@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import reduce
 
 from prelit_compiler.ir.nodes import Operation, element_bytes
-from prelit_compiler.targets.cpu.costs import Sweep
 from prelit_compiler.targets.cpu.emitter import Emitter
 from prelit_compiler.targets.cpu.machines import CACHE_LINE
 from prelit_llvm.builder import FunctionBuilder, Value, constant
@@ -44,44 +43,16 @@ def _streams_need_lines(emitter: Emitter, streams: Sequence[Operation]) -> Value
 def prefetch_after(emitter: Emitter, access: Operation) -> None:
     version, b = emitter.version, emitter.b
     if access in version.long_stride_loads:  # for the next block of work, or else the next vector
-        sweep = version.long_stride_loads[access]
-        ahead = _in_next_block(emitter, access, sweep) if sweep else None
-        _prefetch_vector(emitter, access, ahead, level=2)
+        _prefetch_vector(emitter, access, version.long_stride_loads[access], level=2)
     if streams := version.streams.get(access):
         with b.when(_streams_need_lines(emitter, streams)):
             for stream in streams:
                 _prefetch_vector(emitter, stream, _STREAM_AHEAD, level=1)
 
 
-def _in_next_block(emitter: Emitter, load: Operation, sweep: Sweep) -> Value | int:
-    """How far ahead to fetch, for the group that comes next.
-
-    If a group's items lie side by side and the loop steps over just those, the group reads a block
-    of memory in columns. Where a register is shorter than a cache line, every other column would
-    fetch nothing new. The next block is then fetched in order, which keeps memory busy throughout.
-    """
-    b, size, block = emitter.b, element_bytes(load), sweep.step * sweep.iterations
-    counter = emitter.get(sweep.counter)
-    shares_lines = emitter.count > 1 and emitter.machine.register_bytes < CACHE_LINE
-    if emitter.launch.rank != 1 or not shares_lines or not counter.is_uniform:
-        return block
-    item, group_size = (emitter.queries[name, 0].base for name in ("local_index", "group_size"))
-    with b.at(emitter.queries["group_size", 0].block):
-        is_dense = b.compare("eq", b.binary("mul", group_size, size), sweep.step)
-        per_item = b.select(is_dense, constant("i64", size * (sweep.iterations - 1)), 0)
-        per_turn = b.select(is_dense, constant("i64", size * emitter.count - sweep.step), 0)
-    shift = b.binary(
-        "add", b.binary("mul", item, per_item), b.binary("mul", counter.base, per_turn)
-    )
-    return b.binary("add", shift, block)
-
-
-def _prefetch_vector(
-    emitter: Emitter, access: Operation, ahead: Value | int | None, level: int
-) -> None:
+def _prefetch_vector(emitter: Emitter, access: Operation, ahead: int | None, level: int) -> None:
     pointer = emitter.get(access.operands[0])
     if pointer.step == element_bytes(access):
         size = pointer.step * emitter.count
-        start = emitter.b.offset(pointer.base, ahead or size)
         for distance in range(0, size, CACHE_LINE):
-            prefetch(emitter.b, emitter.b.offset(start, distance), level)
+            prefetch(emitter.b, emitter.b.offset(pointer.base, (ahead or size) + distance), level)

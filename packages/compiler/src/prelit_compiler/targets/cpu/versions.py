@@ -12,7 +12,7 @@ from prelit_compiler.ir.nodes import KernelIR, Operation, Region, Value, walk
 from prelit_compiler.ir.scalars import PRIVATE
 from prelit_compiler.targets.cpu.barriers import Crossings
 from prelit_compiler.targets.cpu.cheap_gathers import CheapGathers
-from prelit_compiler.targets.cpu.costs import AccessPatterns, Sweep, long_stride_loads
+from prelit_compiler.targets.cpu.costs import AccessPatterns, long_stride_loads
 from prelit_compiler.targets.cpu.deferred_updates import deferrable_updates
 from prelit_compiler.targets.cpu.interior import Interior
 from prelit_compiler.targets.cpu.outline import CheckedSum
@@ -95,7 +95,7 @@ class Version:
         return CheapGathers(self.kernel.body, self.uniformity)
 
     @cached_property
-    def long_stride_loads(self) -> dict[Operation, Sweep | None]:
+    def long_stride_loads(self) -> dict[Operation, Step]:
         return long_stride_loads(self.kernel.body)
 
     @cached_property
