@@ -406,3 +406,16 @@ def test_fastmath_sums_floats_into_an_element_in_lanes():
     row_sums(out, x)
     assert out.tolist() == (1 + x.sum(1)).tolist()
     assert " x float>" in row_sums.compile(out, x).code("llvm")
+
+
+@pytest.mark.parametrize(("limit", "step"), [(2**63 - 1, 1), (-(2**63), -1)])
+def test_a_sum_of_python_ints_into_an_element_overflows_at_its_limit(limit, step):
+    @prelit.function
+    def add_up(out, x):
+        for k in range(len(x)):
+            out[0] = int(out[0]) + int(x[k])
+
+    out = np.array([limit - 50 * step], np.int64)
+    with pytest.raises(OverflowError):
+        add_up(out, np.full(100, step, np.int64))
+    assert out[0] == limit

@@ -90,6 +90,10 @@ def _in_lanes(
     # Where a sum may have overflowed, the ordinary loop makes the same iterations again.
     if outline.checked_sums and any(access.opcode is op.STORE for access in accesses):
         return None
+    # Whether a sum fits depends on its start, which for an element may not be loaded yet.
+    last_total = len(loop.head.parameters) - 2
+    if element and any(each.total == last_total for each in outline.checked_sums):
+        return None
     if not _fails_before_storing(operations) or not all(
         _is_steady(version, access, None if launch.rank else machine) for access in accesses
     ):
