@@ -45,6 +45,8 @@ def pip(*arguments: str) -> None:
 def source_of(name: str, folder: Path) -> Path:
     """Unpack the release's source archive, unless an earlier run has."""
     source = folder / f"{name}-{RELEASES[name]['version']}"
+    # pytest looks upwards for settings and fixtures, and must stop before it finds this checkout's.
+    (folder / "pytest.ini").touch()
     if not source.exists():
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             pip("download", "--no-deps", f"--no-binary={name}", f"--dest={scratch}", pinned(name))

@@ -39,3 +39,17 @@ def test_a_run_goes_on_after_a_crash_and_a_hang(tmp_path, monkeypatch):
         "test_it.py::test_wrong": "failed",
         "test_it.py::test_right": "passed",
     }
+
+
+def test_a_library_gets_no_fixture_of_the_checkout_around_it(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(RUNNER)
+    runner = runpy.run_path(str(RUNNER / "run.py"))
+    (tmp_path / "pytest.ini").touch()
+    (tmp_path / "conftest.py").write_text("raise SystemExit('this is not for libraries')")
+    source = tmp_path / "build" / f"resampy-{runner['RELEASES']['resampy']['version']}"
+    source.mkdir(parents=True)
+    (source / "test_it.py").write_text("def test_right(): assert 1 + 1 == 2")
+    root = runner["source_of"]("resampy", source.parent)
+    choice = dict(seconds=60, pattern="", excluded=None, one_in=1, offset=0, names=None)
+    outcomes = runner["run_tests"]("prelit", root, ["test_it.py"], tmp_path / "log", **choice)
+    assert [outcome for outcome, _ in outcomes.values()] == ["passed"]

@@ -61,7 +61,7 @@ class Simplifier:
         if opcode is op.DIVIDE and (reciprocal := _exact_reciprocal(operands[1])):
             opcode, operands = op.MULTIPLY, [operands[0], reciprocal]
         if opcode is op.SELECT and (extreme := self._extreme(*operands)):
-            opcode, operands = extreme, operands[1:]
+            opcode, operands, attribute = extreme, operands[1:], None
         is_reversible = type(attribute) is FastMath and opcode in (op.ADD, op.SUBTRACT)
         is_reversible = is_reversible and allows(attribute, "nsz", "reassoc")
         if is_reversible and (original := self._restored(opcode, *operands)):
