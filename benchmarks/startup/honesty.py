@@ -26,7 +26,7 @@ class Project:
 
     def __init__(self, sandbox, stack):
         if stack == NUMBA:  # by default its cache lies beside the source, and so moves with it
-            stack = replace(stack, settings=((stack.cache_variable, ""),))
+            stack = replace(stack, variables=((stack.cache_variable, ""),))
         self.sandbox, self.stack, self.dialect = sandbox, stack, DIALECTS[stack.name]
         self.root = sandbox.new_folder()
         self.source, self.cache = self.root / "source", self.root / "cache"

@@ -32,15 +32,24 @@ def sort_rows(rows: Any, keys: Any) -> None:
         rows.sort(kind="stable")
         return
     _sort_in_place(rows)
-    if keys.dtype.kind == "f" and (len(rows) > 1 or _has_zero_or_nan(rows[0])):
+    if keys.dtype.kind != "f":
+        return
+    if len(rows) == 1:
+        _restore_in_row(rows[0], keys[0])
+    else:
         rows[rows == 0] = keys[keys == 0]
         if np.isnan(rows[:, -1]).any():
             rows[np.isnan(rows)] = keys[np.isnan(keys)]
 
 
-def _has_zero_or_nan(row: Any) -> bool:
-    """The row is sorted."""
-    return bool(row[-1] != row[-1] or row[row[:-1].searchsorted(row.dtype.type(0))] == 0)
+def _restore_in_row(row: Any, keys: Any) -> None:
+    """A search finds the places of the zeros and the NaNs, so most rows need no further pass."""
+    zero, nan = row.dtype.type(0), row.dtype.type(np.nan)
+    start, stop = row.searchsorted(zero), row.searchsorted(zero, "right")
+    if start < stop:
+        row[start:stop] = keys[keys == 0]
+    if row[-1] != row[-1]:
+        row[row.searchsorted(nan) :] = keys[np.isnan(keys)]
 
 
 def argsort_rows(order: Any, keys: Any) -> None:
