@@ -119,7 +119,7 @@ def compare_large(size, dtype, rounds):
     x, y = random.random(size, dtype), random.random(size, dtype)
     rows, results = [], {}
     for name in CASES:
-        results[name] = measure(name, max(rounds // 3, 1) if "sort" in name else rounds, x, y)
+        results[name] = measure(name, max(rounds // 3, 1) if name == "argsort" else rounds, x, y)
         times = (f"{cost.seconds * 1e3:.1f}" for cost in results[name])
         memory = (f"{cost.peak_bytes / 1e6:.1f}" for cost in results[name])
         rows.append((name, *times, f"{results[name].speed_up:.2f}x", *memory))
