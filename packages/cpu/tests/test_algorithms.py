@@ -355,6 +355,16 @@ def test_a_small_sum_keeps_what_rounding_would_lose(size):
 
 
 @pytest.mark.usefixtures("with_and_without_shortcuts")
+@pytest.mark.parametrize("size", [1, 500, 5000])
+@pytest.mark.parametrize("axis", [None, 0])
+@pytest.mark.parametrize("dtype", [np.float64, np.complex64])
+def test_sums_of_negative_zeros_have_numpys_sign(size, axis, dtype):
+    x = -np.zeros(size, dtype)
+    assert algorithms.sum(x, axis).tobytes() == np.sum(x).tobytes()
+    assert algorithms.reduce(np.add, x, x[0], axis).tobytes() == x[0].tobytes()
+    assert algorithms.scan(np.add, x).tobytes() == np.cumsum(x).tobytes()
+
+
 def test_float_sums_are_at_least_as_accurate_as_numpys():
     random = np.random.default_rng(5)
     for draw in (random.random, random.standard_normal, lambda n: np.full(n, random.random())):

@@ -109,6 +109,12 @@ def two_sum(total: Any, error: Any, value: Any) -> Any:
     return combined, error + ((total - (combined - taken)) + (value - taken))
 
 
+def corrected(total: Any, error: Any) -> Any:
+    """An infinite total leaves no number as its error. Adding a zero would lose the sign of -0."""
+    zero = error - error
+    return total - (zero - error) if zero == 0 else total
+
+
 def _least_number(first: Any, second: Any) -> Any:
     return second if second < first or first != first else first
 
@@ -175,6 +181,6 @@ def _fold(out: Any, index: Any, op: Any, init: Any, read: Any, shared: int, step
         total, error = advance(total, error, step)
     for step in range(max(shared, 1), steps):
         total, error = advance(total, error, step)
-    if is_compensated and error - error == 0:  # an infinite total leaves no number here
-        total += error
+    if is_compensated:
+        total = corrected(total, error)
     out[index] = cast(op(init, total)) if init is not None and out.shape[1] == 1 else total

@@ -100,7 +100,9 @@ def _reduce_with(name: str, ufunc: np.ufunc, a: Any, axis: Axis) -> Any:
         return result
     place, array = take_array(name, a)
     _record_shortcut(place, ufunc, array, None, axis)
-    return _reduce(place, identity, ufunc, (array,), None, axis, ufunc_dtype(ufunc, array.dtype))
+    dtype = ufunc_dtype(ufunc, array.dtype)
+    init = dtype.type(0) if ufunc is np.add else None  # so a sum of -0.0 is 0.0, as in NumPy
+    return _reduce(place, identity, ufunc, (array,), init, axis, dtype)
 
 
 def _record_shortcut(place: Place, ufunc: np.ufunc, array: Any, init: Any, axis: Axis) -> None:

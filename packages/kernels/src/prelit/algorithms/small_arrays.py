@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prelit.algorithms.folds import is_recording, two_sum
+from prelit.algorithms.folds import corrected, is_recording, two_sum
 from prelit.algorithms.operands import is_usual
 from prelit.backends import default_backend
 from prelit.decorators import function
@@ -51,7 +51,7 @@ def sum_floats(values: Any, total: Any) -> Any:
     width = _FEW_SUMS if len(values) < 16 * _MANY_SUMS else _MANY_SUMS
     blocks = len(values) // width if len(values) >= 4 * width else 0
     if blocks:
-        totals, errors = np.zeros(width, values.dtype), np.zeros(width, values.dtype)
+        totals, errors = np.full(width, -0.0, values.dtype), np.zeros(width, values.dtype)
         for block in range(blocks):
             row = values[block * width :]
             for k in range(width):
@@ -60,4 +60,4 @@ def sum_floats(values: Any, total: Any) -> Any:
             total, error = two_sum(total, error + errors[k], totals[k])
     for value in values[blocks * width :]:
         total, error = two_sum(total, error, value)
-    return total + error if error - error == 0 else total  # an infinite total leaves no error
+    return corrected(total, error)
