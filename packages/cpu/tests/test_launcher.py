@@ -23,7 +23,7 @@ from prelit_cache.digest import digest
 def test_version_is_raised_with_every_change_to_the_shared_code():
     """If this fails, raise LAUNCHER_VERSION, and only then pin the new digest."""
     texts = [llvm_text(x) for x in (*NAMES, "trampoline", "trampoline int8 float32")]
-    assert (LAUNCHER_VERSION, digest(texts)) == (22, "faa3b92b0a3cc64d41ffaadf47fa3f8e")
+    assert (LAUNCHER_VERSION, digest(texts)) == (23, "0161bc035ab78ace538a530e7271bb40")
 
 
 def test_shipped_code_is_written_for_every_machine_and_only_when_it_is_out_of_date(

@@ -6,7 +6,7 @@ from prelit_abi import END
 
 #: Launch code, pools and trampolines are found by this number, not by the compiler's identity.
 #: Raise it whenever one of them changes; a test checks that.
-LAUNCHER_VERSION = 22
+LAUNCHER_VERSION = 23
 
 #: The most work-items in a range, and in a work-group.
 MAXIMUM_ITEMS, MAXIMUM_WORKGROUP = 1 << 56, 1 << 16
@@ -150,12 +150,13 @@ WORKER_NUMBER, WORKER_STACK_LIMIT, POOL_WORKER_WORDS = range(WORKER_WORDS, WORKE
     _,
     _,
     LAUNCH_STARTED,  # the clock at the first poll
+    LAUNCH_FIRST_GROUP,  # the caller's group at that time
     LAUNCH_CHECKED,  # the clock when signals were last checked
     LAUNCH_THREAD_STATE,  # non-zero while the caller has released the GIL
     LAUNCH_PARTS,  # how many parts the range is in, once it is shared
     LAUNCH_THREADS,  # during a parallel loop, how many threads it may use; else 0
     LAUNCH_WORDS,
-) = range(14)
+) = range(15)
 
 #: One for the process.
 (

@@ -24,9 +24,11 @@ def build_poll(code: WordFunction) -> None:
     now = code.clock(pool)
     with code.when(launch[s.LAUNCH_STARTED] == 0):
         launch[s.LAUNCH_STARTED] = launch[s.LAUNCH_CHECKED] = now
+        launch[s.LAUNCH_FIRST_GROUP] = worker[GROUP]
     elapsed = now - launch[s.LAUNCH_STARTED]
     # Once the threads exist, it is enough that the rest would be long at the pace so far.
-    times_as_much = code.least((worker[END] - worker[GROUP]) // (worker[GROUP] + 1), 1 << 16)
+    timed_groups = code.most(worker[GROUP] - launch[s.LAUNCH_FIRST_GROUP], 1)
+    times_as_much = code.least((worker[END] - worker[GROUP]) // timed_groups, 1 << 16)
     factor = code.select(pool[s.POOL_STARTED] > 1, code.most(times_as_much, 1), 1)
     code.require(code.least(elapsed, _LONG_NANOSECONDS) * factor >= _LONG_NANOSECONDS, done)
     with code.when(launch[s.LAUNCH_THREAD_STATE] == 0):
