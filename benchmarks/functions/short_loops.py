@@ -179,5 +179,5 @@ def problems(random):
         "a histogram": (histogram, x),
         "a sum of planes, in rows of 40": (sum_of_planes, random.random((20, 30, 40))),
         "`%` on floats": (remainders, x),
-        "`math.gcd`": (divisors, random.integers(1, 1000, 5000)),
+        "`math.gcd`": (divisors, random.integers(1, 1000, 50_000)),  # too many to memorise
     }

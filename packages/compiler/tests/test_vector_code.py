@@ -242,6 +242,18 @@ def test_only_a_kernel_with_few_loops_polls_in_strips(compiled, loops, has_strip
     assert ("stretch" in compiled(kernel, X, rank=0).program.text()) == has_strips
 
 
+def test_a_strip_repeats_by_one_conditional_jump(compiled):
+    def follow(y):
+        place = 0
+        for k in range(len(y)):
+            place = int(y[place] - y[k])
+        y[0] = place
+
+    assembly = compiled(follow, X, rank=0, machine="x86-64-v3").program.assembly()
+    jumps = re.findall(r"\t(j\w+)\t", assembly.partition("vsubs")[2].partition("\tincq")[2])
+    assert jumps[0] == "jl"  # else it is a `jmp` to the test
+
+
 @pytest.mark.parametrize("machine", MACHINES)
 def test_a_routine_is_not_repeated_and_comes_only_with_fused_multiply_add(compiled, machine):
     def waves(y):

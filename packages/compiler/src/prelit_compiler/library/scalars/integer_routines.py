@@ -75,7 +75,7 @@ def unsigned_gcd(a: Any, b: Any) -> Any:
 
 
 def _trailing_zeros(x: Any) -> Any:
-    return intrinsic("popcount", invert(x) & (x - 1)) & 63  # the mask spares a shift its test
+    return intrinsic("popcount", invert(x) & (x - 1))
 
 
 def gcd(a: Any, b: Any) -> Any:

@@ -305,10 +305,15 @@ class Control:
         b.start(strip)
         if vector_loop:
             run_in_lanes(emitter, vector_loop, [slot for _, slot in head.slots], pause, lower_body)
+        # LLVM rotates the loop, but undoes that if the same test enters it and repeats it.
+        # Without lanes, the first iteration of a strip can as well be compared with the limit.
+        bound = b.variable("i64")
+        b.store(b.load("i64", pause) if vector_loop else limit, bound)
         b.jump(head.block)
         self._arrive(head)
         counter = emitter.get(test.operands[0]).base
-        is_before = b.compare("slt", counter, b.load("i64", pause))
+        is_before = b.compare("slt", counter, b.load("i64", bound))
+        b.store(b.load("i64", pause), bound)
         goes_on = b.choose(is_before, lambda: constant("i1", 1), at_pause, likely=None)
         assert goes_on and test.result
         emitter.define(test.result, emitter.affine(goes_on))
