@@ -26,15 +26,6 @@ TOOLS = {
     # a library name with the other PoCL, so it needs a process of its own.
     "debian-pocl": ("Debian's pocl-opencl-icd", Path("/etc/OpenCL/vendors/pocl.icd")),
     "debian-opencl": ("Debian's ocl-icd-libopencl1", DEBIAN_LIBRARIES / "libOpenCL.so.1"),
-    # These two need a process of their own; see gpus/unpacked_drivers.py.
-    "rusticl": (
-        "Debian 13's mesa-opencl-icd, with --gpu-drivers",
-        FOLDER / "mesa" / _LIBRARIES / "libRusticlOpenCL.so.1",
-    ),
-    "intel-gpu": (
-        "Debian sid's libze-intel-gpu1, with --gpu-drivers",
-        FOLDER / "intel-gpu" / _LIBRARIES / "libze_intel_gpu.so.1",
-    ),
     "cl.h": ("conda-forge's opencl-headers", CONDA / "include/CL/cl.h"),
     # Not from PATH: Debian's spirv-val rejects valid code.
     **{
@@ -58,16 +49,29 @@ TOOLS = {
     "chromedriver": ("Debian's chromium-driver", "chromedriver"),
     "cc": ("a C compiler, such as Debian's gcc", "cc", "gcc", "clang"),
 }
+# The installer supplies these only when asked, since no default environment uses them. Each needs
+# a process of its own; see gpus/unpacked_drivers.py.
+GPU_DRIVERS = {
+    "rusticl": (
+        "Debian 13's mesa-opencl-icd",
+        FOLDER / "mesa" / _LIBRARIES / "libRusticlOpenCL.so.1",
+    ),
+    "intel-gpu": (
+        "Debian sid's libze-intel-gpu1",
+        FOLDER / "intel-gpu" / _LIBRARIES / "libze_intel_gpu.so.1",
+    ),
+}
 
 
 def find(name):
     __tracebackhide__ = True
-    source, *places = TOOLS[name]
+    source, *places = (TOOLS | GPU_DRIVERS)[name]
     for place in places:
         path = shutil.which(place) if isinstance(place, str) else place
         if path is not None and os.path.exists(path):
             return Path(path)
-    reason = f"needs {name}, from {source}: run `python ci/install_tools.py`"
+    option = " --gpu-drivers" if name in GPU_DRIVERS else ""
+    reason = f"needs {name}, from {source}: run `python ci/install_tools.py{option}`"
     if os.environ.get("PRELIT_REQUIRE_TOOLS") == "1":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason, allow_module_level=True)

@@ -71,6 +71,13 @@ def test_a_missing_tool_says_how_to_get_it(required, outcome, monkeypatch, tmp_p
     assert caught.type is outcome.Exception
 
 
+def test_a_missing_gpu_driver_names_the_option_that_installs_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("PRELIT_REQUIRE_TOOLS", "1")
+    monkeypatch.setitem(tools.GPU_DRIVERS, "rusticl", ("Mesa", tmp_path / "missing.so"))
+    with pytest.raises(pytest.fail.Exception, match=r"`python ci/install_tools.py --gpu-drivers`"):
+        tools.find("rusticl")
+
+
 @pytest.mark.parametrize("name", tools.TOOLS)
 def test_the_installer_supplies(name):
     assert tools.find(name).is_file()
