@@ -5,6 +5,7 @@ import gc
 import sys
 import weakref
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -40,11 +41,12 @@ def test_many_launches_leave_counts_and_memory_as_they_were(outcome):
     add(out, box, 0, extra=extra, ndrange=sizes)
     sizes[0] = -1 if outcome == "refusal" else 1
     launch(20)
-    before, after = launch(20), launch(500)
+    rounds = list(pairwise(launch(500) for _ in range(3)))
     assert out[0] == 4.5
-    assert after[0] == before[0]
-    assert abs(after[1] - before[1]) < 100
-    assert after[2] - before[2] < 50
+    assert all(after[0] == before[0] for before, after in rounds)
+    # A leak shows in every round, whereas xdist's thread allocates only when it gets more tests.
+    assert min(abs(after[1] - before[1]) for before, after in rounds) < 100
+    assert min(after[2] - before[2] for before, after in rounds) < 50
 
 
 def test_result_of_a_function_has_one_owner():
