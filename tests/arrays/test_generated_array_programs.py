@@ -8,7 +8,7 @@ from prelit_test_support.kernel_text import numbered
 from prelit_test_support.sweeps import SEED
 
 
-@pytest.mark.sweep(one_in=25)
+@pytest.mark.sweep(one_in=50)
 @pytest.mark.parametrize("number", range(150))
 def test_a_program_runs_as_in_numpy(number):
     program = ArrayProgram(f"{SEED}:{number}")

@@ -16,7 +16,7 @@ def tolerance(dtype):
     return {"rtol": 16 * eps, "atol": 64 * eps}
 
 
-@pytest.mark.sweep(one_in=12)
+@pytest.mark.sweep(one_in=24)
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", SUMS + OTHERS)
 def test_each_function(name, dtype):

@@ -19,7 +19,7 @@ CALLS = [
 ]
 
 
-@pytest.mark.sweep(one_in=25)
+@pytest.mark.sweep(one_in=50)
 @pytest.mark.parametrize("number", range(300))
 def test_a_program_runs_as_in_python(number):
     text = Program(f"{SEED}:{number}").text

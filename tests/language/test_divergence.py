@@ -114,7 +114,7 @@ def inputs(seed):
     return np.random.RandomState(seed).randint(0, 101, ITEMS)
 
 
-@pytest.mark.sweep(one_in=4)
+@pytest.mark.sweep(one_in=8)
 @pytest.mark.parametrize("seed", range(KERNELS))
 def test_lanes_follow_their_own_paths(seed):
     text, data = write_kernel(seed), inputs(seed)

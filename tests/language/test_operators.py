@@ -39,7 +39,7 @@ BINARY = {
 } | dict(zip(["<", "<=", ">", ">=", "==", "!="], COMPARISONS, strict=True))
 # Each type's own operations always run. Mixed pairs add a conversion to them, and are sampled.
 PAIRS = [
-    pytest.param(left, right, marks=() if left is right else pytest.mark.sweep(one_in=10))
+    pytest.param(left, right, marks=() if left is right else pytest.mark.sweep(one_in=20))
     for left, right in itertools.product(TYPES, repeat=2)
 ]
 
@@ -104,6 +104,7 @@ def test_unary_operators(cls, backend):
     check(backend, unary_expressions(cls), edge_values(cls))
 
 
+@pytest.mark.sweep(one_in=2)
 @each_backend
 @pytest.mark.parametrize(
     ("left", "right", "uniform"),

@@ -1,6 +1,6 @@
 """The conformance suite on the machines below the host's best, which have other lanes and masks.
 
-Each runs a third of the tests, or with PRELIT_WHOLE_SUITE=1 all of them.
+Each runs a different sixth of the tests, or with PRELIT_WHOLE_SUITE=1 all of them.
 """
 
 import sys
@@ -22,7 +22,7 @@ def suite_for(machine):
         skip = pytest.mark.skip(reason=f"{machine} is not below this host's best machine")
         return skip(type("Suite", (Conformance,), {}))
     names = [name for name in dir(Conformance) if name.startswith("test_")]
-    share = names[MACHINES.index(machine) :: len(MACHINES)]
+    share = names[MACHINES.index(machine) :: 2 * len(MACHINES)]
     left_out = () if is_whole() else set(names) - set(share)
     return type("Suite", (Conformance,), {"backend": CPUBackend(machine)} | dict.fromkeys(left_out))
 

@@ -29,6 +29,10 @@ def pytest_configure(config):
     for name in ("PRELIT_BACKEND", "PRELIT_COMPILE", "PRELIT_DUMP_IR", "PRELIT_LOG"):
         patch.delenv(name, raising=False)
     patch.setenv("PRELIT_VERIFY_IR", "1")
+    # Otherwise OpenBLAS's idle threads spin in each child that imports NumPy, and slow other tests.
+    patch.setenv("OPENBLAS_THREAD_TIMEOUT", "4")
+    # At its usual pace, the collector takes up to a tenth of a process that compiles this much.
+    gc.set_threshold(10_000)
     if not hasattr(config, "workerinput"):  # once, and not in each worker of xdist
         ship_code_of_checkout()
     # A shell's background job starts with Ctrl-C ignored, and the tests of it would never end.
