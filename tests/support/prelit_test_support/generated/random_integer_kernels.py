@@ -1,6 +1,7 @@
 """Random functions of integers near their limits, with plain Python as the oracle."""
 
 import ast
+import contextlib
 import random
 import warnings
 
@@ -36,7 +37,7 @@ class RandomIntegerKernel:
 
     - one of "Python ints" may raise OverflowError if some value in it has left 64 bits;
     - one of "mixed integers" may raise for what does not fit its dtype, or a division by zero,
-      and where NumPy refuses a Python int it may give the value that Python ints alone have;
+      and where NumPy refuses a Python int it may give the value that Python ints have;
     - one of "low bits" has no exception to that, though it overflows all the time.
     """
 
@@ -177,11 +178,29 @@ class RandomIntegerKernel:
                     break
             else:
                 if self.kind == "mixed integers" and isinstance(outcome, OverflowError):
-                    a, b, x = row
-                    outcome = define(self.text)["compute"](a, b, x.tolist(), self.mask)
+                    outcome = self._without_refusals(row)
+                    if actual != outcome:  # later operations may be exact too
+                        a, b, x = row
+                        outcome = define(self.text)["compute"](a, b, x.tolist(), self.mask)
                 assert actual == outcome, f"{row} gave {actual}, where Python has {outcome!r}"
                 values += 1
         return values, failures
+
+    def _without_refusals(self, row):
+        """Use Python ints for only those operations that NumPy refuses."""
+
+        def apply(operation, left, right):
+            try:
+                return operation(left, right)
+            except OverflowError:
+                return operation(int(left), int(right))
+
+        tree = _Applier().visit(_Watcher().visit(ast.parse(self.text)))
+        names = define("", apply=apply, watch=lambda value: value)
+        exec(compile(ast.fix_missing_locations(tree), "<applied>", "exec"), names)
+        with np.errstate(all="ignore"), contextlib.suppress(*_ERRORS):
+            return names["compute"](*row, self.mask)
+        return None
 
 
 class _TooLarge(Exception):
@@ -200,6 +219,16 @@ class _Watcher(ast.NodeTransformer):
         if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call) or is_variable:
             return ast.Call(ast.Name("watch", ast.Load()), [node], [])
         return node
+
+
+class _Applier(ast.NodeTransformer):
+    """Pass each binary operation through `apply`."""
+
+    def visit_BinOp(self, node):
+        node = self.generic_visit(node)
+        operation = ast.parse("lambda left, right: left + right", mode="eval").body
+        operation.body.op = node.op
+        return ast.Call(ast.Name("apply", ast.Load()), [operation, node.left, node.right], [])
 
 
 def assert_as_python(backend, count, seed=0):
