@@ -19,6 +19,7 @@ from prelit_compiler.ir.nodes import (
     Region,
     Value,
     identity_of,
+    is_constant,
     walk,
 )
 from prelit_compiler.syntax.sites import Site
@@ -51,6 +52,8 @@ class Copier:
     def copy(self, region: Region, renaming: Renaming) -> None:
         for operation in region:
             self.ir.site = renaming.site(operation)
+            if operation.opcode is op.CHECK_EXACT:
+                self._keep_traceable(operation, region, renaming)
             operands = renaming.operands(operation)
             if operation.has_end:
                 results = self.copy_construct(operation, operands, renaming)
@@ -64,6 +67,20 @@ class Copier:
                 result = self.copy_plain(operation, operands, renaming)
                 if operation.result and result:
                     renaming.values[operation.result] = result
+
+    def _keep_traceable(self, check: Operation, region: Region, renaming: Renaming) -> None:
+        """Copy a result that has folded to a constant but may have wrapped.
+
+        Its check is dropped if only low bits are used, and the uses of a constant cannot be traced.
+        """
+        condition, value = renaming.operands(check)
+        if isinstance(value, Constant) and not is_constant(condition, True):
+            old = check.operands[1]
+            # The copy is in scope for all later uses only if this region defines the original.
+            if any(each.result is old for each in region):
+                copy = self.simplifier.emit(op.BITCAST, value.type, [value], None)
+                assert copy is not None
+                renaming.values[old] = copy
 
     def copy_plain(self, old: Operation, operands: list[Value], renaming: Renaming) -> Value | None:
         """Copy an operation that is not control flow, and return its result."""

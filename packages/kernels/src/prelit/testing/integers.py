@@ -1,5 +1,6 @@
 """Python ints, and the integers that they have met, give Python's value or raise."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -159,6 +160,31 @@ class Integers(Group):
             )
 
         self.check(hashes, sample(np.int64) * 2**58 + 12345, 2**40 - 1, 50)
+
+    def test_integers_that_a_short_loop_makes_constant_may_overflow_under_a_mask(self):
+        def advance(mask):
+            state = 12345
+            for _ in range(3):
+                state = state * _MULTIPLIER + 1
+            return state & mask
+
+        assert function(advance)(_LARGEST, backend=self.device) == advance(_LARGEST)
+        self.check(lambda i, data, mask: (advance(mask),), np.arange(ITEMS), _LARGEST)
+        with pytest.raises(OverflowError):
+            function(advance)(-1, backend=self.device)
+        with pytest.raises(OverflowError):
+            self._on_ints(lambda a, b: advance(-1), 0, 0)
+
+    @pytest.mark.parametrize(
+        "signed", [lambda a, b: a & _WORD if b else a, lambda a, b: (b & _WORD) ^ a]
+    )
+    def test_integers_that_have_met_an_unsigned_one_have_the_right_abs_or_raise(self, signed):
+        def size(a, b):
+            return abs(signed(a, b)) & 255
+
+        assert self._on_ints(size, 3, 0) == 3
+        with contextlib.suppress(OverflowError):
+            assert self._on_ints(size, -3, 0) == 3
 
     def test_integers_may_overflow_under_a_modulus_only_if_it_is_a_power_of_two(self):
         def step(i, data, modulus):

@@ -17,6 +17,7 @@ from prelit_compiler.frontend.conversions import (
     number_type,
     overflow_text,
     promote,
+    require_whole,
     to_python_int,
 )
 from prelit_compiler.frontend.frame import Frame
@@ -229,7 +230,10 @@ def _on_large(frame: Frame, name: str, operands: Sequence[Typed]) -> Typed:
         return _mask(frame, first, literal(last.constant - 1))
     if name == "bitwise_and":
         return _mask(frame, *operands)
-    if name in ("positive", "absolute"):
+    if name == "positive":
+        return first
+    if name == "absolute":
+        require_whole(frame, first)  # it may hold just the low bits of a negative int
         return first
     if name in ("add", "subtract"):
         return _sum_of_large(frame, op.ADD if name == "add" else op.SUBTRACT, first, last)
