@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from prelit.dispatch.keys import compiler_paths, unused_marker
-from prelit_cache.keys import metadata_under, package_folder
+from prelit.dispatch.identity import compiler_paths, unused_marker
+from prelit_cache.keys.identity import metadata_under, package_folder
 
 BACKENDS = ["cpu", "cuda", "metal", "oneapi", "opencl"]
 COMPILER = "prelit_llvm", "prelit_cache", "prelit_abi", "prelit_compiler"
@@ -34,7 +34,7 @@ for name, module in sys.modules.items():
 
 def covered_files(backend):
     package = f"prelit_{backend}"
-    metadata = metadata_under(compiler_paths(package), unused_marker(package))
+    metadata = metadata_under([*compiler_paths(package).values()], unused_marker(package))
     return {Path(path) for path, *_ in metadata}
 
 

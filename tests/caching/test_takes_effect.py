@@ -1,16 +1,14 @@
 """Whatever a kernel used takes effect when it changes, in a live process and in a new one."""
 
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
-from prelit_cache.keys import package_folder
 from prelit_cpu import runnable_machines
 from prelit_test_support.scratch_projects import Project, compiled, free, loaded, recompiled
 
 from .captured_changes import CHANGES, OF_NUMBERS
+from .package_copies import append, copy_package
 
 LAUNCH = "import main; launch(main.apply, 5)"
 
@@ -203,26 +201,6 @@ def test_another_cpu_has_code_of_its_own(project):
             for machine in runnable_machines():
                 outcome = process(f"launch(count, backend=CPUBackend({machine!r}))")
                 assert outcome == cost(MACHINES[machine].lanes)
-
-
-def copy_package(name, folder):
-    """A copy for the path, whose libraries are links."""
-
-    def copy(source, target):
-        if source.endswith((".py", ".pyc")) or sys.platform == "win32":  # links take a privilege
-            shutil.copy2(source, target)
-        else:
-            Path(target).symlink_to(source)
-
-    original = Path(package_folder(name))
-    for libraries in original.parent.glob(f"{name}.libs"):
-        (folder / libraries.name).symlink_to(libraries)
-    skipped = shutil.ignore_patterns("tests", "testing")
-    return shutil.copytree(original, folder / name, ignore=skipped, copy_function=copy)
-
-
-def append(path, text):
-    path.write_text(path.read_text("utf-8") + text, "utf-8")
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_image_serves_with_no_compiler_source_store_or_home(project):
         assert process("library.at_import(2)") == loaded(-2)
         unwanted = "{'llvmlite', 'prelit_cache.keys.source', 'prelit_cache.store.writer'}"
         assert process(f"sorted({unwanted} & set(sys.modules))") == free([])
-        assert process("prelit.dispatch.keys.compiler_identity.cache_info().misses") == free(0)
+        assert process("prelit.dispatch.identity.installation.cache_info().misses") == free(0)
         places = process("[(x.target, x.reason) for x in prelit.events() if x.name == 'second']")
         assert places.value == [[HOST, "found in the package image of library"]]
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from prelit_cache.keys import content_identity
+from prelit_cache.keys.identity import content_identity
 from prelit_cache.store import default_folder, maintenance, writer
 from prelit_cache.store.inventory import Inventory
 from prelit_cache.store.reader import Store

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from prelit_cache.keys import content_identity, package_folder
+from prelit_cache.keys.identity import content_identity, package_folder
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_package_in_a_zip_file_is_known_by_that_file(package, tmp_path):
 
 def test_unchanged_files_are_not_read_again(package, monkeypatch):
     first = identity(package)
-    monkeypatch.setattr("prelit_cache.keys._content", pytest.fail)
+    monkeypatch.setattr("prelit_cache.keys.identity._content", pytest.fail)
     assert identity(package) == first
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from prelit_cache.keys import content_identity
+from prelit_cache.keys.identity import content_identity
 
 
 @pytest.mark.parametrize(

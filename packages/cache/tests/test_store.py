@@ -37,35 +37,38 @@ def test_entries_and_aliases_are_found_by_another_store_object(store):
     assert (again.read_alias("name"), again.read_alias("other")) == ("value", None)
 
 
-def test_index_spares_the_alias_file_and_the_listing(store, monkeypatch):
-    store.add_variant("key", "second", 2)
-    store.add_to_index("a.py", {"name": "value", "key": "second"})
+def test_index_spares_the_alias_file(store):
+    store.add_to_index("a.py", lambda _: {"name": "value"})
     again = Store(store.folder)
     assert (again.read_alias("name", "a.py"), again.read_alias("name", "b.py")) == ("value", None)
-    assert list(again.variants("key", "a.py")) == [2, ENTRY]
+
+
+def test_variant_of_a_known_name_needs_no_listing(store, monkeypatch):
+    store.add_variant("key", "second", 2)
+    assert list(store.variants("key", but="second")) == [ENTRY]
     monkeypatch.setattr(os, "listdir", pytest.fail)
-    assert next(again.variants("key", "a.py")) == 2
+    assert (store.variant("key", "second"), store.variant("key", "evicted")) == (2, None)
 
 
-def test_what_an_index_lacks_or_has_lost_is_still_found(store):
+def test_what_an_index_lacks_is_still_found(store):
     store.write_alias("name", "value")
-    store.add_to_index("a.py", {"key": "evicted"})
+    store.add_to_index("a.py", lambda _: {"other": "value"})
     assert store.read_alias("name", "a.py") == "value"
-    assert list(store.variants("key", "a.py")) == [ENTRY]
 
 
 @pytest.mark.parametrize("source", [type("Path", (str,), {})("a.py"), "\udcff.py", "<stdin>"])
 def test_any_file_name_of_a_code_object_has_an_index(store, source):
-    store.add_to_index(source, {"name": "value"})
+    store.add_to_index(source, lambda _: {"name": "value"})
     assert Store(store.folder).read_alias("name", str(source)) == "value"
 
 
 def test_index_keeps_the_latest_items_of_all_writers(store, monkeypatch):
-    monkeypatch.setattr("prelit_cache.store.reader._INDEX_ITEMS", 3)
+    monkeypatch.setattr("prelit_cache.store.reader.INDEX_ITEMS", 3)
     writers = store, Store(store.folder)
     for number, name in enumerate("abcad"):
-        writers[number % 2].add_to_index("a.py", {name: str(number)})
-    assert [Store(store.folder).read_alias(x, "a.py") for x in "abcd"] == ["3", None, "2", "4"]
+        writers[number % 2].add_to_index("a.py", lambda index: {name: f"{number}, {len(index)}"})
+    found = [Store(store.folder).read_alias(x, "a.py") for x in "abcd"]
+    assert found == ["3, 3", None, "2, 2", "4, 3"]
 
 
 def test_every_truncation_and_flipped_byte_is_a_miss_that_a_write_repairs(store, file):

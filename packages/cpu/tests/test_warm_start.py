@@ -8,7 +8,7 @@ import pytest
 
 import prelit
 from prelit.runtime.loader import SYSTEM
-from prelit_cache.keys import package_folder
+from prelit_cache.keys.identity import package_folder
 
 PROGRAM = """
 def scaled(a, x):
@@ -24,14 +24,14 @@ saxpy(y, 2.0, x, ndrange=5)
 report(y=y.tolist(), modules=sorted(sys.modules))
 """
 WARM_MODULES = """
-prelit prelit.backends prelit.decorators
-prelit.dispatch prelit.dispatch.call prelit.dispatch.guards prelit.dispatch.keys
-prelit.dispatch.launch prelit.dispatch.lookup
+prelit prelit.backends prelit.bundle prelit.decorators
+prelit.dispatch prelit.dispatch.call prelit.dispatch.guards prelit.dispatch.identity
+prelit.dispatch.keys prelit.dispatch.launch prelit.dispatch.lookup prelit.dispatch.provenance
 prelit.runtime prelit.runtime.loader prelit.runtime.plans prelit.runtime.pool prelit.runtime.structs
 prelit_abi prelit_abi.artefact prelit_abi.describe prelit_abi.language
 prelit_abi.library_names
 prelit_cache prelit_cache.digest prelit_cache.edges prelit_cache.events prelit_cache.images
-prelit_cache.keys
+prelit_cache.keys prelit_cache.keys.identity
 prelit_cache.store prelit_cache.store.reader
 prelit_cpu
 """

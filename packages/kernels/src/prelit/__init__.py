@@ -12,6 +12,14 @@ if _sys.argv[:1] == ["-m"] and _sys.orig_argv[-len(_sys.argv)].endswith("prelit.
 from prelit_cache import YoungCollections as _YoungCollections
 
 with _YoungCollections():
+    from prelit import bundle as _bundle
+
+    _path = _bundle.bundle_path()
+    if _path and not _bundle.use_bundle(_path) and _bundle.may_write(_path):
+        from prelit.bundle_writer import write_bundle as _write_bundle
+
+        _write_bundle(_path)
+
     from prelit.backends import Backend, BackendUnavailable, backend
     from prelit.decorators import Function, Kernel, function, kernel, overload
 

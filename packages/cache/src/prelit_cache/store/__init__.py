@@ -9,13 +9,13 @@
     temporary = root temporary/.RANDOM        a file that is being written
     usage     = root usage                    its length is the store's size in blocks
     file      = "prelit" version:u16le checksum:16 payload
-    payload   = plain data in marshal's format 4; an index's is {DIGEST: fingerprint, KEY: VARIANT}
+    payload   = plain data in marshal's format 4; an index's is a dict
 
 The checksum is BLAKE2b of the file's name within the root and its payload. A file that fails
 any check is a miss. No failure here ever stops a launch.
 
-An index repeats the aliases of one source file's kernels, and names the latest variant under each
-of their keys. It spares each kernel a file and a listing, and nothing depends on its being whole.
+An index repeats the aliases of one source file's kernels, and has room for what a compiler notes
+about their entries. It only saves time, so nothing depends on its being whole.
 
 This module holds what `reader` and `writer` share: the layout, and which files may be trusted.
 """

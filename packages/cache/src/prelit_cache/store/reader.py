@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from prelit_cache.digest import digest
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from prelit_cache.store.writer import Writer
 
 
-_INDEX_ITEMS = 2048
+#: Aliases, and whatever else a compiler keeps about the entries of one source file.
+Index = dict[str, Any]
+INDEX_ITEMS = 1024
 
 
 class Store:
@@ -32,15 +34,16 @@ class Store:
         self.root = os.path.join(folder or "", ROOT)
         self._warned: set[str] = set()
         self._trusted: set[str] = set()
-        self._indexes: dict[str, dict[str, str]] = {}
+        self._indexes: dict[str, Index] = {}
         self._writer: Writer | None = None
 
-    def variants(self, key: str, source: str = "") -> Iterator[Any]:
-        """Yield each intact entry under `key`, but first the one that the index of `source` names.
+    def variant(self, key: str, variant: str) -> Any:
+        """Return one entry, or None."""
+        return self._read(f"entries/{key}/{variant}") if self._may_enter(f"entries/{key}") else None
 
-        The one at which the caller stops counts as used.
-        """
-        for name in self._list(f"entries/{key}", self._index(source).get(key)):
+    def variants(self, key: str, but: str | None = None) -> Iterator[Any]:
+        """Yield each intact entry under `key`. The one at which the caller stops counts as used."""
+        for name in self._list(f"entries/{key}", but):
             entry = self._load(name)
             if entry is not None:
                 try:
@@ -53,21 +56,22 @@ class Store:
         self._write(f"entries/{key}/{variant}", entry)
 
     def read_alias(self, name: str, source: str = "") -> str | None:
-        value = self._index(source).get(name) or self._read(f"aliases/{name}")
+        value = self.index(source).get(name) or self._read(f"aliases/{name}")
         return value if isinstance(value, str) else None
 
     def write_alias(self, name: str, value: str) -> None:
         """Fail in silence: an alias only saves time, and a package image needs no store."""
         self._write(f"aliases/{name}", value, quietly=True)
 
-    def add_to_index(self, source: str, items: dict[str, str]) -> None:
-        """`items` are aliases, and keys with their variants. The oldest make room for them."""
+    def add_to_index(self, source: str, additions: Callable[[Index], Index]) -> None:
+        """`additions` gets the present index, and returns items. The oldest make room for them."""
         self._indexes.pop(source, None)  # another process may have added to it
-        kept = [item for item in self._index(source).items() if item[0] not in items]
-        self._indexes[source] = index = dict([*kept, *items.items()][-_INDEX_ITEMS:])
+        items = additions(index := self.index(source))
+        kept = [item for item in index.items() if item[0] not in items]
+        self._indexes[source] = index = dict([*kept, *items.items()][-INDEX_ITEMS:])
         self._write(_index_name(source), index, quietly=True)
 
-    def _index(self, source: str) -> dict[str, str]:
+    def index(self, source: str) -> Index:
         if (index := self._indexes.get(source)) is None:
             index = self._indexes[source] = (source and self._read(_index_name(source))) or {}
         return index
@@ -86,17 +90,21 @@ class Store:
         """Keep something that only serves to explain later compiles."""
         self._write(f"notes/{name}", value)
 
-    def _list(self, folder: str, first: str | None) -> Iterator[str]:
+    def _may_enter(self, folder: str) -> bool:
         try:
             self._check_section(folder)
-            check_folder(path := path_in(self.root, folder), follow_link=False)
-            if first:
-                yield f"{folder}/{first}"
-            names = os.listdir(path)
+            check_folder(path_in(self.root, folder), follow_link=False)
         except OSError as error:
             self._warn_if_untrusted(error)
-            return
-        yield from (f"{folder}/{x}" for x in sorted(names) if x != first and not x.startswith("."))
+            return False
+        return True
+
+    def _list(self, folder: str, but: str | None) -> list[str]:
+        try:
+            names = os.listdir(path_in(self.root, folder)) if self._may_enter(folder) else []
+        except OSError:
+            return []
+        return [f"{folder}/{x}" for x in sorted(names) if x != but and not x.startswith(".")]
 
     def _read(self, name: str) -> Any:
         value = self._load(name)

@@ -1,7 +1,8 @@
 """Dispatch: the way from a call that no plan serves to running code, and to a plan for the next.
 
-`call` checks the arguments, and `keys` makes the compile job. `lookup` finds its code, or has
-`compile` make it and `explain` say why. `launch` then runs it with a plan that `guards` builds.
+`call` checks the arguments, `keys` makes the compile job, and `identity` says which compiler this
+is. `lookup` finds the job's code, or has `compile` make it and `explain` say why. `launch` then
+runs it with a plan that `guards` builds.
 
 This module has what they all consult: the state of each kernel, and the users' method tables.
 """

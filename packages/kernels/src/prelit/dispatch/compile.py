@@ -14,15 +14,15 @@ from prelit.backends import Toolchain
 from prelit.dispatch import user_tables
 from prelit.dispatch.call import NUMPY_RELEASE, Call
 from prelit.dispatch.explain import explain_compile, find_cause
+from prelit.dispatch.identity import Installation, compiler_identity, installation
 from prelit.dispatch.keys import (
     Failure,
     as_served,
-    compiler_identity,
     key_of,
     may_write_needlessly,
-    present_identity,
 )
 from prelit.dispatch.promotion_rules import rules_of
+from prelit.dispatch.provenance import ALL_FILES, imported_files, with_variants
 from prelit.runtime.permission import compiling_is_forbidden, refusal
 from prelit.runtime.pool import thread_pool
 from prelit_abi.artefact import Binary, CompileJob, Specialisation
@@ -44,6 +44,8 @@ _ATTEMPTS = 12
 _MOST_THREADS = 4
 #: By back-end package, the imports that had been made when its files were last found unchanged.
 _checked_imports: dict[str, dict[int, object]] = {}
+#: The names of the objects that this process has stored.
+_own_objects: set[str] = set()
 
 
 def compile_call(
@@ -78,15 +80,15 @@ def compile_and_store(
     if compiling_is_forbidden():
         subject = f"{event.name}({event.signature}) for {event.target}"
         raise refusal(subject, str(find_cause(call, identity, job, failures)))
-    specialisation, graph = _compile_with_changes(toolchain, call, job, earlier_edges)
+    objects = _StoredObjects(toolchain.package, job.target)
+    specialisation, graph = _compile_with_changes(toolchain, call, job, earlier_edges, objects)
     job = as_served(job, graph)
     with Phase("store"):
         variant = digest(specialisation.edges)
         if _is_one_compiler(toolchain.package):
-            store, name = default_store(), key_of(job, graph).name_in_store(identity)
-            store.add_variant(name, variant, specialisation.stored())
-            index_items = dict([alias(call.function), (name, variant)])
-            store.add_to_index(call.function.__code__.co_filename, index_items)
+            name = key_of(job, graph).name_in_store(identity)
+            default_store().add_variant(name, variant, specialisation.stored())
+            _add_to_index(call, installation(toolchain.package), {name: variant}, objects)
         event.reason, event.through = explain_compile(call, identity, job, variant, failures)
     event.kind = "compiled"
     if failures:
@@ -96,8 +98,24 @@ def compile_and_store(
     return specialisation, graph
 
 
+def _add_to_index(
+    call: Call, compiler: Installation, variants: dict[str, str], objects: _StoredObjects
+) -> None:
+    # Nothing tells which files another process imported to make an object.
+    used = ALL_FILES if objects.has_found_foreign else imported_files(compiler)
+    aliases = dict([alias(call.function)])
+    default_store().add_to_index(
+        call.function.__code__.co_filename,
+        lambda index: aliases | with_variants(index, compiler, used, variants),
+    )
+
+
 def _compile_with_changes(
-    toolchain: Toolchain, call: Call, job: CompileJob, earlier_edges: Sequence[Sequence[Edge]]
+    toolchain: Toolchain,
+    call: Call,
+    job: CompileJob,
+    earlier_edges: Sequence[Sequence[Edge]],
+    objects: _StoredObjects,
 ) -> tuple[Specialisation, EdgeGraph]:
     """Pass as data as many as possible of the captured numbers that have changed.
 
@@ -125,7 +143,6 @@ def _compile_with_changes(
         except (CompileError, NeedsConstant):
             if (middle := len(group) // 2) > 0:
                 groups += group[:middle], group[middle:]
-    objects = _StoredObjects(toolchain.package, job.target)
     threads = min(thread_pool().size, _MOST_THREADS) if best.has_callees else 1
     specialisation = best.finish(objects, threads)
     if may_write_needlessly(specialisation, best.graph):
@@ -138,14 +155,18 @@ class _StoredObjects:
 
     def __init__(self, backend_package: str, target: str) -> None:
         self._package, self._target = backend_package, target
+        #: Whether `find` has given out one that this process did not make.
+        self.has_found_foreign = False
 
     def find(self, llvm: str) -> Binary | None:
-        stored = default_store().read_object(self._name(llvm))
+        stored = default_store().read_object(name := self._name(llvm))
+        self.has_found_foreign |= bool(stored) and name not in _own_objects
         return Binary(**dict(stored)) if stored else None
 
     def keep(self, llvm: str, binary: Binary) -> None:
         if _is_one_compiler(self._package):
-            default_store().write_object(self._name(llvm), binary.stored())
+            default_store().write_object(name := self._name(llvm), binary.stored())
+            _own_objects.add(name)
 
     def _name(self, llvm: str) -> str:
         return digest((compiler_identity(self._package), self._target, llvm))
@@ -155,7 +176,8 @@ def _is_one_compiler(backend_package: str) -> bool:
     """Nothing is stored if part of the compiler may have come from other files."""
     imports = _compiler_imports(backend_package)
     if imports.keys() != _checked_imports.get(backend_package, {}).keys():
-        if compiler_identity(backend_package) != present_identity(backend_package):
+        identity = compiler_identity(backend_package)
+        if not identity or identity != Installation(backend_package).identity:
             return False
         _checked_imports[backend_package] = imports
     return True

@@ -1,26 +1,22 @@
-"""What decides whether stored code fits a call: the job, the compiler's identity, and the edges."""
+"""What decides whether stored code fits a call: the job and the edges."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 from prelit.dispatch import user_tables
 from prelit.dispatch.call import Call, is_writable
 from prelit_abi.artefact import CompileJob, Sections, Specialisation
 from prelit_abi.describe import CELL, VARYING, describe, lineage
-from prelit_cache import IMPORTED_AT
 from prelit_cache.edges import EdgeGraph, StoredEdge, follow
-from prelit_cache.keys import content_identity, fingerprint, package_folder
+from prelit_cache.keys import fingerprint
 
 if TYPE_CHECKING:
     from prelit_cache.images.reader import Image
 
 #: The edge from the call to the kernel's own function, which every compile follows first.
 KERNEL_EDGE = 1
-
-_COMPILER_PACKAGES = "prelit_llvm", "prelit_cache", "prelit_abi", "prelit_compiler"
 
 
 def job_of(call: Call, target: str) -> CompileJob:
@@ -66,32 +62,6 @@ def entries_in(image: Image, key: CompileJob) -> Iterator[Sections]:
 
         if whole := with_objects(entry, image):
             yield whole
-
-
-def compiler_paths(backend_package: str) -> list[str]:
-    """The files and folders that can change a back-end's code."""
-    folders = [package_folder(name) for name in (*_COMPILER_PACKAGES, backend_package)]
-    return [*folders, package_folder(__package__), f"{package_folder('llvmlite')}/_version.py"]
-
-
-def unused_marker(backend_package: str) -> str:
-    """A file of this name takes its folder out of the identity, to spare each start its scan.
-
-    The file moves with its folder, and without it the identity merely covers more than it must.
-    """
-    return f"unused-by-{backend_package}.txt"
-
-
-def present_identity(backend_package: str) -> str | None:
-    return content_identity(
-        compiler_paths(backend_package), unused_marker(backend_package), IMPORTED_AT
-    )
-
-
-@cache
-def compiler_identity(backend_package: str) -> str:
-    """It is empty if the compiler was upgraded under this process, which then stores nothing."""
-    return present_identity(backend_package) or ""
 
 
 class Failure:

@@ -7,15 +7,16 @@ from typing import Any
 
 from prelit.backends import Toolchain
 from prelit.dispatch.call import Call
+from prelit.dispatch.identity import installation
 from prelit.dispatch.keys import (
     Failure,
     as_served,
-    compiler_identity,
     entries_in,
     job_of,
     key_of,
     verify,
 )
+from prelit.dispatch.provenance import verified_provenance
 from prelit.runtime.loader import compile_lock
 from prelit_abi.artefact import CompileJob, Sections, Specialisation, show_signature
 from prelit_cache import YoungCollections
@@ -96,11 +97,22 @@ class CodeCache:
                         for entry in entries_in(image, key):
                             yield entry, target, f"the package image of {image.package}"
                 image.check_index()
-        store, source = default_store(), call.function.__code__.co_filename
-        identity = compiler_identity(self._toolchain.package)
+        for entry in self._in_store(call.function.__code__.co_filename, job):
+            yield entry, job.target, "the store"
+
+    def _in_store(self, source: str, job: CompileJob) -> Iterator[Sections]:
+        """Those that the source file's index names come first, as they need no whole identity."""
+        store, compiler = default_store(), installation(self._toolchain.package)
+        tried = {}
+        if provenance := verified_provenance(store, source, compiler):
+            for key in job.cache_keys():
+                name = key.name_in_store(provenance.identity)
+                variant = tried[name] = provenance.variants.get(name)
+                if variant and (entry := store.variant(name, variant)):
+                    yield entry
         for key in job.cache_keys():
-            for entry in store.variants(key.name_in_store(identity), source):
-                yield entry, job.target, "the store"
+            name = key.name_in_store(compiler.identity or compiler.stamped_identity)
+            yield from store.variants(name, but=tried.get(name))
 
 
 def _exact(key: CompileJob) -> bytes:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prelit.backends import BackendUnavailable, find_toolchain
-from prelit.dispatch.keys import compiler_identity
+from prelit.dispatch.identity import compiler_identity
 from prelit.precompiling.packages import Package, locate
 from prelit.precompiling.protocol import PrecompileError, Report, Request
 from prelit.precompiling.recording import programs_for, record, usable_cores

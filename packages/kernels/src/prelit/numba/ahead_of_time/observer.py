@@ -20,7 +20,8 @@ from prelit_abi.numba.foreign import InlineCode
 from prelit_abi.numba.forms import form_of, show_form
 from prelit_abi.numba.implementations import Implementation, Specialiser
 from prelit_cache.edges import EdgeGraph
-from prelit_cache.keys import fingerprint, package_folder
+from prelit_cache.keys import fingerprint
+from prelit_cache.keys.identity import package_folder
 
 if TYPE_CHECKING:
     from prelit_compiler.driver import Compilation

@@ -6,7 +6,7 @@ from prelit.runtime.permission import compiling_is_forbidden, refusal
 from prelit_abi.artefact import Binary
 from prelit_cache import IMPORTED_AT
 from prelit_cache.events import Event, Phase
-from prelit_cache.keys import has_changed, package_folder
+from prelit_cache.keys.identity import has_changed, package_folder
 from prelit_cache.store.reader import default_store
 
 NAMES = "launch", "launch-free-threaded", "pool"
