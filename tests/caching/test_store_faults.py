@@ -151,7 +151,7 @@ def test_damaged_files_are_detected_and_replaced(project, damage):
     shared = list(project.root.glob("entries/*/code"))
     kernels = [path for path in project.root.glob("entries/*/*") if path not in shared]
     # A helper's alias is not read while an entry carries it, so the compile is what repairs it.
-    # Only a compile writes the index, too.
+    # Only a compile writes the index and the provenance, too.
     aliases = list(project.root.glob("aliases/*"))
     for paths, counts in [(kernels + aliases, (1, 0, 0)), (shared + aliases, (0, 1, 1))]:
         for path in paths:
@@ -159,7 +159,7 @@ def test_damaged_files_are_detected_and_replaced(project, damage):
         assert project.run(2)[:2] == (counts, [])
         unusable = [file.name for file in find_unusable(Inventory(str(project.cache)))]
         left = [name for name in unusable if Path(name).name != "code"]  # the pool's, if any
-        assert len(left) == 2 * counts[1], "only those two may stay, and only after a load"
+        assert len(left) == 3 * counts[1], "only those three may stay, and only after a load"
     final = project.run(2)
     assert final[:2] == ((0, 1, 0), [])
     assert "prelit_cache.keys.syntax" not in final.modules

@@ -98,9 +98,10 @@ def observe_store(scratch):
     """An entry's key holds its compiler's identity, so only the other payloads are shared."""
     prelit.function(lambda a, b: a[0] + b)(np.ones(1), 2)
     root, payloads = Path(default_store().root), set()
+    provenance = default_store().read_provenance(__file__, "prelit_cpu")
     for path in root.glob("*/**/*"):
         name = path.relative_to(root)
-        if path.is_file():
+        if path.is_file() and read_file(str(root), str(name)) != provenance:
             depth = {"entries": 0, "aliases": 2, "notes": 3}[name.parts[0]]
             payload = shape(read_file(str(root), str(name)), depth)
             payloads.add(f"{name.parts[0]} {[len(part) for part in name.parts[1:]]} {payload}")
@@ -115,6 +116,7 @@ def observe_store(scratch):
     return store.VERSION, {
         "folders": folders,
         "objects": sorted(objects),
+        "provenance": [shape(provenance, 1), shape(provenance[3][0], 1)],
         "file": Path(other.root, "entries/key/variant").read_bytes().hex(),
         "payloads": sorted(payloads),
     }

@@ -117,7 +117,7 @@ def test_threads_share_one_store(tmp_path):
     def work(name):
         for turn in range(20):
             store.add_variant("key", name, turn)
-            store.add_to_index("source", lambda _: {name: str(turn)})
+            store.add_to_index("source", {name: str(turn)})
             assert turn in store.variants("key")
 
     at_once(*(lambda name=name: work(name) for name in "abc"))

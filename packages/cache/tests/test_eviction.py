@@ -85,14 +85,14 @@ def test_rewriting_a_file_evicts_nothing(store):
 def test_store_that_just_fits_loses_nothing_to_its_index_being_rewritten(store, scans):
     for number in range(19):
         add(store, number)
-        store.add_to_index("a.py", lambda _: {digest(number): digest("variant")})
+        store.add_to_index("a.py", {digest(number): digest("variant")})
     assert (stored(store), scans) == (list(range(19)), [])
 
 
 def test_growing_index_goes_before_the_entries_that_it_names(store):
     for number in range(60):
         add(store, number)
-        store.add_to_index("a.py", lambda _: {digest((number, x)): digest(x) for x in range(32)})
+        store.add_to_index("a.py", {digest((number, x)): digest(x) for x in range(32)})
         assert total_size(Inventory(store.folder).files) <= CAP
         assert len(os.listdir(f"{store.root}/entries")) >= min(number + 1, 12)
 

@@ -70,17 +70,30 @@ def test_other_version_is_skipped_with_one_event(number):
     assert f"has image version {number}" in event.reason
 
 
+def test_aliases_are_read_once_for_the_whole_image(monkeypatch):
+    aliases = {digest(number): digest(-number) for number in range(100)}
+    image = Image("library", "", encode_image([(image_module.ALIASES, encode(aliases))]))
+    assert image.aliases() == aliases
+    monkeypatch.setattr(Image, "_pieces", pytest.fail)
+    assert image.aliases() == aliases
+
+
 def test_one_entry_of_a_thousand_costs_the_index_and_itself(monkeypatch):
     content = encode_image((digest(n), encode((n, bytes(5000)))) for n in range(1000))
     name, read, summed = digest(500), [], []
-    fetch, checksum = Image._bytes, image_module.checksum
-    monkeypatch.setattr(Image, "_bytes", lambda *given: read.append(given[2]) or fetch(*given))
+    fetch, checksum = Image._pieces, image_module.checksum
+
+    def counted(image, places):
+        read.append([size for _, size in places])
+        return fetch(image, places)
+
+    monkeypatch.setattr(Image, "_pieces", counted)
     for module in ("images.reader", "digest"):
         monkeypatch.setattr(
             f"prelit_cache.{module}.checksum", lambda x: summed.append(len(x)) or checksum(x)
         )
     assert next(Image("library", "", content).read(name))[0] == 500
-    assert read == [HEADER.size, 1000 * ROW.size, *summed, HEADER.size]
+    assert read == [[HEADER.size], [1000 * ROW.size], [*summed, HEADER.size]]
     assert sum(summed) < 5100
 
 

@@ -38,7 +38,7 @@ def test_entries_and_aliases_are_found_by_another_store_object(store):
 
 
 def test_index_spares_the_alias_file(store):
-    store.add_to_index("a.py", lambda _: {"name": "value"})
+    store.add_to_index("a.py", {"name": "value"})
     again = Store(store.folder)
     assert (again.read_alias("name", "a.py"), again.read_alias("name", "b.py")) == ("value", None)
 
@@ -52,23 +52,22 @@ def test_variant_of_a_known_name_needs_no_listing(store, monkeypatch):
 
 def test_what_an_index_lacks_is_still_found(store):
     store.write_alias("name", "value")
-    store.add_to_index("a.py", lambda _: {"other": "value"})
+    store.add_to_index("a.py", {"other": "value"})
     assert store.read_alias("name", "a.py") == "value"
 
 
 @pytest.mark.parametrize("source", [type("Path", (str,), {})("a.py"), "\udcff.py", "<stdin>"])
 def test_any_file_name_of_a_code_object_has_an_index(store, source):
-    store.add_to_index(source, lambda _: {"name": "value"})
+    store.add_to_index(source, {"name": "value"})
     assert Store(store.folder).read_alias("name", str(source)) == "value"
 
 
 def test_index_keeps_the_latest_items_of_all_writers(store, monkeypatch):
-    monkeypatch.setattr("prelit_cache.store.reader.INDEX_ITEMS", 3)
+    monkeypatch.setattr("prelit_cache.store.reader._INDEX_ITEMS", 3)
     writers = store, Store(store.folder)
     for number, name in enumerate("abcad"):
-        writers[number % 2].add_to_index("a.py", lambda index: {name: f"{number}, {len(index)}"})
-    found = [Store(store.folder).read_alias(x, "a.py") for x in "abcd"]
-    assert found == ["3, 3", None, "2, 2", "4, 3"]
+        writers[number % 2].add_to_index("a.py", {name: str(number)})
+    assert [Store(store.folder).read_alias(x, "a.py") for x in "abcd"] == ["3", None, "2", "4"]
 
 
 def test_every_truncation_and_flipped_byte_is_a_miss_that_a_write_repairs(store, file):
@@ -127,6 +126,8 @@ def test_world_writable_store_is_not_trusted(store, file, part):
 def test_entry_is_checked_at_each_read(store, file, part):
     assert list(store.variants("key")) == [ENTRY]
     make_writable_by_all(file if part == "file" else file.parent)
+    with pytest.warns(RuntimeWarning, match="other users can write to"):
+        assert Store(store.folder).variant("key", "first") is None
     with pytest.warns(RuntimeWarning, match="other users can write to"):
         assert list(store.variants("key")) == []
 

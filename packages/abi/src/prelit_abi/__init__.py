@@ -51,9 +51,10 @@ def lay_out(edges: Iterable[Edge], rank: int) -> tuple[dict[int, int], int]:
     positions = {}
     size = len(GEOMETRY) * rank
     for number, edge in enumerate(edges):
-        is_data = edge.target.kind in DATA_KINDS
-        if is_data or edge.step == ADDRESS:
+        if edge.target.kind in DATA_KINDS:
             positions[number] = size
-            size += edge.target.words if is_data else 1
-            size += not rank and edge.target.kind in ("array", "struct")
+            size += edge.target.words + (not rank and edge.target.kind in ("array", "struct"))
+        elif edge.step == ADDRESS:
+            positions[number] = size
+            size += 1
     return positions, size

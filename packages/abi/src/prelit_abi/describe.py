@@ -111,11 +111,14 @@ class ValueDescription(Description):
     dtype: Any = field(1)
     rank: int = field(2)
     is_contiguous: bool = field(3)
-    length: int = field(-1)
     field_names: tuple[str, ...] = field(1)
     fingerprint: str = field(1)
     name: str = field(1)
     problem: str = field(1)
+
+    @property
+    def length(self) -> int:
+        return int(self[-1])
 
     @property
     def bits(self) -> int | None:

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import sys
 import types
+from collections import _tuplegetter  # type: ignore[attr-defined]
 from collections.abc import Callable, Iterable, Sequence
-from operator import itemgetter
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -32,8 +32,8 @@ LAZY_IMPORT: Any = getattr(types, "LazyImportType", None)
 
 
 def field(position: int) -> Any:
-    """Name an item of a tuple's subclass. A NamedTuple would cost a warm start 0.2 ms to define."""
-    return property(itemgetter(position))
+    """Name an item of a tuple's subclass as a NamedTuple does, which takes 0.2 ms to define."""
+    return _tuplegetter(position, None)
 
 
 class Description(tuple[Any, ...]):

@@ -207,9 +207,9 @@ def backend(name: str | Backend) -> Backend:
         family, colon, number = name.partition(":")
         with YoungCollections():
             cls = backend_class(family)
-        if colon and not number.isdecimal():
-            raise BackendUnavailable(f"a device is given by its number, as in '{family}:0'")
-        made = cls.on_device(int(number)) if colon else cls()
+            if colon and not number.isdecimal():
+                raise BackendUnavailable(f"a device is given by its number, as in '{family}:0'")
+            made = cls.on_device(int(number)) if colon else cls()
         _instances.setdefault(name, _instances.setdefault(made.label, made))
     return _instances[name]
 

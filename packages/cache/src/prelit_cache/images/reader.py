@@ -17,7 +17,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
-from prelit_cache.digest import DIGEST_SIZE, checksum, unseal
+from prelit_cache.digest import DIGEST_SIZE, checksum, digest, unseal
 from prelit_cache.events import Event, record
 
 #: Stands in for the compiler's identity, so that images outlive upgrades. Raise it when a payload,
@@ -27,6 +27,8 @@ IMAGE_VERSION = 3
 MAGIC = b"prelit-image"
 HEADER = struct.Struct(f"<{len(MAGIC)}sHI{DIGEST_SIZE}s")
 ROW = struct.Struct(f"<{DIGEST_SIZE}sQI")
+#: The name of the one entry that has the aliases, which a launch may need by the hundred.
+ALIASES = digest("aliases")
 
 
 class Image:
@@ -43,6 +45,7 @@ class Image:
     def _read_index(self) -> None:
         self._index = b""
         self._unchecked: bytes | None = None
+        self._aliases: dict[str, str] | None = None
         self._header = header = self._bytes(0, HEADER.size)
         if len(header) < HEADER.size or not header.startswith(MAGIC):
             self._report("is damaged")
@@ -62,8 +65,8 @@ class Image:
             if position % ROW.size or position + ROW.size > len(index):
                 continue
             _, offset, size = ROW.unpack_from(index, position)
-            entry = self._bytes(offset, size)
-            if self._bytes(0, HEADER.size) != header:  # upgraded under this process
+            entry, present_header = self._pieces([(offset, size), (0, HEADER.size)])
+            if present_header != header:  # upgraded under this process
                 self._read_index()
                 yield from self.read(name)
                 return
@@ -71,6 +74,12 @@ class Image:
                 yield value
             else:
                 self._report("is damaged")
+
+    def aliases(self) -> dict[str, str]:
+        """The fingerprints of all its functions, by the digests of their code. It is read once."""
+        if (aliases := self._aliases) is None:
+            aliases = self._aliases = next(self.read(ALIASES), {})
+        return aliases
 
     def lists(self, name: str) -> bool:
         """Whether the index has this name. The entry may yet be damaged, or out of date."""

@@ -55,8 +55,8 @@ def alias(function: FunctionType) -> Alias:
 
 def _stored_alias(name: str, function: FunctionType) -> str | None:
     for image in find_images(function.__module__):
-        for known in image.read(name):
-            return str(known)
+        if known := image.aliases().get(name):
+            return known
     return default_store().read_alias(name, function.__code__.co_filename)
 
 

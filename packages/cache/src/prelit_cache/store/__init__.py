@@ -1,21 +1,22 @@
 """The disk store: one checksummed file per entry, published by renaming.
 
-    root      = FOLDER/store-VERSION/
-    entry     = root entries/KEY/VARIANT
-    alias     = root aliases/DIGEST
-    index     = root aliases/DIGEST           of a source file's path
-    object    = root objects/DIGEST
-    note      = root notes/DIGEST
-    temporary = root temporary/.RANDOM        a file that is being written
-    usage     = root usage                    its length is the store's size in blocks
-    file      = "prelit" version:u16le checksum:16 payload
-    payload   = plain data in marshal's format 4; an index's is a dict
+    root       = FOLDER/store-VERSION/
+    entry      = root entries/KEY/VARIANT
+    alias      = root aliases/DIGEST
+    index      = root aliases/DIGEST           of a source file's path
+    provenance = root aliases/DIGEST           of that path and a compiler's name
+    object     = root objects/DIGEST
+    note       = root notes/DIGEST
+    temporary  = root temporary/.RANDOM        a file that is being written
+    usage      = root usage                    its length is the store's size in blocks
+    file       = "prelit" version:u16le checksum:16 payload
+    payload    = plain data in marshal's format 4; an index's is {DIGEST: fingerprint}
 
 The checksum is BLAKE2b of the file's name within the root and its payload. A file that fails
 any check is a miss. No failure here ever stops a launch.
 
-An index repeats the aliases of one source file's kernels, and has room for what a compiler notes
-about their entries. It only saves time, so nothing depends on its being whole.
+An index repeats the aliases of one source file's kernels, and a provenance names their latest
+variants. They spare each kernel a file and a listing, and nothing depends on their being whole.
 
 This module holds what `reader` and `writer` share: the layout, and which files may be trusted.
 """

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from prelit_cache.digest import digest
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
     from prelit_cache.store.writer import Writer
 
 
-#: Aliases, and whatever else a compiler keeps about the entries of one source file.
-Index = dict[str, Any]
-INDEX_ITEMS = 1024
+#: The most aliases in an index, and the most variants in a provenance.
+_INDEX_ITEMS = 2048
 
 
 class Store:
@@ -34,7 +33,7 @@ class Store:
         self.root = os.path.join(folder or "", ROOT)
         self._warned: set[str] = set()
         self._trusted: set[str] = set()
-        self._indexes: dict[str, Index] = {}
+        self._indexes: dict[str, dict[str, str]] = {}
         self._writer: Writer | None = None
 
     def variant(self, key: str, variant: str) -> Any:
@@ -56,25 +55,29 @@ class Store:
         self._write(f"entries/{key}/{variant}", entry)
 
     def read_alias(self, name: str, source: str = "") -> str | None:
-        value = self.index(source).get(name) or self._read(f"aliases/{name}")
+        value = self._index(source).get(name) or self._read(f"aliases/{name}")
         return value if isinstance(value, str) else None
 
     def write_alias(self, name: str, value: str) -> None:
         """Fail in silence: an alias only saves time, and a package image needs no store."""
         self._write(f"aliases/{name}", value, quietly=True)
 
-    def add_to_index(self, source: str, additions: Callable[[Index], Index]) -> None:
-        """`additions` gets the present index, and returns items. The oldest make room for them."""
+    def add_to_index(self, source: str, aliases: dict[str, str]) -> None:
         self._indexes.pop(source, None)  # another process may have added to it
-        items = additions(index := self.index(source))
-        kept = [item for item in index.items() if item[0] not in items]
-        self._indexes[source] = index = dict([*kept, *items.items()][-INDEX_ITEMS:])
+        self._indexes[source] = index = with_latest(self._index(source), aliases)
         self._write(_index_name(source), index, quietly=True)
 
-    def index(self, source: str) -> Index:
+    def _index(self, source: str) -> dict[str, str]:
         if (index := self._indexes.get(source)) is None:
             index = self._indexes[source] = (source and self._read(_index_name(source))) or {}
         return index
+
+    def read_provenance(self, source: str, compiler: str) -> Any:
+        return self._read(_provenance_name(source, compiler))
+
+    def write_provenance(self, source: str, compiler: str, value: object) -> None:
+        """Keep what a compiler notes about the entries of a source file, to find them sooner."""
+        self._write(_provenance_name(source, compiler), value, quietly=True)
 
     def read_object(self, name: str) -> Any:
         return self._read(f"objects/{name}")
@@ -165,6 +168,16 @@ class Store:
             warnings.warn(message, RuntimeWarning, stacklevel=1)
         except RuntimeWarning as warning:  # even under -W error, the launch goes on
             warnings.showwarning(warning, RuntimeWarning, "prelit", 0)
+
+
+def with_latest(earlier: dict[str, str], latest: dict[str, str]) -> dict[str, str]:
+    """Join them in the order of their age. The oldest items make room."""
+    kept = [item for item in earlier.items() if item[0] not in latest]
+    return dict([*kept, *latest.items()][-_INDEX_ITEMS:])
+
+
+def _provenance_name(source: str, compiler: str) -> str:
+    return "aliases/" + digest(f"provenance of {source} for {compiler}")
 
 
 def _index_name(source: str) -> str:

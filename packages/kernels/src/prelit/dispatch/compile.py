@@ -22,7 +22,7 @@ from prelit.dispatch.keys import (
     may_write_needlessly,
 )
 from prelit.dispatch.promotion_rules import rules_of
-from prelit.dispatch.provenance import ALL_FILES, imported_files, with_variants
+from prelit.dispatch.provenance import ALL_FILES, add_to_provenance, imported_files
 from prelit.runtime.permission import compiling_is_forbidden, refusal
 from prelit.runtime.pool import thread_pool
 from prelit_abi.artefact import Binary, CompileJob, Specialisation
@@ -86,9 +86,13 @@ def compile_and_store(
     with Phase("store"):
         variant = digest(specialisation.edges)
         if _is_one_compiler(toolchain.package):
-            name = key_of(job, graph).name_in_store(identity)
-            default_store().add_variant(name, variant, specialisation.stored())
-            _add_to_index(call, installation(toolchain.package), {name: variant}, objects)
+            store, name = default_store(), key_of(job, graph).name_in_store(identity)
+            source, compiler = call.function.__code__.co_filename, installation(toolchain.package)
+            store.add_variant(name, variant, specialisation.stored())
+            store.add_to_index(source, dict([alias(call.function)]))
+            # Nothing tells which files another process imported to make an object.
+            used = ALL_FILES if objects.has_found_foreign else imported_files(compiler)
+            add_to_provenance(store, source, compiler, used, {name: variant})
         event.reason, event.through = explain_compile(call, identity, job, variant, failures)
     event.kind = "compiled"
     if failures:
@@ -96,18 +100,6 @@ def compile_and_store(
         invalidation.through = event.through
         record(invalidation)
     return specialisation, graph
-
-
-def _add_to_index(
-    call: Call, compiler: Installation, variants: dict[str, str], objects: _StoredObjects
-) -> None:
-    # Nothing tells which files another process imported to make an object.
-    used = ALL_FILES if objects.has_found_foreign else imported_files(compiler)
-    aliases = dict([alias(call.function)])
-    default_store().add_to_index(
-        call.function.__code__.co_filename,
-        lambda index: aliases | with_variants(index, compiler, used, variants),
-    )
 
 
 def _compile_with_changes(

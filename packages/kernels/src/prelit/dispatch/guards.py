@@ -50,6 +50,7 @@ _STRUCT_FLAGS = OBJECT_HEADER + 3 * WORD
 _BY_IDENTITY = IDENTITY_KINDS | {"same", "named", "missing", "ambiguous", "numba type"}
 _FIXED_WHEN_GLOBAL = frozenset({"constant", "tuple", "wrapper"})
 _LEAVES_ARGUMENTS = frozenset({"global", "cell", "default"})
+_MAY_HAVE_GETTER = frozenset({"attribute", "item", "length"})
 #: Functions of one code need a guard for each pair, so any more than this go by identity.
 _MOST_ALIKE = 8
 
@@ -159,17 +160,20 @@ class Plan(PlanBuilder):
     def _guard_edges(self, graph: EdgeGraph) -> None:
         sources = [0]  # for each edge so far, the source of its value
         asks_tables = has_overloads()
-        for number in range(1, len(graph.edges)):
-            step = graph.edges[number].step
+        getters = []
+        for number, edge in enumerate(graph.edges[1:], 1):
+            step = edge.step
             if step == "method":
                 if asks_tables:
-                    function, *classes = map(graph.resolve, graph.edges[number].key)
+                    function, *classes = map(graph.resolve, edge.key)
                     self._guard_modules(function, classes)
                 if graph.values[number] is MISSING:  # the guard on `generation` covers the rest
                     sources.append(0)
                     continue
             elif step in _LEAVES_ARGUMENTS:
                 self.check_environment()  # before a property runs on an object that was rebound
+            elif step in _MAY_HAVE_GETTER and _may_run_python(graph.values[edge.parent], edge):
+                getters.append(edge)
             sources.append(self._guard_edge(number, sources))
         self.check_environment()
         if self._call.containers:
@@ -178,11 +182,10 @@ class Plan(PlanBuilder):
             guard_containers(self, graph, sources)
         if self.by_structure:
             self._guard_distinct(sources)
-        for edge in graph.edges if self._written else ():
-            if _may_run_python(graph.values[edge.parent], edge):
-                from prelit.dispatch.getter_guards import guard_getters
+        for edge in getters if self._written else ():
+            from prelit.dispatch.getter_guards import guard_getters
 
-                guard_getters(self, self._call, graph, edge, self._written, sources)
+            guard_getters(self, self._call, graph, edge, self._written, sources)
 
     def _guard_edge(self, number: int, sources: list[int]) -> int:
         """Check one edge, put its data into the buffer, and return the source of its value."""
@@ -192,11 +195,12 @@ class Plan(PlanBuilder):
         value = graph.values[number]
         key = graph.resolve(key) if step == "subclass" else key
         access = self._access(sources[parent], graph.values[parent], step, key, value)
-        if access and access.comes_with_launch:
-            self.shape.append(target)
-        if access and self._goes_by_identity(number, access, graph, sources):
-            self.expect_identical(access, value)
-            access = None
+        if access:
+            if access.comes_with_launch:
+                self.shape.append(target)
+            if self._goes_by_identity(number, access, graph, sources):
+                self.expect_identical(access, value)
+                access = None
         if step == ADDRESS:
             source = sources[parent]
         else:
@@ -482,9 +486,7 @@ def _may_run_python(owner: Any, edge: Edge) -> bool:
     """Whether a property or a special method may lie behind this look-up."""
     if type(owner) is ModuleType:
         return edge.step == "attribute" and edge.key not in vars(owner)
-    return edge.step in ("attribute", "length") or (
-        edge.step == "item" and not isinstance(owner, tuple)
-    )
+    return edge.step != "item" or not isinstance(owner, tuple)
 
 
 def _bases(array: Any) -> list[Any] | None:

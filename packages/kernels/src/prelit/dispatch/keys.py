@@ -86,6 +86,6 @@ def verify(
 
 def may_write_needlessly(specialisation: Specialisation, graph: EdgeGraph) -> bool:
     """Whether an array is read-only, and code with constants for its numbers might not write it."""
-    if not any(edge.mode == VARYING for edge in graph.edges):
+    if VARYING not in [edge.mode for edge in graph.edges]:
         return False
     return not all(is_writable(graph.values[number]) for number in specialisation.written)

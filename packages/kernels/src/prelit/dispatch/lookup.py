@@ -101,7 +101,7 @@ class CodeCache:
             yield entry, job.target, "the store"
 
     def _in_store(self, source: str, job: CompileJob) -> Iterator[Sections]:
-        """Those that the source file's index names come first, as they need no whole identity."""
+        """Those that the source's provenance names come first, as they need no whole identity."""
         store, compiler = default_store(), installation(self._toolchain.package)
         tried = {}
         if provenance := verified_provenance(store, source, compiler):

@@ -1,7 +1,7 @@
 """Verify once, for all the kernels of a source file, that this compiler made their stored code.
 
 The identity covers every file of the compiler, but most compiles import under half of them. So the
-store's index of a source file has a `Provenance`, with a stamp of the files that its compiles did
+store has a `Provenance` for each source file, with a stamp of the files that its compiles did
 import. While that stamp holds, compiling them again would give the same code.
 """
 
@@ -15,7 +15,7 @@ from prelit.dispatch.identity import Installation
 from prelit_cache import IMPORTED_AT
 from prelit_cache.edges import field
 from prelit_cache.keys.identity import Stamp, stamp_holds, stamp_of
-from prelit_cache.store.reader import INDEX_ITEMS, Index, Store
+from prelit_cache.store.reader import Store, with_latest
 
 #: As a provenance's `used`, this has every bit.
 ALL_FILES = -1
@@ -41,7 +41,7 @@ class Provenance(tuple[Any, ...]):
 @cache
 def verified_provenance(store: Store, source: str, compiler: Installation) -> Provenance | None:
     """That of a source file's entries, if this compiler would make the same code."""
-    if not (provenance := Provenance(store.index(source).get(compiler.package, ()))):
+    if not (provenance := Provenance(store.read_provenance(source, compiler.package) or ())):
         return None
     if provenance.paths == compiler.paths and stamp_holds(provenance.stamp, IMPORTED_AT):
         compiler.stamped_identity = provenance.identity
@@ -49,7 +49,7 @@ def verified_provenance(store: Store, source: str, compiler: Installation) -> Pr
     if provenance.identity != compiler.identity:
         return None
     # The same compiler has been installed anew, so later starts need a new stamp.
-    store.add_to_index(source, lambda index: with_variants(index, compiler, 0, {}))
+    add_to_provenance(store, source, compiler, 0, {})
     return provenance
 
 
@@ -60,20 +60,18 @@ def imported_files(compiler: Installation) -> int:
     return sum(1 << number for number, name in modules if name is None or name in _imported)
 
 
-def with_variants(
-    index: Index, compiler: Installation, used: int, variants: dict[str, str]
-) -> Index:
-    """The index's provenance, with more variants whose compiles depended on the `used` files.
+def add_to_provenance(
+    store: Store, source: str, compiler: Installation, used: int, variants: dict[str, str]
+) -> None:
+    """Add variants, by their keys, whose compiles depended on the `used` files.
 
     Those of another compiler go, because the new stamp says nothing of them.
     """
-    earlier = Provenance(index.get(compiler.package, ()))
+    earlier = Provenance(store.read_provenance(source, compiler.package) or ())
     if earlier and earlier.identity == compiler.identity:
-        used |= earlier.used
-        kept = [item for item in earlier.variants.items() if item[0] not in variants]
-        variants = dict([*kept, *variants.items()][-INDEX_ITEMS:])
+        used, variants = used | earlier.used, with_latest(earlier.variants, variants)
     provenance = compiler.identity, used, compiler.paths, _stamp(compiler, used), variants
-    return {compiler.package: provenance}
+    store.write_provenance(source, compiler.package, provenance)
 
 
 @cache

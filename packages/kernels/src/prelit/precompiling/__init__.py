@@ -21,9 +21,10 @@ from prelit.precompiling.recording import programs_for, record, usable_cores
 from prelit.precompiling.sources import modules_of
 from prelit_cache.digest import digest, encode
 from prelit_cache.images import IMAGE_FILE, SHARED_SUFFIX
-from prelit_cache.images.reader import IMAGE_VERSION, Image
+from prelit_cache.images.reader import ALIASES, IMAGE_VERSION, Image
 from prelit_cache.images.shared import is_open_to_all
 from prelit_cache.images.writer import Entry, encode_image, replace_file
+from prelit_cache.keys import Alias
 
 #: Each target adds its code to the image, so Windows gets only the level that most CPUs have.
 PORTABLE_TARGETS = (
@@ -92,10 +93,12 @@ def precompile(
 
     reports: dict[object, Report] = {}
     extra_entries: set[Entry] = set()
+    aliases: set[Alias] = set()
     programs = programs_for(package.name, command, signatures)
     for report in record(request, package, programs, drop_in):
         assert isinstance(report, Report)
-        extra_entries.update(report.extra_entries, report.objects)
+        extra_entries.update(report.notes, report.objects)
+        aliases.update(report.aliases)
         same = report.label, report.target, report.entry and digest(report.entry)
         if same not in reports:  # several processes may launch the same
             reports[same] = report
@@ -106,11 +109,10 @@ def precompile(
         raise PrecompileError(f"{what} launched no kernel that compiles for these targets")
 
     differences = _compare(old, made_by, list(compilers), list(reports.values()))
-    manifest = _MANIFEST, encode(tuple(sorted(compilers.items())))
+    extra_entries.add((_MANIFEST, encode(tuple(sorted(compilers.items())))))
+    extra_entries.add((ALIASES, encode(dict(sorted(aliases)))))
     try:
-        written = not check and replace_file(
-            str(path), encode_image([manifest, *entries, *extra_entries])
-        )
+        written = not check and replace_file(str(path), encode_image([*entries, *extra_entries]))
         for each in (path, path.parent) if written and output else ():
             if is_open_to_all(str(each)):  # by the umask, and no process would trust it
                 each.chmod(each.stat().st_mode & ~stat.S_IWOTH)
@@ -151,7 +153,7 @@ def _compare(
 ) -> list[str]:
     if old is None:
         return ["there is no image"]
-    # Aliases are strings and differ between Pythons; notes are lists and follow from the code.
+    # The aliases are a dict and differ between Pythons; notes are lists and follow from the code.
     held = {
         (name, encode(value))
         for name in old.names()

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from prelit_cache.digest import encode
 from prelit_cache.images.writer import Entry, replace_file
+from prelit_cache.keys import Alias
 
 
 class PrecompileError(Exception):
@@ -49,11 +50,13 @@ class Report(NamedTuple):
     status: str
     seconds: float
     entry: Entry | None
-    #: The aliases and notes that go with it.
-    extra_entries: tuple[Entry, ...] = ()
+    #: The notes that go with it.
+    notes: tuple[Entry, ...] = ()
     reason: str = ""
     #: The code of the functions that it calls, which other entries may share.
     objects: tuple[Entry, ...] = ()
+    #: Those of the functions that it depends on.
+    aliases: tuple[Alias, ...] = ()
 
     @property
     def size(self) -> int:

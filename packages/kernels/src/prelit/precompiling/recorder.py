@@ -28,8 +28,8 @@ from prelit_cache.digest import digest, encode
 from prelit_cache.edges import EdgeGraph
 from prelit_cache.images import PRECOMPILE_FOLDER
 from prelit_cache.images.reader import IMAGE_VERSION, Image
-from prelit_cache.images.writer import Entry, encode_image, replace_file
-from prelit_cache.keys import alias
+from prelit_cache.images.writer import encode_image, replace_file
+from prelit_cache.keys import Alias, alias
 
 if TYPE_CHECKING:
     from prelit_compiler.driver import Compilation
@@ -141,15 +141,15 @@ class LaunchRecorder:
                 seconds = perf_counter() - started
                 return Report(label, target, "refused", seconds, None, (), str(error))
             self.on_code(call, graph, compilation)
-        specialisation.aliases = ()  # they depend on the Python, and get entries of their own
+        specialisation.aliases = ()  # they depend on the Python, and get an entry of their own
         sections, binaries = without_objects(specialisation.stored())
         entry = key_of(job, graph).name_in_image(), encode(sections)
         objects = tuple((name, encode(binary)) for name, binary in binaries.items())
         for each in (entry, *objects):
             self._draft.add(*each)
-        extra_entries = (note_name(call), encode(note_for_image(job))), *_aliases(graph)
+        note, aliases = (note_name(call), encode(note_for_image(job))), tuple(_aliases(graph))
         seconds = perf_counter() - started
-        return Report(label, target, status, seconds, entry, extra_entries, reason, objects)
+        return Report(label, target, status, seconds, entry, (note,), reason, objects, aliases)
 
 
 class _SharedObjects:
@@ -196,17 +196,16 @@ def _find(
     return None
 
 
-def _aliases(graph: EdgeGraph) -> Iterator[Entry]:
+def _aliases(graph: EdgeGraph) -> Iterator[Alias]:
     for edge, value in zip(graph.edges, graph.values, strict=True):
         match edge.target:
             case ("function", fingerprint):  # and not a generated method, which has none
                 name, _ = alias(value)
-                yield name, encode(fingerprint)
+                yield name, fingerprint
         # A key may name one of Numba's functions, even one that the code never calls.
         function = vars(value).get("__wrapped__") if _has_function(value) else None
         if isinstance(function, FunctionType):
-            name, fingerprint = alias(function)
-            yield name, encode(fingerprint)
+            yield alias(function)
 
 
 def _has_function(value: object) -> bool:

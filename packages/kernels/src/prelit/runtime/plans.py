@@ -170,7 +170,8 @@ def _flat(pairs: Iterable[tuple[int, int]]) -> list[int]:
 
 
 def _items_record(kind: int, namespace: object, items: Iterable[tuple[str, int]]) -> list[int]:
-    return _record(kind, _flat((id(key), value) for key, value in items), id(namespace))
+    words = [word for key, value in items for word in (id(key), value)]
+    return _record(kind, words, id(namespace))
 
 
 def _runs_of_items(
