@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from prelit_test_support.scratch_projects import Project, compiled, free, loaded
+from prelit_test_support.scratch_projects import Outcome, Project, compiled, free, loaded
 
 from .package_copies import append, copy_package
 
@@ -18,6 +18,7 @@ def erf(out, x):
     out[0] = x * math.erf(10 * x)
 """
 ADD, ERF = "import main; launch(main.add, 5)", "import main; launch(main.erf, 5)"
+OTHER_ERF = ERF.replace("main", "other")
 #: Of the compiler's files, every compile imports the first, and only `erf`'s the second.
 FRONT_END, ERF_FILE = "frontend/inference.py", "library/math/elementary/error_functions.py"
 WATCH = """
@@ -73,10 +74,11 @@ def test_object_of_another_process_makes_every_file_count(project, compiler):
             return 0 if n <= 0 else depth(n - 1) + 1
 
         first = prelit.function(lambda n: depth(n) + 1)
+        again = prelit.function(lambda n: depth(n) + 0)
         """,
         other="import main\nsecond = prelit.function(lambda n: main.depth(n) + 2)",
     )
-    assert project.run("import main; main.first(3)") == compiled(4)
+    assert project.run("import main; main.again(3); main.first(3)") == compiled(4, count=2)
     assert project.run("import other; other.second(3)") == compiled(5)
     append(compiler / "library/numpy/__init__.py", "\nEDITED = True\n")
     assert project.run("import main; main.first(3)") == loaded(4)
@@ -93,16 +95,39 @@ def test_used_files_are_looked_at_once_also_after_a_reinstall(project, compiler)
     assert looks_in_a_warm_start(project, ADD) == [1, 0]
 
 
-def test_process_goes_on_loading_after_an_upgrade(project, compiler):
+def test_stamp_of_one_module_says_nothing_of_another(project, compiler):
     project.write(other=KERNELS)
-    assert (project.run(ADD), project.run(ERF.replace("main", "other"))) == (
-        compiled(6),
-        compiled(5),
-    )
+    assert (project.run(ADD), project.run(OTHER_ERF)) == (compiled(6), compiled(5))
     with project.start() as process:
         assert process(ADD) == loaded(6)
-        append(compiler / ERF_FILE, "\nraise ImportError\n")
-        assert process(ERF.replace("main", "other")) == loaded(5)
+        (compiler / FRONT_END).touch()
+        assert process(OTHER_ERF) == loaded(5)  # since no content has changed
+    assert project.run(ADD) == loaded(6)
+    append(compiler / ERF_FILE, "\nEDITED = True\n")
+    with project.start() as process:
+        assert process(ADD) == loaded(6)
+        (compiler / FRONT_END).touch()
+        assert process(OTHER_ERF) == compiled(5)
+
+
+def test_code_that_outlived_an_edit_stays_when_its_module_gets_more(project, compiler):
+    assert project.run(ERF) == compiled(5)
+    (compiler / "a_new_first_module.py").touch()  # which moves the numbers of the others
+    assert project.run(f"{ERF}; {ADD}") == Outcome(6, compiled=1, loaded=1)
+    (compiler / FRONT_END).touch()
+    assert project.run(f"{ERF}; {ADD}") == loaded(6, count=2)
+    append(compiler / ERF_FILE, "\nEDITED = True\n")
+    assert project.run(ERF) == compiled(5)
+
+
+def test_module_that_was_taken_out_of_sys_modules_still_counts(project, compiler):
+    project.write(other=KERNELS)
+    with project.start() as process:
+        assert process(OTHER_ERF) == compiled(5)
+        process.do(f"del sys.modules['prelit_compiler.{ERF_FILE[:-3].replace('/', '.')}']")
+        assert process(ADD) == compiled(6)
+    append(compiler / ERF_FILE, "\nEDITED = True\n")
+    assert project.run(ADD) == compiled(6)
 
 
 def test_upgrade_after_the_import_keeps_the_new_compilers_code_from_the_old_process(

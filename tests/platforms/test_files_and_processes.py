@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from prelit_cache.keys.identity import content_identity
+from prelit_cache.keys.identity import survey
 from prelit_cache.store import default_folder, maintenance, writer
 from prelit_cache.store.inventory import Inventory
 from prelit_cache.store.reader import Store
@@ -76,11 +76,11 @@ def test_a_source_that_is_edited_through_another_link_has_a_new_identity(tmp_pat
     if not (package / "module.py").exists():
         pytest.skip("this system or this user cannot make such a link")
     paths = str(package), str(package / "module.py")
-    before, status = [content_identity([path]) for path in paths], source.stat()
+    before, status = [survey([path])[0] for path in paths], source.stat()
     time.sleep(0.05)  # for a coarse clock
     source.write_text("x = 2")
     os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
-    after = [content_identity([path]) for path in paths]
+    after = [survey([path])[0] for path in paths]
     assert None not in before + after and before[0] != after[0] and before[1] != after[1]
 
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from prelit_cache.keys.identity import content_identity, package_folder
+from prelit_cache.keys.identity import package_folder, survey
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def package(tmp_path):
 
 
 def identity(folder):
-    return content_identity([str(folder)])
+    return survey([str(folder)])[0]
 
 
 def test_copy_elsewhere_with_other_litter_has_the_same_identity(package, tmp_path):
@@ -52,20 +52,20 @@ def test_added_and_renamed_files_are_seen_and_undoing_restores(package):
 
 def test_folder_with_the_marker_does_not_count(package):
     (package / "passes" / "unused.txt").touch()
-    before = content_identity([str(package)], "unused.txt")
+    before = survey([str(package)], "unused.txt")[0]
     (package / "passes" / "new.py").touch()
-    assert content_identity([str(package)], "unused.txt") == before != identity(package)
+    assert survey([str(package)], "unused.txt")[0] == before != identity(package)
     (package / "new.py").touch()
-    assert content_identity([str(package)], "unused.txt") != before
+    assert survey([str(package)], "unused.txt")[0] != before
 
 
 def test_package_in_a_zip_file_is_known_by_that_file(package, tmp_path):
     def zipped():
         archive = shutil.make_archive(tmp_path / "app", "zip", tmp_path, package.name)
         inner = f"{archive}/{package.name}"
-        whole = content_identity([inner])
+        whole = survey([inner])[0]
         assert whole is not None
-        assert content_identity([inner, f"{inner}/passes/fold.py"]) == whole
+        assert survey([inner, f"{inner}/passes/fold.py"])[0] == whole
         return whole
 
     before = zipped()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from prelit_cache.keys.identity import content_identity
+from prelit_cache.keys.identity import survey
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,6 @@ def test_litter_does_not_change_the_identity(tmp_path, leave):
     folder = tmp_path / "some_compiler"
     folder.mkdir()
     (folder / "fold.py").write_text("LIMIT = 1")
-    before = content_identity([str(folder)])
+    before = survey([str(folder)])[0]
     leave(folder)
-    assert content_identity([str(folder)]) == before
+    assert survey([str(folder)])[0] == before

@@ -24,7 +24,7 @@ saxpy(y, 2.0, x, ndrange=5)
 report(y=y.tolist(), modules=sorted(sys.modules))
 """
 WARM_MODULES = """
-prelit prelit.backends prelit.bundle prelit.decorators
+prelit prelit.backends prelit.decorators prelit.preload
 prelit.dispatch prelit.dispatch.call prelit.dispatch.guards prelit.dispatch.identity
 prelit.dispatch.keys prelit.dispatch.launch prelit.dispatch.lookup prelit.dispatch.provenance
 prelit.runtime prelit.runtime.loader prelit.runtime.plans prelit.runtime.pool prelit.runtime.structs

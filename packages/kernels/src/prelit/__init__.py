@@ -12,13 +12,15 @@ if _sys.argv[:1] == ["-m"] and _sys.orig_argv[-len(_sys.argv)].endswith("prelit.
 from prelit_cache import YoungCollections as _YoungCollections
 
 with _YoungCollections():
-    from prelit import bundle as _bundle
+    from prelit import preload as _preload
 
-    _path = _bundle.bundle_path()
-    if _path and not _bundle.use_bundle(_path) and _bundle.may_write(_path):
-        from prelit.bundle_writer import write_bundle as _write_bundle
+    if _path := _preload.file_path():
+        if not (_folders := _preload.read(_path)) and _preload.may_write(_path):
+            from prelit.preload_writer import write as _write
 
-        _write_bundle(_path)
+            _folders = _write(_path)
+        _preload.use(_folders)
+        del _folders  # each module's code can go once it has run
 
     from prelit.backends import Backend, BackendUnavailable, backend
     from prelit.decorators import Function, Kernel, function, kernel, overload

@@ -34,14 +34,6 @@ def package_folder(name: str) -> str:
     raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
-def content_identity(
-    paths: Sequence[str], marker: str = "", imported_at: int | None = None
-) -> str | None:
-    """Digest the Python files at or under `paths`. See `survey` for the rest."""
-    identity, _ = survey(paths, marker, imported_at)
-    return identity
-
-
 def survey(
     paths: Sequence[str], marker: str = "", imported_at: int | None = None
 ) -> tuple[str | None, list[Metadata]]:
@@ -65,7 +57,7 @@ def stamp_of(metadata: Iterable[Metadata]) -> Stamp:
     folders: dict[str, list[Metadata]] = {}
     for file in metadata:
         folder, name = os.path.split(file[0])
-        folders.setdefault(folder, []).append((name, *file[1:]))
+        folders.setdefault(folder or os.curdir, []).append((name, *file[1:]))
     return tuple(
         (folder, tuple(name for name, *_ in files), digest(files))
         for folder, files in folders.items()

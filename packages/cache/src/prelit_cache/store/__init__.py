@@ -16,7 +16,7 @@ The checksum is BLAKE2b of the file's name within the root and its payload. A fi
 any check is a miss. No failure here ever stops a launch.
 
 An index repeats the aliases of one source file's kernels, and a provenance names their latest
-variants. They spare each kernel a file and a listing, and nothing depends on their being whole.
+entries. They spare each kernel a file and a listing, and nothing depends on their being whole.
 
 This module holds what `reader` and `writer` share: the layout, and which files may be trusted.
 """

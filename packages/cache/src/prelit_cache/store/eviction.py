@@ -45,7 +45,7 @@ def _by_worth(files: Iterable[File], limit: int) -> list[File]:
 
     A process reads an alias once, perhaps long before it uses an entry that the alias leads to.
     So the latest aliases outlast every entry, within a share that leaves the entries their room.
-    An index that is too large for that share goes first, since it only repeats other files.
+    An index that is too large for that share goes first, since it mostly repeats other files.
     """
     aliases, others, indexes = [], [], []
     room = limit * _SHARE_FOR_ALIASES

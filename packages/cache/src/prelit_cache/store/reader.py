@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from prelit_cache.store.writer import Writer
 
 
-#: The most aliases in an index, and the most variants in a provenance.
+#: The most aliases in an index, and the most entries in a provenance.
 _INDEX_ITEMS = 2048
 
 

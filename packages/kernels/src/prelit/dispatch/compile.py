@@ -86,13 +86,14 @@ def compile_and_store(
     with Phase("store"):
         variant = digest(specialisation.edges)
         if _is_one_compiler(toolchain.package):
-            store, name = default_store(), key_of(job, graph).name_in_store(identity)
+            store, key = default_store(), key_of(job, graph)
             source, compiler = call.function.__code__.co_filename, installation(toolchain.package)
-            store.add_variant(name, variant, specialisation.stored())
+            store.add_variant(name := key.name_in_store(identity), variant, specialisation.stored())
             store.add_to_index(source, dict([alias(call.function)]))
             # Nothing tells which files another process imported to make an object.
             used = ALL_FILES if objects.has_found_foreign else imported_files(compiler)
-            add_to_provenance(store, source, compiler, used, {name: variant})
+            entries = {digest(tuple(key)): f"{name}/{variant}"}
+            add_to_provenance(store, source, compiler, used, entries)
         event.reason, event.through = explain_compile(call, identity, job, variant, failures)
     event.kind = "compiled"
     if failures:

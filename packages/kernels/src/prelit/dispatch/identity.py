@@ -31,7 +31,7 @@ class Installation:
     def __init__(self, backend_package: str) -> None:
         self.package = backend_package
         self.paths = compiler_paths(backend_package)
-        #: An identity whose stamp has held, for finding code should the files be upgraded later.
+        #: The identity of a provenance whose stamp has held, and with it all that is imported.
         self.stamped_identity = ""
         self._survey: tuple[str | None, list[Metadata]] | None = None
 
@@ -51,6 +51,11 @@ class Installation:
         if self._survey is None:
             paths, marker = list(self.paths.values()), unused_marker(self.package)
             self._survey = survey(paths, marker, IMPORTED_AT)
+            # An installer's new link to a file counts as a change, though the content stays.
+            if self.stamped_identity and not self._survey[0]:
+                identity, files = survey(paths, marker)
+                if identity == self.stamped_identity:
+                    self._survey = identity, files
         return self._survey
 
 

@@ -7,6 +7,7 @@ import. While that stamp holds, compiling them again would give the same code.
 
 from __future__ import annotations
 
+import os
 import sys
 from functools import cache
 from typing import Any
@@ -25,7 +26,7 @@ _imported: set[str] = set()
 
 
 class Provenance(tuple[Any, ...]):
-    """Which compiler made one back-end's latest entries for the kernels of one source file."""
+    """One back-end's latest entries for a source file, and a compiler that would make them all."""
 
     __slots__ = ()
     identity: str = field(0)
@@ -34,8 +35,12 @@ class Provenance(tuple[Any, ...]):
     #: The installation's `paths`, and the stamp of those files.
     paths: dict[str, str] = field(2)
     stamp: Stamp = field(3)
-    #: The newest variant under each key.
-    variants: dict[str, str] = field(4)
+    #: By a digest of its job, each newest entry as "KEY/VARIANT". Its key may be that of an earlier
+    #: compiler, which differed only in files that were not used.
+    entries: dict[str, str] = field(4)
+
+    def stamp_holds(self, compiler: Installation) -> bool:
+        return self.paths == compiler.paths and stamp_holds(self.stamp, IMPORTED_AT)
 
 
 @cache
@@ -43,7 +48,7 @@ def verified_provenance(store: Store, source: str, compiler: Installation) -> Pr
     """That of a source file's entries, if this compiler would make the same code."""
     if not (provenance := Provenance(store.read_provenance(source, compiler.package) or ())):
         return None
-    if provenance.paths == compiler.paths and stamp_holds(provenance.stamp, IMPORTED_AT):
+    if provenance.stamp_holds(compiler):
         compiler.stamped_identity = provenance.identity
         return provenance
     if provenance.identity != compiler.identity:
@@ -61,17 +66,26 @@ def imported_files(compiler: Installation) -> int:
 
 
 def add_to_provenance(
-    store: Store, source: str, compiler: Installation, used: int, variants: dict[str, str]
+    store: Store, source: str, compiler: Installation, used: int, entries: dict[str, str]
 ) -> None:
-    """Add variants, by their keys, whose compiles depended on the `used` files.
+    """Add entries whose compiles depended on the `used` files.
 
-    Those of another compiler go, because the new stamp says nothing of them.
+    Earlier ones go unless this compiler would make them, as the new stamp must vouch for all.
     """
     earlier = Provenance(store.read_provenance(source, compiler.package) or ())
-    if earlier and earlier.identity == compiler.identity:
-        used, variants = used | earlier.used, with_latest(earlier.variants, variants)
-    provenance = compiler.identity, used, compiler.paths, _stamp(compiler, used), variants
+    is_same = bool(earlier) and earlier.identity == compiler.identity
+    if is_same or (earlier and earlier.stamp_holds(compiler)):
+        used |= earlier.used if is_same else _used_by(earlier.stamp, compiler)
+        entries = with_latest(earlier.entries, entries)
+    provenance = compiler.identity, used, compiler.paths, _stamp(compiler, used), entries
     store.write_provenance(source, compiler.package, provenance)
+
+
+def _used_by(stamp: Stamp, compiler: Installation) -> int:
+    """The files of another identity's stamp, by their numbers in this one."""
+    stamped = {(folder, name) for folder, names, _ in stamp for name in names}
+    paths = enumerate(path for path, *_ in compiler.files)
+    return sum(1 << number for number, path in paths if os.path.split(path) in stamped)
 
 
 @cache

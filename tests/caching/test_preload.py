@@ -1,6 +1,7 @@
 """A warm start takes its modules from one file, and never in place of a source that has changed."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -10,7 +11,7 @@ from prelit_test_support.scratch_projects import Project
 from .package_copies import append, copy_package
 
 #: The modules that Python has to find and read for itself.
-NOT_BUNDLED = ["prelit", "prelit.bundle", "prelit_abi", "prelit_cache", "prelit_cpu"]
+NOT_PRELOADED = ["prelit", "prelit.preload", "prelit_abi", "prelit_cache", "prelit_cpu"]
 ORDINARY_IMPORTS = """
 import prelit, prelit_cpu
 from importlib.machinery import SourceFileLoader
@@ -26,15 +27,15 @@ class Installation:
         self.project = Project(folder)
         self.kernels = copy_package("prelit", self.project.folder)
         self.abi = copy_package("prelit_abi", self.project.folder)
-        self.bundle = self.kernels / f"__pycache__/bundle_writer.{sys.implementation.cache_tag}.pyc"
-        self.bundle.unlink(missing_ok=True)
+        self.file = self.kernels / f"__pycache__/preload_writer.{sys.implementation.cache_tag}.pyc"
+        self.file.unlink(missing_ok=True)
 
     def run(self, code, *flags):
         variables = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": ""}
         return self.project.run(code, *flags, **variables).value
 
-    def is_bundled(self):
-        return self.run(ORDINARY_IMPORTS) == NOT_BUNDLED
+    def is_preloaded(self):
+        return self.run(ORDINARY_IMPORTS) == NOT_PRELOADED
 
 
 @pytest.fixture
@@ -44,12 +45,15 @@ def installed(tmp_path):
 
 def test_first_start_writes_it_if_python_may_write_and_a_damaged_one_is_replaced(installed):
     installed.run("import prelit", "-B")
-    assert not installed.bundle.exists()
-    assert [installed.is_bundled(), installed.is_bundled()] == [False, True]
-    whole = installed.bundle.read_bytes()
-    for damaged in whole[: len(whole) // 2], whole.replace(b"prelit-bundle 3", b"prelit-bundle 2"):
-        installed.bundle.write_bytes(damaged)
-        assert [installed.is_bundled(), installed.is_bundled()] == [False, True]
+    assert not installed.file.exists()
+    assert [installed.is_preloaded(), installed.is_preloaded()] == [False, True]
+    whole = installed.file.read_bytes()
+    for damaged in (
+        whole[: len(whole) // 2],
+        whole.replace(b"prelit-preload 3", b"prelit-preload 2"),
+    ):
+        installed.file.write_bytes(damaged)
+        assert [installed.is_preloaded(), installed.is_preloaded()] == [False, True]
 
 
 def test_modules_are_as_python_would_make_them(installed):
@@ -63,9 +67,9 @@ specs = module.__spec__, package.__spec__
     [each.name for each in pkgutil.iter_modules(package.__path__)],
 )
 """
-    ordinary = installed.run(facts)
+    ordinary = installed.run(facts, "-B")
     assert len(ordinary) == 4
-    assert installed.is_bundled()
+    assert [installed.is_preloaded(), installed.is_preloaded()] == [False, True]
     assert installed.run(facts) == ordinary
 
 
@@ -73,18 +77,22 @@ def test_edits_take_effect_in_a_new_process_and_at_a_reload(installed):
     source, value = installed.abi / "language.py", "import prelit, prelit_abi.language as m; m.EDIT"
     append(source, "\nEDIT = 1\n")
     assert installed.run(value) == 1
-    # An installer may keep the size and the time. It removes only that package's own bytecode.
+    # Python trusts a .pyc file after such an edit, until that is removed.
     status = source.stat()
-    installed.project.edit("prelit_abi/language", "EDIT = 1", "EDIT = 2")
+    source.write_bytes(source.read_bytes().replace(b"EDIT = 1", b"EDIT = 2"))
     os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert installed.run(value) == 1
+    shutil.rmtree(installed.abi / "__pycache__")
     assert installed.run(value) == 2
-    assert installed.is_bundled()
-    edit = "with open(m.__file__, 'a') as file: file.write('EDIT = 3')"
-    assert installed.run(f"{value}\n{edit}\nreload(m).EDIT") == 3
+    for number, first in enumerate(["prelit", "prelit_abi.language"], 3):
+        assert installed.is_preloaded()
+        edit = f"with open(m.__file__, 'a') as file: file.write('EDIT = {number}\\n')"
+        assert installed.run(f"import {first}; {value}\n{edit}\nreload(m).EDIT") == number
+        assert installed.run(value) == number
 
 
-def test_copy_of_an_installation_gets_a_bundle_of_its_own(installed, tmp_path):
+def test_copy_of_an_installation_gets_a_file_of_its_own(installed, tmp_path):
     installed.run("import prelit")
     copy = Installation(tmp_path / "copy")
-    copy.bundle.write_bytes(installed.bundle.read_bytes())
-    assert [copy.is_bundled(), copy.is_bundled()] == [False, True]
+    copy.file.write_bytes(installed.file.read_bytes())
+    assert [copy.is_preloaded(), copy.is_preloaded()] == [False, True]

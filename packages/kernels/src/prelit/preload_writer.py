@@ -1,13 +1,14 @@
-"""Gather the bytecode of a warm start into the bundle, without running any of it."""
+"""Gather the bytecode of a warm start into the preload file, without running any of it."""
 
 from __future__ import annotations
 
 import marshal
 import os
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import cache_from_source, find_spec
 
-from prelit.bundle import HOME, MAGIC, Folders, metadata_of
+from prelit.preload import HOME, MAGIC, Folders, metadata_of
 
 #: By top-level package, the files that a warm start imports. Python finds those packages itself.
 _FILES = {
@@ -25,27 +26,25 @@ _FILES = {
 }
 
 
-def write_bundle(path: str) -> None:
-    """As with a .pyc file, a failure to write it goes unreported."""
+def write(path: str) -> Folders:
+    """Return what the file holds. As with a .pyc file, a failure to write it goes unreported."""
     folders: Folders = {}
-    try:
-        for package, files in _FILES.items():
-            spec = find_spec(package)
-            if not (spec and spec.origin and type(spec.loader) is SourceFileLoader):
-                continue
+    for package, files in _FILES.items():
+        spec = find_spec(package)
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
             for file in files:
-                _add(folders, package, os.path.dirname(spec.origin), file)
-    except OSError:  # an installer is at work, and the import will say what is missing
-        return
+                with suppress(OSError):  # a module without a .pyc file is imported as usual
+                    _add(folders, package, os.path.dirname(spec.origin), file)
     content = MAGIC + marshal.dumps((HOME, folders))
     SourceFileLoader(__name__, __file__).set_data(path, content, _mode=0o644)
+    return folders
 
 
 def _add(folders: Folders, package: str, package_folder: str, file: str) -> None:
-    source = os.path.join(package_folder, *file.split("/")) + ".py"
+    path = os.path.join(package_folder, *file.split("/")) + ".py"
     *parents, last = file.removesuffix("/__init__").split("/")
     name = ".".join([package, *parents, last])
-    metadata = metadata_of(source)  # before the code is read, so that an edit in between shows
-    if code := SourceFileLoader(name, source).get_code(name):
-        modules = folders.setdefault(os.path.join(package_folder, *parents), {})
-        modules[name] = source, metadata, cache_from_source(source), code
+    source = metadata_of(path)  # before the code is read, so that an edit in between shows
+    if code := SourceFileLoader(name, path).get_code(name):  # which renews the .pyc file
+        module = source, metadata_of(cache_from_source(path)), code
+        folders.setdefault(os.path.join(package_folder, *parents), {})[name] = module
