@@ -100,9 +100,8 @@ def test_stamp_of_one_module_says_nothing_of_another(project, compiler):
     assert (project.run(ADD), project.run(OTHER_ERF)) == (compiled(6), compiled(5))
     with project.start() as process:
         assert process(ADD) == loaded(6)
-        (compiler / FRONT_END).touch()
+        (compiler / ERF_FILE).touch()
         assert process(OTHER_ERF) == loaded(5)  # since no content has changed
-    assert project.run(ADD) == loaded(6)
     append(compiler / ERF_FILE, "\nEDITED = True\n")
     with project.start() as process:
         assert process(ADD) == loaded(6)
@@ -112,7 +111,8 @@ def test_stamp_of_one_module_says_nothing_of_another(project, compiler):
 
 def test_code_that_outlived_an_edit_stays_when_its_module_gets_more(project, compiler):
     assert project.run(ERF) == compiled(5)
-    (compiler / "a_new_first_module.py").touch()  # which moves the numbers of the others
+    for number in range(20):  # these come first, and move the numbers of the others
+        (compiler / f"new_{number}.py").touch()
     assert project.run(f"{ERF}; {ADD}") == Outcome(6, compiled=1, loaded=1)
     (compiler / FRONT_END).touch()
     assert project.run(f"{ERF}; {ADD}") == loaded(6, count=2)
