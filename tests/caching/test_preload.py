@@ -12,6 +12,7 @@ from .package_copies import append, copy_package
 
 #: The modules that Python has to find and read for itself.
 NOT_PRELOADED = ["prelit", "prelit.preload", "prelit_abi", "prelit_cache", "prelit_cpu"]
+OF_OTHER_SYSTEMS = ".macos", ".symbols", ".windows"
 ORDINARY_IMPORTS = """
 import prelit, prelit_cpu
 from importlib.machinery import SourceFileLoader
@@ -35,7 +36,8 @@ class Installation:
         return self.project.run(code, *flags, **variables).value
 
     def is_preloaded(self):
-        return self.run(ORDINARY_IMPORTS) == NOT_PRELOADED
+        ordinary = self.run(ORDINARY_IMPORTS)
+        return [name for name in ordinary if not name.endswith(OF_OTHER_SYSTEMS)] == NOT_PRELOADED
 
 
 @pytest.fixture
