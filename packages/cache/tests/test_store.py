@@ -105,6 +105,19 @@ def test_readers_see_whole_entries_while_writers_replace_them(store):
     assert all(len(found) == 1 and found[0] in entries for found in seen)
 
 
+def test_reader_waits_for_several_writers_where_they_shut_it_out(store, monkeypatch):
+    refusals, open_file = [PermissionError] * 3, os.open
+
+    def refuse_at_first(*arguments):
+        if refusals:
+            raise refusals.pop()
+        return open_file(*arguments)
+
+    monkeypatch.setattr("prelit_cache.store._PAUSES_TO_READ", (0, 0, 0))
+    monkeypatch.setattr(os, "open", refuse_at_first)
+    assert (list(store.variants("key")), refusals) == ([ENTRY], [])
+
+
 @posix_only("umask")
 def test_files_and_folders_are_private_whatever_the_umask(tmp_path):
     previous = os.umask(0)

@@ -41,7 +41,8 @@ else:  # in a file's place, a link is not followed and a named pipe is not waite
     _OPEN_FLAGS = os.O_NOFOLLOW | os.O_NONBLOCK
 #: Windows' paths end at 259 characters, unless they are in their extended form.
 _LONGEST_PLAIN_FOLDER = 160
-_SECONDS_TO_REPLACE = 0.01
+#: Windows refuses readers while a writer renames the file, and several writers may follow closely.
+_PAUSES_TO_READ = (0.001, 0.004, 0.015, 0.06) if os.name == "nt" else ()
 #: The tag of a junction, which is Windows' other kind of link to a folder.
 _JUNCTION = 0xA0000003
 
@@ -96,13 +97,7 @@ def folders_down_to(cache_folder: str | None, inner: str) -> list[str]:
 def read_file(root: str, name: str) -> Any:
     """Return a file's data, or None if it is damaged."""
     path = path_in(root, name)
-    try:
-        descriptor = open_private(path, os.O_RDONLY)
-    except PermissionError:
-        if os.name != "nt":
-            raise
-        sleep(_SECONDS_TO_REPLACE)  # Windows refuses readers while a writer renames the file
-        descriptor = open_private(path, os.O_RDONLY)
+    descriptor = _open_to_read(path)
     try:
         status = os.fstat(descriptor)
         _check_private(path, status)
@@ -110,6 +105,15 @@ def read_file(root: str, name: str) -> Any:
     finally:
         os.close(descriptor)
     return unseal(os.fsencode(name), data[len(MAGIC) :]) if data.startswith(MAGIC) else None
+
+
+def _open_to_read(path: str) -> int:
+    for pause in _PAUSES_TO_READ:
+        try:
+            return open_private(path, os.O_RDONLY)
+        except PermissionError:
+            sleep(pause)
+    return open_private(path, os.O_RDONLY)
 
 
 def check_folder(path: str, follow_link: bool) -> None:
