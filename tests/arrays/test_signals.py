@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.polynomial import polynomial, polyutils
 
+import prelit
 from prelit_test_support.as_numpy import check, sample, varied
 
 CLOSE = {"rtol": 1e-12, "atol": 1e-12}
@@ -43,6 +44,8 @@ def test_roots():
     real = [np.array(each) for each in ([1.0, -3, 2], [0.0, 2, -1, 0, 0], [0.0, 0], [5.0, 0])]
     check("np.roots(p)", p=real, **CLOSE)
     check("np.roots(p)", p=np.array([1, 0, 1j, 0]), **CLOSE)
+    with pytest.raises(ValueError, match=r"astype\(complex\)"):
+        prelit.function(lambda p: np.roots(p))(np.array([1.0, 0, 1]))
 
 
 def test_windows():

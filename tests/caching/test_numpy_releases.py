@@ -15,6 +15,11 @@ OTHER_COMMON_TYPE = """
 ask = numpy.result_type
 numpy.result_type = lambda a, b: ask(a, b) if a is not False else numpy.dtype(int)
 """
+OTHER_EIGENVALUES = """
+import prelit.dispatch.promotion_rules as rules
+ask = rules._loop_types
+rules._loop_types = lambda name, *types: ask(name, *(["f4"] if "eig" in name else types))
+"""
 BOTH = "import library; library.both()"
 
 
@@ -51,3 +56,13 @@ def test_only_code_whose_rules_have_changed_is_compiled_again(project):
     assert project.run(LATER.replace("99", "98") + OTHER_COMMON_TYPE + BOTH) == recompiled(
         [3, 6], 2
     )
+
+
+def test_code_with_eigenvalues_asks_each_release_whether_they_may_be_real(tmp_path):
+    pytest.importorskip("scipy")
+    project = Project(tmp_path)
+    project.write(main="total = prelit.function(lambda a: np.linalg.eigvals(a).real.sum())")
+    step = "import main; float(main.total(main.np.eye(2)))"
+    assert project.run(step) == compiled(2)
+    assert project.run(LATER + step) == loaded(2)
+    assert project.run(LATER + OTHER_EIGENVALUES + step) == recompiled(2)

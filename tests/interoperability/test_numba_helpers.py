@@ -77,7 +77,11 @@ def test_integers_wrap_at_64_bits(backend):
 
 
 def test_an_unsigned_difference_is_numbas_or_raises(backend):
-    helper = numba.njit(lambda a, b, c: (a - b, (a if c else 0) - b))
+    @numba.njit
+    def helper(a, b, c):
+        chosen = a if c else 0  # in the `return`, Numba's type would depend on Python's version
+        return a - b, chosen - b
+
     arguments = np.uint8(1), np.uint8(2), True
     if backend == "interpreter":
         with pytest.raises(OverflowError, match="unsigned"):

@@ -71,7 +71,8 @@ def expected_of_math(name, *operands):
     if name in ("ceil", "floor", "trunc") and kind(type(operands[0])) != "f":
         return int(operands[0])
     if name == "nextafter" and cls is not float:
-        return np.nextafter(*map(cls, operands))
+        start, towards = map(cls, operands)
+        return towards if start == towards else np.nextafter(start, towards)  # as `math` has it
     if name == "ulp" and cls is not float:
         size = abs(operands[0])
         below = np.nextafter(size, cls(0)) if size == np.finfo(cls).max else size

@@ -16,6 +16,17 @@ def empty_store(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def no_kept_texts(monkeypatch):
+    """Leave a function no source but its file, whatever has run in this process."""
+    # A kernel that an earlier test unpickled may have left its text.
+    monkeypatch.setattr("prelit_cache.keys.source._accepted_texts", {})
+    # If another test has imported prelit.numba, what `exec` and `eval` get is kept.
+    monkeypatch.setattr("prelit_cache.compiled_texts._keep", lambda source: None)
+    monkeypatch.setattr("prelit_cache.compiled_texts.texts", {})
+    monkeypatch.setattr("prelit_cache.compiled_texts.trees", [])
+
+
+@pytest.fixture
 def module_of(tmp_path, monkeypatch):
     """Write text to a file, a new one unless it is named, and import it."""
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

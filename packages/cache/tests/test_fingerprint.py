@@ -91,7 +91,7 @@ def test_function_never_gets_the_fingerprint_of_its_edited_file(module_of):
     assert fingerprint(old) != fingerprint(new) == fingerprint_of("def f(x): return x + 2")
 
 
-def test_learnt_alias_stands_in_for_missing_source():
+def test_learnt_alias_stands_in_for_missing_source(no_kept_texts):
     function = eval("lambda x: x + 1")
     name, _ = alias(function)
     learn([(name, "carried by an entry")])

@@ -69,7 +69,7 @@ def test_threads_do_not_confuse_the_lambdas_of_one_line(module_of):
 
 
 @pytest.mark.parametrize("edited", ["def f(x): return x + 2", "def g(x): return x + 1", "def f("])
-def test_file_edited_after_import_is_refused(module_of, edited):
+def test_file_edited_after_import_is_refused(module_of, no_kept_texts, edited):
     module = module_of("def f(x): return x + 1")
     pathlib.Path(module.__file__).write_text(edited)
     with pytest.raises(SourceUnavailable, match=r"module0\.py has changed since `f`.*reload"):
@@ -128,12 +128,7 @@ def test_notebook_cell_compiled_statement_by_statement_is_found(monkeypatch):
     assert last_statement(namespace["f"]) == "return math.sin(x)"
 
 
-def test_function_without_text_is_refused_with_the_cure(module_of, monkeypatch):
-    # A kernel that an earlier test unpickled may have left text that mentions `f`.
-    monkeypatch.setattr("prelit_cache.keys.source._accepted_texts", {})
-    # If another test has imported prelit.numba, the text that `eval` gets is kept.
-    monkeypatch.setattr("prelit_cache.compiled_texts._keep", lambda source: None)
-    monkeypatch.setattr("prelit_cache.compiled_texts.texts", {})
+def test_function_without_text_is_refused_with_the_cure(module_of, no_kept_texts):
     module = module_of("def f(): return 1")
     os.unlink(module.__file__)
     for function in (module.f, eval("lambda: 1")):

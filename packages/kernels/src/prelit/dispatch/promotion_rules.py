@@ -41,6 +41,8 @@ def answers_to(questions: tuple[Promotion, ...]) -> str:
 
 def _loop_types(name: str, *operands: str) -> list[str] | None:
     """The types in which a ufunc computes. NumPy takes Python's classes only beside a dtype."""
+    if name == "linalg.eigvals":  # the one question that is not about a ufunc
+        return [np.linalg.eigvals(np.empty((0, 0), operands[0])).dtype.str]
     given: list[Any] = [_PYTHON_CLASSES.get(each) or np.dtype(each) for each in operands]
     if all(each in _PYTHON_CLASSES for each in operands):
         given = list(map(np.dtype, given))

@@ -118,7 +118,8 @@ def _ldexp(value: Any, exponent: Any) -> Any:
 def _nextafter(start: Any, towards: Any, *, steps: Any = 1) -> Any:
     cls, (value, goal) = _as_floats(math.nextafter, (start, towards))
     for _ in range(steps):
-        value = np.nextafter(cls(value), cls(goal))
+        # Between two zeros of float16, NumPy before 2.5 keeps the first one's sign.
+        value = goal if value == goal else np.nextafter(cls(value), cls(goal))
     return cls(value)
 
 

@@ -27,13 +27,21 @@ from prelit_compiler.library.linear_algebra.stacks import (
 from prelit_compiler.library.memory.primitives import out_of_line
 from prelit_compiler.types.values import Typed, compound, literal
 
-#: Whether this NumPy gives real eigenvalues for a real matrix that has no others.
-_MAY_BE_REAL = np.linalg.eigvals(np.empty((0, 0))).dtype.kind == "f"
 _NOT_REAL = (
     "this real matrix has complex eigenvalues, but the type of a compiled result cannot depend on "
     "values; pass a.astype(complex)"
 )
 _EPSILON = float(np.finfo(np.float64).eps)
+
+
+@intrinsic
+def _may_be_real(frame: Frame) -> Typed:
+    """Whether this NumPy gives real eigenvalues for a real matrix that has no others.
+
+    Those before 2.5 do. The question is recorded, so that another release is asked it too.
+    """
+    frame.instance.promotions.add(("linalg.eigvals", "float64"))
+    return literal(np.linalg.eigvals(np.empty((0, 0))).dtype.kind == "f")
 
 
 @intrinsic
@@ -200,7 +208,7 @@ def _eigenvalues(a: Any, has_vectors: bool) -> tuple[Any, Any, Any]:
     if not np.isfinite(stack).all():
         raise LinAlgError("Array must not contain infs or NaNs")
     values, vectors = factorisations.eigenvalues(stack, has_vectors)
-    if dtype.kind == "c" or not _MAY_BE_REAL:
+    if dtype.kind == "c" or not _may_be_real():
         return values, vectors, np.promote_types(dtype, np.complex64)
     require_fixed_type(not values.imag.any(), _NOT_REAL)
     return values.real.copy(), vectors, dtype

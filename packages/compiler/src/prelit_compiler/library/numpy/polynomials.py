@@ -9,10 +9,15 @@ import numpy as np
 from prelit_compiler.frontend.tables import routine
 from prelit_compiler.library.arrays.lines import in_parts
 from prelit_compiler.library.arrays.options import is_number, refuse
+from prelit_compiler.library.linear_algebra.primitives import require_fixed_type
 from prelit_compiler.library.memory.primitives import out_of_line
 
 #: Horner's rule takes each step for this many points, in lanes.
 _BLOCK = 512
+_NOT_REAL = (
+    "this real polynomial has complex roots, but the type of a compiled result cannot depend on "
+    "values; pass p.astype(complex)"
+)
 
 
 def coefficients(p: Any) -> Any:
@@ -77,5 +82,8 @@ def roots(p: Any) -> Any:
     companion = np.eye(max(len(factor) - 1, 0), k=-1, dtype=factor.dtype)
     if len(companion):
         companion[0] = -factor[1:] / factor[0]
-    found = np.linalg.eigvals(companion)
+    eigenvalues = np.linalg.eigvals(companion)
+    # NumPy gives real roots if it can, even where its eigenvalues are always complex.
+    found = eigenvalues if factor.dtype.kind == "c" else eigenvalues.real
+    require_fixed_type(factor.dtype.kind == "c" or not eigenvalues.imag.any(), _NOT_REAL)
     return np.concatenate((found, np.zeros(len(significant) - len(factor), found.dtype)))

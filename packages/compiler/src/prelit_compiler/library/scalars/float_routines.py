@@ -172,7 +172,7 @@ def nextafter(x: Any, towards: Any) -> Any:
     if x != x or towards != towards:
         return x + towards
     if x == towards:
-        return x
+        return towards
     if x == 0:
         return math.copysign(reinterpret(np.int16(1), np.float16), towards)
     outwards = (x < towards) == (x > 0)

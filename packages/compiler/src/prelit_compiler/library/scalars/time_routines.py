@@ -30,6 +30,10 @@ def _are_finite(a: Any, b: Any) -> Any:
     return (a != _NAT) & (b != _NAT)
 
 
+def sign_as_float(a: Any) -> Any:
+    return np.float64(np.sign(a) if a != _NAT else np.nan)
+
+
 def add(a: Any, b: Any) -> Any:
     return a + b if _are_finite(a, b) else _NAT
 

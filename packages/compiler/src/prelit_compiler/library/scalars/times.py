@@ -73,6 +73,8 @@ def _compute(function: Any, ufunc: np.ufunc, frame: Frame, /, *operands: Typed) 
     rule = RULES[ufunc.__name__].get("".join(each.kind for each in types[: ufunc.nin]))
     if rule is None:
         raise no_method(frame, function, operands)
+    if ufunc is np.sign and types[-1].kind == "f":  # from NumPy 2.5
+        rule = routines.sign_as_float
     result = frame.apply(rule, *map(_ticks, map(partial(promote, frame), operands, types)))
     if ufunc.nout == 1:
         return cast(frame, result, types[-1])
