@@ -41,6 +41,9 @@ def test_each_ufunc(name, dtype):
     operands = {x: sample(40, dtype, seed=ord(x), special=is_real) for x in "ab"[: ufunc.nin]}
     if name in ("fmin", "fmax", "nextafter", "power", "float_power"):  # NumPy's zeros vary
         operands["a"] += operands["a"] == 0
+    if name == "reciprocal" and dtype == "int64":  # for 0, NumPy's answer depends on the CPU
+        assert prelit.function(lambda a: np.reciprocal(a))(np.zeros(1, dtype))[0] == 0
+        operands["a"] += operands["a"] == 0
     rtol = 64 * np.finfo(np.result_type(dtype, np.float16)).eps
     check(f"np.{name}({', '.join(operands)})", rtol=rtol, **operands)
 

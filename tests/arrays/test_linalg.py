@@ -34,7 +34,7 @@ OF_SQUARES = [
     "h = a @ a.mT.conj()\nla.cholesky(h), la.cholesky(h, upper=True)",
     "la.eigh(a), la.eigh(a, 'U').eigenvalues, la.eigvalsh(a, UPLO='u')",
     "la.svd(a, hermitian=True)[1], la.pinv(a, hermitian=True), la.matrix_rank(a, None, True)",
-    "la.eig(a + 1j), la.eigvals(a * 1j)",
+    "la.eig(a + 1j), la.eigvals(a - 2j)",  # in `a * 1j`, ties leave the order to rounding
     "la.matrix_power(a, 0), la.matrix_power(a, 1), la.matrix_power(a, 6), la.matrix_power(a, -2)",
     "la.cond(a), la.cond(a, -2), la.cond(a, 1), la.cond(a, 'fro')",
 ]

@@ -8,6 +8,7 @@ their sums are exact in any order, and results can be compared without a toleran
 """
 
 import random
+import warnings
 
 import numpy as np
 
@@ -81,7 +82,8 @@ class ArrayProgram:
     def _try(self, line):
         namespace = {"np": np, **self._helpers, **self.arrays(TRIAL), **self.numbers}
         try:
-            with np.errstate(all="raise"):
+            # NumPy only warns of a complex number in a real element, which prelit refuses.
+            with np.errstate(all="raise"), warnings.catch_warnings(action="error"):
                 exec("\n".join([*self._lines, line]), namespace)
         except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError, Warning):
             return
