@@ -69,7 +69,7 @@ def general(log, n, a, a1, o):
     return log, n * one, a[::one], a1[::one], o
 
 def total(values):
-    return sum(int(x) for x in values) % 101
+    return sum(int(x) % 101 for x in values) % 101  # the plain sum may pass 64 bits
 """
 
 
