@@ -92,7 +92,7 @@ def compile_and_store(
             store.add_to_index(source, dict([alias(call.function)]))
             # Nothing tells which files another process imported to make an object.
             used = ALL_FILES if objects.has_found_foreign else imported_files(compiler)
-            entries = {digest(tuple(key)): f"{name}/{variant}"}
+            entries = {key.name_in_image(): f"{name}/{variant}"}
             add_to_provenance(store, source, compiler, used, entries)
         event.reason, event.through = explain_compile(call, identity, job, variant, failures)
     event.kind = "compiled"

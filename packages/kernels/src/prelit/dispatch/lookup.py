@@ -20,7 +20,7 @@ from prelit.dispatch.provenance import verified_provenance
 from prelit.runtime.loader import compile_lock
 from prelit_abi.artefact import CompileJob, Sections, Specialisation, show_signature
 from prelit_cache import YoungCollections
-from prelit_cache.digest import digest, encode
+from prelit_cache.digest import encode
 from prelit_cache.edges import EdgeGraph
 from prelit_cache.events import Event, Phase
 from prelit_cache.images import find_images
@@ -106,7 +106,7 @@ class CodeCache:
         tried = {}
         if provenance := verified_provenance(store, source, compiler):
             for key in job.cache_keys():
-                name, _, variant = provenance.entries.get(digest(tuple(key)), "").partition("/")
+                name, _, variant = provenance.entries.get(key.name_in_image(), "").partition("/")
                 if variant and (entry := store.variant(name, variant)):
                     tried[name] = variant
                     yield entry

@@ -35,8 +35,8 @@ class Provenance(tuple[Any, ...]):
     #: The installation's `paths`, and the stamp of those files.
     paths: dict[str, str] = field(2)
     stamp: Stamp = field(3)
-    #: By a digest of its job, each newest entry as "KEY/VARIANT". Its key may be that of an earlier
-    #: compiler, which differed only in files that were not used.
+    #: Each newest entry as "KEY/VARIANT", by its job's name in an image, which names no compiler.
+    #: The key may be that of an earlier compiler, which differed only in files that were not used.
     entries: dict[str, str] = field(4)
 
     def stamp_holds(self, compiler: Installation) -> bool:
