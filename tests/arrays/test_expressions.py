@@ -42,7 +42,6 @@ def test_each_ufunc(name, dtype):
     if name in ("fmin", "fmax", "nextafter", "power", "float_power"):  # NumPy's zeros vary
         operands["a"] += operands["a"] == 0
     if name == "reciprocal" and dtype == "int64":  # for 0, NumPy's answer depends on the CPU
-        assert prelit.function(lambda a: np.reciprocal(a))(np.zeros(1, dtype))[0] == 0
         operands["a"] += operands["a"] == 0
     rtol = 64 * np.finfo(np.result_type(dtype, np.float16)).eps
     check(f"np.{name}({', '.join(operands)})", rtol=rtol, **operands)
@@ -53,6 +52,14 @@ def test_each_ufunc(name, dtype):
 def test_python_numbers_take_the_dtype_of_the_array(dtype):
     check("a + 2, a * 0.5, a == 300, a * 1j", a=sample(20, dtype))
     check("a + n", a=[sample(3, dtype), sample(0, dtype)], n=300)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "expected"), [("i2", 0), ("u4", 0), ("i4", -(2**31)), ("i8", -(2**63))]
+)
+def test_reciprocal_of_an_integer_zero_is_numpys_on_x86(dtype, expected):
+    reciprocal = prelit.function(lambda a: np.reciprocal(a))
+    assert reciprocal(np.array([0, 1, 2], dtype)).tolist() == [expected, 1, 0]
 
 
 def test_powers():

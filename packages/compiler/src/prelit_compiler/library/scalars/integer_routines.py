@@ -42,6 +42,11 @@ def absolute(x: Any) -> Any:
 
 
 def reciprocal(x: Any) -> Any:
+    """NumPy converts 1.0 / x, and on x86-64 infinity becomes the lowest int32 or int64."""
+    if isinstance(x, np.int64) and x == 0:
+        return like(x, -(1 << 63))
+    if isinstance(x, np.int32) and x == 0:
+        return like(x, -(1 << 31))
     return x if x == 1 or x == -1 else like(x, 0)
 
 
